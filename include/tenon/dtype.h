@@ -1,0 +1,49 @@
+/* The types of elements. */
+#ifndef TENON_DTYPE_H
+#define TENON_DTYPE_H
+
+#include <tenon/core.h>
+
+/** 0 is never a dtype. A bool is one byte, and any value but 0 reads as true. */
+typedef enum tn_dtype {
+    TN_BOOL = 1,
+    TN_I8 = 2,
+    TN_I16 = 3,
+    TN_I32 = 4,
+    TN_I64 = 5,
+    TN_U8 = 6,
+    TN_U16 = 7,
+    TN_U32 = 8,
+    TN_U64 = 9,
+    TN_F16 = 10,
+    TN_BF16 = 11,
+    TN_F32 = 12,
+    TN_F64 = 13
+} tn_dtype;
+
+typedef enum tn_kind {
+    TN_KIND_BOOL = 1,
+    TN_KIND_SIGNED = 2,
+    TN_KIND_UNSIGNED = 3,
+    TN_KIND_FLOAT = 4
+} tn_kind;
+
+/** The bytes in one element, or 0 if `dtype` is none. */
+TN_API size_t tn_dtype_size(tn_dtype dtype);
+
+/** The family that `dtype` belongs to, or 0 if it is none. */
+TN_API tn_kind tn_dtype_kind(tn_dtype dtype);
+
+/** "bool", "i8", "f32" and so on, or "?" if `dtype` is none. */
+TN_API const char *tn_dtype_name(tn_dtype dtype);
+
+/** The dtype with this name, in any letter case, or 0. */
+TN_API tn_dtype tn_dtype_from_name(const char *name);
+
+/**
+ * The dtype in which `a` and `b` meet, or 0 if there is none (u64 with a signed integer). Within a kind it is
+ * the smallest that holds both; across kinds, the higher kind's: bool, then integer, then float.
+ */
+TN_API tn_dtype tn_result_type(tn_dtype a, tn_dtype b);
+
+#endif

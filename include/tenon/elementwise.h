@@ -1,0 +1,109 @@
+/* Operations on each element by itself. Operands broadcast, and meet in the dtype that tn_result_type gives.
+ */
+#ifndef TENON_ELEMENTWISE_H
+#define TENON_ELEMENTWISE_H
+
+#include <tenon/tensor.h>
+
+/* Arithmetic, on integers and floats. Integers wrap. */
+TN_API tn_tensor *tn_add(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_subtract(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_multiply(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_negative(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_positive(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_abs(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_square(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_sign(tn_scope *s, tn_tensor *x);
+
+/* Integers divide to f32. */
+TN_API tn_tensor *tn_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* As in Python: the quotient rounds down, and the remainder has the sign of `b`. Integers by zero give 0. */
+TN_API tn_tensor *tn_floor_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_remainder(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* A negative integer power of integers is an error. */
+TN_API tn_tensor *tn_pow(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* NaN if either operand is. */
+TN_API tn_tensor *tn_maximum(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_minimum(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* To a whole number of the same dtype. tn_round takes halves to the even neighbour. */
+TN_API tn_tensor *tn_ceil(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_floor(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_round(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_trunc(tn_scope *s, tn_tensor *x);
+
+/* Comparisons and tests, which give bool. */
+TN_API tn_tensor *tn_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_not_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_less(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_less_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_greater(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_greater_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_isnan(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_isinf(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_isfinite(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_signbit(tn_scope *s, tn_tensor *x);
+
+/* Logic, on bool alone. */
+TN_API tn_tensor *tn_logical_and(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_logical_or(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_logical_xor(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_logical_not(tn_scope *s, tn_tensor *x);
+
+/* Bits, of integers and bool. */
+TN_API tn_tensor *tn_bitwise_and(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_bitwise_or(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_bitwise_xor(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_bitwise_invert(tn_scope *s, tn_tensor *x);
+
+/* Shifts of integers. A count that is negative or past the width shifts every bit out. */
+TN_API tn_tensor *tn_bitwise_left_shift(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_bitwise_right_shift(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* Functions of real numbers. Integers and bool are taken as f32. */
+TN_API tn_tensor *tn_sqrt(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_reciprocal(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_exp(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_expm1(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_log(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_log1p(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_log2(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_log10(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_sin(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_cos(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_tan(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_asin(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_acos(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_atan(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_sinh(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_cosh(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_tanh(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_asinh(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_acosh(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_atanh(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_erf(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_atan2(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_hypot(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_logaddexp(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_copysign(tn_scope *s, tn_tensor *a, tn_tensor *b);
+TN_API tn_tensor *tn_nextafter(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* Activations: 1 / (1 + exp(-x)); max(x, 0); and x times the normal distribution function of x. */
+TN_API tn_tensor *tn_sigmoid(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_relu(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_gelu(tn_scope *s, tn_tensor *x);
+
+/** Takes `a` where `condition` is true and `b` elsewhere. All three broadcast; `condition` must be bool. */
+TN_API tn_tensor *tn_where(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_tensor *b);
+
+/** Takes whole rows: `a` and `b` broadcast together, and `condition` is a vector as long as their first axis.
+ */
+TN_API tn_tensor *tn_where_rows(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_tensor *b);
+
+/** Holds `x` between `low` and `high`, in the dtype of `x`. NaN in any of the three gives NaN. */
+TN_API tn_tensor *tn_clip(tn_scope *s, tn_tensor *x, tn_tensor *low, tn_tensor *high);
+
+#endif

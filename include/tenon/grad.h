@@ -1,0 +1,36 @@
+/* Gradients, in reverse mode. Nothing is recorded unless an operand comes from tn_variable. */
+#ifndef TENON_GRAD_H
+#define TENON_GRAD_H
+
+#include <tenon/list.h>
+
+/** A view of the float tensor `t`, whose use is recorded so that tn_grad can differentiate by it. */
+TN_API tn_tensor *tn_variable(tn_scope *s, tn_tensor *t);
+
+/** A list of the same names, with tn_variable of each tensor. */
+TN_API tn_list *tn_variables(tn_scope *s, tn_list *list);
+
+/** A view of `t` through which no gradient flows. */
+TN_API tn_tensor *tn_detach(tn_scope *s, tn_tensor *t);
+
+/** Whether `t` is a variable, or was computed from one while recording. */
+TN_API bool tn_is_recorded(const tn_tensor *t);
+
+/** Switches recording on or off in this scope, and returns what it was. It starts on. */
+TN_API bool tn_set_recording(tn_scope *s, bool on);
+
+typedef struct tn_grad_options {
+    size_t size;
+    tn_tensor *gradient; /**< The gradient at `loss`, of its shape. Needed unless `loss` has one element. */
+    bool keep_records;   /**< Leave the records, so that they can be walked again, or from other threads. */
+    uint8_t reserved[7];
+} tn_grad_options;
+
+/**
+ * The gradient of `loss` by each of `variables`, under the same names: contiguous, unrecorded, and zeros for
+ * one that `loss` does not use. Frees the records that it walks. Fails if a tensor that it needs has been
+ * written since it was recorded.
+ */
+TN_API tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad_options *options);
+
+#endif

@@ -1,0 +1,106 @@
+/* Scopes: who owns a result, and where an error goes. */
+#ifndef TENON_SCOPE_H
+#define TENON_SCOPE_H
+
+#include <tenon/core.h>
+
+typedef enum tn_status {
+    TN_OK = 0,
+    TN_ERR_ARGUMENT = 1,     /**< A NULL, or a value that makes no sense. */
+    TN_ERR_SHAPE = 2,        /**< Shapes, axes or byte counts that do not fit together. */
+    TN_ERR_DTYPE = 3,        /**< A dtype that the operation does not take. */
+    TN_ERR_INDEX = 4,        /**< An index out of range, or a name that is not there. */
+    TN_ERR_READ_ONLY = 5,    /**< A write to something that cannot be written. */
+    TN_ERR_MEMORY = 6,       /**< The system has no memory left, or the scope's cap is reached. */
+    TN_ERR_LIMIT = 7,        /**< Past one of Tenon's stated limits, such as the rank or a 64-bit size. */
+    TN_ERR_FORMAT = 8,       /**< Text or a file that does not parse. */
+    TN_ERR_IO = 9,           /**< The system refused a read or a write. */
+    TN_ERR_UNSUPPORTED = 10, /**< Valid, but not in this build or on this device. */
+    TN_ERR_BACKEND = 11      /**< A driver or a model runtime failed. */
+} tn_status;
+
+/** Where a tensor's elements live: TN_CPU, or TN_CUDA(n) for NVIDIA GPU number n. */
+typedef int32_t tn_device;
+#define TN_CPU 0
+#define TN_CUDA(number) (1 + (number))
+
+/**
+ * A source of host memory. `allocate` returns NULL when it has none, and need not align. Both functions may
+ * be called from any thread, and until the last handle made in the scope has been freed.
+ */
+typedef struct tn_allocator {
+    void *(*allocate)(void *context, size_t bytes);
+    void (*release)(void *context, void *memory, size_t bytes);
+    void *context;
+} tn_allocator;
+
+typedef struct tn_scope_options {
+    size_t size;
+    size_t memory_cap;      /**< The most bytes that the scope's work may hold at once; 0 for no cap. */
+    tn_allocator allocator; /**< All zero for the system's memory, behind the buffer cache. */
+    int32_t threads;        /**< The most threads that a call may use; 0 for the whole pool. */
+    tn_device device;       /**< Where new tensors are made. */
+} tn_scope_options;
+
+/**
+ * Makes a scope. Returns NULL only when out of memory, and every function reads a NULL scope as that error,
+ * so it needs no check of its own. Bad options give a scope that has failed with the reason.
+ */
+TN_API tn_scope *tn_scope_new(const tn_scope_options *options);
+
+/** Frees the scope and gives up every handle that it owns. NULL is ignored. */
+TN_API void tn_scope_free(tn_scope *s);
+
+/** The bytes now charged to the scope: its handles and storage, also those that have been retained. */
+TN_API size_t tn_scope_bytes(const tn_scope *s);
+
+/** The most threads that a call in this scope uses. */
+TN_API int tn_scope_threads(const tn_scope *s);
+
+/** A point in a scope's work. Its contents are private. */
+typedef struct tn_mark {
+    uint64_t opaque[3];
+} tn_mark;
+
+/** A borrowed run of handles of any type. */
+typedef struct tn_handles {
+    const void *const *values;
+    size_t count;
+} tn_handles;
+
+#define TN_KEEP(...) TN_RUN_(tn_handles, const void *, __VA_ARGS__)
+#define TN_KEEP_NOTHING TN_EMPTY_RUN_(tn_handles, 0)
+
+/** Notes the present point, for tn_scope_tidy. */
+TN_API tn_mark tn_scope_mark(tn_scope *s);
+
+/**
+ * Gives up every handle made since `mark` but the few in `keep` (to keep many, put them in a list). Those
+ * stay above the mark, so that the next tidy can free them. Works in a failed scope, and ignores NULLs in
+ * `keep`. A mark from another scope, or one that a tidy to an earlier mark has swept over, is an error.
+ */
+TN_API void tn_scope_tidy(tn_scope *s, tn_mark mark, tn_handles keep);
+
+/** Makes any handle outlive its scope, until a matching tn_release. NULL is ignored. */
+TN_API void tn_retain(void *handle);
+
+/** Undoes one tn_retain, from any thread. NULL is ignored. */
+TN_API void tn_release(void *handle);
+
+/** TN_OK, or the first failure since the scope was made or cleared. */
+TN_API tn_status tn_error(const tn_scope *s);
+
+/** What failed and why, on one line; "" if nothing has. Valid until the scope is cleared or freed. */
+TN_API const char *tn_error_message(const tn_scope *s);
+
+/** Forgets the error, so that calls in the scope work again. */
+TN_API void tn_error_clear(tn_scope *s);
+
+/**
+ * Records an error with a printf-style message, unless one is already held, and returns the status that the
+ * scope then holds. Control characters become '?', and the message is cut at 1023 bytes.
+ */
+TN_API tn_status tn_fail(tn_scope *s, tn_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

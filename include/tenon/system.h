@@ -1,0 +1,22 @@
+/* What the library is running on, and what it holds for the whole process. */
+#ifndef TENON_SYSTEM_H
+#define TENON_SYSTEM_H
+
+#include <tenon/core.h>
+
+/** The version of the library that is loaded. TN_VERSION is that of the headers. */
+TN_API const char *tn_version(void);
+
+/**
+ * The instruction set of the kernels in use: "baseline", "avx2", "avx512" or "neon". It is the best that the
+ * processor has, unless the environment variable TENON_ISA names a lower one.
+ */
+TN_API const char *tn_isa(void);
+
+/** The bytes of freed buffers that are being kept for reuse. */
+TN_API size_t tn_cache_bytes(void);
+
+/** Returns freed buffers to the system until at most `bytes` are kept. */
+TN_API void tn_cache_trim(size_t bytes);
+
+#endif

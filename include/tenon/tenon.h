@@ -1,0 +1,16 @@
+/* Tenon: dense and sparse tensors, batches and gradients for C. This header includes all the others. */
+#ifndef TENON_H
+#define TENON_H
+
+#include <tenon/core.h>
+#include <tenon/dtype.h>
+#include <tenon/elementwise.h>
+#include <tenon/grad.h>
+#include <tenon/list.h>
+#include <tenon/reduce.h>
+#include <tenon/scope.h>
+#include <tenon/system.h>
+#include <tenon/tensor.h>
+#include <tenon/view.h>
+
+#endif

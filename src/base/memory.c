@@ -1,0 +1,131 @@
+/* Accounts, and the blocks that are charged to them. */
+#include "base/memory.h"
+
+#include "base/scope.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* The padding would otherwise hide overruns from AddressSanitizer. */
+#ifdef TENON_ASAN
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
+struct memory_account {
+    atomic_size_t balance; /* the bytes charged, plus one while it is open: also its reference count */
+    atomic_size_t scopes;
+    size_t cap;
+    tn_allocator allocator;
+};
+
+/* Stands just before each block. */
+typedef struct {
+    memory_account *account;
+    void *start;
+    size_t bytes;
+} block_header;
+
+enum { OVERHEAD = sizeof(block_header) + MEMORY_ALIGNMENT - 1 };
+
+/* More than any machine has, and far enough below SIZE_MAX that sums of sizes cannot wrap. */
+static const size_t LARGEST_BLOCK = (size_t)1 << 52;
+
+memory_account *memory_account_open(tn_allocator allocator, size_t cap) {
+    memory_account *account = allocator.allocate(allocator.context, sizeof *account);
+    if (account) *account = (memory_account){1, 1, cap ? cap : SIZE_MAX, allocator};
+    return account;
+}
+
+memory_account *memory_account_share(memory_account *account) {
+    atomic_fetch_add(&account->scopes, 1);
+    return account;
+}
+
+void memory_account_close(memory_account *account) {
+    if (atomic_fetch_sub(&account->scopes, 1) == 1) memory_refund(account, 1);
+}
+
+size_t memory_account_bytes(const memory_account *account) {
+    return atomic_load(&account->balance) - 1;
+}
+
+void memory_refund(memory_account *account, size_t bytes) {
+    if (atomic_fetch_sub_explicit(&account->balance, bytes, memory_order_acq_rel) == bytes)
+        account->allocator.release(account->allocator.context, account, sizeof *account);
+}
+
+static void fail_for(tn_scope *s, size_t bytes) {
+    tn_fail(s, TN_ERR_MEMORY, "out of memory: cannot allocate %zu bytes", bytes);
+}
+
+memory_account *memory_charge(tn_scope *s, size_t bytes) {
+    if (!scope_ok(s)) return NULL;
+    if (bytes > LARGEST_BLOCK) {
+        fail_for(s, bytes);
+        return NULL;
+    }
+    memory_account *account = s->account;
+    size_t held = atomic_fetch_add_explicit(&account->balance, bytes, memory_order_relaxed) - 1;
+    if (held + bytes <= account->cap) return account;
+    memory_refund(account, bytes);
+    tn_fail(s, TN_ERR_MEMORY, "%zu more bytes would pass the scope's memory cap of %zu, with %zu in use",
+            bytes, account->cap, held);
+    return NULL;
+}
+
+/* Takes a block that has been charged already, and refunds it if there is none to be had. */
+static void *take_block(memory_account *account, size_t bytes) {
+    char *start = account->allocator.allocate(account->allocator.context, bytes + OVERHEAD);
+    if (!start) {
+        memory_refund(account, bytes);
+        return NULL;
+    }
+    char *block = start + OVERHEAD - ((uintptr_t)start + OVERHEAD) % MEMORY_ALIGNMENT;
+    ((block_header *)(void *)block)[-1] = (block_header){account, start, bytes};
+    ASAN_POISON_MEMORY_REGION(block + bytes, (size_t)(start + OVERHEAD - block));
+    return block;
+}
+
+void *memory_allocate(tn_scope *s, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes)) {
+        tn_fail(s, TN_ERR_LIMIT, "the size of %zu items of %zu bytes overflows", count, size);
+        return NULL;
+    }
+    bytes += bytes == 0; /* an empty block must hold its account open too */
+    memory_account *account = memory_charge(s, bytes);
+    if (!account) return NULL;
+    void *block = take_block(account, bytes);
+    if (!block) fail_for(s, bytes);
+    return block;
+}
+
+void *memory_allocate_from(memory_account *account, size_t bytes) {
+    atomic_fetch_add(&account->balance, bytes);
+    return take_block(account, bytes);
+}
+
+bool memory_reserve(tn_scope *s, void *array, size_t *capacity, size_t needed, size_t size) {
+    if (needed <= *capacity) return true;
+    size_t grown = needed > 2 * *capacity ? needed : 2 * *capacity;
+    void *old, *block = memory_allocate(s, grown, size);
+    if (!block) return false;
+    memcpy(&old, array, sizeof old);
+    if (old) memcpy(block, old, *capacity * size);
+    memory_free(old);
+    memcpy(array, &block, sizeof block);
+    *capacity = grown;
+    return true;
+}
+
+void memory_free(void *block) {
+    if (!block) return;
+    block_header header = ((block_header *)block)[-1];
+    const tn_allocator *allocator = &header.account->allocator;
+    ASAN_UNPOISON_MEMORY_REGION(header.start, header.bytes + OVERHEAD);
+    allocator->release(allocator->context, header.start, header.bytes + OVERHEAD);
+    memory_refund(header.account, header.bytes);
+}

@@ -1,0 +1,186 @@
+/*
+ * The thread pool. A caller opens a job and starts on it at once; workers join while it is open. So nobody
+ * waits for a thread that is asleep, was never started or was lost in a fork.
+ */
+#include "base/pool.h"
+
+#include "base/arithmetic.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <time.h>
+
+enum { SPIN_NANOSECONDS = 100000, SPINS_PER_YIELD = 256, STACK_BYTES = 1 << 20 };
+
+/* The gate is one word, so that joining is one step: the job's number, its seats (0 once closed), and how
+ * many workers are inside. */
+enum { INSIDE_MASK = 0xffff, SEATS_SHIFT = 16, JOB_SHIFT = 32 };
+
+/* Each thread starts on its own share of the chunks, which keeps data in its cache from one job to the next.
+ */
+typedef struct {
+    alignas(64) atomic_int_fast64_t next;
+    int64_t end;
+} share;
+
+typedef struct {
+    pool_task *task;
+    void *context;
+    int64_t count, grain;
+    int seats;
+} job;
+
+static struct {
+    alignas(64) atomic_uint_fast64_t gate;
+    job job;
+    alignas(64) atomic_bool taken;
+    atomic_int size, sleepers;
+    int started; /* workers; only the caller that has taken the pool touches it */
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    share shares[POOL_MOST_THREADS];
+} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+static void forget_workers(void) {
+    pool.gate = 0;
+    pool.taken = false;
+    pool.sleepers = 0;
+    pool.started = 0;
+    pthread_mutex_init(&pool.mutex, NULL);
+    pthread_cond_init(&pool.wake, NULL);
+}
+
+__attribute__((constructor)) static void guard_forks(void) {
+    pthread_atfork(NULL, NULL, forget_workers);
+}
+
+int pool_size(void) {
+    int unset = 0;
+    if (!atomic_load_explicit(&pool.size, memory_order_relaxed))
+        atomic_compare_exchange_strong(&pool.size, &unset, pool_processors());
+    return atomic_load_explicit(&pool.size, memory_order_relaxed);
+}
+
+static void run_chunk(const job *j, int64_t chunk, int worker) {
+    int64_t begin = chunk * j->grain;
+    j->task(j->context, begin, begin + smaller(j->grain, j->count - begin), worker);
+}
+
+static void work(int worker) {
+    const job j = pool.job;
+    for (int i = 0; i < j.seats; i++) {
+        share *from = &pool.shares[(worker + i) % j.seats];
+        while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
+            int64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
+            if (chunk < from->end) run_chunk(&j, chunk, worker);
+        }
+    }
+}
+
+/* One turn of a spin. Returns true now and then, having let other threads have the processor. */
+static bool relax(unsigned turn) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+    if (turn % SPINS_PER_YIELD) return false;
+    sched_yield();
+    return true;
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static uint64_t await_job_after(uint64_t last) {
+    uint64_t gate;
+    int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
+    for (unsigned turn = 1; !relax(turn) || nanoseconds() < deadline; turn++)
+        if ((gate = atomic_load(&pool.gate)) >> JOB_SHIFT != last) return gate;
+    pthread_mutex_lock(&pool.mutex);
+    pool.sleepers++;
+    while ((gate = atomic_load(&pool.gate)) >> JOB_SHIFT == last)
+        pthread_cond_wait(&pool.wake, &pool.mutex);
+    pool.sleepers--;
+    pthread_mutex_unlock(&pool.mutex);
+    return gate;
+}
+
+static bool has_seat(uint64_t gate, int worker) {
+    return worker < (int)(gate >> SEATS_SHIFT & INSIDE_MASK);
+}
+
+static void *serve(void *own_share) {
+    int worker = (int)((share *)own_share - pool.shares);
+    for (uint64_t last = 0;;) {
+        uint_fast64_t gate = await_job_after(last);
+        bool joined = false;
+        while (!joined && has_seat(gate, worker))
+            joined = atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1);
+        last = gate >> JOB_SHIFT;
+        if (!joined) continue;
+        work(worker);
+        atomic_fetch_sub(&pool.gate, 1);
+    }
+    return NULL;
+}
+
+/* A thread that cannot start is no error: the others take its share, and the next job tries again. */
+static void start_workers(int wanted) {
+    pthread_attr_t attributes;
+    if (pool.started >= wanted || pthread_attr_init(&attributes) != 0) return;
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, before; /* the host's signals are not for our threads */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    while (pool.started < wanted &&
+           pthread_create(&thread, &attributes, serve, &pool.shares[pool.started + 1]) == 0)
+        pool.started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+static void run_together(const job *j, int64_t chunks) {
+    start_workers(j->seats - 1);
+    pool.job = *j;
+    for (int i = 0; i < j->seats; i++) {
+        atomic_store_explicit(&pool.shares[i].next, chunks * i / j->seats, memory_order_relaxed);
+        pool.shares[i].end = chunks * (i + 1) / j->seats;
+    }
+    uint64_t number = (atomic_load(&pool.gate) >> JOB_SHIFT) + 1, seats = (uint64_t)j->seats << SEATS_SHIFT;
+    atomic_store(&pool.gate, number << JOB_SHIFT | seats);
+    if (atomic_load(&pool.sleepers)) {
+        pthread_mutex_lock(&pool.mutex);
+        pthread_mutex_unlock(&pool.mutex);
+        pthread_cond_broadcast(&pool.wake);
+    }
+    work(0);
+    atomic_fetch_sub(&pool.gate, seats);
+    for (unsigned turn = 1; atomic_load(&pool.gate) & INSIDE_MASK; turn++)
+        relax(turn);
+}
+
+void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context) {
+    grain = larger(grain, 1);
+    if (count <= grain) {
+        if (count > 0) task(context, 0, count, 0);
+        return;
+    }
+    int64_t chunks = divide_up(count, grain);
+    job j = {task, context, count, grain, (int)smaller(tn_scope_threads(s), chunks)};
+    if (j.seats > 1 && !atomic_exchange_explicit(&pool.taken, true, memory_order_acquire)) {
+        run_together(&j, chunks);
+        atomic_store_explicit(&pool.taken, false, memory_order_release);
+        return;
+    }
+    for (int64_t chunk = 0; chunk < chunks; chunk++)
+        run_chunk(&j, chunk, 0);
+}

@@ -1,0 +1,28 @@
+/* The process's one pool of threads. */
+#ifndef TENON_BASE_POOL_H
+#define TENON_BASE_POOL_H
+
+#include <tenon/scope.h>
+
+enum {
+    POOL_MOST_THREADS = 256,
+    POOL_GRAIN = 16384, /* a chunk worth handing to another thread, in cheap element operations */
+};
+
+/* Does items [begin, end). `worker` is below tn_scope_threads, and no two tasks have it at once. */
+typedef void pool_task(void *context, int64_t begin, int64_t end, int worker);
+
+/*
+ * Cuts [0, count) into chunks of `grain` items and runs `task` on each, in any order. The cuts do not depend
+ * on the number of threads, so neither do results. Tasks must not touch the scope or wait for one another.
+ * While the pool serves another caller, this one works alone.
+ */
+void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
+
+/* The threads that can work at once, the caller included. */
+int pool_size(void);
+
+/* How many processors the affinity mask and the CPU quota allow, unless TENON_THREADS says otherwise. */
+int pool_processors(void);
+
+#endif

@@ -1,0 +1,173 @@
+/* Scopes as owners: making and freeing them, marks, and the bracket around a call. */
+#include "base/scope.h"
+
+#include "base/cache.h"
+#include "base/handle.h"
+#include "base/pool.h"
+
+#include <string.h>
+#include <tenon/system.h>
+
+enum { FIRST_SLOTS = 16, LARGEST_OPTIONS = 4096 };
+
+const char *tn_version(void) {
+    return TN_VERSION;
+}
+
+bool scope_read_options(tn_scope *s, void *ours, size_t size, const void *theirs) {
+    memset(ours, 0, size);
+    if (!theirs) return scope_ok(s);
+    size_t their_size = *(const size_t *)theirs;
+    if (their_size < sizeof(size_t) || their_size > LARGEST_OPTIONS || their_size % sizeof(size_t)) {
+        tn_fail(s, TN_ERR_ARGUMENT, "the options give their size as %zu; make them with TN_OPTIONS",
+                their_size);
+        return false;
+    }
+    memcpy(ours, theirs, their_size < size ? their_size : size);
+    for (size_t i = size; i < their_size; i++)
+        if (((const char *)theirs)[i])
+            tn_fail(s, TN_ERR_UNSUPPORTED, "the option at byte %zu is unknown to Tenon %s", i, TN_VERSION);
+    return scope_ok(s);
+}
+
+/* Takes over the caller's hold on `account`. */
+static tn_scope *scope_on(memory_account *account, int threads, tn_device device) {
+    static atomic_uint_fast64_t last_id;
+    if (!account) return NULL;
+    tn_scope *s = memory_allocate_from(account, sizeof *s);
+    if (!s) {
+        memory_account_close(account);
+        return NULL;
+    }
+    *s = (tn_scope){.device = device, .threads = threads, .recording = true, .account = account};
+    s->id = atomic_fetch_add(&last_id, 1) + 1;
+    return s;
+}
+
+tn_scope *tn_scope_new(const tn_scope_options *options) {
+    tn_scope checks = {.operation = "scope_new"};
+    tn_scope_options o;
+    scope_read_options(&checks, &o, sizeof o, options);
+    if (o.threads < 0) tn_fail(&checks, TN_ERR_ARGUMENT, "threads is negative: %d", o.threads);
+    if (o.device < 0) tn_fail(&checks, TN_ERR_ARGUMENT, "there is no device %d", o.device);
+    if (!o.allocator.allocate != !o.allocator.release)
+        tn_fail(&checks, TN_ERR_ARGUMENT, "an allocator needs both allocate and release");
+    if (checks.status) o = (tn_scope_options){0};
+
+    tn_allocator allocator = o.allocator.allocate ? o.allocator : cache_allocator;
+    tn_scope *s = scope_on(memory_account_open(allocator, o.memory_cap), o.threads, o.device);
+    if (checks.status) tn_fail(s, checks.status, "%s", checks.message);
+    return s;
+}
+
+tn_scope *scope_new_sibling(tn_scope *s) {
+    if (!scope_ok(s)) return NULL;
+    tn_scope *sibling = scope_on(memory_account_share(s->account), s->threads, s->device);
+    if (!sibling) tn_fail(s, TN_ERR_MEMORY, "out of memory: cannot make a scope");
+    return sibling;
+}
+
+static bool is_kept(const void *object, tn_handles keep) {
+    for (size_t i = 0; i < keep.count; i++)
+        if (keep.values[i] == object) return true;
+    return false;
+}
+
+/* Gives up the references from `position` on, but for one to each handle in `keep`. */
+static void sweep(tn_scope *s, size_t position, tn_handles keep) {
+    size_t end = s->count, kept = position;
+    for (size_t i = position; i < end; i++) {
+        void *object = s->slots[i].object;
+        bool stays = is_kept(object, keep);
+        for (size_t k = position; stays && k < kept; k++)
+            stays = s->slots[k].object != object;
+        if (stays)
+            s->slots[kept++] = (scope_slot){object, ++s->serial};
+        else
+            tn_release(object);
+    }
+    s->count = kept;
+}
+
+void tn_scope_free(tn_scope *s) {
+    if (!s) return;
+    sweep(s, 0, TN_KEEP_NOTHING);
+    memory_account *account = s->account;
+    memory_free(s->slots);
+    memory_free(s);
+    memory_account_close(account);
+}
+
+size_t tn_scope_bytes(const tn_scope *s) {
+    return s ? memory_account_bytes(s->account) : 0;
+}
+
+int tn_scope_threads(const tn_scope *s) {
+    if (!s) return 0;
+    int available = pool_size();
+    return s->threads && s->threads < available ? s->threads : available;
+}
+
+static tn_mark mark_at(const tn_scope *s, size_t position) {
+    return (tn_mark){{s->id, position, position ? s->slots[position - 1].serial : 0}};
+}
+
+tn_mark tn_scope_mark(tn_scope *s) {
+    return s ? mark_at(s, s->count) : (tn_mark){{0}};
+}
+
+void tn_scope_tidy(tn_scope *s, tn_mark mark, tn_handles keep) {
+    if (!s) return;
+    size_t position = mark.opaque[1];
+    if (mark.opaque[0] != s->id)
+        tn_fail(s, TN_ERR_ARGUMENT, "scope_tidy: the mark is not from this scope");
+    else if (position > s->count || mark_at(s, position).opaque[2] != mark.opaque[2])
+        tn_fail(s, TN_ERR_ARGUMENT, "scope_tidy: the mark is stale: a tidy to an earlier one swept over it");
+    else if (keep.count && !keep.values)
+        tn_fail(s, TN_ERR_ARGUMENT, "scope_tidy: the handles to keep are NULL");
+    else
+        sweep(s, position, keep);
+}
+
+bool scope_reserve(tn_scope *s) {
+    if (!scope_ok(s)) return false;
+    if (s->count < s->capacity) return true;
+    return memory_reserve(s, &s->slots, &s->capacity, s->count + FIRST_SLOTS, sizeof *s->slots);
+}
+
+void *scope_share(tn_scope *s, void *object) {
+    if (!object || !scope_reserve(s)) return NULL;
+    scope_push(s, handle_retain(object));
+    return object;
+}
+
+scope_slot *scope_find(tn_scope *s, const void *object) {
+    for (size_t i = s->count; i-- > 0;)
+        if (s->slots[i].object == object) return &s->slots[i];
+    return NULL;
+}
+
+void *scope_scratch(tn_scope *s, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+    char *block = handle_new(s, MEMORY_ALIGNMENT, bytes, NULL);
+    return block ? block + MEMORY_ALIGNMENT : NULL;
+}
+
+void *scope_leave(scope_call *call, void *result) {
+    tn_scope *s = call->s;
+    bool on_top = s->count > call->position && s->slots[s->count - 1].object == result;
+    if (!scope_ok(s))
+        result = NULL;
+    else if (!on_top)
+        result = scope_share(s, result);
+    sweep(s, call->position, (tn_handles){(const void *[]){result}, result != NULL});
+    s->operation = call->outer_operation;
+    s->device = call->outer_device;
+    return result;
+}
+
+tn_status scope_finish(scope_call *call) {
+    scope_leave(call, NULL);
+    return call->s->status;
+}

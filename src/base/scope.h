@@ -1,0 +1,82 @@
+/* The inside of a scope, and how a public function brackets its work in one. */
+#ifndef TENON_BASE_SCOPE_H
+#define TENON_BASE_SCOPE_H
+
+#include "base/memory.h"
+
+#include <tenon/scope.h>
+
+typedef struct {
+    void *object;
+    uint64_t serial; /* never used twice in a scope, which is how a stale mark is told */
+} scope_slot;
+
+struct tn_scope {
+    tn_status status;
+    tn_device device; /* inside an operation, that of its operands */
+    int threads;
+    bool recording;
+    const char *operation; /* the outermost call in progress, which names errors */
+    memory_account *account;
+    scope_slot *slots;
+    size_t count, capacity;
+    uint64_t id, serial;
+    char message[1024];
+};
+
+static inline bool scope_ok(const tn_scope *s) {
+    return s && s->status == TN_OK;
+}
+
+/* A scope for a callback or another thread, with the settings of `s` and charged to its account. */
+tn_scope *scope_new_sibling(tn_scope *s);
+
+/* scope_push takes over one reference, and needs a scope_reserve before it. */
+bool scope_reserve(tn_scope *s);
+
+static inline void scope_push(tn_scope *s, void *object) {
+    s->slots[s->count++] = (scope_slot){object, ++s->serial};
+}
+
+/* Gives the scope a reference to an object that exists already, as a getter must. NULL on failure. */
+void *scope_share(tn_scope *s, void *object);
+
+/* The newest of the scope's references to `object`, or NULL. */
+scope_slot *scope_find(tn_scope *s, const void *object);
+
+/* Aligned, uninitialised working memory that goes when the call ends, or at a tidy. NULL on failure. */
+void *scope_scratch(tn_scope *s, size_t count, size_t size);
+
+/* A call in progress. Errors raised inside it carry its name, and all that it made goes when it ends. */
+typedef struct {
+    tn_scope *s;
+    size_t position;
+    const char *outer_operation;
+    tn_device outer_device;
+} scope_call;
+
+/* Returns false if the scope has failed; there is then nothing to end. */
+static inline bool scope_enter(scope_call *call, tn_scope *s, const char *name) {
+    if (!scope_ok(s)) return false;
+    *call = (scope_call){s, s->count, s->operation, s->device};
+    if (!s->operation) s->operation = name;
+    return true;
+}
+
+/* Ends a call, leaving only `result` in the scope. Returns it, or NULL if the call failed. */
+void *scope_leave(scope_call *call, void *result);
+
+/* Ends a call that has no result. */
+tn_status scope_finish(scope_call *call);
+
+/* Says where the scope's error arose: "load: cause" becomes "load: <context>: cause". Only if there is one.
+ */
+void scope_add_context(tn_scope *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Fails with "<name> is NULL" if it is. Returns whether the scope is still good. */
+bool scope_require(tn_scope *s, const void *pointer, const char *name);
+
+/* Copies the caller's options, of any version or NULL, over ours; what they lack is zeroed. */
+bool scope_read_options(tn_scope *s, void *ours, size_t size, const void *theirs);
+
+#endif
