@@ -1,0 +1,73 @@
+/* A program: element-wise steps that a back end runs in one pass. A single operation is a short one. */
+#ifndef TENON_BACKEND_PROGRAM_H
+#define TENON_BACKEND_PROGRAM_H
+
+#include "backend/operations.h"
+#include "tensor/tensor.h"
+
+enum { PROGRAM_STEPS = 255, PROGRAM_INPUTS = 16, PROGRAM_OUTPUTS = 4, STEP_ARGUMENTS = 4 };
+
+/* Only the first four kinds see 16-bit floats, and a cast pairs those only as step_casts_directly says. */
+typedef enum {
+    STEP_INPUT,    /* input number `index` */
+    STEP_CONSTANT, /* `constant` */
+    STEP_CAST,     /* (x) */
+    STEP_SELECT,   /* (condition, a, b), bit for bit */
+    STEP_APPLY,    /* the formula of `operation` on (a, b) */
+    STEP_DERIVE,   /* its gradient at operand `index`, from (a, b, y, dy) */
+} step_kind;
+
+typedef struct {
+    uint8_t kind, dtype, operation, index;
+    uint8_t arguments[STEP_ARGUMENTS]; /* earlier steps; a place that is not read repeats one that is */
+    element constant;
+} program_step;
+
+typedef struct {
+    shape_buffer shape; /* what the inputs broadcast to */
+    int input_count, output_count, step_count;
+    tn_tensor *inputs[PROGRAM_INPUTS];
+    tn_tensor *outputs[PROGRAM_OUTPUTS];
+    uint8_t results[PROGRAM_OUTPUTS]; /* the step that each output takes */
+    program_step steps[PROGRAM_STEPS];
+} program;
+
+static inline bool step_is_leaf(const program_step *step) {
+    return step->kind == STEP_INPUT || step->kind == STEP_CONSTANT;
+}
+
+static inline bool step_casts_directly(tn_dtype from, tn_dtype to) {
+    if (dtype_is_half(from)) return to == TN_F32;
+    return !dtype_is_half(to) || from == TN_F32 || dtype_size(from) == 8;
+}
+
+/* Each of these adds a step, unless there is an equal one, and returns its number. The caller sees to room.
+ */
+int program_input(program *p, tn_tensor *input);
+int program_constant(program *p, tn_dtype dtype, element value);
+int program_cast(program *p, int x, tn_dtype dtype); /* may take two steps, or none */
+int program_select(program *p, int condition, int a, int b);
+int program_apply(program *p, operation op, int a, int b);
+
+/* Drops the steps and inputs that no output needs. With one output, its step is then the last. */
+void program_prune(program *p);
+
+/*
+ * Turns a pruned program with one output into one that gives the gradient at input number `input`, in its
+ * working dtype. `dy` is the gradient at the output. `y` is the output, or NULL to compute it again. Returns
+ * false if that gradient is zero.
+ */
+bool program_differentiate(program *p, int input, tn_tensor *dy, tn_tensor *y);
+
+/* The most that leave program_differentiate room. */
+enum { PROGRAM_FORWARD_STEPS = 60, PROGRAM_FORWARD_INPUTS = PROGRAM_INPUTS - 2 };
+
+typedef enum { REDUCE_SUM, REDUCE_PRODUCT, REDUCE_MIN, REDUCE_MAX, REDUCTION_COUNT } reduction;
+
+/* The dtype in which a reduction of `dtype` is carried and given back. */
+tn_dtype reduction_dtype(reduction kind, tn_dtype dtype);
+
+/* What a reduction of nothing is, in the dtype that carries it. */
+element reduction_identity(reduction kind, tn_dtype dtype);
+
+#endif

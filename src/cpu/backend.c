@@ -1,0 +1,8 @@
+/* The CPU back end's table. */
+#include "cpu/cpu.h"
+
+const backend cpu_backend = {
+    .allocate = storage_new,
+    .map = cpu_map,
+    .reduce = cpu_reduce,
+};

@@ -1,0 +1,10 @@
+/* The entries of the CPU back end. */
+#ifndef TENON_CPU_CPU_H
+#define TENON_CPU_CPU_H
+
+#include "backend/backend.h"
+
+void cpu_map(tn_scope *s, const program *p);
+void cpu_reduce(tn_scope *s, const program *p, reduction kind);
+
+#endif

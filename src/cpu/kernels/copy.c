@@ -1,0 +1,112 @@
+/* Block copies: rows, fills, transposes and anything else. */
+#include "cpu/kernels/copy.h"
+
+#include "cpu/kernels/vector.h"
+
+enum { SHORT_ROW = 8, SQUARE_BYTES = 16 };
+
+/* Transposes a square of 16-byte rows in registers: interleaving the two halves log2(side) times does it. */
+#define LIST(...) __VA_ARGS__
+#define TRANSPOSE(T, low, high)                                                                      \
+    static ALWAYS_INLINE void transpose_##T(char *to, int64_t to_stride, const char *from,           \
+                                            int64_t from_stride) {                                   \
+        typedef T row __attribute__((vector_size(SQUARE_BYTES)));                                    \
+        enum { SIDE = SQUARE_BYTES / sizeof(T) };                                                    \
+        row rows[SIDE], mixed[SIDE];                                                                 \
+        UNROLL for (int i = 0; i < SIDE; i++) memcpy(&rows[i], from + i * from_stride, sizeof(row)); \
+        UNROLL for (int round = 0; round < __builtin_ctz(SIDE); round++) {                           \
+            UNROLL for (int64_t i = 0; i < SIDE / 2; i++) {                                          \
+                mixed[2 * i] = VECTOR_SHUFFLE(row, rows[i], rows[i + SIDE / 2], LIST low);           \
+                mixed[2 * i + 1] = VECTOR_SHUFFLE(row, rows[i], rows[i + SIDE / 2], LIST high);      \
+            }                                                                                        \
+            UNROLL for (int i = 0; i < SIDE; i++) rows[i] = mixed[i];                                \
+        }                                                                                            \
+        UNROLL for (int i = 0; i < SIDE; i++) memcpy(to + i * to_stride, &rows[i], sizeof(row));     \
+    }
+
+TRANSPOSE(uint8_t, (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+          (8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31))
+TRANSPOSE(uint16_t, (0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
+TRANSPOSE(uint32_t, (0, 4, 1, 5), (2, 6, 3, 7))
+TRANSPOSE(uint64_t, (0, 2), (1, 3))
+
+static block turned(block b) {
+    return (block){b.data, b.column_stride, b.row_stride};
+}
+
+static block from_corner(block b, int64_t row, int64_t column) {
+    return (block){b.data + row * b.row_stride + column * b.column_stride, b.row_stride, b.column_stride};
+}
+
+/* Steps of 0, -1 and 2 are common enough to be given loops that vectorise. */
+#define COPY(T)                                                                                           \
+    static void copy_row_##T(T *to, int64_t to_step, const T *from, int64_t from_step, int64_t count) {   \
+        if (to_step == 1 && from_step == 1) {                                                             \
+            memcpy(to, from, (size_t)count * sizeof(T));                                                  \
+        } else if (to_step == 1 && from_step == 0) {                                                      \
+            T value = *from;                                                                              \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = value;                                  \
+        } else if (to_step == 1 && from_step == -1) {                                                     \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[-i];                               \
+        } else if (to_step == 1 && from_step == 2) {                                                      \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[2 * i];                            \
+        } else {                                                                                          \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) to[i * to_step] =                 \
+                from[i * from_step];                                                                      \
+        }                                                                                                 \
+    }                                                                                                     \
+    static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                      \
+        if (columns < SHORT_ROW && rows > columns) {                                                      \
+            copy_rows_##T(turned(to), turned(from), columns, rows);                                       \
+            return;                                                                                       \
+        }                                                                                                 \
+        for (int64_t row = 0; row < rows; row++)                                                          \
+            copy_row_##T((T *)(to.data + row * to.row_stride), to.column_stride / (int64_t)sizeof(T),     \
+                         (const T *)(from.data + row * from.row_stride),                                  \
+                         from.column_stride / (int64_t)sizeof(T), columns);                               \
+    }                                                                                                     \
+    static void copy_##T(block to, block from, int64_t rows, int64_t columns) {                           \
+        const int64_t size = sizeof(T), side = SQUARE_BYTES / size;                                       \
+        if (rows < side || columns < side || to.column_stride != size || from.row_stride != size ||       \
+            from.column_stride == 0) {                                                                    \
+            copy_rows_##T(to, from, rows, columns);                                                       \
+            return;                                                                                       \
+        }                                                                                                 \
+        /* The last square on each axis steps back to end at the edge, and writes some elements twice. */ \
+        for (int64_t j = 0; j < columns; j += side)                                                       \
+            for (int64_t i = 0, column = j + side > columns ? columns - side : j; i < rows; i += side) {  \
+                int64_t row = i + side > rows ? rows - side : i;                                          \
+                transpose_##T(from_corner(to, row, column).data, to.row_stride,                           \
+                              from_corner(from, row, column).data, from.column_stride);                   \
+            }                                                                                             \
+    }
+
+COPY(uint8_t)
+COPY(uint16_t)
+COPY(uint32_t)
+COPY(uint64_t)
+
+/* Only whole cache lines are streamed: a part of one would make the processor read it after all. */
+static void stream(block to, block from, int64_t rows, int64_t columns) {
+    enum { LINE = 64 };
+    size_t bytes = (size_t)(columns * from.column_stride);
+    for (int64_t row = 0; row < rows; row++) {
+        char *out = to.data + row * to.row_stride;
+        const char *in = from.data + row * from.row_stride;
+        size_t head = -(uintptr_t)out % LINE < bytes ? -(uintptr_t)out % LINE : bytes;
+        size_t tail = head + (bytes - head) / LINE * LINE;
+        if (head) memcpy(out, in, head);
+        for (size_t i = head; i < tail; i += VECTOR_BYTES) {
+            u64_vector v;
+            memcpy(&v, in + i, sizeof v);
+            vector_stream(out + i, v);
+        }
+        if (tail < bytes) memcpy(out + tail, in + tail, bytes - tail);
+    }
+}
+
+const struct copy_kernels KERNEL_TABLE(copy_kernels) = {
+    {[1] = copy_uint8_t, [2] = copy_uint16_t, [4] = copy_uint32_t, [8] = copy_uint64_t},
+    stream,
+    vector_finish_streaming,
+};

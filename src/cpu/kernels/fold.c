@@ -1,0 +1,103 @@
+/* Sums, products and extremes of blocks. */
+#include "cpu/kernels/fold.h"
+
+#include "cpu/kernels/vector.h"
+
+#define SUM(a, b) ((a) + (b))
+#define PRODUCT(a, b) ((a) * (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define MIN_OR_NAN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define MAX_OR_NAN(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+
+#define ROW(T, row) ((const T *)((const char *)x + (row)*row_stride))
+
+/* Folds `count` elements, a multiple of `width`, into as many lanes, and then halves those down to one. */
+#define FOLD_LANES(name, T, Result, combine, width)                          \
+    static ALWAYS_INLINE Result name(const T *run, int64_t count) {          \
+        Result lanes[width];                                                 \
+        VECTORISE for (int i = 0; i < (width); i++) lanes[i] = run[i];       \
+        for (int64_t at = (width); at < count; at += (width)) {              \
+            VECTORISE for (int i = 0; i < (width); i++) {                    \
+                Result next = run[at + i];                                   \
+                lanes[i] = combine(lanes[i], next);                          \
+            }                                                                \
+        }                                                                    \
+        UNROLL for (int level = 1; level <= __builtin_ctz(width); level++) { \
+            VECTORISE for (int i = 0; i < (width) >> level; i++) {           \
+                Result other = lanes[i + ((width) >> level)];                \
+                lanes[i] = combine(lanes[i], other);                         \
+            }                                                                \
+        }                                                                    \
+        return lanes[0];                                                     \
+    }
+
+/* Across, four vectors of lanes hide the latency of `combine`. Down, four rows share a load and a store. */
+#define FOLD(name, T, Result, combine)                                                              \
+    FOLD_LANES(name##_wide, T, Result, combine, 4 * LANES(Result))                                  \
+    FOLD_LANES(name##_narrow, T, Result, combine, 8)                                                \
+    static void name##_across(void *results, const void *x, int64_t row_stride, int64_t rows,       \
+                              int64_t columns) {                                                    \
+        int64_t wide = columns - columns % (4L * LANES(Result)), narrow = (columns - wide) / 8 * 8; \
+        for (int64_t row = 0; row < rows; row++) {                                                  \
+            const T *run = ROW(T, row);                                                             \
+            Result total = ((Result *)results)[row], part;                                          \
+            if (wide) part = name##_wide(run, wide), total = combine(total, part);                  \
+            if (narrow) part = name##_narrow(run + wide, narrow), total = combine(total, part);     \
+            for (int64_t i = wide + narrow; i < columns; i++)                                       \
+                part = run[i], total = combine(total, part);                                        \
+            ((Result *)results)[row] = total;                                                       \
+        }                                                                                           \
+    }                                                                                               \
+    static void name##_down(void *results, const void *x, int64_t row_stride, int64_t rows,         \
+                            int64_t columns) {                                                      \
+        Result *totals = results;                                                                   \
+        int64_t row = 0;                                                                            \
+        for (; row + 4 <= rows; row += 4) {                                                         \
+            VECTORISE for (int64_t i = 0; i < columns; i++) {                                       \
+                Result a = ROW(T, row)[i], b = ROW(T, row + 1)[i], c = ROW(T, row + 2)[i],          \
+                       d = ROW(T, row + 3)[i];                                                      \
+                Result upper = combine(a, b), lower = combine(c, d), four = combine(upper, lower),  \
+                       total = totals[i];                                                           \
+                totals[i] = combine(total, four);                                                   \
+            }                                                                                       \
+        }                                                                                           \
+        for (; row < rows; row++) {                                                                 \
+            VECTORISE for (int64_t i = 0; i < columns; i++) {                                       \
+                Result total = totals[i], next = ROW(T, row)[i];                                    \
+                totals[i] = combine(total, next);                                                   \
+            }                                                                                       \
+        }                                                                                           \
+    }
+
+#define ARITHMETIC(name, T, Result) FOLD(sum_##name, T, Result, SUM) FOLD(product_##name, T, Result, PRODUCT)
+#define EXTREMES(name, T, nan) FOLD(min_##name, T, T, MIN##nan) FOLD(max_##name, T, T, MAX##nan)
+
+ARITHMETIC(f32, float, double)
+ARITHMETIC(f64, double, double)
+ARITHMETIC(u64, uint64_t, uint64_t)
+EXTREMES(f32, float, _OR_NAN)
+EXTREMES(f64, double, _OR_NAN)
+EXTREMES(i8, int8_t, )
+EXTREMES(i16, int16_t, )
+EXTREMES(i32, int32_t, )
+EXTREMES(i64, int64_t, )
+EXTREMES(u8, uint8_t, )
+EXTREMES(u16, uint16_t, )
+EXTREMES(u32, uint32_t, )
+EXTREMES(u64, uint64_t, )
+
+#define PAIR(dtype, name) [TN_##dtype] = {name##_across, name##_down}
+#define ARITHMETIC_ROW(fold) \
+    PAIR(F32, fold##_f32), PAIR(F64, fold##_f64), PAIR(I64, fold##_u64), PAIR(U64, fold##_u64)
+#define EXTREMES_ROW(fold)                                                                        \
+    PAIR(F32, fold##_f32), PAIR(F64, fold##_f64), PAIR(BOOL, fold##_u8), PAIR(I8, fold##_i8),     \
+        PAIR(I16, fold##_i16), PAIR(I32, fold##_i32), PAIR(I64, fold##_i64), PAIR(U8, fold##_u8), \
+        PAIR(U16, fold##_u16), PAIR(U32, fold##_u32), PAIR(U64, fold##_u64)
+
+const struct fold_kernels KERNEL_TABLE(fold_kernels) = {{
+    [REDUCE_SUM] = {ARITHMETIC_ROW(sum)},
+    [REDUCE_PRODUCT] = {ARITHMETIC_ROW(product)},
+    [REDUCE_MIN] = {EXTREMES_ROW(min)},
+    [REDUCE_MAX] = {EXTREMES_ROW(max)},
+}};

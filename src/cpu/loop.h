@@ -1,0 +1,93 @@
+/*
+ * The one strided loop. It merges a program's axes, cuts two of them into tiles that fit the first-level
+ * cache, and runs the steps tile by tile. An operand that does not lie in one run is first copied into one,
+ * so kernels never see a stride, a broadcast or a second dtype.
+ */
+#ifndef TENON_CPU_LOOP_H
+#define TENON_CPU_LOOP_H
+
+#include "backend/program.h"
+#include "cpu/kernels/copy.h"
+#include "cpu/kernels/map.h"
+
+#include <stdalign.h>
+
+enum {
+    LOOP_OPERANDS = PROGRAM_INPUTS + PROGRAM_OUTPUTS, /* the inputs, and then the outputs */
+    LOOP_AXES = TN_MAX_RANK + 2,
+    LOOP_BUFFER_BYTES = 32 << 10,
+};
+
+typedef struct {
+    int64_t size;
+    int64_t strides[LOOP_OPERANDS]; /* in bytes */
+} loop_axis;
+
+typedef struct {
+    map_kernel *kernel;
+    int buffer;
+} loop_step;
+
+typedef struct {
+    const program *program;
+    const struct copy_kernels *copies;
+    int operand_count;
+    char *bases[LOOP_OPERANDS];
+    int64_t element_sizes[LOOP_OPERANDS];
+    int rank;
+    loop_axis axes[LOOP_AXES]; /* the slowest first; once cut, the two tiled ones count tiles */
+
+    int64_t capacity;    /* the most elements in a tile that needs buffers */
+    int64_t widest;      /* the largest element of any step */
+    int64_t buffer_step; /* bytes from one buffer to the next */
+    loop_step steps[PROGRAM_STEPS];
+
+    int row_axis, column_axis;
+    loop_axis rows, columns; /* those two axes before the cut */
+    int64_t tile_rows, tile_columns;
+    bool in_one_run[LOOP_OPERANDS]; /* whether a tile of the operand is contiguous */
+} loop;
+
+/* Orders the axes by the strides of operand `lead`, drops those of size 1 and merges what can be merged. */
+void loop_open(loop *l, const program *p, int lead);
+
+/* Rearranging the axes, before the cut. */
+void loop_add_unit_axis(loop *l, int place);
+void loop_move_axis(loop *l, int from, int to);
+
+/* Chooses the tiles. Returns how many there are. */
+int64_t loop_cut(loop *l, int row_axis, int column_axis, int64_t tile_rows, int64_t tile_columns);
+
+typedef struct {
+    int64_t offset, rows, columns;
+} loop_window;
+
+/* One thread's place in a loop, and its buffers. */
+typedef struct {
+    const loop *loop;
+    int64_t rows, columns; /* of the present tile */
+    int64_t indices[LOOP_AXES];
+    int64_t offsets[LOOP_OPERANDS];
+    loop_window
+        gathered[PROGRAM_INPUTS]; /* what each input's buffer holds, which spares copying a broadcast again */
+    int64_t constants_filled;
+    const void *values[PROGRAM_STEPS]; /* each step's tile, row-major */
+    alignas(64) char buffers[LOOP_BUFFER_BYTES];
+} loop_cursor;
+
+void loop_start(loop_cursor *c, const loop *l);
+void loop_seek(loop_cursor *c, int64_t tile);
+void loop_advance(loop_cursor *c);
+
+/* The present tile of an operand. */
+static inline block loop_block(const loop_cursor *c, int operand) {
+    const loop *l = c->loop;
+    return (block){l->bases[operand] + c->offsets[operand], l->rows.strides[operand],
+                   l->columns.strides[operand]};
+}
+
+/* Runs the steps on the present tile. The last goes to `into` rather than to a buffer, unless that is NULL
+ * or the step is an input in one run. One cursor must always be given a place, or never. */
+void loop_evaluate(loop_cursor *c, void *into);
+
+#endif

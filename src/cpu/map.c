@@ -1,0 +1,107 @@
+/* Running a program over its shape, into its outputs. */
+#include "base/arithmetic.h"
+#include "base/pool.h"
+#include "cpu/cpu.h"
+#include "cpu/loop.h"
+
+enum {
+    TILE_BYTES = 2048,            /* a few tiles of this size stay in the first-level cache */
+    STREAMED_TILE_BYTES = 1024,   /* short enough that reading and writing memory overlap */
+    CROSSED_TILE_SIDE = 64,       /* whole cache lines along both axes */
+    STREAM_FROM_BYTES = 12 << 20, /* an output this large would only push its inputs out of the cache */
+};
+
+typedef struct {
+    loop loop;
+    bool streams;
+    bool writes_in_place; /* the last step goes straight to the one output */
+} map_job;
+
+static void store(const map_job *job, const loop_cursor *c, int output) {
+    const loop *l = &job->loop;
+    int operand = l->program->input_count + output;
+    int64_t size = l->element_sizes[operand], rows = c->rows, columns = c->columns;
+    if (l->in_one_run[operand]) {
+        columns *= rows;
+        rows = 1;
+    }
+    block to = loop_block(c, operand),
+          from = {(char *)c->values[l->program->results[output]], columns * size, size};
+    if (l->in_one_run[operand]) to.column_stride = size;
+    if (to.data != from.data)
+        (job->streams ? l->copies->stream : l->copies->copy[size])(to, from, rows, columns);
+}
+
+static void map_tiles(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const map_job *job = context;
+    const program *p = job->loop.program;
+    loop_cursor c;
+    loop_start(&c, &job->loop);
+    loop_seek(&c, begin);
+    for (int64_t tile = begin; tile < end; tile++) {
+        if (tile > begin) loop_advance(&c);
+        loop_evaluate(&c, job->writes_in_place ? loop_block(&c, p->input_count).data : NULL);
+        for (int output = 0; output < p->output_count; output++)
+            store(job, &c, output);
+    }
+    if (job->streams) job->loop.copies->finish_streaming();
+}
+
+/* An axis along which some input is contiguous, while it strides over cache lines along the last; or -1. */
+static int crossing_axis(const loop *l) {
+    const loop_axis *inner = &l->axes[l->rank - 1];
+    for (int k = 0; k < l->program->input_count; k++)
+        for (int axis = 0; axis < l->rank - 1 && magnitude(inner->strides[k]) > l->element_sizes[k]; axis++)
+            if (l->axes[axis].strides[k] == l->element_sizes[k]) return axis;
+    return -1;
+}
+
+/* Whether one kernel can take the operands as they lie, so that nothing bounds a tile. */
+static bool needs_no_buffers(const loop *l) {
+    const program *p = l->program;
+    bool direct = p->output_count == 1 && p->step_count <= p->input_count + 1;
+    for (int k = 0; k < l->operand_count; k++)
+        direct &= l->axes[l->rank - 1].strides[k] == l->element_sizes[k];
+    return direct;
+}
+
+static bool should_stream(const loop *l) {
+    const program *p = l->program;
+    int output = p->input_count;
+    bool streams =
+        p->output_count == 1 && tn_bytes(p->outputs[0]) >= STREAM_FROM_BYTES && p->outputs[0]->contiguous;
+    for (int k = 0; k < output && streams; k++)
+        streams = l->bases[k] != l->bases[output];
+    return streams;
+}
+
+static int64_t cut_into_tiles(loop *l, bool streams) {
+    int row_axis = l->rank - 2, column_axis = l->rank - 1, crossing = crossing_axis(l);
+    int64_t columns = l->axes[column_axis].size;
+    if (!streams && needs_no_buffers(l) && (columns >= CROSSED_TILE_SIDE || l->axes[row_axis].size == 1))
+        return loop_cut(l, row_axis, column_axis, 1, POOL_GRAIN);
+
+    int64_t elements = smaller(l->capacity, (streams ? STREAMED_TILE_BYTES : TILE_BYTES) / l->widest);
+    if (crossing >= 0) {
+        loop_move_axis(l, crossing, row_axis);
+        elements = smaller(l->capacity, (int64_t)CROSSED_TILE_SIDE * CROSSED_TILE_SIDE);
+        columns = smaller(columns, larger(CROSSED_TILE_SIDE, elements / l->axes[row_axis].size));
+    }
+    columns = smaller(columns, elements);
+    int64_t rows = elements / columns;
+    return loop_cut(l, row_axis, column_axis, rows > 16 ? rows / 16 * 16 : rows, columns);
+}
+
+void cpu_map(tn_scope *s, const program *p) {
+    map_job job;
+    loop *l = &job.loop;
+    loop_open(l, p, p->input_count);
+    while (l->rank < 2)
+        loop_add_unit_axis(l, 0);
+    job.streams = should_stream(l);
+    int64_t tiles = cut_into_tiles(l, job.streams);
+    job.writes_in_place = p->output_count == 1 && !job.streams && l->in_one_run[p->input_count];
+    int64_t chunk = job.streams ? 4 * POOL_GRAIN : POOL_GRAIN;
+    pool_run(s, tiles, tiles == 1 ? 1 : chunk / (l->tile_rows * l->tile_columns), map_tiles, &job);
+}

@@ -1,0 +1,150 @@
+/*
+ * Folding a program's result along some axes. A tile pairs one kept axis with one reduced axis. The kept axes
+ * come first, so the tiles of one block of results follow each other.
+ */
+#include "base/arithmetic.h"
+#include "base/pool.h"
+#include "base/scope.h"
+#include "cpu/cpu.h"
+#include "cpu/kernels/fold.h"
+#include "cpu/loop.h"
+
+enum {
+    BLOCK = 1024,       /* the most results that are carried at once */
+    LONG_RUN = 8192,    /* the most elements that one kernel call adds in a row */
+    TILES_PER_SUM = 64, /* sums are kept on two levels, so that rounding does not pile up */
+    TASKS_WANTED = 64,  /* with fewer blocks than this, the reduced axes are split as well */
+    TASK_ELEMENTS = 2 * POOL_GRAIN,
+};
+
+typedef struct {
+    loop loop;
+    fold_kernel *fold, *merge;
+    element identity;
+    bool across;   /* the reduced axis is the tile's columns, rather than its rows */
+    bool in_place; /* the kernel reads the one input where it lies */
+    int64_t tiles_per_block, parts;
+    char *partials; /* [parts, results] */
+    int64_t size, result_count;
+} reduce_job;
+
+static void fill(const reduce_job *job, void *results, int64_t count) {
+    block identity = {(char *)&job->identity, 0, 0};
+    job->loop.copies->copy[job->size]((block){results, 0, job->size}, identity, 1, count);
+}
+
+static void fold_tiles(const reduce_job *job, loop_cursor *c, int64_t tiles, void *results) {
+    const program *p = job->loop.program;
+    for (int64_t tile = 0; tile < tiles; tile++, loop_advance(c)) {
+        if (job->in_place) {
+            block x = loop_block(c, 0);
+            job->fold(results, x.data, x.row_stride, c->rows, c->columns);
+        } else {
+            loop_evaluate(c, NULL);
+            int64_t row_stride = c->columns * dtype_size(p->steps[p->results[0]].dtype);
+            job->fold(results, c->values[p->results[0]], row_stride, c->rows, c->columns);
+        }
+    }
+}
+
+/* A task is one part of the reduced axes, for one block of results. */
+static void reduce_tasks(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const reduce_job *job = context;
+    const loop *l = &job->loop;
+    int output = l->program->input_count;
+    int64_t per_part = divide_up(job->tiles_per_block, job->parts);
+    alignas(64) element total[BLOCK], recent[BLOCK];
+    loop_cursor c;
+    loop_start(&c, l);
+    for (int64_t task = begin; task < end; task++) {
+        int64_t part = task % job->parts, first = part * per_part;
+        int64_t tiles = smaller(per_part, job->tiles_per_block - first);
+        loop_seek(&c, task / job->parts * job->tiles_per_block + first);
+        int64_t count = job->across ? c.rows : c.columns;
+        block to = {job->partials + part * job->result_count * job->size + c.offsets[output], 0,
+                    (job->across ? &l->rows : &l->columns)->strides[output]};
+        fill(job, total, count);
+        fold_tiles(job, &c, smaller(tiles, TILES_PER_SUM), total);
+        for (tiles -= TILES_PER_SUM; tiles > 0; tiles -= TILES_PER_SUM) {
+            fill(job, recent, count);
+            fold_tiles(job, &c, smaller(tiles, TILES_PER_SUM), recent);
+            job->merge(total, recent, 0, 1, count);
+        }
+        l->copies->copy[job->size](to, (block){(char *)total, 0, job->size}, 1, count);
+    }
+}
+
+/* Puts the kept axes first, and sees that there is one of each sort. Returns the place of the last kept one.
+ */
+static int sort_axes(loop *l) {
+    int kept = 0;
+    for (int axis = 0; axis < l->rank; axis++)
+        if (l->axes[axis].strides[l->program->input_count]) loop_move_axis(l, axis, kept++);
+    if (kept == l->rank) loop_add_unit_axis(l, l->rank);
+    if (kept == 0) loop_add_unit_axis(l, kept++);
+    return kept - 1;
+}
+
+/* Runs along memory, unless that way is too short to fill a vector and the other is longer. */
+static void cut_into_tiles(reduce_job *job) {
+    loop *l = &job->loop;
+    const program *p = l->program;
+    bool inner_is_reduced = l->rank > 0 && l->axes[l->rank - 1].strides[p->input_count] == 0;
+    int kept = sort_axes(l), reduced = l->rank - 1;
+    int64_t kept_size = l->axes[kept].size, reduced_size = l->axes[reduced].size;
+    job->across =
+        inner_is_reduced ? reduced_size >= smaller(24, kept_size) : kept_size < smaller(4, reduced_size);
+
+    int row_axis = job->across ? kept : reduced, column_axis = job->across ? reduced : kept;
+    job->in_place =
+        p->step_count == 1 && p->input_count == 1 && l->axes[column_axis].strides[0] == l->element_sizes[0];
+    int64_t elements = job->in_place ? LONG_RUN : smaller(l->capacity, BLOCK);
+    int64_t columns = smaller(l->axes[column_axis].size, job->across ? elements : smaller(elements, BLOCK));
+    /* Short rows are gathered together, so that their cache lines are fetched once. */
+    if (job->across != inner_is_reduced && !job->in_place)
+        columns = smaller(columns, larger(elements / l->axes[row_axis].size / 16 * 16, 16));
+    loop_cut(l, row_axis, column_axis, smaller(elements / columns, BLOCK / 4), columns);
+    job->tiles_per_block = 1;
+    for (int axis = kept + 1; axis < l->rank; axis++)
+        job->tiles_per_block *= l->axes[axis].size;
+}
+
+static int largest_input(const program *p) {
+    int largest = 0;
+    for (int k = 1; k < p->input_count; k++)
+        if (p->inputs[k]->count > p->inputs[largest]->count) largest = k;
+    return largest;
+}
+
+void cpu_reduce(tn_scope *s, const program *p, reduction kind) {
+    tn_tensor *out = p->outputs[0];
+    reduce_job job;
+    loop *l = &job.loop;
+    loop_open(l, p, largest_input(p));
+    job.identity = reduction_identity(kind, out->dtype);
+    job.size = dtype_size(out->dtype);
+    job.result_count = out->count;
+    if (shape_product(shape_ints(&p->shape), 0, p->shape.rank) == 0) {
+        fill(&job, out->data, out->count);
+        return;
+    }
+    cut_into_tiles(&job);
+    const fold_pair *folds = fold_kernels()->folds[kind];
+    job.fold =
+        job.across ? folds[p->steps[p->results[0]].dtype].across : folds[p->steps[p->results[0]].dtype].down;
+    job.merge = folds[out->dtype].down;
+
+    int64_t blocks = 1, tiles_per_task = divide_up(TASK_ELEMENTS, l->tile_rows * l->tile_columns);
+    for (int axis = 0; axis <= (job.across ? l->row_axis : l->column_axis); axis++)
+        blocks *= l->axes[axis].size;
+    int64_t per_part =
+        larger(tiles_per_task, divide_up(job.tiles_per_block, divide_up(TASKS_WANTED, blocks)));
+    job.parts = divide_up(job.tiles_per_block, per_part);
+    job.partials = job.parts == 1 ? out->data : scope_scratch(s, (size_t)job.parts, tn_bytes(out));
+    if (!job.partials) return;
+    pool_run(s, blocks * job.parts, tiles_per_task / job.tiles_per_block, reduce_tasks, &job);
+    if (job.parts == 1) return;
+    fill(&job, out->data, out->count);
+    job.merge(out->data, job.partials, (int64_t)tn_bytes(out), job.parts, out->count);
+}

@@ -1,0 +1,126 @@
+/* The table of dtypes, promotion, and converting a weak scalar. */
+#include "tensor/dtype.h"
+
+#include "base/scope.h"
+#include "tensor/convert.h"
+
+#include <inttypes.h>
+
+const dtype_facts dtype_table[DTYPE_END] = {
+    [0] = {"?", 0, 0},
+    [TN_BOOL] = {"bool", 1, TN_KIND_BOOL},
+    [TN_I8] = {"i8", 1, TN_KIND_SIGNED},
+    [TN_I16] = {"i16", 2, TN_KIND_SIGNED},
+    [TN_I32] = {"i32", 4, TN_KIND_SIGNED},
+    [TN_I64] = {"i64", 8, TN_KIND_SIGNED},
+    [TN_U8] = {"u8", 1, TN_KIND_UNSIGNED},
+    [TN_U16] = {"u16", 2, TN_KIND_UNSIGNED},
+    [TN_U32] = {"u32", 4, TN_KIND_UNSIGNED},
+    [TN_U64] = {"u64", 8, TN_KIND_UNSIGNED},
+    [TN_F16] = {"f16", 2, TN_KIND_FLOAT},
+    [TN_BF16] = {"bf16", 2, TN_KIND_FLOAT},
+    [TN_F32] = {"f32", 4, TN_KIND_FLOAT},
+    [TN_F64] = {"f64", 8, TN_KIND_FLOAT},
+};
+
+static const dtype_facts *facts_of(tn_dtype dtype) {
+    return &dtype_table[(unsigned)dtype < DTYPE_END ? dtype : 0];
+}
+
+size_t tn_dtype_size(tn_dtype dtype) {
+    return facts_of(dtype)->size;
+}
+
+tn_kind tn_dtype_kind(tn_dtype dtype) {
+    return (tn_kind)facts_of(dtype)->kind;
+}
+
+const char *tn_dtype_name(tn_dtype dtype) {
+    return facts_of(dtype)->name;
+}
+
+/* strcasecmp would follow the host's locale, where "I8" need not be "i8". */
+static bool names_match(const char *typed, const char *name) {
+    for (; *name; typed++, name++)
+        if (*typed != *name && (*name < 'a' || *typed != *name - 'a' + 'A')) return false;
+    return !*typed;
+}
+
+tn_dtype tn_dtype_from_name(const char *name) {
+    for (int dtype = 1; name && dtype < DTYPE_END; dtype++)
+        if (names_match(name, dtype_table[dtype].name)) return (tn_dtype)dtype;
+    return 0;
+}
+
+bool dtype_check(tn_scope *s, tn_dtype dtype) {
+    if (!tn_dtype_size(dtype)) tn_fail(s, TN_ERR_DTYPE, "%d is not a dtype", (int)dtype);
+    return scope_ok(s);
+}
+
+tn_dtype tn_result_type(tn_dtype a, tn_dtype b) {
+    if (!tn_dtype_size(a) || !tn_dtype_size(b)) return 0;
+    if (a == b) return a;
+    if (dtype_level(a) != dtype_level(b)) return dtype_level(a) > dtype_level(b) ? a : b;
+    if (dtype_is_half(a) && dtype_is_half(b)) return TN_F32;
+    if (tn_dtype_kind(a) == tn_dtype_kind(b)) return dtype_size(a) > dtype_size(b) ? a : b;
+    tn_dtype with_sign = dtype_is_signed(a) ? a : b, without = dtype_is_signed(a) ? b : a;
+    if (without == TN_U64) return 0;
+    return tn_result_type(with_sign, without == TN_U8 ? TN_I16 : without == TN_U16 ? TN_I32 : TN_I64);
+}
+
+tn_dtype dtype_promote(tn_scope *s, tn_dtype a, bool a_weak, tn_dtype b, bool b_weak) {
+    if (a == b) return a;
+    if ((a_weak || b_weak) && dtype_level(a) == dtype_level(b)) {
+        if (a_weak && b_weak) return TN_U64; /* the only two weak dtypes of one level are i64 and u64 */
+        return a_weak ? b : a;
+    }
+    tn_dtype result = tn_result_type(a, b);
+    if (!result)
+        tn_fail(s, TN_ERR_DTYPE, "no dtype holds both %s and %s; convert one with astype", tn_dtype_name(a),
+                tn_dtype_name(b));
+    return result;
+}
+
+static element float_element(scalar value, tn_dtype dtype) {
+    bool real = value.dtype == TN_F32, natural = value.dtype == TN_U64;
+    element e = {.u64 = 0};
+    if (dtype == TN_F64) {
+        e.f64 = real ? value.real : natural ? (double)value.natural : (double)value.integer;
+    } else if (dtype == TN_F32) {
+        e.f32 = real ? (float)value.real : natural ? (float)value.natural : (float)value.integer;
+    } else {
+        float odd = real      ? odd_from_f64(value.real)
+                    : natural ? odd_from_u64(value.natural)
+                              : odd_from_i64(value.integer);
+        e.u16 = dtype == TN_F16 ? f16_from_f32(odd) : bf16_from_f32(odd);
+    }
+    return e;
+}
+
+static uint64_t integer_bits(tn_scope *s, scalar value, tn_dtype dtype) {
+    uint64_t high = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + dtype_is_signed(dtype));
+    int64_t low = dtype_is_signed(dtype) ? -(int64_t)high - 1 : 0;
+    if (value.dtype == TN_F32)
+        return low ? (uint64_t)SATURATE(int64_t, double, value.real, low, high)
+                   : SATURATE(uint64_t, double, value.real, 0, high);
+    bool negative = value.dtype != TN_U64 && value.integer < 0;
+    if (negative ? value.integer < low : value.natural > high)
+        tn_fail(s, TN_ERR_DTYPE, "%s%" PRIu64 " does not fit in %s", negative ? "-" : "",
+                negative ? 0 - value.natural : value.natural, tn_dtype_name(dtype));
+    return value.natural;
+}
+
+element scalar_to_element(tn_scope *s, scalar value, tn_dtype dtype) {
+    if (dtype_is_float(dtype)) return float_element(value, dtype);
+    element e = {.u64 = 0};
+    if (dtype == TN_BOOL) e.u8 = value.dtype == TN_F32 ? value.real != 0 : value.natural != 0;
+    if (!dtype_is_integer(dtype)) return e;
+    uint64_t bits = integer_bits(s, value, dtype);
+    switch (dtype_size(dtype)) {
+    case 1: e.u8 = (uint8_t)bits; break;
+    case 2: e.u16 = (uint16_t)bits; break;
+    case 4: e.u32 = (uint32_t)bits; break;
+    default: e.u64 = bits;
+    }
+    return e;
+}

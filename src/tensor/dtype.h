@@ -1,0 +1,93 @@
+/* Facts about dtypes, and single values of any of them. */
+#ifndef TENON_TENSOR_DTYPE_H
+#define TENON_TENSOR_DTYPE_H
+
+#include <tenon/dtype.h>
+#include <tenon/scope.h>
+
+enum { DTYPE_END = TN_F64 + 1 }; /* the length of a table indexed by dtype */
+
+typedef struct {
+    const char *name;
+    uint8_t size, kind;
+} dtype_facts;
+
+extern const dtype_facts dtype_table[DTYPE_END];
+
+/* These take a dtype that is known to be one, or 0. */
+
+static inline int64_t dtype_size(tn_dtype dtype) {
+    return dtype_table[dtype].size;
+}
+
+static inline bool dtype_is_float(tn_dtype dtype) {
+    return dtype_table[dtype].kind == TN_KIND_FLOAT;
+}
+
+static inline bool dtype_is_signed(tn_dtype dtype) {
+    return dtype_table[dtype].kind == TN_KIND_SIGNED;
+}
+
+static inline bool dtype_is_unsigned(tn_dtype dtype) {
+    return dtype_table[dtype].kind == TN_KIND_UNSIGNED;
+}
+
+static inline bool dtype_is_integer(tn_dtype dtype) {
+    return dtype_is_signed(dtype) || dtype_is_unsigned(dtype);
+}
+
+static inline bool dtype_is_half(tn_dtype dtype) {
+    return dtype == TN_F16 || dtype == TN_BF16;
+}
+
+/* Bool, then integer, then float. */
+static inline int dtype_level(tn_dtype dtype) {
+    return dtype_is_float(dtype) ? 2 : dtype_is_integer(dtype);
+}
+
+/* The dtype that arithmetic is done in: 16-bit floats are only stored. */
+static inline tn_dtype dtype_working(tn_dtype dtype) {
+    return dtype_is_half(dtype) ? TN_F32 : dtype;
+}
+
+/* The dtype of a real function's result. */
+static inline tn_dtype dtype_real(tn_dtype dtype) {
+    return dtype_is_float(dtype) ? dtype : TN_F32;
+}
+
+/* The dtype of a sum or product. */
+static inline tn_dtype dtype_summed(tn_dtype dtype) {
+    if (dtype_is_float(dtype)) return dtype;
+    return dtype_is_unsigned(dtype) ? TN_U64 : TN_I64;
+}
+
+/* Checks a dtype that came from the caller. */
+bool dtype_check(tn_scope *s, tn_dtype dtype);
+
+/* tn_result_type, where either side may be weak. Fails and returns 0 if there is none. */
+tn_dtype dtype_promote(tn_scope *s, tn_dtype a, bool a_weak, tn_dtype b, bool b_weak);
+
+/* A weak scalar's exact value. `dtype` is what it has alone; 0 if there is no value. */
+typedef struct {
+    tn_dtype dtype;
+    union {
+        double real;      /* TN_F32 */
+        int64_t integer;  /* TN_I64 and TN_BOOL */
+        uint64_t natural; /* TN_U64 */
+    };
+} scalar;
+
+/* One element as it lies in memory, at the start of these bytes; the rest are zero. */
+typedef union {
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+    float f32;
+    double f64;
+} element;
+
+/* Converts as tn_astype does, except that an integer which does not fit an integer dtype is an error. */
+element scalar_to_element(tn_scope *s, scalar value, tn_dtype dtype);
+
+#endif

@@ -1,0 +1,66 @@
+/* The record of how a result was made, which tn_grad walks backwards. */
+#ifndef TENON_TENSOR_RECORD_H
+#define TENON_TENSOR_RECORD_H
+
+#include "tensor/tensor.h"
+
+typedef struct grad_node grad_node;
+
+/*
+ * Given the gradient `dy` at the result, sets grads[i] for each input that grad_wanted; NULL stands for zero.
+ * A gradient may be any view, of any float dtype, and of a shape that broadcasts to or from the input's: the
+ * caller sums and converts it. Nothing is recorded meanwhile.
+ */
+typedef void grad_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]);
+
+/* Which tensors' elements a backward function reads. Only those are kept alive and checked for writes. */
+#define READS_INPUT(index) ((uint64_t)1 << (index))
+#define READS_RESULT ((uint64_t)1 << 63)
+#define READS_ALL_INPUTS (~READS_RESULT)
+
+typedef struct {
+    grad_backward *backward;
+    uint64_t reads;
+    const void *settings; /* plain data for the backward function, which is copied */
+    size_t settings_size;
+    void *held; /* a handle for the backward function, which is retained */
+} grad_rule;
+
+struct grad_node {
+    handle handle;
+    const char *operation;
+    grad_backward *backward; /* NULL for a variable */
+    bool freed;              /* an earlier tn_grad has used the record up */
+    size_t input_count;
+    tn_tensor **inputs; /* unrecorded aliases; one that is not read has a dtype and a shape but no elements */
+    grad_node **parents; /* the inputs' own records */
+    uint64_t *versions;  /* of the storage of each input, and then of the result */
+    tn_tensor *result;   /* only with READS_RESULT */
+    const void *settings;
+    void *held;
+};
+
+static inline bool grad_wanted(const grad_node *node, size_t input) {
+    return node->parents[input] != NULL;
+}
+
+/* Whether an operation on these inputs has to be recorded. */
+bool record_needed(const tn_scope *s, tn_tensor *const *inputs, size_t count);
+
+/*
+ * Returns `result`, or an alias of it, with a record of coming from `inputs` in one step. Any record that it
+ * had is dropped. Does nothing unless record_needed and the result is of floats.
+ */
+tn_tensor *record_result(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count,
+                         const grad_rule *rule);
+
+/* An alias of `t` with a record that starts there. */
+tn_tensor *record_variable(tn_scope *s, tn_tensor *t);
+
+/* Fails if a tensor that the record reads has been written since. */
+bool record_check(tn_scope *s, const grad_node *node);
+
+/* Lets go of all that the record holds. */
+void record_free(grad_node *node);
+
+#endif
