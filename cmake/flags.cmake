@@ -1,0 +1,20 @@
+# How all of Tenon's own C is compiled: the library, the tests, the examples and the benchmark.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -ffp-contract=off)
+if(TENON_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+if(TENON_SANITIZE)
+  add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TENON_SANITIZE})
+  if(TENON_SANITIZE MATCHES "address")
+    add_compile_definitions(TENON_ASAN)
+  endif()
+endif()

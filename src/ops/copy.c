@@ -1,0 +1,115 @@
+/* Filling, copying and converting: new tensors from old values, and writes into existing ones. */
+#include "ops/fusion.h"
+
+#include <tenon/grad.h>
+#include <tenon/view.h>
+
+tn_tensor *tn_empty(tn_scope *s, tn_dtype dtype, tn_ints shape) {
+    op_call call;
+    if (!op_begin(&call, s, "empty", NO_OPERANDS)) return NULL;
+    return op_end(&call, op_allocate(s, dtype, shape));
+}
+
+/* A new tensor that holds `value`, or `number` if that is NULL. */
+static tn_tensor *filled(tn_scope *s, tn_dtype dtype, tn_ints shape, tn_tensor *value, int64_t number) {
+    if (shape_check(s, shape, 1) < 0) return NULL;
+    if (!shape_broadcasts_to(tn_shape(value), shape))
+        tn_fail(s, TN_ERR_SHAPE, "%s does not broadcast to %s", LABEL(value), SHAPE_LABEL(shape));
+    fusion f;
+    fusion_begin(&f, s);
+    fusion_cover(&f, shape);
+    return fusion_map(&f, term_cast(&f, value ? term_of(&f, value) : term_int(number), dtype));
+}
+
+tn_tensor *tn_zeros(tn_scope *s, tn_dtype dtype, tn_ints shape) {
+    op_call call;
+    if (!op_begin(&call, s, "zeros", NO_OPERANDS)) return NULL;
+    return op_end(&call, filled(s, dtype, shape, NULL, 0));
+}
+
+tn_tensor *tn_ones(tn_scope *s, tn_dtype dtype, tn_ints shape) {
+    op_call call;
+    if (!op_begin(&call, s, "ones", NO_OPERANDS)) return NULL;
+    return op_end(&call, filled(s, dtype, shape, NULL, 1));
+}
+
+tn_tensor *tn_full(tn_scope *s, tn_dtype dtype, tn_ints shape, tn_tensor *value) {
+    op_call call;
+    if (!op_begin(&call, s, "full", OPERANDS(value))) return NULL;
+    return op_end(&call, filled(s, dtype, shape, value, 0));
+}
+
+tn_tensor *tn_copy(tn_scope *s, tn_tensor *t) {
+    op_call call;
+    if (!op_begin(&call, s, "copy", OPERANDS(t))) return NULL;
+    return op_end(&call, filled(s, t->dtype, tn_shape(t), t, 0));
+}
+
+tn_tensor *tn_contiguous(tn_scope *s, tn_tensor *t) {
+    op_call call;
+    if (!op_begin(&call, s, "contiguous", OPERANDS(t))) return NULL;
+    return op_end(&call, op_packed(s, t, t->dtype));
+}
+
+tn_tensor *tn_astype(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
+    op_call call;
+    if (!op_begin(&call, s, "astype", OPERANDS(t))) return NULL;
+    return op_end(&call, t->dtype == dtype ? op_strong(s, t) : filled(s, dtype, tn_shape(t), t, 0));
+}
+
+static void to_device_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grads[0] = tn_to_device(s, dy, *(const tn_device *)node->settings);
+}
+
+/* One hop, to or from the host. */
+static tn_tensor *transferred(tn_scope *s, tn_tensor *t, tn_device to) {
+    tn_device from = tn_device_of(t);
+    if (!t || from == to) return t;
+    tn_tensor *packed = tn_contiguous(s, t);
+    s->device = to;
+    tn_tensor *out = op_allocate(s, t->dtype, tn_shape(t));
+    s->device = to == TN_CPU ? from : to;
+    const backend *device = backend_of(s);
+    if (device && out->count) device->transfer(s, out, packed);
+    return out;
+}
+
+tn_tensor *tn_to_device(tn_scope *s, tn_tensor *t, tn_device device) {
+    op_call call;
+    if (!op_begin(&call, s, "to_device", OPERANDS(t))) return NULL;
+    if (device < 0) tn_fail(s, TN_ERR_ARGUMENT, "there is no device %d", device);
+    tn_device from = tn_device_of(t);
+    s->device = device;
+    if (from == device || tensor_is_weak(t)) return op_end(&call, op_strong(s, t));
+    tn_tensor *out = transferred(s, transferred(s, t, TN_CPU), device);
+    return op_end(&call,
+                  op_record(&call, out, &(grad_rule){to_device_backward, 0, &from, sizeof from, NULL}));
+}
+
+tn_status tn_unshare(tn_scope *s, tn_tensor **t) {
+    op_call call;
+    if (!op_begin(&call, s, "unshare", (op_operands){t, 1, "*t"})) return tn_error(s);
+    if (tensor_is_unshared(*t) && scope_find(s, *t)) return op_finish(&call);
+    tn_tensor *copy = op_end(&call, tn_copy(s, tn_detach(s, *t)));
+    if (!copy) return tn_error(s);
+    /* In the old tensor's place, the copy is on the same side of every mark. */
+    scope_slot *old = scope_find(s, *t);
+    if (old) {
+        old->object = s->slots[--s->count].object;
+        tn_release(*t);
+    }
+    *t = copy;
+    return TN_OK;
+}
+
+tn_status tn_assign(tn_scope *s, tn_tensor *target, tn_tensor *source) {
+    op_call call;
+    if (!op_begin(&call, s, "assign", OPERANDS(target, source))) return tn_error(s);
+    if (!shape_broadcasts_to(tn_shape(source), tn_shape(target)))
+        tn_fail(s, TN_ERR_SHAPE, "%s does not broadcast to %s", LABEL(source), LABEL(target));
+    if (dtype_level(source->dtype) > dtype_level(target->dtype))
+        tn_fail(s, TN_ERR_DTYPE, "%s would lose values in %s; convert it with astype", LABEL(source),
+                LABEL(target));
+    if (op_begin_write(s, target, source)) fusion_copy(s, target, source);
+    return op_finish(&call);
+}

@@ -1,0 +1,80 @@
+/*
+ * Writing element-wise work as a formula that runs in one pass, with broadcasting, promotion and the gradient
+ * seen to. Use it between op_begin and op_end:
+ *
+ *     fusion f;
+ *     fusion_begin(&f, s);
+ *     term gap = term_binary(&f, OP_subtract, term_of(&f, a), term_of(&f, b));
+ *     tn_tensor *total = fusion_reduce(&f, term_unary(&f, OP_square, gap), REDUCE_SUM, axes);
+ *
+ * A fusion runs once. It holds up to PROGRAM_FORWARD_STEPS steps, casts and constants included.
+ */
+#ifndef TENON_OPS_FUSION_H
+#define TENON_OPS_FUSION_H
+
+#include "ops/call.h"
+
+typedef struct {
+    tn_scope *s;
+    program program;
+} fusion;
+
+/* A value in a fusion. One of 16-bit floats is carried in f32, and rounded when it is stored. */
+typedef struct {
+    tn_dtype dtype;
+    int step;
+    scalar weak; /* a weak term has no step until it meets a dtype */
+} term;
+
+void fusion_begin(fusion *f, tn_scope *s);
+
+/* Widens the fusion's shape, as an input of this shape would. */
+void fusion_cover(fusion *f, tn_ints shape);
+
+term term_of(fusion *f, tn_tensor *t);
+
+static inline term term_weak(scalar value) {
+    return (term){value.dtype, 0, value};
+}
+
+static inline term term_float(double value) {
+    return term_weak((scalar){TN_F32, .real = value});
+}
+
+static inline term term_int(int64_t value) {
+    return term_weak((scalar){TN_I64, .integer = value});
+}
+
+term term_cast(fusion *f, term x, tn_dtype dtype);
+term term_unary(fusion *f, operation op, term x);
+term term_binary(fusion *f, operation op, term a, term b);
+term term_where(fusion *f, term condition, term a, term b);
+term term_clip(fusion *f, term x, term low, term high);
+
+/* The step that holds `x` in exactly `dtype`. */
+int term_step(fusion *f, term x, tn_dtype dtype);
+
+/* A new tensor of the fusion's shape, recorded if an input is. */
+tn_tensor *fusion_map(fusion *f, term x);
+
+/*
+ * Folds `x` along `axes` of the fusion's shape, which stay with size 1. The result is of reduction_dtype. A
+ * sum is recorded if an input is; the other reductions never are.
+ */
+tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes);
+
+/*
+ * Writes each term, cast as need be, into its target; nothing is recorded. All terms see the inputs as they
+ * were, whatever overlaps. The targets have passed op_begin_write, are of one shape that the inputs broadcast
+ * to, and are at most PROGRAM_OUTPUTS. With several, each term must be computed rather than be an input as it
+ * stands.
+ */
+void fusion_store(fusion *f, const term *terms, tn_tensor *const *targets, int count);
+
+/* Writes `source` into `target` through a fusion of its own, with no check but for overlap. */
+void fusion_copy(tn_scope *s, tn_tensor *target, tn_tensor *source);
+
+/* Sums `x` over the axes along which `like` would broadcast, and gives it the shape and dtype of `like`. */
+tn_tensor *fusion_sum_to(fusion *f, term x, const tn_tensor *like);
+
+#endif

@@ -1,0 +1,25 @@
+/* What reductions share: op_begin and op_end, with the axes and the result's shape seen to. */
+#ifndef TENON_OPS_REDUCE_H
+#define TENON_OPS_REDUCE_H
+
+#include "ops/fusion.h"
+
+typedef struct {
+    op_call call;
+    tn_tensor *x;
+    axis_set axes;
+    int64_t count;      /* of the elements behind each result */
+    shape_buffer shape; /* of the result that the caller asked for */
+} reduce_call;
+
+/* If it returns false there is nothing to end. */
+bool reduce_begin(reduce_call *r, tn_scope *s, const char *name, tn_tensor *x, tn_ints axes,
+                  tn_axes_mode mode);
+
+/* `result` still has the reduced axes, with size 1. It is given its final shape and `dtype`. */
+tn_tensor *reduce_end(reduce_call *r, tn_tensor *result, tn_dtype dtype);
+
+/* fusion_reduce of one tensor, cast to `as` on the way. */
+tn_tensor *reduce_fold(tn_scope *s, tn_tensor *x, tn_dtype as, reduction kind, axis_set axes);
+
+#endif

@@ -1,0 +1,31 @@
+/* Rows for reductions. */
+#include "support/cases.h"
+
+RUN(sum_of, tn_sum(s, in[0], TN_AXES(0, 2), TN_DROP_AXES))
+RUN(prod_of, tn_prod(s, in[0], TN_AXES(1), TN_KEEP_AXES))
+RUN(min_of, tn_min(s, in[0], TN_ALL_AXES, TN_DROP_AXES))
+RUN(max_of, tn_max(s, in[0], TN_AXES(-1), TN_DROP_AXES))
+RUN(mean_of, tn_mean(s, in[0], TN_AXES(0), TN_KEEP_AXES))
+RUN(var_of, tn_var(s, in[0], TN_AXES(1, 2), 1, TN_DROP_AXES))
+RUN(std_of, tn_std(s, in[0], TN_AXES(1), 0, TN_DROP_AXES))
+RUN(normalize_of, tn_normalize(s, in[0], 1))
+RUN(all, tn_all(s, tn_relu(s, in[0]), TN_AXES(0), TN_DROP_AXES))
+RUN(any, tn_any(s, tn_relu(s, in[0]), TN_AXES(0), TN_DROP_AXES))
+RUN(count_nonzero, tn_count_nonzero(s, tn_relu(s, in[0]), TN_AXES(0), TN_DROP_AXES))
+RUN(isclose, tn_isclose(s, in[0], in[1], 0.5, 0.1))
+
+CASES(reductions) = {
+    ROW(sum, sum_of, INPUT(2, 3, 4)),
+    ROW(prod, prod_of, INPUT(2, 3, 4)),
+    ROW(min, min_of, INPUT(2, 3, 4)),
+    ROW(max, max_of, INPUT(2, 3, 4)),
+    ROW(mean, mean_of, INPUT(2, 3, 4)),
+    ROW(var, var_of, INPUT(2, 3, 4)),
+    ROW(std, std_of, INPUT(2, 3, 4)),
+    ROW(normalize, normalize_of, INPUT(2, 3, 4)),
+    CONSTANT_ROW(all, "gives no floats", all, INPUT(2, 3, 4)),
+    CONSTANT_ROW(any, "gives no floats", any, INPUT(2, 3, 4)),
+    CONSTANT_ROW(count_nonzero, "gives no floats", count_nonzero, INPUT(2, 3, 4)),
+    CONSTANT_ROW(isclose, "gives no floats", isclose, INPUT(2, 3, 4), INPUT(4)),
+    {0},
+};

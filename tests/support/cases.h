@@ -1,0 +1,56 @@
+/*
+ * The one table of operations. Each row calls a public function on random inputs. It drives the
+ * finite-difference check of gradients, and the comparison of each device with the CPU.
+ */
+#ifndef TENON_TESTS_CASES_H
+#define TENON_TESTS_CASES_H
+
+#include "support/testing.h"
+
+enum { CASE_INPUTS = 6, CASE_RANK = 5 };
+
+/* An input of floats, uniform in [low, high), or in [-2, 2) if both are 0. */
+typedef struct {
+    int64_t shape[CASE_RANK + 1]; /* ends at the first 0 */
+    double low, high;
+} case_input;
+
+typedef struct {
+    const char *function; /* the public name, less "tn_"; several rows may share one */
+    /* Works in the test's scope, on its device and in the inputs' dtype. The same inputs give the same
+     * result. */
+    tn_tensor *(*run)(tn_tensor *const *in);
+    size_t input_count;
+    case_input inputs[CASE_INPUTS];
+    const char *no_gradient; /* why there is none, if so; `run` may then be NULL */
+} op_case;
+
+/* A family's rows end with one of zeros. */
+#define CASES(family)                      \
+    extern const op_case family##_cases[]; \
+    const op_case family##_cases[]
+
+/* Defines the `run` of a row. */
+#define RUN(name, expression)                                              \
+    static tn_tensor *name(__attribute__((unused)) tn_tensor *const *in) { \
+        return expression;                                                 \
+    }
+
+#define ROW(name, call, ...) \
+    { #name, call, LENGTH(((case_input[]){__VA_ARGS__})), {__VA_ARGS__ }, NULL }
+#define CONSTANT_ROW(name, why, call, ...) \
+    { #name, call, LENGTH(((case_input[]){__VA_ARGS__})), {__VA_ARGS__ }, why }
+#define NO_GRADIENT(name, why) \
+    { .function = #name, .no_gradient = (why) }
+#define INPUT(...) \
+    { {__VA_ARGS__}, 0, 0 }
+#define INPUT_BETWEEN(low, high, ...) \
+    { {__VA_ARGS__}, low, high }
+
+/* Row number `index` of the whole table, or NULL past its end. */
+const op_case *case_at(size_t index);
+
+/* Fresh inputs for a row. */
+void case_inputs(const op_case *row, tn_dtype dtype, tn_tensor *in[CASE_INPUTS]);
+
+#endif
