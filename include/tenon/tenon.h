@@ -3,6 +3,7 @@
 #define TENON_H
 
 #include <tenon/core.h>
+#include <tenon/dlpack.h>
 #include <tenon/dtype.h>
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>

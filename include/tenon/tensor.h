@@ -35,7 +35,9 @@ typedef struct tn_wrap_options {
     void *context;
     tn_device device; /**< Where `data` points. */
     bool read_only;
-    uint8_t reserved[3];
+    bool
+        unsized; /**< The source gives no length: ignore `bytes`, and trust the strides in both directions. */
+    uint8_t reserved[2];
 } tn_wrap_options;
 
 /**
@@ -66,6 +68,9 @@ TN_API int64_t tn_count(const tn_tensor *t);   /**< The number of elements. */
 TN_API size_t tn_bytes(const tn_tensor *t);    /**< What a row-major copy would take. */
 TN_API bool tn_is_contiguous(const tn_tensor *t);
 TN_API bool tn_is_read_only(const tn_tensor *t); /**< Also true where elements share an address. */
+
+/** Where the first element is, on the tensor's device, for use with its strides. tn_data checks more. */
+TN_API const void *tn_address(const tn_tensor *t);
 
 /** The size of one axis, counted from the end if negative; 0 on failure. */
 TN_API int64_t tn_dim(tn_scope *s, tn_tensor *t, int axis);

@@ -148,6 +148,10 @@ bool tn_is_read_only(const tn_tensor *t) {
     return t && t->read_only;
 }
 
+const void *tn_address(const tn_tensor *t) {
+    return t ? t->data : NULL;
+}
+
 int64_t tn_dim(tn_scope *s, tn_tensor *t, int axis) {
     scope_call call;
     if (!scope_enter(&call, s, "dim")) return 0;

@@ -6,26 +6,27 @@
 #include <stdalign.h>
 
 /* Checks that every element that the strides and the offset reach lies within `bytes`. */
-static void check_reach(tn_scope *s, tn_dtype dtype, tn_ints shape, const int64_t *strides, int64_t offset,
-                        size_t bytes) {
-    int64_t first = offset, last = offset, needed = 0;
+static void check_reach(tn_scope *s, tn_dtype dtype, tn_ints shape, const int64_t *strides, size_t bytes,
+                        const tn_wrap_options *o) {
+    int64_t offset = o->offset, first = offset, last = offset, needed = 0;
     bool overflow = false;
     for (size_t axis = 0; axis < shape.count; axis++) {
         int64_t reach, *bound = strides[axis] < 0 ? &first : &last;
         overflow |= __builtin_mul_overflow(strides[axis], shape.values[axis] - 1, &reach);
         overflow |= __builtin_add_overflow(*bound, reach, bound);
     }
-    overflow |= __builtin_add_overflow(last, 1, &needed);
+    overflow |= __builtin_sub_overflow(last, o->unsized ? first : 0, &needed);
+    overflow |= __builtin_add_overflow(needed, 1, &needed);
     overflow |= __builtin_mul_overflow(needed, dtype_size(dtype), &needed);
     tn_ints steps = {strides, shape.count};
     if (overflow)
         tn_fail(s, TN_ERR_LIMIT, "strides %s with offset %" PRId64 " overflow 64 bits", SHAPE_LABEL(steps),
                 offset);
-    else if (first < 0)
+    else if (!o->unsized && first < 0)
         tn_fail(s, TN_ERR_SHAPE,
                 "strides %s with offset %" PRId64 " reach element %" PRId64 ", before the data",
                 SHAPE_LABEL(steps), offset, first);
-    else if ((size_t)needed > bytes)
+    else if (!o->unsized && (size_t)needed > bytes)
         tn_fail(s, TN_ERR_SHAPE, "%s with strides %s and offset %" PRId64 " needs %" PRId64 " bytes, got %zu",
                 shape_describe(dtype, shape).text, SHAPE_LABEL(steps), offset, needed, bytes);
 }
@@ -48,10 +49,10 @@ static tn_tensor *view_memory(tn_scope *s, storage *memory, tn_dtype dtype, tn_i
 
     shape_buffer strides = shape_copy(o->strides);
     if (!o->strides.count) shape_row_major(shape, strides.values);
-    if (!o->strides.count && !o->offset && bytes != (size_t)(count * size))
+    if (!o->strides.count && !o->offset && !o->unsized && bytes != (size_t)(count * size))
         tn_fail(s, TN_ERR_SHAPE, "%s needs %" PRId64 " bytes, got %zu", shape_describe(dtype, shape).text,
                 count * size, bytes);
-    if (count) check_reach(s, dtype, shape, strides.values, o->offset, bytes);
+    if (count) check_reach(s, dtype, shape, strides.values, bytes, o);
     if (!scope_ok(s)) return NULL;
 
     char *first = count ? (char *)memory->data + o->offset * size : nothing;
