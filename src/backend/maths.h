@@ -2,13 +2,17 @@
 #ifndef TENON_BACKEND_MATHS_H
 #define TENON_BACKEND_MATHS_H
 
-#ifndef __CUDACC_RTC__
+#ifdef __CUDACC_RTC__
+#define INLINED inline
+#else
 #include "tensor/convert.h"
+#define INLINED inline __attribute__((always_inline)) /* a call would keep the loop around it scalar */
 #endif
 
 #define LN_2 0.69314718055994530942
 #define LN_10 2.30258509299404568402
 #define ROOT_HALF 0.70710678118654752440
+#define ROOT_TWO_PI 2.50662827463100050242
 #define TWO_OVER_ROOT_PI 1.12837916709551257390
 #define ONE_OVER_ROOT_TWO_PI 0.39894228040143267794
 
@@ -60,32 +64,162 @@ static inline double sigmoid_f64(double x) {
     return (x < 0 ? e : 1) / (1 + e);
 }
 
+/* Far out, erfc would magnify the rounding of its argument a thousand times, so that is made up for. */
 static inline double normal_cdf_f64(double x) {
-    return erfc(-x * ROOT_HALF) / 2;
+    const double root_half_low = -4.8336466567264565e-17; /* what ROOT_HALF loses as a double */
+    double z = -x * ROOT_HALF, lost = fma(-x, ROOT_HALF, -z) - x * root_half_low, tail = erfc(z) / 2;
+    return z > 0 && tail > 0 ? tail - tail * 2 * z * lost : tail;
 }
 
-static inline float exp_f32(float x) {
-    return expf(x);
+static inline double gelu_f64(double x) {
+    return x == -(double)INFINITY ? -0.0 : x * normal_cdf_f64(x);
 }
 
-static inline float log_f32(float x) {
-    return logf(x);
+/*
+ * The f32 functions have no branches: where there are two ranges, both are computed and one is chosen. Their
+ * polynomials come from tools/fit_polynomials.py, and their errors are in docs/accuracy.md.
+ */
+
+/* ln 2 in two parts. The first is short enough that its product with any exponent is exact. */
+#define LN_2_HIGH 0.693359375F
+#define LN_2_LOW ((float)(LN_2 - LN_2_HIGH))
+
+static INLINED float multiply_add(float a, float b, float c) {
+#if defined(__FMA__) || defined(__aarch64__) || defined(__CUDACC_RTC__)
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
 }
 
-static inline float tanh_f32(float x) {
-    return tanhf(x);
+/* Passes NaN on, which fminf does not. */
+static INLINED float at_most(float x, float limit) {
+    return limit < x ? limit : x;
 }
 
-static inline float erf_f32(float x) {
-    return erff(x);
+/* The number `fraction` * 2^n. The low nine bits of `exponent` are n + 254, and the rest mean nothing. */
+typedef struct {
+    float fraction;
+    uint32_t exponent;
+} scaled_f32;
+
+/* exp(high + low), for sums within 170 of zero. `low` is what would be lost in rounding the sum. */
+static INLINED scaled_f32 exp_scaled(float high, float low) {
+    const float rounder = 12582912.0F + 254; /* floats around 1.5 * 2^23 are whole numbers */
+    float shifted = multiply_add(high + low, (float)(1 / LN_2), rounder), n = shifted - rounder;
+    float r = multiply_add(n, -LN_2_LOW, multiply_add(n, -LN_2_HIGH, high) + low);
+    float p = 0.0013819512F;
+    p = multiply_add(p, r, 0.0083686905F);
+    p = multiply_add(p, r, 0.04166828F);
+    p = multiply_add(p, r, 0.16666521F);
+    p = multiply_add(p, r, 0.49999994F);
+    scaled_f32 result = {multiply_add(p, r * r, r) + 1, bits_of_f32(shifted)};
+    return result;
 }
 
-static inline float sigmoid_f32(float x) {
-    return (float)sigmoid_f64(x);
+/* Multiplies by the power of two in halves, so that only the last step can overflow or turn subnormal. */
+static INLINED float unscaled(float fraction, uint32_t exponent) {
+    uint32_t half = exponent >> 1;
+    return fraction * f32_of_bits(half << 23) * f32_of_bits((exponent - half) << 23);
 }
 
-static inline float normal_cdf_f32(float x) {
-    return (float)normal_cdf_f64(x);
+static INLINED float exp_f32(float x) {
+    scaled_f32 e = exp_scaled(at_most(x < -104 ? -104 : x, 89), -0.0F);
+    return unscaled(e.fraction, e.exponent);
+}
+
+static INLINED float log_f32(float x) {
+    /* x = 2^n * (1 + f), with 1 + f between the roots of 1/2 and 2. */
+    const uint32_t lowest = bits_of_f32((float)ROOT_HALF);
+    const float smallest_normal = f32_of_bits(1U << 23);
+    uint32_t offset = bits_of_f32(x < smallest_normal ? x * 8388608.0F : x) - lowest;
+    float n = (float)((int32_t)offset >> 23) - (x < smallest_normal ? 23.0F : 0.0F);
+    float f = f32_of_bits((offset & 0x7fffff) + lowest) - 1;
+    float p = -0.07612755F;
+    p = multiply_add(p, f, 0.12905936F);
+    p = multiply_add(p, f, -0.13246852F);
+    p = multiply_add(p, f, 0.14181626F);
+    p = multiply_add(p, f, -0.16608617F);
+    p = multiply_add(p, f, 0.20001985F);
+    p = multiply_add(p, f, -0.25001603F);
+    p = multiply_add(p, f, 0.33333325F);
+    p = multiply_add(p, f, -0.49999988F);
+    float y = multiply_add(n, LN_2_HIGH, multiply_add(p, f * f, n * LN_2_LOW) + f);
+    float special = x < 0 ? f32_of_bits(0x7fc00000) : x == 0 ? -(float)INFINITY : x;
+    return (x > 0) & (x < (float)INFINITY) ? y : special;
+}
+
+static INLINED float tanh_f32(float x) {
+    float a = at_most(fabsf(x), 10), square = a * a;
+    float p = -0.005695813F;
+    p = multiply_add(p, square, 0.020630825F);
+    p = multiply_add(p, square, -0.05373714F);
+    p = multiply_add(p, square, 0.1333141F);
+    p = multiply_add(p, square, -0.3333328F);
+    scaled_f32 e = exp_scaled(2 * a, -0.0F);
+    float far = 1 - 2 / multiply_add(e.fraction, f32_of_bits((e.exponent - 127) << 23), 1);
+    return copysignf(a < 0.625F ? multiply_add(p * square, a, a) : far, x);
+}
+
+static INLINED float sigmoid_f32(float x) {
+    scaled_f32 scaled = exp_scaled(-at_most(fabsf(x), 104), -0.0F);
+    float e = unscaled(scaled.fraction, scaled.exponent);
+    return (x < 0 ? e : 1) / (1 + e);
+}
+
+/* erfc(1 + t) for t up to 3. Its fourth root is gentle enough for a polynomial, which spares an exp. */
+static INLINED float erfc_past_one(float t) {
+    float p = -2.4982877e-05F;
+    p = multiply_add(p, t, 2.1640637e-05F);
+    p = multiply_add(p, t, 0.0013286326F);
+    p = multiply_add(p, t, -0.0054928246F);
+    p = multiply_add(p, t, -0.0037283094F);
+    p = multiply_add(p, t, 0.050809838F);
+    p = multiply_add(p, t, 0.0043242304F);
+    p = multiply_add(p, t, -0.4154854F);
+    p = multiply_add(p, t, 0.6297695F);
+    return p * p * (p * p);
+}
+
+static INLINED float erf_f32(float x) {
+    float a = at_most(fabsf(x), 4), square = a * a;
+    float p = 7.806903e-05F;
+    p = multiply_add(p, square, -0.0007997853F);
+    p = multiply_add(p, square, 0.005187162F);
+    p = multiply_add(p, square, -0.026853347F);
+    p = multiply_add(p, square, 0.11283579F);
+    p = multiply_add(p, square, -0.37612626F);
+    p = multiply_add(p, square, 0.12837917F);
+    return copysignf(a < 1 ? multiply_add(p, a, a) : 1 - erfc_past_one(a - 1), x);
+}
+
+/* `factor` times the normal distribution's tail beyond `a`, which is from 0 to 15. */
+static INLINED float normal_tail(float a, float factor) {
+    float u = a / (a + 5), high = f32_of_bits(bits_of_f32(a) & 0xfffff000); /* its square is exact */
+    float p = -5.215288F;
+    p = multiply_add(p, u, 21.29186F);
+    p = multiply_add(p, u, -34.116577F);
+    p = multiply_add(p, u, 24.096926F);
+    p = multiply_add(p, u, -3.1292298F);
+    p = multiply_add(p, u, -3.3194883F);
+    p = multiply_add(p, u, -2.4585316F);
+    p = multiply_add(p, u, 3.122749F);
+    p = multiply_add(p, u, 2.2764132F);
+    p = multiply_add(p, u, -4.5542927F);
+    p = multiply_add(p, u, 2.0F);
+    scaled_f32 e = exp_scaled(-0.5F * high * high, -0.5F * (a - high) * (a + high));
+    return unscaled(factor * e.fraction / multiply_add(a, (float)ROOT_TWO_PI, p), e.exponent);
+}
+
+static INLINED float normal_cdf_f32(float x) {
+    float tail = normal_tail(at_most(fabsf(x), 15), 1);
+    return x < 0 ? tail : 1 - tail;
+}
+
+/* Not x * normal_cdf_f32(x), whose second factor turns subnormal long before the product does. */
+static INLINED float gelu_f32(float x) {
+    float a = at_most(fabsf(x), 15), tail = normal_tail(a, a);
+    return x < 0 ? -tail : x - tail;
 }
 
 #endif
