@@ -6,6 +6,7 @@
 #include <tenon/dlpack.h>
 #include <tenon/dtype.h>
 #include <tenon/elementwise.h>
+#include <tenon/expr.h>
 #include <tenon/grad.h>
 #include <tenon/list.h>
 #include <tenon/reduce.h>

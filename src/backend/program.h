@@ -59,8 +59,8 @@ void program_prune(program *p);
  */
 bool program_differentiate(program *p, int input, tn_tensor *dy, tn_tensor *y);
 
-/* The most that leave program_differentiate room. */
-enum { PROGRAM_FORWARD_STEPS = 60, PROGRAM_FORWARD_INPUTS = PROGRAM_INPUTS - 2 };
+/* The most that leave room for program_differentiate, which adds up to three steps for each. */
+enum { PROGRAM_FORWARD_STEPS = 56, PROGRAM_FORWARD_INPUTS = PROGRAM_INPUTS - 2 };
 
 typedef enum { REDUCE_SUM, REDUCE_PRODUCT, REDUCE_MIN, REDUCE_MAX, REDUCTION_COUNT } reduction;
 

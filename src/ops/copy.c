@@ -102,14 +102,26 @@ tn_status tn_unshare(tn_scope *s, tn_tensor **t) {
     return TN_OK;
 }
 
+void fusion_assign(fusion *f, tn_tensor *target, term x) {
+    const program *p = &f->program;
+    tn_ints shape = shape_ints(&p->shape);
+    if (!shape_broadcasts_to(shape, tn_shape(target)))
+        tn_fail(f->s, TN_ERR_SHAPE, "%s does not broadcast to %s", shape_describe(x.dtype, shape).text,
+                LABEL(target));
+    if (dtype_level(x.dtype) > dtype_level(target->dtype))
+        tn_fail(f->s, TN_ERR_DTYPE, "%s would lose values in %s; convert it with astype",
+                shape_describe(x.dtype, shape).text, LABEL(target));
+    const tn_tensor *recorded = NULL;
+    for (int i = 0; i < p->input_count; i++)
+        if (p->inputs[i]->node) recorded = p->inputs[i];
+    if (op_begin_write(f->s, target, recorded)) fusion_store(f, &x, &target, 1);
+}
+
 tn_status tn_assign(tn_scope *s, tn_tensor *target, tn_tensor *source) {
     op_call call;
     if (!op_begin(&call, s, "assign", OPERANDS(target, source))) return tn_error(s);
-    if (!shape_broadcasts_to(tn_shape(source), tn_shape(target)))
-        tn_fail(s, TN_ERR_SHAPE, "%s does not broadcast to %s", LABEL(source), LABEL(target));
-    if (dtype_level(source->dtype) > dtype_level(target->dtype))
-        tn_fail(s, TN_ERR_DTYPE, "%s would lose values in %s; convert it with astype", LABEL(source),
-                LABEL(target));
-    if (op_begin_write(s, target, source)) fusion_copy(s, target, source);
+    fusion f;
+    fusion_begin(&f, s);
+    fusion_assign(&f, target, term_of(&f, source));
     return op_finish(&call);
 }

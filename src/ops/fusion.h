@@ -71,6 +71,9 @@ tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes);
  */
 void fusion_store(fusion *f, const term *terms, tn_tensor *const *targets, int count);
 
+/* Writes `x` into `target`, with all the checks of tn_assign. */
+void fusion_assign(fusion *f, tn_tensor *target, term x);
+
 /* Writes `source` into `target` through a fusion of its own, with no check but for overlap. */
 void fusion_copy(tn_scope *s, tn_tensor *target, tn_tensor *source);
 

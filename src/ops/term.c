@@ -9,10 +9,10 @@ void fusion_begin(fusion *f, tn_scope *s) {
     f->program.input_count = f->program.output_count = f->program.step_count = 0;
 }
 
-/* Whether the fusion can take one more term, with all the casts that may come with it. */
+/* Whether the fusion can take one more term, with the casts that it and storing it may bring. */
 static bool has_room(fusion *f) {
-    if (f->program.step_count > PROGRAM_FORWARD_STEPS)
-        tn_fail(f->s, TN_ERR_LIMIT, "a fused formula is past %d steps", PROGRAM_FORWARD_STEPS);
+    enum { MOST = PROGRAM_STEPS - 20 };
+    if (f->program.step_count > MOST) tn_fail(f->s, TN_ERR_LIMIT, "a fused formula is past %d steps", MOST);
     return scope_ok(f->s);
 }
 

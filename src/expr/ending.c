@@ -1,0 +1,39 @@
+/* The reductions that a formula may be wrapped in. */
+#include "expr/expression.h"
+
+#include <string.h>
+#include <tenon/elementwise.h>
+#include <tenon/view.h>
+
+static const ending endings[] = {
+    {"sum", tn_sum, REDUCE_SUM, false},       {"mean", tn_mean, REDUCE_SUM, false},
+    {"prod", tn_prod, REDUCE_PRODUCT, false}, {"min", tn_min, REDUCE_MIN, false},
+    {"max", tn_max, REDUCE_MAX, false},       {"all", tn_all, REDUCE_MIN, true},
+    {"any", tn_any, REDUCE_MAX, true},        {"count_nonzero", tn_count_nonzero, REDUCE_SUM, true},
+};
+
+const ending *ending_named(const char *name, size_t length) {
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (strlen(endings[i].name) == length && memcmp(endings[i].name, name, length) == 0)
+            return &endings[i];
+    return NULL;
+}
+
+tn_tensor *ending_apply(const ending *end, fusion *f, term x, tn_ints axes, tn_axes_mode mode) {
+    tn_scope *s = f->s;
+    const program *p = &f->program;
+    int64_t count = shape_check(s, shape_ints(&p->shape), 1);
+    /* The gradient of a product or an extreme looks at every element. */
+    bool needs_elements =
+        end->kind != REDUCE_SUM && !end->of_truth && record_needed(s, p->inputs, (size_t)p->input_count);
+    if (count <= 0 || needs_elements) return end->unfused(s, fusion_map(f, x), axes, mode);
+
+    bool averages = end->unfused == tn_mean, extreme = end->kind == REDUCE_MIN || end->kind == REDUCE_MAX;
+    if (end->of_truth) x = term_cast(f, x, TN_BOOL);
+    tn_dtype dtype = averages ? dtype_real(x.dtype) : extreme ? x.dtype : dtype_summed(x.dtype);
+    if (averages && !dtype_is_float(x.dtype)) x = term_cast(f, x, TN_F64);
+    tn_tensor *folded = fusion_reduce(f, x, end->kind, axes_resolve(s, axes, p->shape.rank));
+    if (averages && folded) folded = tn_divide(s, folded, tn_int(s, count / folded->count));
+    folded = tn_astype(s, folded, dtype);
+    return mode == TN_KEEP_AXES ? folded : tn_squeeze(s, folded, axes);
+}

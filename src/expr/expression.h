@@ -1,0 +1,62 @@
+/* A parsed formula: instructions for a stack of values, and the reduction that may end it. */
+#ifndef TENON_EXPR_EXPRESSION_H
+#define TENON_EXPR_EXPRESSION_H
+
+#include "ops/fusion.h"
+
+#include <tenon/expr.h>
+
+typedef enum {
+    PUSH_NUMBER,
+    PUSH_NAME,
+    APPLY,         /* `operation`, on as many values as it takes */
+    APPLY_CHAINED, /* the same on two, then the second again: the middle of a < b < c */
+    APPLY_CAST,
+    APPLY_WHERE, /* condition, a, b */
+    APPLY_IF,    /* a, condition, b */
+    APPLY_CLIP,
+} instruction_kind;
+
+typedef struct {
+    instruction_kind kind;
+    int column;
+    union {
+        scalar number;
+        const char *name;
+        operation operation;
+        tn_dtype dtype;
+    };
+} instruction;
+
+/* A reduction that a formula may be wrapped in. */
+typedef struct {
+    const char *name;
+    tn_tensor *(*unfused)(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
+    reduction kind;
+    bool of_truth; /* whether it sees elements only as true or false */
+} ending;
+
+/* The ending whose name is these characters, or NULL. */
+const ending *ending_named(const char *name, size_t length);
+
+/* Reduces `x` as `end` says, with no temporary unless a gradient needs one. */
+tn_tensor *ending_apply(const ending *end, fusion *f, term x, tn_ints axes, tn_axes_mode mode);
+
+struct tn_expression {
+    handle handle;
+    instruction *instructions;
+    size_t count, capacity;
+    const ending *ending; /* or NULL */
+    bool all_axes;
+    shape_buffer axes;
+    tn_axes_mode mode;
+    char names[]; /* what the instructions point into */
+};
+
+/* An operation on two weak scalars, or on one given twice, as Python does it: in 64 bits, and still weak. */
+term constant_apply(tn_scope *s, operation op, term a, term b);
+
+/* The value of pi, e, inf or nan; its dtype is 0 for any other name. */
+scalar constant_named(const char *name);
+
+#endif

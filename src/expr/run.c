@@ -1,0 +1,156 @@
+/* Running a formula: its instructions become one fusion, or several in a row if it is too long for one. */
+#include "expr/expression.h"
+
+/* The most steps that an instruction adds, with its inputs and casts, and that storing a value does. */
+enum { INSTRUCTION_STEPS = 9, CLIP_STEPS = 30, STORE_STEPS = 2 };
+
+/* A tensor joins the fusion only when an instruction uses it. */
+typedef struct {
+    tn_tensor *waiting;
+    term term;
+} value;
+
+typedef struct {
+    fusion fusion;
+    tn_tensor *const *tensors; /* for each variable that the formula has yet to name */
+    value *stack;
+    size_t depth;
+    tn_mark mark; /* above it are the values that have been spilled */
+} machine;
+
+/* A variable hides a constant of its name. */
+static bool is_variable(const tn_list *variables, const char *name) {
+    return !constant_named(name).dtype || tn_list_find(variables, name) >= 0;
+}
+
+static term term_at(machine *m, size_t place) {
+    const value *v = &m->stack[place];
+    return v->waiting ? term_of(&m->fusion, v->waiting) : v->term;
+}
+
+static void push(machine *m, term t) {
+    m->stack[m->depth++] = (value){NULL, t};
+}
+
+/* Computes the values on the stack, frees those spilled before that are used up, and starts a new fusion. */
+static void spill(machine *m) {
+    tn_scope *s = m->fusion.s;
+    tn_list *alive = tn_list_new(s);
+    for (size_t i = 0; i < m->depth; i++) {
+        value *v = &m->stack[i];
+        if (!v->waiting && !v->term.weak.dtype) {
+            fusion part = m->fusion;
+            v->waiting = fusion_map(&part, v->term);
+        }
+        if (v->waiting) tn_list_append(s, alive, NULL, v->waiting);
+    }
+    tn_scope_tidy(s, m->mark, TN_KEEP(alive));
+    fusion_begin(&m->fusion, s);
+}
+
+static term apply(machine *m, operation op, term a, term b) {
+    if (a.weak.dtype && b.weak.dtype) return constant_apply(m->fusion.s, op, a, b);
+    return term_binary(&m->fusion, op, a, b);
+}
+
+static int operands_of(const instruction *next) {
+    if (next->kind == APPLY || next->kind == APPLY_CHAINED) return operation_table[next->operation].operands;
+    return next->kind == APPLY_CAST ? 1 : 3;
+}
+
+static void execute(machine *m, const instruction *next) {
+    fusion *f = &m->fusion;
+    int count = operands_of(next), steps = next->kind == APPLY_CLIP ? CLIP_STEPS : INSTRUCTION_STEPS;
+    if (f->program.step_count + steps + STORE_STEPS > PROGRAM_FORWARD_STEPS ||
+        f->program.input_count + count > PROGRAM_FORWARD_INPUTS)
+        spill(m);
+    if (!scope_ok(f->s)) return;
+    term in[3] = {{0}};
+    m->depth -= (size_t)count;
+    for (int i = 0; i < count; i++)
+        in[i] = term_at(m, m->depth + (size_t)i);
+    switch (next->kind) {
+    case APPLY_CAST: push(m, term_cast(f, in[0], next->dtype)); break;
+    case APPLY_WHERE: push(m, term_where(f, in[0], in[1], in[2])); break;
+    case APPLY_IF: push(m, term_where(f, in[1], in[0], in[2])); break;
+    case APPLY_CLIP: push(m, term_clip(f, in[0], in[1], in[2])); break;
+    default: push(m, apply(m, next->operation, in[0], in[count - 1]));
+    }
+    if (next->kind == APPLY_CHAINED) push(m, in[1]);
+}
+
+/* Leaves the formula's value, short of its ending, as a term of the machine's fusion. */
+static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
+    tn_scope *s = m->fusion.s;
+    m->stack = scope_scratch(s, e->count, sizeof *m->stack);
+    m->mark = tn_scope_mark(s);
+    for (const instruction *next = e->instructions; next < e->instructions + e->count && scope_ok(s);
+         next++) {
+        if (next->kind == PUSH_NUMBER)
+            push(m, term_weak(next->number));
+        else if (next->kind != PUSH_NAME)
+            execute(m, next);
+        else if (is_variable(variables, next->name))
+            m->stack[m->depth++] = (value){.waiting = *m->tensors++};
+        else
+            push(m, term_weak(constant_named(next->name)));
+        scope_add_context(s, "column %d", next->column);
+    }
+    return scope_ok(s) ? term_at(m, 0) : (term){0};
+}
+
+static tn_tensor *finish(machine *m, const tn_expression *e, term x) {
+    if (!e->ending) return fusion_map(&m->fusion, x);
+    return ending_apply(e->ending, &m->fusion, x, e->all_axes ? TN_ALL_AXES : shape_ints(&e->axes), e->mode);
+}
+
+/* The variables that the formula names, and then `out` if there is one. */
+static op_operands operands_for(tn_scope *s, const tn_expression *e, tn_list *variables, tn_tensor *out) {
+    tn_tensor **tensors = scope_scratch(s, e->count + 1, sizeof(tn_tensor *));
+    size_t count = 0;
+    for (const instruction *next = e->instructions; next < e->instructions + e->count && scope_ok(s);
+         next++) {
+        if (next->kind != PUSH_NAME || !is_variable(variables, next->name)) continue;
+        tensors[count++] = tn_list_get(s, variables, next->name);
+        scope_add_context(s, "column %d", next->column);
+    }
+    if (out && tensors) tensors[count++] = out;
+    return (op_operands){tensors, count, NULL};
+}
+
+static tn_tensor *run(tn_scope *s, const tn_expression *e, tn_list *variables, tn_tensor *out) {
+    op_call call;
+    if (!scope_require(s, e, "expression") || !scope_require(s, variables, "variables")) return NULL;
+    op_operands operands = operands_for(s, e, variables, out);
+    if (!op_begin(&call, s, "eval", operands)) return NULL;
+    machine m;
+    m.tensors = operands.tensors;
+    m.depth = 0;
+    fusion_begin(&m.fusion, s);
+    term x = evaluate(&m, e, variables);
+    if (!out) return op_end(&call, finish(&m, e, x));
+    if (e->ending)
+        tn_assign(s, out, finish(&m, e, x));
+    else
+        fusion_assign(&m.fusion, out, x);
+    return op_end(&call, NULL);
+}
+
+tn_tensor *tn_expression_run(tn_scope *s, tn_expression *expression, tn_list *variables) {
+    scope_call call;
+    if (!scope_enter(&call, s, "expression_run")) return NULL;
+    return scope_leave(&call, run(s, expression, variables, NULL));
+}
+
+tn_status tn_expression_run_into(tn_scope *s, tn_expression *expression, tn_list *variables, tn_tensor *out) {
+    scope_call call;
+    if (!scope_enter(&call, s, "expression_run_into")) return tn_error(s);
+    if (scope_require(s, out, "out")) run(s, expression, variables, out);
+    return scope_finish(&call);
+}
+
+tn_tensor *tn_eval(tn_scope *s, const char *expression, tn_list *variables) {
+    scope_call call;
+    if (!scope_enter(&call, s, "eval")) return NULL;
+    return scope_leave(&call, run(s, tn_expression_compile(s, expression), variables, NULL));
+}
