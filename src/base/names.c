@@ -1,0 +1,61 @@
+/* A hash table over names. */
+#include "base/names.h"
+
+#include "base/scope.h"
+
+#include <string.h>
+
+/* The bucket that holds `name`, or the empty one where it would go. */
+static size_t *bucket_for(const name_table *table, const char *name) {
+    /* FNV-1a, started from the table's address so that a file cannot choose names that all collide. */
+    uint64_t hash = (uintptr_t)table;
+    for (const char *c = name; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 0x100000001b3;
+    for (size_t i = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 24;; i++) {
+        size_t *bucket = &table->buckets[i & (table->bucket_count - 1)];
+        if (!*bucket || strcmp(table->names[*bucket - 1], name) == 0) return bucket;
+    }
+}
+
+static bool make_room_for_a_name(tn_scope *s, name_table *table) {
+    if (2 * (table->count + 1) <= table->bucket_count) return true;
+    size_t count = 8;
+    while (count < 4 * table->count)
+        count *= 2;
+    size_t *buckets = memory_allocate(s, count, sizeof *buckets);
+    if (!buckets) return false;
+    memory_free(table->buckets);
+    table->buckets = memset(buckets, 0, count * sizeof *buckets);
+    table->bucket_count = count;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->names[i]) *bucket_for(table, table->names[i]) = i + 1;
+    return true;
+}
+
+bool names_append(tn_scope *s, name_table *table, const char *name) {
+    if (names_find(table, name) >= 0)
+        tn_fail(s, TN_ERR_ARGUMENT, "the name '%s' is in the list already", name);
+    if (!scope_ok(s) || !memory_reserve(s, &table->names, &table->capacity, table->count + 1, sizeof(char *)))
+        return false;
+    char *copy = NULL;
+    if (name && *name) {
+        size_t bytes = strlen(name) + 1;
+        if (!make_room_for_a_name(s, table)) return false;
+        copy = memory_allocate(s, bytes, 1);
+        if (!copy) return false;
+        *bucket_for(table, memcpy(copy, name, bytes)) = table->count + 1;
+    }
+    table->names[table->count++] = copy;
+    return true;
+}
+
+int64_t names_find(const name_table *table, const char *name) {
+    return name && table->buckets ? (int64_t)*bucket_for(table, name) - 1 : -1;
+}
+
+void names_free(name_table *table) {
+    for (size_t i = 0; i < table->count; i++)
+        memory_free(table->names[i]);
+    memory_free(table->names);
+    memory_free(table->buckets);
+}
