@@ -11,6 +11,7 @@
 #include <tenon/list.h>
 #include <tenon/reduce.h>
 #include <tenon/scope.h>
+#include <tenon/signature.h>
 #include <tenon/system.h>
 #include <tenon/tensor.h>
 #include <tenon/view.h>
