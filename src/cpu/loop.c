@@ -63,7 +63,7 @@ static map_kernel *kernel_for(const program *p, const program_step *step) {
     switch (step->kind) {
     case STEP_CAST: return cast_kernels()->casts[operand][step->dtype];
     case STEP_SELECT: return cast_kernels()->selects[dtype_size(step->dtype)];
-    case STEP_APPLY: return formula_kernels_for(operand)->formulas[step->operation];
+    case STEP_APPLY: return formula_kernel(step->operation, operand);
     case STEP_DERIVE: return formula_kernels_for(operand)->gradients[step->operation][step->index];
     default: return NULL;
     }

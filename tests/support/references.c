@@ -183,7 +183,7 @@ double allowed_error(const public_operation *op, tn_dtype dtype) {
     case OP_nextafter: return rounded_once;
     case OP_floor_divide:
     case OP_pow: return 2;
-    case OP_gelu: return dtype == TN_F32 ? 5 : 32;
+    case OP_gelu: return 6;
     default: return op->gives == GIVES_REAL ? 3 : rounded_once;
     }
 }
@@ -196,6 +196,8 @@ double error_in_ulp(const public_operation *op, tn_dtype dtype, number got, numb
     number gap = fminl(fmaxl(got, -limit), limit) - fminl(fmaxl(exact, -limit), limit);
     /* Its two terms can cancel, so near zero it is only as good as they are. */
     number size = op->id == OP_logaddexp ? fmaxl(fabsl(exact), 1) : exact;
+    /* In f64 it is x times a factor, which turns subnormal first. */
+    if (op->id == OP_gelu && dtype == TN_F64) size = fmaxl(fabsl(exact), 0x1p-1016);
     return (double)(fabsl(gap) / spacing(dtype, size));
 }
 

@@ -31,12 +31,24 @@ struct formula_tables {
     const struct formula_kernels *by_dtype[DTYPE_END];
 };
 
+/* NULL where SLEEF has no such function, or was not found. */
+struct sleef_kernels {
+    map_kernel *f32[OP_COUNT], *f64[OP_COUNT];
+};
+
+DECLARE_KERNELS(struct sleef_kernels, sleef_kernels)
 DECLARE_KERNELS(struct cast_kernels, cast_kernels)
 DECLARE_KERNELS(struct formula_tables, float_formulas)
 DECLARE_KERNELS(struct formula_tables, integer_formulas)
 
 static inline const struct formula_kernels *formula_kernels_for(tn_dtype dtype) {
     return (dtype_is_float(dtype) ? float_formulas() : integer_formulas())->by_dtype[dtype];
+}
+
+static inline map_kernel *formula_kernel(operation op, tn_dtype dtype) {
+    const struct sleef_kernels *sleef = sleef_kernels();
+    map_kernel *faster = dtype == TN_F32 ? sleef->f32[op] : dtype == TN_F64 ? sleef->f64[op] : NULL;
+    return faster ? faster : formula_kernels_for(dtype)->formulas[op];
 }
 
 #endif
