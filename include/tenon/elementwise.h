@@ -103,7 +103,10 @@ TN_API tn_tensor *tn_where(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_t
  */
 TN_API tn_tensor *tn_where_rows(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_tensor *b);
 
-/** Holds `x` between `low` and `high`, in the dtype of `x`. NaN in any of the three gives NaN. */
+/**
+ * Holds `x` between `low` and `high`, in the dtype of `x`. NaN in any of the three gives NaN. A bound of a
+ * higher kind than `x` (a float for integers, say) is an error.
+ */
 TN_API tn_tensor *tn_clip(tn_scope *s, tn_tensor *x, tn_tensor *low, tn_tensor *high);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/scope.h"
 
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -19,7 +20,10 @@ struct memory_account {
     atomic_size_t scopes;
     size_t cap;
     tn_allocator allocator;
+    void *start; /* as the allocator gave it, which need not be aligned */
 };
+
+enum { ACCOUNT_BYTES = sizeof(memory_account) + alignof(memory_account) - 1 };
 
 /* Stands just before each block. */
 typedef struct {
@@ -34,8 +38,10 @@ enum { OVERHEAD = sizeof(block_header) + MEMORY_ALIGNMENT - 1 };
 static const size_t LARGEST_BLOCK = (size_t)1 << 52;
 
 memory_account *memory_account_open(tn_allocator allocator, size_t cap) {
-    memory_account *account = allocator.allocate(allocator.context, sizeof *account);
-    if (account) *account = (memory_account){1, 1, cap ? cap : SIZE_MAX, allocator};
+    char *start = allocator.allocate(allocator.context, ACCOUNT_BYTES);
+    if (!start) return NULL;
+    memory_account *account = (void *)(start + -(uintptr_t)start % alignof(memory_account));
+    *account = (memory_account){1, 1, cap ? cap : SIZE_MAX, allocator, start};
     return account;
 }
 
@@ -54,7 +60,7 @@ size_t memory_account_bytes(const memory_account *account) {
 
 void memory_refund(memory_account *account, size_t bytes) {
     if (atomic_fetch_sub_explicit(&account->balance, bytes, memory_order_acq_rel) == bytes)
-        account->allocator.release(account->allocator.context, account, sizeof *account);
+        account->allocator.release(account->allocator.context, account->start, ACCOUNT_BYTES);
 }
 
 static void fail_for(tn_scope *s, size_t bytes) {

@@ -81,10 +81,10 @@ static void *data_of(tn_scope *s, const char *name, tn_tensor *t, tn_dtype dtype
     if (tn_device_of(t) != TN_CPU)
         tn_fail(s, TN_ERR_ARGUMENT, "%s is on %s; use read or to_device", LABEL(t),
                 DEVICE_LABEL(tn_device_of(t)));
-    if (writing) op_begin_write(s, t, NULL);
-    if (!t->contiguous)
+    if (!t->contiguous && !(writing && t->read_only))
         tn_fail(s, TN_ERR_ARGUMENT, "%s with strides %s is not contiguous; use read or contiguous", LABEL(t),
                 SHAPE_LABEL(tn_strides(t)));
+    if (writing) op_begin_write(s, t, NULL);
     return op_finish(&call) ? NULL : t->data;
 }
 

@@ -6,8 +6,8 @@
 
 bool reduce_begin(reduce_call *r, tn_scope *s, const char *name, tn_tensor *x, tn_ints axes,
                   tn_axes_mode mode) {
-    r->x = x;
     if (!op_begin(&r->call, s, name, OPERANDS(x))) return false;
+    r->x = op_strong(s, x);
     r->axes = axes_resolve(s, axes, x->rank);
     r->shape = shape_reduced(s, tn_shape(x), r->axes, mode);
     r->count = 1;

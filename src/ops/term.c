@@ -125,5 +125,10 @@ static term bounded(fusion *f, term x, operation beyond, term bound) {
 }
 
 term term_clip(fusion *f, term x, term low, term high) {
+    /* Meeting a float bound would round large integers, even those that lie between the bounds. */
+    tn_dtype bound = dtype_level(low.dtype) > dtype_level(high.dtype) ? low.dtype : high.dtype;
+    if (dtype_level(bound) > dtype_level(x.dtype))
+        tn_fail(f->s, TN_ERR_DTYPE, "%s cannot hold a bound of %s; convert one with astype",
+                tn_dtype_name(x.dtype), tn_dtype_name(bound));
     return term_cast(f, bounded(f, bounded(f, x, OP_less, low), OP_greater, high), x.dtype);
 }

@@ -9,6 +9,7 @@
 typedef struct {
     grad_node *node;     /* retained, since freeing one record lets go of its parents */
     tn_tensor *gradient; /* retained; the sum so far */
+    tn_dtype dtype;      /* of its terms; a sum of 16-bit floats is carried in f32 */
     size_t next_parent;  /* how far the search has got */
     size_t child;        /* the visit that the search came from */
     bool is_variable, leads_to_variable;
@@ -111,9 +112,10 @@ static tn_tensor *conformed(tn_scope *s, tn_tensor *gradient, const tn_tensor *l
 }
 
 static void accumulate(tn_scope *s, visit *v, tn_tensor *gradient) {
-    tn_tensor *total = handle_retain(v->gradient ? tn_add(s, v->gradient, gradient) : gradient);
+    v->dtype = tn_dtype_of(gradient);
+    if (v->gradient) gradient = tn_add(s, tn_astype(s, v->gradient, dtype_working(v->dtype)), gradient);
     tn_release(v->gradient);
-    v->gradient = total;
+    v->gradient = handle_retain(gradient);
 }
 
 static void pass_back(tn_scope *s, walk *w, const visit *v) {
@@ -121,8 +123,8 @@ static void pass_back(tn_scope *s, walk *w, const visit *v) {
     op_call call;
     if (!v->gradient || !node->input_count || !op_begin(&call, s, "grad", OPERANDS(v->gradient))) return;
     tn_tensor **grads = scope_scratch(s, node->input_count, sizeof(tn_tensor *));
-    if (grads)
-        node->backward(s, node, v->gradient, memset(grads, 0, node->input_count * sizeof(tn_tensor *)));
+    tn_tensor *dy = tn_astype(s, v->gradient, v->dtype);
+    if (grads && dy) node->backward(s, node, dy, memset(grads, 0, node->input_count * sizeof(tn_tensor *)));
     for (size_t i = 0; i < node->input_count && grads && scope_ok(s); i++) {
         if (!grads[i] || !node->parents[i]) continue;
         visit *parent = &w->visits[*bucket_for(w, node->parents[i])];
@@ -165,6 +167,8 @@ static tn_list *collect(tn_scope *s, walk *w, tn_list *variables) {
         s->device = tn_device_of(variable);
         if (!gradient)
             gradient = tn_zeros(s, variable->dtype, tn_shape(variable));
+        else if (gradient->dtype != variable->dtype)
+            gradient = tn_astype(s, gradient, variable->dtype);
         else if (!tensor_is_unshared(gradient))
             gradient = tn_copy(s, gradient);
         tn_list_append(s, results, tn_list_name(variables, i), gradient);
