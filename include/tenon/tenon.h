@@ -2,13 +2,17 @@
 #ifndef TENON_H
 #define TENON_H
 
+#include <tenon/arrange.h>
 #include <tenon/core.h>
+#include <tenon/create.h>
 #include <tenon/dlpack.h>
 #include <tenon/dtype.h>
 #include <tenon/elementwise.h>
 #include <tenon/expr.h>
 #include <tenon/grad.h>
+#include <tenon/index.h>
 #include <tenon/list.h>
+#include <tenon/random.h>
 #include <tenon/reduce.h>
 #include <tenon/scope.h>
 #include <tenon/signature.h>

@@ -5,4 +5,6 @@ const backend cpu_backend = {
     .allocate = storage_new,
     .map = cpu_map,
     .reduce = cpu_reduce,
+    .indexing = &cpu_indexing,
+    .random = &cpu_random,
 };

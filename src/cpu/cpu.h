@@ -7,4 +7,7 @@
 void cpu_map(tn_scope *s, const program *p);
 void cpu_reduce(tn_scope *s, const program *p, reduction kind);
 
+extern const struct index_entries cpu_indexing;
+extern const struct random_entries cpu_random;
+
 #endif

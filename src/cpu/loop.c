@@ -38,7 +38,8 @@ static void collect_axes(loop *l, int lead) {
             added->strides[k] = tensor_broadcast_stride(t, axis, p->shape.rank) * l->element_sizes[k];
         }
         int place = l->rank - 1;
-        while (place > 0 && magnitude(l->axes[place - 1].strides[lead]) < magnitude(added->strides[lead]))
+        while (lead != LOOP_ROW_MAJOR && place > 0 &&
+               magnitude(l->axes[place - 1].strides[lead]) < magnitude(added->strides[lead]))
             place--;
         loop_move_axis(l, l->rank - 1, place);
     }

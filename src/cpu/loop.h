@@ -16,6 +16,7 @@ enum {
     LOOP_OPERANDS = PROGRAM_INPUTS + PROGRAM_OUTPUTS, /* the inputs, and then the outputs */
     LOOP_AXES = TN_MAX_RANK + 2,
     LOOP_BUFFER_BYTES = 32 << 10,
+    LOOP_ROW_MAJOR = -1, /* in place of a leading operand: leave the axes in their order */
 };
 
 typedef struct {

@@ -1,0 +1,31 @@
+/*
+ * Random numbers, from an explicit generator. Integers, uniforms and permutations are the same on every
+ * machine, device and number of threads; normals may differ in their last bits. None is fit for cryptography.
+ */
+#ifndef TENON_RANDOM_H
+#define TENON_RANDOM_H
+
+#include <tenon/tensor.h>
+
+/** A place in a stream of random numbers, which each draw moves on. Used by one thread at a time. */
+typedef struct tn_generator tn_generator;
+
+/** The start of a stream. Each pair of seed and stream number gives one that is independent of all others. */
+TN_API tn_generator *tn_generator_new(tn_scope *s, uint64_t seed, uint64_t stream);
+
+/** Floats spread evenly over [low, high), once those are rounded to `dtype`. Equal bounds give `low`. */
+TN_API tn_tensor *tn_random_uniform(tn_scope *s, tn_generator *generator, tn_dtype dtype, tn_ints shape,
+                                    double low, double high);
+
+/** Floats from the normal distribution with this mean and standard deviation. */
+TN_API tn_tensor *tn_random_normal(tn_scope *s, tn_generator *generator, tn_dtype dtype, tn_ints shape,
+                                   double mean, double deviation);
+
+/** Integers in [low, high), each as likely. `dtype` must be an integer one that holds them all. */
+TN_API tn_tensor *tn_random_integer(tn_scope *s, tn_generator *generator, tn_dtype dtype, tn_ints shape,
+                                    int64_t low, int64_t high);
+
+/** The i64 numbers from 0 to `count` - 1, in a random order. */
+TN_API tn_tensor *tn_random_permutation(tn_scope *s, tn_generator *generator, int64_t count);
+
+#endif

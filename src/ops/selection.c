@@ -1,0 +1,139 @@
+/* Reading, writing and adding through a selection, and the gradients of those. */
+#include "ops/selection.h"
+
+#include "backend/indexing.h"
+
+#include <string.h>
+#include <tenon/elementwise.h>
+#include <tenon/view.h>
+
+enum { MOST_TERMS_IN_F32 = 1024 }; /* past this many indices, a running sum could drift, and is kept in f64 */
+
+void selection_add_axis(tn_scope *s, selection *picked, int64_t size, int walks) {
+    if (picked->shape.rank == TN_MAX_RANK) {
+        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
+        return;
+    }
+    picked->walks[picked->shape.rank] = (int8_t)walks;
+    picked->shape.values[picked->shape.rank++] = size;
+}
+
+void selection_add_indices(tn_scope *s, selection *picked, tn_tensor *indices, int axis, int axes_after) {
+    if (scope_ok(s) && !dtype_is_integer(indices->dtype))
+        tn_fail(s, TN_ERR_DTYPE, "indices must be integers, got %s", LABEL(indices));
+    if (scope_ok(s) && indices->rank + axes_after > TN_MAX_RANK)
+        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
+    if (!scope_ok(s)) return;
+    shape_buffer shape = shape_copy(tn_shape(indices));
+    while (axes_after--)
+        shape.values[shape.rank++] = 1;
+    picked->axes[picked->count] = (int8_t)axis;
+    picked->indices[picked->count++] = tn_reshape(s, indices, shape_ints(&shape));
+}
+
+static void fail_for_index(tn_scope *s, tn_tensor *indices, int64_t place, int64_t size) {
+    tn_tensor *index = tn_astype(s, tensor_view(s, indices, TN_SCALAR, NULL, place), TN_I64);
+    int64_t value = tn_item_int(s, index);
+    bool negative = value < 0 && dtype_is_signed(indices->dtype);
+    tn_fail(s, TN_ERR_INDEX, "index %s%" PRIu64 " is out of range for an axis of size %" PRId64,
+            negative ? "-" : "", negative ? 0 - (uint64_t)value : (uint64_t)value, size);
+}
+
+/* Checks every index, and says how far each picked element of `x` is from the origin. */
+static tn_tensor *offsets_in(tn_scope *s, const tn_tensor *x, const selection *picked) {
+    const struct index_entries *device = backend_indexing(s);
+    tn_tensor *total = NULL;
+    for (int i = 0; i < picked->count && scope_ok(s); i++) {
+        tn_tensor *indices = op_packed(s, picked->indices[i], picked->indices[i]->dtype);
+        tn_tensor *offsets = op_allocate(s, TN_I64, tn_shape(indices));
+        if (!offsets) return NULL;
+        int64_t size = x->shape[picked->axes[i]], stride = x->strides[picked->axes[i]];
+        int64_t outside = offsets->count ? device->locate(s, offsets, indices, size, stride) : -1;
+        if (outside >= 0) fail_for_index(s, indices, outside, size);
+        total = total ? tn_add(s, total, offsets) : offsets;
+    }
+    return total;
+}
+
+static tn_tensor *origin_in(tn_scope *s, const tn_tensor *x, const selection *picked) {
+    int64_t strides[TN_MAX_RANK];
+    for (int axis = 0; axis < picked->shape.rank && scope_ok(s); axis++)
+        strides[axis] = picked->walks[axis] == NO_AXIS ? 0 : x->strides[picked->walks[axis]];
+    return tensor_view(s, x, shape_ints(&picked->shape), strides, 0);
+}
+
+static void scatter(tn_scope *s, tn_tensor *target, const selection *picked, tn_tensor *values,
+                    scatter_mode mode) {
+    tn_tensor *offsets = offsets_in(s, target, picked), *origin = origin_in(s, target, picked);
+    if (origin && origin->count) backend_indexing(s)->scatter(s, origin, offsets, values, mode);
+}
+
+/* The indices follow the `count` operands in the record, which sees to it that they are not overwritten. */
+static tn_tensor *record(tn_scope *s, tn_tensor *result, op_operands operands, const selection *picked,
+                         grad_backward *backward) {
+    if (!record_needed(s, operands.tensors, operands.count)) return result;
+    tn_tensor *inputs[2 + TN_MAX_RANK];
+    memcpy(inputs, operands.tensors, operands.count * sizeof(tn_tensor *));
+    memcpy(inputs + operands.count, picked->indices, (size_t)picked->count * sizeof(tn_tensor *));
+    grad_rule rule = {backward, READS_ALL_INPUTS & -READS_INPUT(operands.count), picked, sizeof *picked,
+                      NULL};
+    return record_result(s, result, inputs, operands.count + (size_t)picked->count, &rule);
+}
+
+static selection restored(const grad_node *node) {
+    selection picked = *(const selection *)node->settings;
+    memcpy(picked.indices, node->inputs + node->input_count - picked.count,
+           (size_t)picked.count * sizeof(tn_tensor *));
+    return picked;
+}
+
+static void read_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    selection picked = restored(node);
+    tn_tensor *zeros = tn_broadcast_to(s, tn_zeros(s, dy->dtype, TN_SCALAR), tn_shape(node->inputs[0]));
+    grads[0] = selection_add(s, zeros, &picked, dy, dy->dtype);
+}
+
+tn_tensor *selection_read(tn_scope *s, tn_tensor *x, const selection *picked) {
+    tn_tensor *offsets = offsets_in(s, x, picked), *origin = origin_in(s, x, picked);
+    tn_tensor *out = op_allocate(s, tn_dtype_of(x), tn_shape(origin));
+    if (out && out->count) backend_indexing(s)->gather(s, out, origin, offsets);
+    return record(s, out, OPERANDS(x), picked, read_backward);
+}
+
+static bool values_fit(tn_scope *s, const selection *picked, const tn_tensor *values) {
+    if (scope_ok(s) && !shape_broadcasts_to(tn_shape(values), shape_ints(&picked->shape)))
+        tn_fail(s, TN_ERR_SHAPE, "the values %s do not broadcast to the indexed shape %s", LABEL(values),
+                SHAPE_LABEL(shape_ints(&picked->shape)));
+    return scope_ok(s);
+}
+
+void selection_write(tn_scope *s, tn_tensor *target, const selection *picked, tn_tensor *values) {
+    if (!values_fit(s, picked, values)) return;
+    values = tn_astype(s, values, target->dtype);
+    if (values && tensor_overlaps(target, values)) values = tn_copy(s, values);
+    scatter(s, target, picked, values, SCATTER_SET);
+}
+
+static void add_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    selection picked = restored(node);
+    grads[0] = dy;
+    if (grad_wanted(node, 1)) grads[1] = selection_read(s, dy, &picked);
+}
+
+/* The most values that can meet in one element. */
+static int64_t most_terms(const selection *picked) {
+    int64_t terms = 1;
+    for (int axis = 0; axis < picked->shape.rank; axis++)
+        if (picked->walks[axis] == NO_AXIS) terms *= picked->shape.values[axis];
+    return terms;
+}
+
+tn_tensor *selection_add(tn_scope *s, tn_tensor *x, const selection *picked, tn_tensor *values,
+                         tn_dtype dtype) {
+    if (!values_fit(s, picked, values) || shape_check(s, shape_ints(&picked->shape), 1) < 0) return NULL;
+    tn_dtype working = dtype_working(dtype);
+    tn_dtype carried = working == TN_F32 && most_terms(picked) > MOST_TERMS_IN_F32 ? TN_F64 : working;
+    tn_tensor *total = tn_full(s, carried, tn_shape(x), x);
+    scatter(s, total, picked, tn_astype(s, values, working), SCATTER_ADD);
+    return record(s, tn_astype(s, total, dtype), OPERANDS(x, values), picked, add_backward);
+}
