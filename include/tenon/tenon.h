@@ -12,6 +12,7 @@
 #include <tenon/grad.h>
 #include <tenon/index.h>
 #include <tenon/list.h>
+#include <tenon/products.h>
 #include <tenon/random.h>
 #include <tenon/reduce.h>
 #include <tenon/scope.h>

@@ -7,4 +7,5 @@ const backend cpu_backend = {
     .reduce = cpu_reduce,
     .indexing = &cpu_indexing,
     .random = &cpu_random,
+    .products = &cpu_products,
 };

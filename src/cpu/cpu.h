@@ -9,5 +9,6 @@ void cpu_reduce(tn_scope *s, const program *p, reduction kind);
 
 extern const struct index_entries cpu_indexing;
 extern const struct random_entries cpu_random;
+extern const struct product_entries cpu_products;
 
 #endif

@@ -1,0 +1,97 @@
+/* The register tiles of the matrix product, for each dtype. */
+#include "cpu/kernels/tile.h"
+
+#include "cpu/kernels/vector.h"
+
+/* Six rows of sums take three quarters of the registers. The rest hold a row of `b` and an element of `a`. */
+#define VECTORS (VECTOR_REGISTERS / 8)
+
+#if VECTORS == 4
+#define FOR_EACH_WIDTH(X, rows) X(rows, 0) X(rows, 1) X(rows, 2) X(rows, 3) X(rows, 4)
+#else
+#define FOR_EACH_WIDTH(X, rows) X(rows, 0) X(rows, 1) X(rows, 2)
+#endif
+
+#define FOR_EACH_TILE(X) \
+    FOR_EACH_WIDTH(X, 1) \
+    FOR_EACH_WIDTH(X, 2) FOR_EACH_WIDTH(X, 3) FOR_EACH_WIDTH(X, 4) FOR_EACH_WIDTH(X, 5) FOR_EACH_WIDTH(X, 6)
+
+#define DEFINE_TILE(rows, vectors)                             \
+    static void NAME(tile_##rows##_##vectors)(const tile *t) { \
+        NAME(multiply)(t, rows, vectors);                      \
+    }
+#define LIST_TILE(rows, vectors) [(rows)-1][vectors] = NAME(tile_##rows##_##vectors),
+
+/* The first 32-bit words of a vector, at least one and fewer than all. Nothing past them is touched. */
+static ALWAYS_INLINE u32_vector load_words(const void *from, int words) {
+#if defined(__AVX512F__)
+    return (u32_vector)_mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(~0U, (unsigned)words), from);
+#elif defined(__AVX2__)
+    return (u32_vector)_mm256_maskload_epi32(from, (__m256i)((i32_vector){0, 1, 2, 3, 4, 5, 6, 7} < words));
+#else
+    const uint32_t *word = from;
+    return (u32_vector){word[0], words > 1 ? word[1] : 0, words > 2 ? word[2] : 0, 0};
+#endif
+}
+
+static ALWAYS_INLINE void store_words(void *to, u32_vector v, int words) {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_epi32(to, (__mmask16)_bzhi_u32(~0U, (unsigned)words), (__m512i)v);
+#elif defined(__AVX2__)
+    _mm256_maskstore_epi32(to, (__m256i)((i32_vector){0, 1, 2, 3, 4, 5, 6, 7} < words), (__m256i)v);
+#else
+    uint32_t *word = to;
+    word[0] = v[0];
+    if (words > 1) word[1] = v[1];
+    if (words > 2) word[2] = v[2];
+#endif
+}
+
+static ALWAYS_INLINE u32_vector u32_muladd(u32_vector a, u32_vector b, u32_vector c) {
+    return a * b + c;
+}
+
+static ALWAYS_INLINE u64_vector u64_muladd(u64_vector a, u64_vector b, u64_vector c) {
+    return a * b + c;
+}
+
+#define T float
+#define NAME(x) f32_##x
+#include "cpu/kernels/tile.inc"
+
+#define T double
+#define NAME(x) f64_##x
+#include "cpu/kernels/tile.inc"
+
+#define T uint32_t
+#define NAME(x) u32_##x
+#include "cpu/kernels/tile.inc"
+
+#define T uint64_t
+#define NAME(x) u64_##x
+#include "cpu/kernels/tile.inc"
+
+static void pack(char *to, block from, int64_t rows, int64_t panels) {
+    enum { PANEL = VECTORS * VECTOR_BYTES };
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t panel = 0; panel < panels; panel++) {
+            const uint32_t *in = (const uint32_t *)(from.data + row * from.row_stride + panel * PANEL);
+            uint32_t *out = (uint32_t *)(to + (panel * rows + row) * PANEL);
+            UNROLL for (int64_t j = 0; j < VECTORS; j++) {
+                u32_store(out + j * LANES(uint32_t), u32_load(in + j * LANES(uint32_t)));
+            }
+        }
+}
+
+const struct tile_kernels KERNEL_TABLE(tile_kernels) = {
+    .vector_bytes = VECTOR_BYTES,
+    .vectors = VECTORS,
+    .cache_bytes = VECTOR_REGISTERS == 32 ? 512 << 10 : 256 << 10,
+    .by_dtype = {[TN_F32] = &f32_tiles,
+                 [TN_F64] = &f64_tiles,
+                 [TN_I32] = &u32_tiles,
+                 [TN_U32] = &u32_tiles,
+                 [TN_I64] = &u64_tiles,
+                 [TN_U64] = &u64_tiles},
+    .pack = pack,
+};

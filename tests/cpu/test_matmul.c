@@ -1,0 +1,105 @@
+/* The matrix product's kernels and blocking against a plain loop. */
+#include "support/testing.h"
+
+#include <string.h>
+
+typedef struct {
+    int64_t m, k, n;
+} sizes;
+
+/* Small whole numbers, whose products sum exactly in any order: one wrong term cannot hide in a tolerance. */
+static tn_tensor *whole_numbers(tn_dtype dtype, int64_t rows, int64_t columns, int8_t **values) {
+    size_t count = (size_t)(rows * columns);
+    *values = test_memory(count, 1);
+    for (size_t i = 0; i < count; i++)
+        (*values)[i] = (int8_t)(random_below(15) - 7);
+    return tn_astype(s, tn_from_data(s, TN_I8, TN_SHAPE(rows, columns), *values, count), dtype);
+}
+
+static tn_tensor *in_layout(tn_tensor *t, layout how) {
+    if (how == TRANSPOSED) return tn_matrix_transpose(s, tn_copy(s, tn_matrix_transpose(s, t)));
+    return how == CONTIGUOUS ? t : laid_out(t, how);
+}
+
+/* Tries each pair of the first `layouts` layouts. */
+static void check_product(tn_dtype dtype, sizes size, int layouts) {
+    tn_mark mark = tn_scope_mark(s);
+    int8_t *left, *right;
+    tn_tensor *a = whole_numbers(dtype, size.m, size.k, &left),
+              *b = whole_numbers(dtype, size.k, size.n, &right);
+    size_t count = (size_t)(size.m * size.n);
+    int32_t *sums = test_memory(count, sizeof *sums);
+    for (int64_t i = 0; i < size.m; i++)
+        for (int64_t k = 0; k < size.k; k++)
+            for (int64_t j = 0; j < size.n; j++)
+                sums[i * size.n + j] += left[i * size.k + k] * right[k * size.n + j];
+    tn_tensor *exact = tn_borrow(s, TN_I32, TN_SHAPE(size.m, size.n), sums, count * sizeof *sums);
+    const void *expected = tn_data(s, tn_astype(s, exact, dtype), dtype);
+    for (int pair = 0; pair < layouts * layouts; pair++) {
+        tn_tensor *out =
+            tn_matmul(s, in_layout(a, (layout)(pair / layouts)), in_layout(b, (layout)(pair % layouts)));
+        const void *found = tn_data(s, out, dtype);
+        assert_ok();
+        if (tn_count(out) != (int64_t)count || memcmp(found, expected, tn_bytes(out)) != 0)
+            fail_msg("%s, %d x %d x %d, layouts %d and %d", tn_dtype_name(dtype), (int)size.m, (int)size.k,
+                     (int)size.n, pair / layouts, pair % layouts);
+    }
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+}
+
+static const tn_dtype CARRIED[] = {TN_F32, TN_F64, TN_I32, TN_U64};
+
+TEST(every_tile_shape_is_right) {
+    for (size_t d = 0; d < LENGTH(CARRIED); d++)
+        for (int64_t m = 1; m <= 13; m++)
+            for (int64_t n = 1; n <= 82; n += n < 18 || m == 6 ? 1 : 7)
+                check_product(CARRIED[d], (sizes){m, 3, n}, 2);
+}
+
+TEST(dot_products_of_every_length_are_right) {
+    for (size_t d = 0; d < LENGTH(CARRIED); d++)
+        for (int64_t k = 1; k <= 82; k++) {
+            check_product(CARRIED[d], (sizes){5, k, 1}, 2);
+            check_product(CARRIED[d], (sizes){2, k, 9}, 2);
+        }
+}
+
+TEST(every_dtype_takes_every_layout) {
+    for (tn_dtype dtype = TN_I8; dtype <= TN_F64; dtype++) {
+        check_product(dtype, (sizes){7, 9, 19}, LAYOUT_COUNT);
+        check_product(dtype, (sizes){5, 37, 1}, LAYOUT_COUNT);
+        check_product(dtype, (sizes){1, 37, 5}, LAYOUT_COUNT);
+    }
+}
+
+TEST(blocked_and_packed_products_are_right) {
+    static const sizes cases[] = {
+        {101, 531, 83},                              /* two slices, and `a` packed in three groups */
+        {15, 515, 531},                              /* wider than the cache */
+        {3, 70, 1031},                               /* `b` streamed in place */
+        {531, 70, 1},   {300, 40, 3},  {2, 4200, 7}, /* dots in two slices */
+        {1, 20011, 1},                               /* a long k in parts */
+        {9, 8300, 18},  {2, 8300, 11}, {150, 1, 150},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        check_product(TN_F32, cases[i], 2);
+        check_product(TN_F64, cases[i], 2);
+    }
+    check_product(TN_I32, (sizes){53, 140, 131}, LAYOUT_COUNT);
+}
+
+TEST(the_number_of_threads_changes_no_bit) {
+    static const sizes cases[] = {{130, 150, 140}, {1, 600, 700}, {700, 600, 1}, {5, 30000, 6}};
+    tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        int8_t *unused;
+        tn_tensor *a = tn_sin(s, whole_numbers(TN_F32, cases[i].m, cases[i].k, &unused));
+        tn_tensor *b = tn_sin(s, whole_numbers(TN_F32, cases[i].k, cases[i].n, &unused));
+        assert_same(tn_matmul(s, a, b), tn_matmul(alone, a, b));
+    }
+    tn_scope_free(alone);
+}
+
+RUN_TESTS(CASE(every_tile_shape_is_right), CASE(dot_products_of_every_length_are_right),
+          CASE(every_dtype_takes_every_layout), CASE(blocked_and_packed_products_are_right),
+          CASE(the_number_of_threads_changes_no_bit))
