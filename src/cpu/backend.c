@@ -5,6 +5,7 @@ const backend cpu_backend = {
     .allocate = storage_new,
     .map = cpu_map,
     .reduce = cpu_reduce,
+    .lanes = &cpu_lanes,
     .indexing = &cpu_indexing,
     .random = &cpu_random,
     .products = &cpu_products,

@@ -7,6 +7,7 @@
 void cpu_map(tn_scope *s, const program *p);
 void cpu_reduce(tn_scope *s, const program *p, reduction kind);
 
+extern const struct lane_entries cpu_lanes;
 extern const struct index_entries cpu_indexing;
 extern const struct random_entries cpu_random;
 extern const struct product_entries cpu_products;

@@ -1,0 +1,27 @@
+/* Arithmetic along an axis: running results, differences and softmax. */
+#ifndef TENON_AXIS_H
+#define TENON_AXIS_H
+
+#include <tenon/reduce.h>
+
+/*
+ * Running sums and products, of the dtype that tn_sum gives. Floats are carried in f64. With
+ * `include_initial` the axis is one longer, and starts with 0 or 1.
+ */
+TN_API tn_tensor *tn_cumulative_sum(tn_scope *s, tn_tensor *x, int axis, bool include_initial);
+TN_API tn_tensor *tn_cumulative_prod(tn_scope *s, tn_tensor *x, int axis, bool include_initial);
+
+/** x[i + 1] - x[i] along `axis`, taken `n` times over, or until the axis is empty. For bool, !=. */
+TN_API tn_tensor *tn_diff(tn_scope *s, tn_tensor *x, int axis, int64_t n);
+
+/*
+ * exp(x) / sum(exp(x)) along `axis`, and its logarithm, without overflow. Integers and bool give f32. An
+ * element of -inf gets probability 0. A lane of nothing but -inf, or with +inf or NaN in it, is all NaN.
+ */
+TN_API tn_tensor *tn_softmax(tn_scope *s, tn_tensor *x, int axis);
+TN_API tn_tensor *tn_log_softmax(tn_scope *s, tn_tensor *x, int axis);
+
+/** log(sum(exp(x))), without overflow. Integers and bool give f32. Of nothing it is -inf. */
+TN_API tn_tensor *tn_logsumexp(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * Order: the places of extremes, sorting, searching and sets. Every dtype is taken, and every index is i64.
+ * The two zeros are equal, and of equal elements the one at the lower index comes first.
+ */
+#ifndef TENON_SORT_H
+#define TENON_SORT_H
+
+#include <tenon/list.h>
+#include <tenon/reduce.h>
+
+/* The index of the largest or smallest element along `axis`, or of the first NaN. An empty axis is an error.
+ */
+TN_API tn_tensor *tn_argmax(tn_scope *s, tn_tensor *x, int axis, tn_axes_mode mode);
+TN_API tn_tensor *tn_argmin(tn_scope *s, tn_tensor *x, int axis, tn_axes_mode mode);
+
+typedef enum tn_extreme { TN_LARGEST = 0, TN_SMALLEST = 1 } tn_extreme;
+
+/**
+ * The `k` largest or smallest elements along `axis`, the most extreme first, as a list of "values" and
+ * "indices". NaN counts as larger than any number. `k` is from 0 to the length of the axis.
+ */
+TN_API tn_list *tn_topk(tn_scope *s, tn_tensor *x, int64_t k, int axis, tn_extreme which);
+
+typedef enum tn_direction { TN_ASCENDING = 0, TN_DESCENDING = 1 } tn_direction;
+
+/* The elements in order along `axis`, or their indices. Stable, with NaN last, in either direction. */
+TN_API tn_tensor *tn_sort(tn_scope *s, tn_tensor *x, int axis, tn_direction direction);
+TN_API tn_tensor *tn_argsort(tn_scope *s, tn_tensor *x, int axis, tn_direction direction);
+
+typedef enum tn_side { TN_LEFT = 0, TN_RIGHT = 1 } tn_side;
+
+/**
+ * For each of `values`, the index at which to insert it into the ascending vector `sorted`: to the left or
+ * right of its equals. The order of `sorted` is not checked; if it is wrong, the indices are merely in range.
+ */
+TN_API tn_tensor *tn_searchsorted(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_side side);
+
+/** Whether each element of `x` equals any element of `members`, which may have any shape. NaN never does. */
+TN_API tn_tensor *tn_isin(tn_scope *s, tn_tensor *x, tn_tensor *members);
+
+/** The distinct elements of `x`, as an ascending vector. Each NaN is distinct. */
+TN_API tn_tensor *tn_unique_values(tn_scope *s, tn_tensor *x);
+
+/**
+ * A list of those "values"; the "indices" at which they first occur in `x`, in row-major order; the
+ * "inverse_indices" of each element of `x` among them, in the shape of `x`; and their "counts".
+ */
+TN_API tn_list *tn_unique_all(tn_scope *s, tn_tensor *x);
+
+/** Only "values" and "counts". */
+TN_API tn_list *tn_unique_counts(tn_scope *s, tn_tensor *x);
+
+/** Only "values" and "inverse_indices". */
+TN_API tn_list *tn_unique_inverse(tn_scope *s, tn_tensor *x);
+
+#endif

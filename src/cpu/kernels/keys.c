@@ -1,0 +1,134 @@
+/* Keys of elements, the least of them, and binary search. A key is worked out as wide as its element. */
+#include "cpu/kernels/keys.h"
+
+#include "base/arithmetic.h"
+#include "cpu/kernels/vector.h"
+
+enum { SEARCHES = 8 }; /* that go on side by side, so that their cache misses overlap */
+
+/* Complementing a key reverses the order and, unlike negating it, cannot overflow. */
+#define INTEGER_KEY(name, K, ascending)                        \
+    static ALWAYS_INLINE K name##_key(K x, lane_order order) { \
+        return (K)((ascending) ^ -(K)order.descending);        \
+    }
+
+/* The bits of a float are a sign and a magnitude, and those of NaN lie beyond those of infinity. */
+#define FLOAT_KEY(name, K, most, infinity)                          \
+    static ALWAYS_INLINE K name##_key(K x, lane_order order) {      \
+        K size = x & (most), sign = (K)(x >> (8 * sizeof x - 1));   \
+        K key = (K)(((size ^ sign) - sign) ^ -(K)order.descending); \
+        K of_nan = (K)((most) ^ -(K)order.nan_first);               \
+        return size > (infinity) ? of_nan : key;                    \
+    }
+
+#define KEYS(name, K)                                                                                 \
+    static void name##_keys(int64_t *keys, const void *x, int64_t count, lane_order order) {          \
+        VECTORISE for (int64_t i = 0; i < count; i++) keys[i] = name##_key(((const K *)x)[i], order); \
+    }
+
+#define MINIMA(name, K, most)                                                                     \
+    static ALWAYS_INLINE K name##_least(const K *run, lane_order order) {                         \
+        K least = (most);                                                                         \
+        for (int i = 0; i < KEY_BLOCK; i++) {                                                     \
+            K key = name##_key(run[i], order);                                                    \
+            least = key < least ? key : least;                                                    \
+        }                                                                                         \
+        return least;                                                                             \
+    }                                                                                             \
+    static void name##_minima(int64_t *minima, const void *x, int64_t blocks, lane_order order) { \
+        for (int64_t block = 0; block < blocks; block++)                                          \
+            minima[block] = name##_least((const K *)x + block * KEY_BLOCK, order);                \
+    }
+
+/* Finds the best block, and then the place in it. The last block overlaps the one before, so as to be whole.
+ */
+#define FIRSTS(name, K)                                                                                 \
+    static ALWAYS_INLINE int64_t name##_first_of_many(const K *run, int64_t length, lane_order order) { \
+        K least = name##_key(run[0], order), first = KEY_BLOCK;                                         \
+        int64_t best = 0;                                                                               \
+        for (int64_t at = 0; at < length; at += KEY_BLOCK) {                                            \
+            int64_t start = smaller(at, length - KEY_BLOCK);                                            \
+            K key = name##_least(run + start, order);                                                   \
+            best += (start - best) & -(int64_t)(key < least);                                           \
+            least = key < least ? key : least;                                                          \
+        }                                                                                               \
+        for (int i = 0; i < KEY_BLOCK; i++) {                                                           \
+            K place = (K)(i | (name##_key(run[best + i], order) != least) * KEY_BLOCK);                 \
+            first = place < first ? place : first;                                                      \
+        }                                                                                               \
+        return best + first;                                                                            \
+    }                                                                                                   \
+    static ALWAYS_INLINE int64_t name##_first_of_few(const K *run, int64_t length, lane_order order) {  \
+        K least = name##_key(run[0], order);                                                            \
+        int64_t best = 0;                                                                               \
+        for (int64_t i = 1; i < length; i++) {                                                          \
+            K key = name##_key(run[i], order);                                                          \
+            best += (i - best) & -(int64_t)(key < least);                                               \
+            least = key < least ? key : least;                                                          \
+        }                                                                                               \
+        return best;                                                                                    \
+    }                                                                                                   \
+    static void name##_firsts(int64_t *places, const void *x, int64_t lanes, int64_t length,            \
+                              lane_order order) {                                                       \
+        for (int64_t lane = 0; lane < lanes; lane++) {                                                  \
+            const K *run = (const K *)x + lane * length;                                                \
+            places[lane] = length < KEY_BLOCK ? name##_first_of_few(run, length, order)                 \
+                                              : name##_first_of_many(run, length, order);               \
+        }                                                                                               \
+    }
+
+/* Each answer lies from places[i] to `open` past it, and `open` shrinks alike whatever the data. */
+#define SEARCH(name, K)                                                                                \
+    static void name##_search(int64_t *places, const void *sorted, int64_t length, const void *values, \
+                              int64_t count, bool after_equals) {                                      \
+        const lane_order order = {false, false};                                                       \
+        memset(places, 0, (size_t)count * sizeof *places);                                             \
+        for (int64_t at = 0; at < count; at += SEARCHES) {                                             \
+            for (int64_t open = length; open > 0; open /= 2) {                                         \
+                int64_t step = open - open / 2;                                                        \
+                for (int64_t i = at; i < smaller(at + SEARCHES, count); i++) {                         \
+                    K key = name##_key(((const K *)sorted)[places[i] + step - 1], order);              \
+                    K wanted = name##_key(((const K *)values)[i], order);                              \
+                    places[i] += step & -(int64_t)((key < wanted) | (after_equals & (key == wanted))); \
+                }                                                                                      \
+            }                                                                                          \
+        }                                                                                              \
+    }
+
+#define KERNELS(name, K, most) KEYS(name, K) MINIMA(name, K, most) FIRSTS(name, K) SEARCH(name, K)
+#define INTEGERS(name, bits, ascending) \
+    INTEGER_KEY(name, int##bits##_t, ascending) KERNELS(name, int##bits##_t, INT##bits##_MAX)
+#define FLOATS(name, bits, infinity) \
+    FLOAT_KEY(name, int##bits##_t, INT##bits##_MAX, infinity) KERNELS(name, int##bits##_t, INT##bits##_MAX)
+
+INTEGERS(truth, 8, x != 0)
+INTEGERS(i8, 8, x)
+INTEGERS(i16, 16, x)
+INTEGERS(i32, 32, x)
+INTEGERS(i64, 64, x)
+INTEGERS(u8, 8, x ^ INT8_MIN)
+INTEGERS(u16, 16, x ^ INT16_MIN)
+INTEGERS(u32, 32, x ^ INT32_MIN)
+INTEGERS(u64, 64, x ^ INT64_MIN)
+FLOATS(f16, 16, 0x7c00)
+FLOATS(bf16, 16, 0x7f80)
+FLOATS(f32, 32, 0x7f800000)
+FLOATS(f64, 64, 0x7ff0000000000000)
+
+#define ROW(dtype, name) [TN_##dtype] = {name##_keys, name##_minima, name##_firsts, name##_search}
+
+const struct key_kernels KERNEL_TABLE(key_kernels) = {{
+    ROW(BOOL, truth),
+    ROW(I8, i8),
+    ROW(I16, i16),
+    ROW(I32, i32),
+    ROW(I64, i64),
+    ROW(U8, u8),
+    ROW(U16, u16),
+    ROW(U32, u32),
+    ROW(U64, u64),
+    ROW(F16, f16),
+    ROW(BF16, bf16),
+    ROW(F32, f32),
+    ROW(F64, f64),
+}};

@@ -1,0 +1,23 @@
+/* Bringing an axis to the end, where the back end's entries for lanes want it, and taking it back. */
+#ifndef TENON_OPS_LANES_H
+#define TENON_OPS_LANES_H
+
+#include "backend/lanes.h"
+#include "ops/call.h"
+
+#include <tenon/grad.h>
+#include <tenon/view.h>
+
+/* An unrecorded, packed form of `x` in `dtype`, with `axis` last. NULL on failure. */
+static inline tn_tensor *lanes_of(tn_scope *s, tn_tensor *x, int axis, tn_dtype dtype) {
+    if (tn_is_recorded(x)) x = tn_detach(s, x);
+    return op_packed(s, axis == tn_rank(x) - 1 ? x : tn_moveaxis(s, x, TN_AXES(axis), TN_AXES(-1)), dtype);
+}
+
+/* A packed form of `lanes` in `dtype`, with its last axis at `axis`. */
+static inline tn_tensor *lanes_restored(tn_scope *s, tn_tensor *lanes, int axis, tn_dtype dtype) {
+    bool in_place = axis == tn_rank(lanes) - 1;
+    return op_packed(s, in_place ? lanes : tn_moveaxis(s, lanes, TN_AXES(-1), TN_AXES(axis)), dtype);
+}
+
+#endif

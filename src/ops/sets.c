@@ -1,0 +1,90 @@
+/* Searching sorted elements, membership, and distinct elements. All stand on the stable sort. */
+#include "backend/lanes.h"
+#include "ops/call.h"
+
+#include <tenon/axis.h>
+#include <tenon/elementwise.h>
+#include <tenon/index.h>
+#include <tenon/sort.h>
+#include <tenon/view.h>
+
+tn_tensor *tn_searchsorted(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_side side) {
+    op_call call;
+    if (!op_begin(&call, s, "searchsorted", OPERANDS(sorted, values))) return NULL;
+    op_require_rank(s, sorted, "sorted", 1, 1);
+    if (side != TN_LEFT && side != TN_RIGHT)
+        tn_fail(s, TN_ERR_ARGUMENT, "%d is neither TN_LEFT nor TN_RIGHT", (int)side);
+    tn_dtype dtype = op_promote(s, call.operands);
+    tn_tensor *places = op_allocate(s, TN_I64, tn_shape(values));
+    sorted = op_packed(s, sorted, dtype);
+    values = op_packed(s, values, dtype);
+    const struct lane_entries *device = backend_lanes(s);
+    if (device && places->count) device->search(s, places, sorted, values, side == TN_RIGHT);
+    return op_end(&call, places);
+}
+
+static tn_tensor *flattened(tn_scope *s, tn_tensor *x) {
+    return tn_reshape(s, x, TN_SHAPE(tn_count(x)));
+}
+
+tn_tensor *tn_isin(tn_scope *s, tn_tensor *x, tn_tensor *members) {
+    op_call call;
+    if (!op_begin(&call, s, "isin", OPERANDS(x, members))) return NULL;
+    tn_dtype dtype = op_promote(s, call.operands);
+    if (members->count == 0) return op_end(&call, tn_zeros(s, TN_BOOL, tn_shape(x)));
+    x = tn_astype(s, x, dtype);
+    tn_tensor *sorted = tn_sort(s, flattened(s, tn_astype(s, members, dtype)), 0, TN_ASCENDING);
+    /* Leaving the last member out of the search makes every place an index of some member. */
+    tn_tensor *places = tn_searchsorted(s, tn_slice(s, sorted, 0, 0, -1, 1), x, TN_LEFT);
+    return op_end(&call, tn_equal(s, tn_take(s, sorted, places, 0), x));
+}
+
+enum { WITH_INDICES = 1, WITH_INVERSE = 2, WITH_COUNTS = 4 };
+
+/* For each sorted element, whether a run of equal ones starts there; and one more true for the end. */
+static tn_tensor *run_edges(tn_scope *s, tn_tensor *sorted) {
+    tn_tensor *edges = tn_ones(s, TN_BOOL, TN_SHAPE(tn_count(sorted) + 1));
+    tn_tensor *later = tn_slice(s, sorted, 0, 1, TN_END, 1), *earlier = tn_slice(s, sorted, 0, 0, -1, 1);
+    tn_assign(s, tn_slice(s, edges, 0, 1, -1, 1), tn_not_equal(s, later, earlier));
+    return edges;
+}
+
+/* Numbers the runs from 0, and sends each element's number back to where the element came from. */
+static tn_tensor *run_numbers(tn_scope *s, tn_tensor *edges, tn_tensor *order) {
+    tn_tensor *ends_so_far = tn_cumulative_sum(s, tn_slice(s, edges, 0, 1, TN_END, 1), 0, true);
+    tn_tensor *numbers = tn_slice(s, ends_so_far, 0, 0, -1, 1);
+    return tn_scatter_add(s, tn_zeros(s, TN_I64, tn_shape(order)), order, numbers, 0);
+}
+
+static tn_list *unique(tn_scope *s, const char *name, tn_tensor *x, unsigned parts) {
+    op_call call;
+    if (!op_begin(&call, s, name, OPERANDS(x))) return NULL;
+    tn_tensor *flat = flattened(s, x), *order = tn_argsort(s, flat, 0, TN_ASCENDING);
+    tn_tensor *edges = run_edges(s, tn_take(s, flat, order, 0));
+    tn_tensor *bounds = tn_list_at(s, tn_nonzero(s, edges), 0);
+    tn_tensor *firsts = tn_take(s, order, tn_slice(s, bounds, 0, 0, -1, 1), 0);
+    tn_list *found = TN_LIST(s, {"values", tn_take(s, flat, firsts, 0)});
+    if (parts & WITH_INDICES) tn_list_append(s, found, "indices", firsts);
+    if (parts & WITH_INVERSE)
+        tn_list_append(s, found, "inverse_indices", tn_reshape(s, run_numbers(s, edges, order), tn_shape(x)));
+    if (parts & WITH_COUNTS) tn_list_append(s, found, "counts", tn_diff(s, bounds, 0, 1));
+    return op_end(&call, found);
+}
+
+tn_tensor *tn_unique_values(tn_scope *s, tn_tensor *x) {
+    op_call call;
+    if (!op_begin(&call, s, "unique_values", OPERANDS(x))) return NULL;
+    return op_end(&call, tn_list_at(s, unique(s, "unique_values", x, 0), 0));
+}
+
+tn_list *tn_unique_all(tn_scope *s, tn_tensor *x) {
+    return unique(s, "unique_all", x, WITH_INDICES | WITH_INVERSE | WITH_COUNTS);
+}
+
+tn_list *tn_unique_counts(tn_scope *s, tn_tensor *x) {
+    return unique(s, "unique_counts", x, WITH_COUNTS);
+}
+
+tn_list *tn_unique_inverse(tn_scope *s, tn_tensor *x) {
+    return unique(s, "unique_inverse", x, WITH_INVERSE);
+}
