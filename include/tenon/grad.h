@@ -2,6 +2,7 @@
 #ifndef TENON_GRAD_H
 #define TENON_GRAD_H
 
+#include <tenon/arrange.h>
 #include <tenon/list.h>
 
 /** A view of the float tensor `t`, whose use is recorded so that tn_grad can differentiate by it. */
@@ -32,5 +33,27 @@ typedef struct tn_grad_options {
  * written since it was recorded.
  */
 TN_API tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad_options *options);
+
+/** The gradient of an operation of the user's own. Make one with TN_OPTIONS. */
+typedef struct tn_gradient_rule {
+    size_t size;
+    /**
+     * Called by tn_grad, in its scope, with `dy` the gradient at `result`. Sets gradients[i] to floats of the
+     * shape of inputs[i], or leaves it NULL for zero. Reports failure with tn_fail. The arguments are
+     * borrowed and unrecorded, and must not be written to.
+     */
+    void (*backward)(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor *result, tn_tensor *dy,
+                     tn_tensor **gradients);
+    /** May be NULL. Called exactly once, on any thread: when no record needs `context`, or the call fails. */
+    void (*release)(void *context);
+    void *context;
+} tn_gradient_rule;
+
+/**
+ * A view of the floats `result`, recorded as coming from `inputs` in one step, however it was really made.
+ * The inputs, of any dtype, and the result are kept for `backward` and checked for writes.
+ */
+TN_API tn_tensor *tn_with_gradient(tn_scope *s, tn_tensor *result, tn_tensors inputs,
+                                   const tn_gradient_rule *rule);
 
 #endif

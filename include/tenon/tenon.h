@@ -3,6 +3,7 @@
 #define TENON_H
 
 #include <tenon/arrange.h>
+#include <tenon/axis.h>
 #include <tenon/core.h>
 #include <tenon/create.h>
 #include <tenon/dlpack.h>
@@ -17,8 +18,10 @@
 #include <tenon/reduce.h>
 #include <tenon/scope.h>
 #include <tenon/signature.h>
+#include <tenon/sort.h>
 #include <tenon/system.h>
 #include <tenon/tensor.h>
+#include <tenon/train.h>
 #include <tenon/view.h>
 
 #endif

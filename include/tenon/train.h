@@ -1,0 +1,76 @@
+/* What training needs: layers as plain functions, losses, and optimisers over lists of parameters. */
+#ifndef TENON_TRAIN_H
+#define TENON_TRAIN_H
+
+#include <tenon/list.h>
+#include <tenon/random.h>
+
+/** The rows of `table`, a matrix, that the integers `ids` name: [..., width]. A negative id is an error. */
+TN_API tn_tensor *tn_embedding(tn_scope *s, tn_tensor *table, tn_tensor *ids);
+
+/**
+ * (x - mean) / sqrt(variance + epsilon) * weight + bias. The mean and the population variance are over the
+ * last axes of `x`, which must have the shape of `weight`. `bias` broadcasts to that shape.
+ */
+TN_API tn_tensor *tn_layer_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn_tensor *bias,
+                                double epsilon);
+
+/**
+ * Zeroes each float with this probability, from 0 to 1, and scales the rest by 1 / (1 - probability). With 0,
+ * as for evaluation, it gives `x` itself and draws nothing.
+ */
+TN_API tn_tensor *tn_dropout(tn_scope *s, tn_generator *generator, tn_tensor *x, double probability);
+
+/**
+ * The mean over samples of -log softmax(logits)[class], with the classes along the last axis. `targets` holds
+ * an integer class for each sample, or is floats of the shape of `logits`: each class's probability.
+ */
+TN_API tn_tensor *tn_cross_entropy(tn_scope *s, tn_tensor *logits, tn_tensor *targets);
+
+/** The mean of (predictions - targets)^2. The shapes must be equal: broadcasting here is usually a slip. */
+TN_API tn_tensor *tn_mean_squared_error(tn_scope *s, tn_tensor *predictions, tn_tensor *targets);
+
+/** The Euclidean length of all the gradients taken as one vector: an f64 of rank 0 on their device. */
+TN_API tn_tensor *tn_gradient_norm(tn_scope *s, tn_list *gradients);
+
+/** The gradients under the same names, all scaled down by one factor if their norm exceeds `max_norm`. */
+TN_API tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_norm);
+
+/*
+ * Optimisers. A step writes to each of `parameters` in place, in one pass, whether or not it is a variable.
+ * `gradients` has the same names, shapes and order, as tn_grad gives them. `state` starts as an empty list,
+ * which the first step fills; save and load it like any other. All are on one device, and a step reads
+ * nothing back from it. Everything is checked before anything is written.
+ */
+
+typedef struct tn_sgd_options {
+    size_t size;
+    double momentum;     /**< From 0 to below 1. */
+    double weight_decay; /**< Times the parameter, added to the gradient. */
+    bool nesterov;
+    uint8_t reserved[7];
+} tn_sgd_options;
+
+/** velocity = momentum * velocity + gradient; parameter -= rate * velocity. */
+TN_API tn_status tn_sgd_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
+                             double rate, const tn_sgd_options *options);
+
+/** Zero takes the default, so for a beta or an epsilon of nothing give DBL_MIN. */
+typedef struct tn_adam_options {
+    size_t size;
+    double beta1;        /**< Below 1; by default 0.9. */
+    double beta2;        /**< Below 1; by default 0.999. */
+    double epsilon;      /**< By default 1e-8. */
+    double weight_decay; /**< By default none, for AdamW too. */
+} tn_adam_options;
+
+/** Adam with bias correction. Weight decay is added to the gradient. */
+TN_API tn_status tn_adam_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
+                              double rate, const tn_adam_options *options);
+
+/** The same, but weight decay scales the parameter by 1 - rate * weight_decay and stays out of the moments.
+ */
+TN_API tn_status tn_adamw_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
+                               double rate, const tn_adam_options *options);
+
+#endif

@@ -1,0 +1,60 @@
+/* Operations whose gradient the user supplies. */
+#include "ops/call.h"
+
+#include <tenon/grad.h>
+
+typedef struct {
+    handle handle;
+    tn_gradient_rule rule;
+} held_rule;
+
+static void held_rule_destroy(void *object) {
+    const held_rule *held = object;
+    if (held->rule.release) held->rule.release(held->rule.context);
+}
+
+static void check_gradient(tn_scope *s, tn_tensor *gradient, const tn_tensor *input, size_t index) {
+    if (!dtype_is_float(gradient->dtype))
+        tn_fail(s, TN_ERR_DTYPE, "gradient %zu must be of floats, got %s", index, LABEL(gradient));
+    if (!shape_equal(tn_shape(gradient), tn_shape(input)))
+        tn_fail(s, TN_ERR_SHAPE, "gradient %zu is %s, but its input %s", index, LABEL(gradient),
+                LABEL(input));
+    if (tn_device_of(gradient) != tn_device_of(input))
+        tn_fail(s, TN_ERR_ARGUMENT, "gradient %zu is on %s, but its input on %s", index,
+                DEVICE_LABEL(tn_device_of(gradient)), DEVICE_LABEL(tn_device_of(input)));
+}
+
+static void custom_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    const held_rule *held = node->held;
+    held->rule.backward(s, held->rule.context, node->inputs, node->result, dy, grads);
+    tn_set_recording(s, false);
+    for (size_t i = 0; i < node->input_count && scope_ok(s); i++) {
+        if (!grads[i] || !grad_wanted(node, i)) continue;
+        grads[i] = tn_detach(s, grads[i]);
+        if (grads[i]) check_gradient(s, grads[i], node->inputs[i], i);
+    }
+}
+
+/* Takes over the duty to release the rule's context, even in a scope that has failed. */
+static held_rule *hold(tn_scope *s, const tn_gradient_rule *given) {
+    tn_gradient_rule rule;
+    scope_read_options(s, &rule, sizeof rule, given);
+    if (!rule.backward) tn_fail(s, TN_ERR_ARGUMENT, "the rule, or its backward, is NULL");
+    held_rule *held = handle_new(s, sizeof *held, 0, held_rule_destroy);
+    if (held)
+        held->rule = rule;
+    else if (rule.release)
+        rule.release(rule.context);
+    return held;
+}
+
+tn_tensor *tn_with_gradient(tn_scope *s, tn_tensor *result, tn_tensors inputs, const tn_gradient_rule *rule) {
+    op_call call;
+    bool begun = op_begin(&call, s, "with_gradient", (op_operands){inputs.values, inputs.count, NULL});
+    held_rule *held = hold(s, rule);
+    if (!begun) return NULL;
+    if (scope_require(s, result, "result") && !dtype_is_float(result->dtype))
+        tn_fail(s, TN_ERR_DTYPE, "only floats have gradients, got %s", LABEL(result));
+    grad_rule record = {.backward = custom_backward, .reads = READS_ALL_INPUTS | READS_RESULT, .held = held};
+    return op_end(&call, op_record(&call, tn_detach(s, result), &record));
+}
