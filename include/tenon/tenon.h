@@ -4,6 +4,7 @@
 
 #include <tenon/arrange.h>
 #include <tenon/axis.h>
+#include <tenon/batch.h>
 #include <tenon/core.h>
 #include <tenon/create.h>
 #include <tenon/dlpack.h>
