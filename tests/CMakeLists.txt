@@ -16,21 +16,27 @@ target_include_directories(tenon_testing PUBLIC . ../src ${CMOCKA_INCLUDE_DIR} $
 set_source_files_properties(support/files.c PROPERTIES COMPILE_DEFINITIONS SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tenon_testing PUBLIC tenon ${CMOCKA_LIBRARY} Threads::Threads m)
 
+# A test of kernels runs under every instruction set. The target kernel_tests builds those and no others.
+add_custom_target(kernel_tests)
+function(add_kernel_test name program)
+  add_dependencies(kernel_tests ${program})
+  foreach(isa IN LISTS tenon_isas)
+    add_test(NAME ${name}/${isa} COMMAND ${program} ${ARGN})
+    set_tests_properties(${name}/${isa} PROPERTIES ENVIRONMENT TENON_ISA=${isa} LABELS kernels)
+  endforeach()
+endfunction()
+
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(file IN LISTS tests)
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1/\\2" name ${file})
   string(REPLACE "/" "_" program test_${name})
   add_executable(${program} ${file})
   target_link_libraries(${program} PRIVATE tenon_testing)
-  if(NOT name MATCHES "^cpu/")
+  if(name MATCHES "^cpu/")
+    add_kernel_test(${name} ${program})
+  else()
     add_test(NAME ${name} COMMAND ${program})
-    continue()
   endif()
-  # Tests of kernels run under every instruction set.
-  foreach(isa IN LISTS tenon_isas)
-    add_test(NAME ${name}/${isa} COMMAND ${program})
-    set_tests_properties(${name}/${isa} PROPERTIES ENVIRONMENT TENON_ISA=${isa} LABELS kernels)
-  endforeach()
 endforeach()
 
 # Tests that are not a cmocka program.

@@ -2,7 +2,4 @@
 add_executable(measure_accuracy ${CMAKE_CURRENT_LIST_DIR}/measure.c)
 target_link_libraries(measure_accuracy PRIVATE tenon_testing)
 add_custom_target(accuracy COMMAND measure_accuracy 256 USES_TERMINAL)
-foreach(isa IN LISTS tenon_isas)
-  add_test(NAME accuracy/${isa} COMMAND measure_accuracy 1)
-  set_tests_properties(accuracy/${isa} PROPERTIES ENVIRONMENT TENON_ISA=${isa} LABELS kernels)
-endforeach()
+add_kernel_test(accuracy measure_accuracy 1)

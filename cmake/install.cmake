@@ -1,0 +1,41 @@
+# What `cmake --install` puts in place. The installed tree can be moved as a whole.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS tenon tenon_static EXPORT tenon INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/tenon TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+# Programs that are installed find the library beside them.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+if(APPLE)
+  list(APPEND CMAKE_INSTALL_RPATH @loader_path/${bin_to_lib})
+else()
+  list(APPEND CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
+install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(tenon-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/tenon-config.cmake ${PROJECT_BINARY_DIR}/tenon-config-version.cmake DESTINATION ${package_folder})
+
+# pkg-config wants linker flags where CMake has targets, paths and bare names.
+set(private_flags "")
+foreach(library IN LISTS tenon_dependencies)
+  if(library STREQUAL "Threads::Threads")
+    list(APPEND private_flags -pthread)
+  elseif(library MATCHES "^(/.*)/lib([^/]+)\\.(so|a|dylib|tbd)$")
+    if(NOT CMAKE_MATCH_1 IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+      list(APPEND private_flags -L${CMAKE_MATCH_1})
+    endif()
+    list(APPEND private_flags -l${CMAKE_MATCH_2})
+  elseif(library MATCHES "^[-/]")
+    list(APPEND private_flags ${library})
+  else()
+    list(APPEND private_flags -l${library})
+  endif()
+endforeach()
+list(JOIN private_flags " " private_flags)
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/tenon.pc.in tenon.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

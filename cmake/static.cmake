@@ -1,0 +1,24 @@
+# The static library. Its objects are first linked into one, whose hidden symbols can then be made local, so that
+# no internal name can clash with one in the user's program.
+set(whole ${PROJECT_BINARY_DIR}/tenon${CMAKE_C_OUTPUT_EXTENSION})
+if(APPLE)
+  # Apple's linker makes them local by itself.
+  list(TRANSFORM CMAKE_OSX_ARCHITECTURES PREPEND "-arch;" OUTPUT_VARIABLE machine)
+  set(localise "")
+else()
+  list(TRANSFORM CMAKE_C_COMPILER_TARGET PREPEND --target= OUTPUT_VARIABLE machine)
+  set(localise COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole})
+endif()
+string(REGEX REPLACE "\\$<TARGET_OBJECTS:([^>]*)>" "\\1" object_libraries "${tenon_all_objects}")
+add_custom_command(OUTPUT ${whole}
+                   COMMAND ${CMAKE_C_COMPILER} ${machine} -r -nostdlib -o ${whole} ${tenon_all_objects}
+                   ${localise}
+                   DEPENDS ${object_libraries} ${tenon_all_objects}
+                   COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(tenon_static STATIC ${whole})
+add_library(tenon::static ALIAS tenon_static)
+set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon EXPORT_NAME static LINKER_LANGUAGE C)
+target_include_directories(tenon_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+get_target_property(tenon_dependencies tenon_internal INTERFACE_LINK_LIBRARIES)
+target_link_libraries(tenon_static PRIVATE ${tenon_dependencies})

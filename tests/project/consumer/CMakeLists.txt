@@ -1,0 +1,20 @@
+# A user's project: it takes Tenon from TENON_SOURCE if that is set, and otherwise finds it installed.
+cmake_minimum_required(VERSION 3.21)
+project(consumer C CXX)
+set(CMAKE_CXX_STANDARD 17)
+enable_testing()
+
+if(TENON_SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(tenon SOURCE_DIR ${TENON_SOURCE})
+  FetchContent_MakeAvailable(tenon)
+else()
+  find_package(tenon 0.1 REQUIRED)
+endif()
+
+foreach(language c cpp)
+  foreach(library tenon static)
+    add_executable(${language}_${library} consumer.${language})
+    target_link_libraries(${language}_${library} PRIVATE tenon::${library})
+  endforeach()
+endforeach()

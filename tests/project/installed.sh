@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# usage: installed.sh BUILD_FOLDER C_COMPILER
+# Installs Tenon, moves the tree, and builds and runs a program against it in every way that a user might.
+source "$(dirname "$0")/common.sh"
+export CC=$2 CXX=${CXX:-c++}
+
+cmake --install "$1" --prefix "$work/first" >/dev/null
+mv first prefix
+cp -R "$here/consumer" consumer
+PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name tenon.pc)")
+export PKG_CONFIG_PATH
+libdir=$(pkg-config --variable=libdir tenon)
+read -ra strict <<<"-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags tenon)"
+read -ra shared <<<"$(pkg-config --libs tenon) -Wl,-rpath,$libdir"
+read -ra static <<<"$(pkg-config --static --libs tenon | sed "s|-ltenon|$libdir/libtenon.a|")"
+
+# Each header stands alone in both languages, has no hidden padding, and is part of tenon.h.
+for header in prefix/include/tenon/*.h; do
+    name=tenon/${header##*/}
+    [ "$name" != tenon/cxx.h ] || continue
+    echo "#include <$name>" | "$CC" -std=c11 "${strict[@]}" -Wpadded -fsyntax-only -x c -
+    echo "#include <$name>" | "$CXX" -std=c++17 "${strict[@]}" -Wpadded -fsyntax-only -x c++ -
+    [ "$name" = tenon/tenon.h ] || grep -q "<$name>" prefix/include/tenon/tenon.h || fail "tenon.h lacks $name"
+done
+
+for macro in $(sed -nE 's/^#define (TN_[A-Z0-9_]*[A-Z0-9])[ (].*/\1/p' prefix/include/tenon/*.h); do
+    [ "$macro" = TN_API ] || grep -qw "$macro" consumer/consumer.c || fail "consumer.c does not use $macro"
+done
+
+cmake -S consumer -B by-cmake -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+cmake --build by-cmake
+
+mkdir by-pkg-config
+for language in c cpp; do
+    if [ $language = c ]; then compile=("$CC" -std=c11); else compile=("$CXX" -std=c++17); fi
+    "${compile[@]}" "${strict[@]}" -O2 -c consumer/consumer.$language
+    "${compile[@]}" consumer.o "${shared[@]}" -o by-pkg-config/${language}_tenon
+    "${compile[@]}" consumer.o "${static[@]}" -o by-pkg-config/${language}_static
+done
+
+version=$(pkg-config --modversion tenon)
+for program in by-{cmake,pkg-config}/{c,cpp}_tenon; do
+    [ "$("$program")" = "$version" ] || fail "$program"
+    grep -qaE "libtenon\.(so\.)?${version%%.*}" "$program" || fail "$program does not ask for the soname"
+done
+for command in prefix/bin/*; do
+    [ ! -e "$command" ] || "$command" --help >/dev/null || fail "$command does not run where it is installed"
+done
+rm -r prefix
+for program in by-{cmake,pkg-config}/{c,cpp}_static; do
+    [ "$("$program")" = "$version" ] || fail "$program"
+done

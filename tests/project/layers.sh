@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# usage: layers.sh CHECK
+# The check on layering tells an include that is allowed from one that is not.
+source "$(dirname "$0")/common.sh"
+git init --quiet
+
+while read -r expected file header; do
+    mkdir -p "$(dirname "$file")"
+    echo "#include $header" >"$file"
+    if "$1" >/dev/null; then got=allowed; else got=refused; fi
+    [ $got = "$expected" ] || fail "$header in $file is $got"
+    rm "$file"
+done <<'ROWS'
+allowed src/ops/a.c          "tensor/tensor.h"
+allowed src/cpu/kernels/a.c  "cpu/isa.h"
+refused src/cpu/kernels/a.c  "ops/call.h"
+refused src/base/a.h         <tensor/tensor.h>
+refused src/base/a.c         "../tensor/tensor.h"
+allowed src/io/a.c           "base/scope.h"
+refused src/io/a.c           "tensor/tensor.h"
+refused src/io/a.c           "batch/feed.h"
+refused src/unknown/a.c      <stdio.h>
+allowed cli/a.c              <tenon/tenon.h>
+refused cli/a.c              "base/scope.h"
+refused include/tenon/a.h    "base/scope.h"
+allowed python/src/a.c       "backend/operations.h"
+refused python/src/a.c       "backend/backend.h"
+ROWS

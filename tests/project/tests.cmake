@@ -1,0 +1,25 @@
+# Tests of the project as its users meet it: the docs, the installed package, and use inside another project.
+set(here ${CMAKE_CURRENT_LIST_DIR})
+
+set(sanitize "")
+if(TENON_SANITIZE)
+  set(sanitize -fsanitize=${TENON_SANITIZE})
+endif()
+add_test(NAME project/docs
+         COMMAND ${here}/run_docs.sh c ${CMAKE_C_COMPILER} ${sanitize} -I${PROJECT_SOURCE_DIR}/include
+                 $<TARGET_FILE:tenon> -Wl,-rpath,$<TARGET_FILE_DIR:tenon> -lm -pthread)
+set_tests_properties(project/docs PROPERTIES LABELS docs)
+
+add_test(NAME project/layers COMMAND ${here}/layers.sh ${PROJECT_SOURCE_DIR}/scripts/check-layers)
+
+add_test(NAME project/exports
+         COMMAND ${here}/exports.sh ${PROJECT_SOURCE_DIR}/include $<TARGET_FILE:tenon> $<TARGET_FILE:tenon_static>)
+add_test(NAME project/installed COMMAND ${here}/installed.sh ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER})
+set_tests_properties(project/exports project/installed PROPERTIES LABELS package)
+
+add_test(NAME project/subproject COMMAND ${here}/subproject.sh ${PROJECT_SOURCE_DIR})
+set_tests_properties(project/subproject PROPERTIES LABELS "package;subproject")
+
+# For clang-tidy and editors, which need the command that compiles a file.
+add_executable(consumer EXCLUDE_FROM_ALL ${here}/consumer/consumer.c)
+target_link_libraries(consumer PRIVATE tenon)
