@@ -1,0 +1,74 @@
+# A front for CMake and its presets. Each target first installs what it lacks; docs/building.md lists them.
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CONFIGURE = cmake --log-level=WARNING --preset
+BUILD = cmake --build --parallel $(JOBS) --preset
+VENV = build/venv/bin
+
+.NOTPARALLEL:
+.PHONY: all demo install bench accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
+
+all:
+	@scripts/require compiler libraries
+	$(CONFIGURE) release
+	$(BUILD) release
+
+demo:
+	@scripts/require compiler
+	$(CONFIGURE) release
+	$(BUILD) release --target label_propagation
+	build/release/examples/label_propagation
+
+install: all
+	cmake --install build/release --prefix "$(PREFIX)"
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
+
+bench accuracy:
+	@scripts/require compiler libraries tests
+	$(CONFIGURE) test
+	$(BUILD) test --target $@
+
+test: test-c test-python
+
+define run_preset
+	$(CONFIGURE) $(1)
+	$(BUILD) $(1)
+	ctest --parallel $(JOBS) --preset $(1)
+endef
+
+test-c:
+	@scripts/require compiler libraries tests
+	$(call run_preset,test)
+
+test-sanitize:
+	@scripts/require compiler libraries tests
+	$(call run_preset,sanitize)
+
+test-minimal:
+	@scripts/require compiler tests clang
+	$(call run_preset,minimal)
+
+test-aarch64:
+	@scripts/require compiler aarch64
+	$(call run_preset,aarch64)
+
+test-python:
+	@scripts/require compiler libraries python
+	@scripts/require-python tests/python/requirements.txt
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/pip install --quiet --disable-pip-version-check .
+	$(VENV)/pytest
+	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
+
+lint:
+	@scripts/require compiler libraries tests python clang linters
+	@scripts/require-python tests/python/requirements.txt scripts/lint-requirements.txt
+	scripts/check-layers
+	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format --dry-run --Werror
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+	$(CONFIGURE) lint
+	git ls-files '*.c' | JOBS=$(JOBS) xargs scripts/tidy
+
+clean:
+	rm -rf build
