@@ -1,0 +1,128 @@
+/* Python's buffer protocol, in both directions. */
+#include "parts.h"
+
+#include <string.h>
+
+/* NumPy has two 64-bit integers of each sign, and its usual one is C's long. */
+static const char *const formats[] = {
+    [TN_BOOL] = "?", [TN_I8] = "b",  [TN_I16] = "h", [TN_I32] = "i", [TN_I64] = "l", [TN_U8] = "B",
+    [TN_U16] = "H",  [TN_U32] = "I", [TN_U64] = "L", [TN_F16] = "e", [TN_F32] = "f", [TN_F64] = "d",
+};
+
+_Static_assert(sizeof(long) == 8 && sizeof(Py_ssize_t) == 8, "the binding is for 64-bit systems");
+
+static tn_kind kind_of_letter(char letter) {
+    if (letter == '?') return TN_KIND_BOOL;
+    if (strchr("bhilqn", letter)) return TN_KIND_SIGNED;
+    if (strchr("BHILQN", letter)) return TN_KIND_UNSIGNED;
+    return strchr("efd", letter) ? TN_KIND_FLOAT : 0;
+}
+
+static tn_dtype dtype_of_view(call *c, const Py_buffer *view) {
+    const char *format = view->format ? view->format : "B";
+    const char *letter = format + strspn(format, PY_LITTLE_ENDIAN ? "@=<" : "@=>!");
+    tn_kind kind = strlen(letter) == 1 ? kind_of_letter(*letter) : 0;
+    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++)
+        if (tn_dtype_kind(dtype) == kind && tn_dtype_size(dtype) == (size_t)view->itemsize) return dtype;
+    call_raise(c, PyExc_TypeError, "no dtype has the buffer format '%s'", format);
+    return 0;
+}
+
+/* Runs on any thread, and perhaps after Python has shut down. */
+static void release_view(void *view) {
+    if (!Py_IsInitialized()) return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyBuffer_Release(view);
+    PyMem_Free(view);
+    PyGILState_Release(state);
+}
+
+/* Works out the strides in elements. False if some element is not aligned, so that there are none. */
+static bool find_strides(const Py_buffer *view, int64_t *strides) {
+    bool aligned = (uintptr_t)view->buf % (size_t)view->itemsize == 0;
+    for (int axis = 0; view->strides && axis < view->ndim; axis++) {
+        strides[axis] = view->strides[axis] / view->itemsize;
+        aligned &= view->strides[axis] % view->itemsize == 0 || view->shape[axis] == 1;
+    }
+    return aligned || view->len == 0;
+}
+
+tn_tensor *import_buffer(call *c, PyObject *object, bool *copied) {
+    Py_buffer *view = PyMem_Malloc(sizeof *view);
+    if (!view || PyObject_GetBuffer(object, view, PyBUF_RECORDS_RO) < 0) {
+        if (!view) PyErr_NoMemory();
+        PyMem_Free(view);
+        call_check(c);
+        return NULL;
+    }
+    tn_dtype dtype = dtype_of_view(c, view);
+    tn_ints shape = {(const int64_t *)view->shape, (size_t)view->ndim};
+    int64_t strides[PyBUF_MAX_NDIM];
+    if (dtype && view->ndim <= TN_MAX_RANK && find_strides(view, strides))
+        return tn_wrap(c->s, dtype, shape, view->buf, 0,
+                       TN_OPTIONS(tn_wrap_options, .strides = {strides, view->strides ? shape.count : 0},
+                                  .release = release_view, .context = view, .read_only = view->readonly,
+                                  .unsized = true));
+    tn_tensor *t = tn_empty(c->s, dtype, shape);
+    void *out = tn_data_mut(c->s, t, dtype);
+    if (out && PyBuffer_ToContiguous(out, view, view->len, 'C') < 0) call_check(c);
+    release_view(view);
+    *copied = true;
+    return t;
+}
+
+static bool asks_for(int flags, int request) {
+    return (flags & request) == request;
+}
+
+/* Why the full description in `view` cannot meet the request, or NULL if it can. */
+static const char *refusal(const tn_tensor *t, const Py_buffer *view, int flags) {
+    if (tn_device_of(t) != TN_CPU) return "the tensor is on a GPU; move it with to_device('cpu')";
+    if (!view->format) return "the buffer protocol has no bfloat16; use DLPack, or convert with astype";
+    if (view->readonly && asks_for(flags, PyBUF_WRITABLE)) return "the tensor is read-only";
+    bool by_rows = PyBuffer_IsContiguous(view, 'C'), by_columns = PyBuffer_IsContiguous(view, 'F');
+    if ((!by_rows && (!asks_for(flags, PyBUF_STRIDES) || asks_for(flags, PyBUF_C_CONTIGUOUS))) ||
+        (!by_columns && asks_for(flags, PyBUF_F_CONTIGUOUS)) ||
+        (!by_rows && !by_columns && asks_for(flags, PyBUF_ANY_CONTIGUOUS)))
+        return "the tensor is not contiguous in the order asked for";
+    return NULL;
+}
+
+static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    tn_tensor *t = handle_of(self);
+    int rank = tn_rank(t);
+    Py_ssize_t size = (Py_ssize_t)tn_dtype_size(tn_dtype_of(t));
+    Py_ssize_t *strides = PyMem_Calloc((size_t)rank, sizeof *strides);
+    for (int axis = 0; strides && axis < rank; axis++)
+        strides[axis] = tn_strides(t).values[axis] * size;
+    *view = (Py_buffer){.buf = (void *)tn_address(t),
+                        .len = (Py_ssize_t)tn_bytes(t),
+                        .itemsize = size,
+                        .readonly = tn_is_read_only(t),
+                        .ndim = rank,
+                        .format = (char *)formats[tn_dtype_of(t)],
+                        .shape = rank ? (Py_ssize_t *)tn_shape(t).values : NULL,
+                        .strides = rank ? strides : NULL,
+                        .internal = strides};
+    const char *why_not = strides ? refusal(t, view, flags) : "out of memory";
+    if (why_not) {
+        PyErr_SetString(strides ? PyExc_BufferError : PyExc_MemoryError, why_not);
+        PyMem_Free(strides);
+        return -1;
+    }
+    if (!asks_for(flags, PyBUF_FORMAT)) view->format = NULL;
+    if (!asks_for(flags, PyBUF_STRIDES)) view->strides = NULL;
+    if (!asks_for(flags, PyBUF_ND)) {
+        view->shape = NULL;
+        view->ndim = 1;
+    }
+    view->obj = Py_NewRef(self);
+    return 0;
+}
+
+static void release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
+    PyMem_Free(view->internal);
+}
+
+const PyType_Slot buffer_slots[] = {
+    SLOT(Py_bf_getbuffer, get_buffer), SLOT(Py_bf_releasebuffer, release_buffer), {0}};

@@ -1,0 +1,36 @@
+/* The exception that stands for each of the library's errors. */
+#include "parts.h"
+
+#include <string.h>
+
+PyObject *axis_error;
+
+/* Python tells apart two causes that have no status of their own. */
+static PyObject *exception_for(tn_status status, const char *message) {
+    switch (status) {
+    case TN_ERR_SHAPE: return strstr(message, "out of range for rank") ? axis_error : PyExc_ValueError;
+    case TN_ERR_DTYPE: return strstr(message, "does not fit in") ? PyExc_OverflowError : PyExc_TypeError;
+    case TN_ERR_ARGUMENT:
+    case TN_ERR_READ_ONLY:
+    case TN_ERR_LIMIT:
+    case TN_ERR_FORMAT: return PyExc_ValueError;
+    case TN_ERR_INDEX: return PyExc_IndexError;
+    case TN_ERR_MEMORY: return PyExc_MemoryError;
+    case TN_ERR_IO: return PyExc_OSError;
+    case TN_ERR_UNSUPPORTED: return PyExc_NotImplementedError;
+    default: return PyExc_RuntimeError;
+    }
+}
+
+void raise_for(const tn_scope *s) {
+    /* Unlike PyErr_SetString, this copes with a message that is not UTF-8, as a path may make it. */
+    PyErr_Format(exception_for(tn_error(s), tn_error_message(s)), "%s", tn_error_message(s));
+}
+
+int add_errors(PyObject *module) {
+    PyObject *bases = PyTuple_Pack(2, PyExc_ValueError, PyExc_IndexError);
+    if (!bases) return -1;
+    axis_error = PyErr_NewExceptionWithDoc("tenon.AxisError", "An axis is out of range.", bases, NULL);
+    Py_DECREF(bases);
+    return PyModule_AddObjectRef(module, "AxisError", axis_error);
+}

@@ -1,0 +1,80 @@
+/* Tensors from Python objects of any kind. */
+#include "parts.h"
+
+static bool offers_dlpack(PyObject *object) {
+    return PyObject_HasAttrString(object, "__dlpack__");
+}
+
+bool offers_memory(PyObject *object) {
+    if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) return false;
+    return PyObject_CheckBuffer(object) || offers_dlpack(object);
+}
+
+bool is_tensor_like(PyObject *object) {
+    return is_tensor(object) || is_number(object) || PyList_Check(object) || PyTuple_Check(object) ||
+           offers_memory(object);
+}
+
+static tn_tensor *weak_scalar(call *c, PyObject *number, tn_dtype bound_for) {
+    if (PyBool_Check(number)) return tn_bool(c->s, number == Py_True);
+    if (!PyLong_Check(number)) return tn_float(c->s, PyFloat_AsDouble(number));
+    int overflow;
+    int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    if (!overflow) return tn_int(c->s, value);
+    if (overflow > 0) {
+        uint64_t natural = PyLong_AsUnsignedLongLong(number);
+        if (!PyErr_Occurred()) return tn_uint(c->s, natural);
+        PyErr_Clear();
+    }
+    if (tn_dtype_kind(bound_for) == TN_KIND_FLOAT) return tn_float(c->s, as_double(c, number));
+    return call_raise(c, PyExc_OverflowError, "the integer does not fit in 64 bits");
+}
+
+/* Only elements that have no memory of their own take `dtype`. */
+static tn_tensor *imported(call *c, PyObject *object, tn_dtype dtype, bool *copied) {
+    if (is_tensor(object)) return handle_of(object);
+    if (is_number(object) || !offers_memory(object)) {
+        *copied = true;
+        return import_nested(c, object, dtype);
+    }
+    if (PyObject_CheckBuffer(object)) return import_buffer(c, object, copied);
+    return import_dlpack(c, object, Py_None, COPY_IF_NEEDED);
+}
+
+/* Work on a GPU may have to wait for all that is queued there. */
+static tn_tensor *weighed(call *c, tn_tensor *t) {
+    call_weigh(c, tn_device_of(t) == TN_CPU ? tn_count(t) : LONG_WORK);
+    return t;
+}
+
+tn_tensor *as_tensor_for(call *c, PyObject *object, tn_dtype dtype) {
+    if (!call_ok(c)) return NULL;
+    if (is_tensor(object)) return weighed(c, handle_of(object));
+    if (is_number(object)) return weak_scalar(c, object, dtype);
+    bool copied;
+    return weighed(c, imported(c, object, dtype, &copied));
+}
+
+tn_tensor *as_tensor(call *c, PyObject *object) {
+    return as_tensor_for(c, object, 0);
+}
+
+tn_tensor *as_operand(call *c, PyObject *object, PyObject *other) {
+    tn_dtype dtype = !is_tensor(object) && is_tensor(other) ? tn_dtype_of(handle_of(other)) : 0;
+    return as_tensor_for(c, object, tn_dtype_kind(dtype) == TN_KIND_FLOAT ? dtype : 0);
+}
+
+tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy) {
+    if (!call_ok(c)) return NULL;
+    bool copied = false;
+    tn_tensor *source = weighed(c, imported(c, object, dtype, &copied));
+    tn_device place = as_device(c, device, tn_device_of(source));
+    if (!dtype) dtype = tn_dtype_of(source);
+    copied |= dtype != tn_dtype_of(source) || place != tn_device_of(source);
+    if (copied && copy == COPY_NEVER)
+        call_raise(c, PyExc_ValueError, "this %S cannot become the tensor asked for without a copy",
+                   Py_TYPE(object));
+    if (!copied && copy != COPY_ALWAYS) return source;
+    tn_scope *s = call_work(c);
+    return copied ? tn_to_device(s, tn_astype(s, source, dtype), place) : tn_copy(s, source);
+}

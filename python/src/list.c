@@ -1,0 +1,60 @@
+/* Lists of tensors, from Python's containers and back. */
+#include "binding.h"
+
+list_form form_of(PyObject *object) {
+    if (PyDict_Check(object)) return FORM_DICT;
+    if (PyTuple_Check(object)) return FORM_TUPLE;
+    return PyList_Check(object) ? FORM_LIST : FORM_TENSOR;
+}
+
+static void append(call *c, tn_list *list, const char *name, PyObject *value) {
+    tn_tensor *t = is_number(value) ? as_array(c, value, 0, Py_None, COPY_IF_NEEDED) : as_tensor(c, value);
+    tn_list_append(c->s, list, name, t);
+}
+
+tn_list *as_list(call *c, PyObject *object) {
+    if (!call_ok(c)) return NULL;
+    tn_list *list = tn_list_new(c->s);
+    list_form form = form_of(object);
+    if (form == FORM_TENSOR) {
+        append(c, list, NULL, object);
+        return list;
+    }
+    PyObject *items = as_tuple(c, form == FORM_DICT ? call_keep(c, PyDict_Items(object)) : object);
+    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(items); i++) {
+        PyObject *item = PyTuple_GetItem(items, i);
+        if (form != FORM_DICT) {
+            append(c, list, NULL, item);
+            continue;
+        }
+        const char *name = as_text(c, PyTuple_GetItem(item, 0));
+        if (name && !*name) call_raise(c, PyExc_ValueError, "a tensor's name cannot be empty");
+        append(c, list, name, PyTuple_GetItem(item, 1));
+    }
+    return list;
+}
+
+static PyObject *give_dict(call *c, tn_list *list) {
+    PyObject *dict = call_keep(c, PyDict_New());
+    for (size_t i = 0; call_ok(c) && i < tn_list_count(list); i++) {
+        const char *name = tn_list_name(list, i);
+        PyObject *key = call_keep(c, name ? PyUnicode_FromString(name) : PyUnicode_FromFormat("%zu", i));
+        PyObject *value = call_keep(c, give_tensor(c, tn_list_at(c->s, list, i)));
+        if (value && PyDict_SetItem(dict, key, value) < 0) call_check(c);
+    }
+    return call_ok(c) ? Py_NewRef(dict) : NULL;
+}
+
+PyObject *give_list(call *c, tn_list *list, list_form form) {
+    if (!call_ok(c)) return NULL;
+    if (form == FORM_TENSOR) return give_tensor(c, tn_list_at(c->s, list, 0));
+    if (form == FORM_DICT) return give_dict(c, list);
+    Py_ssize_t count = (Py_ssize_t)tn_list_count(list);
+    PyObject *made = form == FORM_LIST ? PyList_New(count) : PyTuple_New(count);
+    for (Py_ssize_t i = 0; made && i < count; i++) {
+        PyObject *item = give_tensor(c, tn_list_at(c->s, list, (size_t)i));
+        if (!item || (form == FORM_LIST ? PyList_SetItem : PyTuple_SetItem)(made, i, item) < 0)
+            Py_CLEAR(made);
+    }
+    return made;
+}

@@ -1,0 +1,126 @@
+/* Tensors from nested sequences. */
+#include "parts.h"
+
+#include <string.h>
+
+typedef struct {
+    int64_t shape[TN_MAX_RANK];
+    int rank;        /* of the part of the shape that is known */
+    bool complete;   /* whether that is all of it */
+    PyObject *items; /* a list of all that is no sequence, in order */
+    bool has_arrays, has_floats, has_integers;
+} nest;
+
+static bool is_level(PyObject *object) {
+    return PySequence_Check(object) && !PyUnicode_Check(object) && !offers_memory(object);
+}
+
+static void fail_ragged(call *c, int depth) {
+    call_raise(c, PyExc_ValueError, "the nested sequences differ in length or depth along axis %d", depth);
+}
+
+static void gather_item(call *c, nest *n, PyObject *object, int depth) {
+    if (depth != n->rank) fail_ragged(c, depth);
+    n->complete = true;
+    if (PyLong_Check(object))
+        n->has_integers |= !PyBool_Check(object);
+    else if (PyFloat_Check(object))
+        n->has_floats = true;
+    else if (offers_memory(object))
+        n->has_arrays = true;
+    else
+        call_raise(c, PyExc_TypeError, "cannot make a tensor from %S", Py_TYPE(object));
+    if (PyList_Append(n->items, object) < 0) call_check(c);
+}
+
+static void gather(call *c, nest *n, PyObject *object, int depth) {
+    if (is_number(object) || !is_level(object)) {
+        gather_item(c, n, object, depth);
+        return;
+    }
+    if (depth == TN_MAX_RANK) {
+        call_raise(c, PyExc_ValueError, "the sequences nest past the limit of %d axes", TN_MAX_RANK);
+        return;
+    }
+    PyObject *level = PySequence_Tuple(object);
+    if (!level) {
+        call_check(c);
+        return;
+    }
+    if (!n->complete) n->shape[n->rank++] = Py_SIZE(level);
+    n->complete |= Py_SIZE(level) == 0;
+    if (depth >= n->rank || n->shape[depth] != Py_SIZE(level)) fail_ragged(c, depth);
+    for (Py_ssize_t i = 0; i < Py_SIZE(level) && call_ok(c); i++)
+        gather(c, n, PyTuple_GetItem(level, i), depth + 1);
+    Py_DECREF(level);
+}
+
+static tn_tensor *from_reals(call *c, PyObject *items, tn_ints shape) {
+    tn_tensor *t = tn_empty(c->s, TN_F64, shape);
+    double *out = tn_data_mut(c->s, t, TN_F64);
+    for (Py_ssize_t i = 0; out && i < Py_SIZE(items); i++)
+        out[i] = as_double(c, PyList_GetItem(items, i));
+    return t;
+}
+
+/* Reads i64, or u64 if `wide`. Gives NULL, with no error, if a value does not fit. */
+static tn_tensor *from_integers(call *c, PyObject *items, tn_ints shape, bool wide) {
+    tn_tensor *t = tn_empty(c->s, wide ? TN_U64 : TN_I64, shape);
+    uint64_t *out = tn_data_mut(c->s, t, tn_dtype_of(t));
+    for (Py_ssize_t i = 0; out && i < Py_SIZE(items); i++) {
+        PyObject *item = PyList_GetItem(items, i);
+        out[i] = wide ? PyLong_AsUnsignedLongLong(item) : (uint64_t)PyLong_AsLongLong(item);
+        if (out[i] == UINT64_MAX && PyErr_Occurred()) {
+            PyErr_Clear();
+            return NULL;
+        }
+    }
+    return t;
+}
+
+/* astype would wrap. A weak scalar is refused instead, so the two extremes go that way. */
+static void require_fit(call *c, tn_tensor *integers, tn_dtype dtype) {
+    tn_tensor *extremes[] = {tn_min(c->s, integers, TN_ALL_AXES, TN_DROP_AXES),
+                             tn_max(c->s, integers, TN_ALL_AXES, TN_DROP_AXES)};
+    for (int i = 0; i < 2; i++)
+        tn_astype(c->s, as_tensor(c, call_keep(c, give_elements(c, extremes[i]))), dtype);
+}
+
+static tn_tensor *from_numbers(call *c, const nest *n, tn_dtype dtype) {
+    tn_ints shape = {n->shape, (size_t)n->rank};
+    if (n->has_floats || Py_SIZE(n->items) == 0)
+        return tn_astype(c->s, from_reals(c, n->items, shape), dtype ? dtype : TN_F32);
+    tn_kind kind = tn_dtype_kind(dtype);
+    bool to_integers = kind == TN_KIND_SIGNED || kind == TN_KIND_UNSIGNED;
+    tn_tensor *t = from_integers(c, n->items, shape, false);
+    if (!t) t = from_integers(c, n->items, shape, true);
+    if (!t && (!dtype || to_integers))
+        return call_raise(c, PyExc_OverflowError, "the integers do not fit in 64 bits");
+    if (!t) t = from_reals(c, n->items, shape);
+    if (to_integers && dtype != tn_dtype_of(t)) require_fit(c, t, dtype);
+    if (!dtype) dtype = n->has_integers ? tn_dtype_of(t) : TN_BOOL;
+    return tn_astype(c->s, t, dtype);
+}
+
+static tn_tensor *from_arrays(call *c, const nest *n, tn_dtype dtype) {
+    size_t count = (size_t)Py_SIZE(n->items);
+    tn_tensor **parts = call_memory(c, count, sizeof *parts);
+    for (size_t i = 0; parts && i < count; i++) {
+        PyObject *item = PyList_GetItem(n->items, (Py_ssize_t)i);
+        parts[i] = dtype ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED) : as_tensor(c, item);
+    }
+    tn_tensor *stacked = tn_stack(c->s, (tn_tensors){parts, count}, 0);
+    if (!call_ok(c)) return NULL;
+    int64_t shape[2 * TN_MAX_RANK];
+    size_t inner = (size_t)tn_rank(stacked) - 1;
+    memcpy(shape, n->shape, (size_t)n->rank * sizeof *shape);
+    memcpy(shape + n->rank, tn_shape(stacked).values + 1, inner * sizeof *shape);
+    return tn_reshape(c->s, stacked, (tn_ints){shape, (size_t)n->rank + inner});
+}
+
+tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype) {
+    nest n = {.items = call_keep(c, PyList_New(0))};
+    if (n.items) gather(c, &n, object, 0);
+    if (!n.items || !call_ok(c)) return NULL;
+    return n.has_arrays ? from_arrays(c, &n, dtype) : from_numbers(c, &n, dtype);
+}

@@ -1,0 +1,24 @@
+"""Tenon's tensors, as a namespace of the Python array API standard."""
+
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
+# Importing _core also makes the module of each topic, so it comes first.
+from ._core import *
+from ._core import __version__ as __version__
+
+# isort: split
+from ._conversion import *
+from ._creation import *
+from ._dtypes import *
+from ._dtypes import __array_namespace_info__ as __array_namespace_info__
+from ._elementwise import *
+from ._products import *
+from ._reductions import *
+from ._system import *
+from ._views import *
+
+__array_api_version__ = "2025.12"
+newaxis = None

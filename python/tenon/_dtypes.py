@@ -1,0 +1,141 @@
+"""What the array API standard lets a program ask about dtypes and devices."""
+
+from typing import NamedTuple
+
+from . import _core
+from ._conversion import _promote
+from ._core import DType, Tensor
+from ._creation import empty
+
+__all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+
+Kind = DType | str | tuple[DType | str, ...]
+
+_SIGNED = (_core.int8, _core.int16, _core.int32, _core.int64)
+_UNSIGNED = (_core.uint8, _core.uint16, _core.uint32, _core.uint64)
+_FRACTION_BITS = {_core.float16: 10, _core.bfloat16: 7, _core.float32: 23, _core.float64: 52}
+_KINDS: dict[str, tuple[DType, ...]] = {
+    "bool": (_core.bool,),
+    "signed integer": _SIGNED,
+    "unsigned integer": _UNSIGNED,
+    "integral": (*_SIGNED, *_UNSIGNED),
+    "real floating": (*_FRACTION_BITS,),
+    "complex floating": (),
+    "numeric": (*_SIGNED, *_UNSIGNED, *_FRACTION_BITS),
+}
+_STANDARD = (_core.bool, *_SIGNED, *_UNSIGNED, _core.float32, _core.float64)
+
+
+class FloatInfo(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+class IntegerInfo(NamedTuple):
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def _dtype_of(value: object) -> DType:
+    if isinstance(value, Tensor):
+        return value.dtype
+    if isinstance(value, DType):
+        return value
+    raise TypeError(f"expected a dtype or a tensor, got {type(value)}")
+
+
+def finfo(type: DType | Tensor, /) -> FloatInfo:
+    """The limits of a float dtype."""
+    dtype = _dtype_of(type)
+    if dtype not in _FRACTION_BITS:
+        raise ValueError(f"{dtype} is no float dtype")
+    bits, fraction = 8 * dtype.itemsize, _FRACTION_BITS[dtype]
+    bias = 2 ** (bits - fraction - 2) - 1
+    eps = 2.0**-fraction
+    largest = (2 - eps) * 2.0**bias
+    return FloatInfo(bits, eps, largest, -largest, 2.0 ** (1 - bias), dtype)
+
+
+def iinfo(type: DType | Tensor, /) -> IntegerInfo:
+    """The limits of an integer dtype."""
+    dtype = _dtype_of(type)
+    if dtype not in _KINDS["integral"]:
+        raise ValueError(f"{dtype} is no integer dtype")
+    bits = 8 * dtype.itemsize
+    lowest = -(1 << bits - 1) if dtype in _SIGNED else 0
+    return IntegerInfo(bits, lowest + (1 << bits) - 1, lowest, dtype)
+
+
+def isdtype(dtype: DType, kind: Kind) -> bool:
+    """Whether `dtype` is `kind`, is of the kind so named, or matches any in a tuple."""
+    if not isinstance(dtype, DType):
+        raise TypeError(f"expected a dtype, got {type(dtype)}")
+    if isinstance(kind, tuple):
+        return any(isdtype(dtype, each) for each in kind)
+    if isinstance(kind, DType):
+        return dtype == kind
+    if kind not in _KINDS:
+        raise ValueError(f"a kind is one of {', '.join(_KINDS)}; got {kind!r}")
+    return dtype in _KINDS[kind]
+
+
+def can_cast(from_: DType | Tensor, to: DType, /) -> bool:
+    """Whether promotion takes `from_` to `to`."""
+    return _promote(_dtype_of(from_), to) == to
+
+
+def result_type(*arrays_and_dtypes: Tensor | DType | float) -> DType:
+    """The dtype in which these meet. A Python number counts only if it is of a higher kind than the rest."""
+    numbers = [each for each in arrays_and_dtypes if isinstance(each, int | float)]
+    dtypes = [_dtype_of(each) for each in arrays_and_dtypes if not isinstance(each, int | float)]
+    if not dtypes:
+        raise ValueError("result_type needs at least one tensor or dtype")
+    result = dtypes[0]
+    for dtype in dtypes[1:]:
+        promoted = _promote(result, dtype)
+        if promoted is None:
+            raise TypeError(f"no dtype holds both {result} and {dtype}")
+        result = promoted
+    for number in numbers:
+        if isinstance(number, float) and result not in _FRACTION_BITS:
+            result = _core.float32
+        elif not isinstance(number, bool) and result == _core.bool:
+            result = _core.int64
+    return result
+
+
+class NamespaceInfo:
+    """The array API standard's inspection functions."""
+
+    def capabilities(self) -> dict[str, bool | int]:
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
+
+    def default_device(self) -> str:
+        return "cpu"
+
+    def default_dtypes(self, *, device: str | None = None) -> dict[str, DType]:
+        return {"real floating": _core.float32, "integral": _core.int64, "indexing": _core.int64}
+
+    def dtypes(self, *, device: str | None = None, kind: Kind | None = None) -> dict[str, DType]:
+        """Only those that the standard names, as it asks: float16 and bfloat16 are left out."""
+        return {each.name: each for each in _STANDARD if kind is None or isdtype(each, kind)}
+
+    def devices(self) -> tuple[str, ...]:
+        """The CPU, and each GPU on which a tensor can be made."""
+        found = ["cpu"]
+        try:
+            while True:
+                found.append(empty(1, device=f"cuda:{len(found) - 1}").device)
+        except (RuntimeError, ValueError):
+            return tuple(found)
+
+
+def __array_namespace_info__() -> NamespaceInfo:
+    """The array API standard's inspection functions."""
+    return NamespaceInfo()

@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+from ._core import Tensor
+from ._typing import Ints, TensorLike
+
+def matmul(x1: TensorLike, x2: TensorLike, /) -> Tensor: ...
+def tensordot(x1: TensorLike, x2: TensorLike, /, *, axes: SupportsIndex | Sequence[Ints] = 2) -> Tensor: ...
+def vecdot(x1: TensorLike, x2: TensorLike, /, *, axis: SupportsIndex = -1) -> Tensor: ...

@@ -1,0 +1,69 @@
+/* The element-wise functions: those of the library's table, and selection. */
+#include "backend/operations.h"
+#include "parts.h"
+
+#define DEFINE_1(name)                                                                    \
+    CALLABLE_(function_##name, #name, "", "x, /", "Applies " #name " to each element.") { \
+        tn_tensor *x = as_tensor(c, arg[0]);                                              \
+        return give_tensor(c, tn_##name(call_work(c), x));                                \
+    }
+#define DEFINE_2(name)                                                         \
+    CALLABLE_(function_##name, #name, "", "x1, x2, /",                         \
+              "Applies " #name " to each pair of elements. Both broadcast.") { \
+        return give_tensor(c, apply_binary(c, tn_##name, arg[0], arg[1]));     \
+    }
+#define DEFINE(name, operands, takes, gives) DEFINE_##operands(name)
+ELEMENTWISE_OPERATIONS(DEFINE)
+
+static PyObject *choose(call *c, PyObject *const *arg,
+                        tn_tensor *(*pick)(tn_scope *, tn_tensor *, tn_tensor *, tn_tensor *)) {
+    tn_tensor *condition = as_tensor(c, arg[0]);
+    tn_tensor *a = as_operand(c, arg[1], arg[2]), *b = as_operand(c, arg[2], arg[1]);
+    weigh_broadcast(c, (tn_tensor *[]){condition, a, b}, 3);
+    return give_tensor(c, pick(call_work(c), condition, a, b));
+}
+
+FUNCTION(where, "condition, x1, x2, /",
+         "Takes x1 where the bool `condition` is true and x2 elsewhere. All three broadcast.") {
+    return choose(c, arg, tn_where);
+}
+
+FUNCTION(where_rows, "condition, x1, x2, /",
+         "Takes whole rows of x1 where the bool vector `condition` is true, and of x2 elsewhere.") {
+    return choose(c, arg, tn_where_rows);
+}
+
+/* A missing bound is the infinity on its side, which the cast to an integer dtype saturates. */
+static tn_tensor *as_bound(call *c, PyObject *bound, tn_tensor *x, double infinity) {
+    if (bound != Py_None) return as_tensor_for(c, bound, tn_dtype_of(x));
+    if (!call_ok(c)) return NULL;
+    if (tn_dtype_kind(tn_dtype_of(x)) == TN_KIND_FLOAT) return tn_float(c->s, infinity);
+    if (tn_dtype_of(x) == TN_BOOL) return tn_bool(c->s, infinity > 0);
+    return tn_to_device(c->s, tn_astype(c->s, tn_float(c->s, infinity), tn_dtype_of(x)), tn_device_of(x));
+}
+
+FUNCTION(clip, "x, /, min=None, max=None", "Holds x between the bounds, in its own dtype.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    tn_tensor *low = as_bound(c, arg[1], x, -HUGE_VAL), *high = as_bound(c, arg[2], x, HUGE_VAL);
+    weigh_broadcast(c, (tn_tensor *[]){x, low, high}, 3);
+    return give_tensor(c, tn_clip(call_work(c), x, low, high));
+}
+
+FUNCTION(real, "x, /", "A copy, since every dtype is real.") {
+    return give_tensor(c, as_array(c, arg[0], 0, Py_None, COPY_ALWAYS));
+}
+
+FUNCTION(conj, "x, /", "A copy, since every dtype is real.") {
+    return give_tensor(c, as_array(c, arg[0], 0, Py_None, COPY_ALWAYS));
+}
+
+TOPIC(elementwise) {
+#define ROW(name, operands, takes, gives) ENTRY_(function_##name),
+    static PyMethodDef functions[] = {ELEMENTWISE_OPERATIONS(ROW) ENTRY(where),
+                                      ENTRY(where_rows),
+                                      ENTRY(clip),
+                                      ENTRY(real),
+                                      ENTRY(conj),
+                                      {0}};
+    return PyModule_AddFunctions(module, functions);
+}
