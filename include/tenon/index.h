@@ -6,6 +6,7 @@
 #define TENON_INDEX_H
 
 #include <tenon/list.h>
+#include <tenon/view.h>
 
 /** The slices of `x` at `indices` along `axis`. The axes of `indices`, of any rank, stand where it did. */
 TN_API tn_tensor *tn_take(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis);
@@ -21,5 +22,54 @@ TN_API tn_tensor *tn_scatter_add(tn_scope *s, tn_tensor *x, tn_tensor *indices, 
 
 /** Where `x`, of rank 1 or more, is not zero, in row-major order: one i64 vector for each axis. */
 TN_API tn_list *tn_nonzero(tn_scope *s, tn_tensor *x);
+
+typedef enum tn_index_kind {
+    TN_INDEX_AT = 1,       /**< Place `start` of one axis, which the result then lacks. */
+    TN_INDEX_RANGE = 2,    /**< `start`, `stop` and `step` along one axis, as for tn_slice. */
+    TN_INDEX_NEW_AXIS = 3, /**< Adds an axis of size 1. */
+    TN_INDEX_ELLIPSIS = 4, /**< All the axes that no other item names. */
+    TN_INDEX_BY = 5        /**< `tensor`: integers for one axis, or a bool mask for as many as it has. */
+} tn_index_kind;
+
+/** What stands between two commas in NumPy's `x[...]`. Fields that its kind does not name are ignored. */
+typedef struct tn_index_item {
+    int64_t kind; /**< A tn_index_kind. */
+    int64_t start, stop, step;
+    tn_tensor *tensor;
+} tn_index_item;
+
+/** A borrowed run of items. */
+typedef struct tn_index_items {
+    const tn_index_item *values;
+    size_t count;
+} tn_index_items;
+
+#ifdef __cplusplus
+#define TN_ITEM_(...) (tn_index_item{__VA_ARGS__})
+#else
+#define TN_ITEM_(...) ((tn_index_item){__VA_ARGS__})
+#endif
+
+/** NumPy's `x[2, :, ..., rows]` is tn_index(s, x, TN_INDEX(TN_AT(2), TN_WHOLE, TN_ELLIPSIS, TN_BY(rows))). */
+#define TN_INDEX(...) TN_RUN_(tn_index_items, tn_index_item, __VA_ARGS__)
+#define TN_AT(place) TN_ITEM_(TN_INDEX_AT, place, 0, 0, NULL)
+#define TN_RANGE(start, stop, step) TN_ITEM_(TN_INDEX_RANGE, start, stop, step, NULL)
+#define TN_WHOLE TN_RANGE(0, TN_END, 1)
+#define TN_NEW_AXIS TN_ITEM_(TN_INDEX_NEW_AXIS, 0, 0, 0, NULL)
+#define TN_ELLIPSIS TN_ITEM_(TN_INDEX_ELLIPSIS, 0, 0, 0, NULL)
+#define TN_BY(tensor) TN_ITEM_(TN_INDEX_BY, 0, 0, 0, tensor)
+
+/**
+ * Indexes by NumPy's rules. The result is a view unless an item is TN_BY. Those broadcast together, a mask
+ * counting as its tn_nonzero. Their axes stand where the items did if no range, new axis or ellipsis comes
+ * between two of them or a TN_AT, and otherwise come first. Items that do not fit `x` are TN_ERR_INDEX.
+ */
+TN_API tn_tensor *tn_index(tn_scope *s, tn_tensor *x, tn_index_items items);
+
+/**
+ * Writes `source` into the elements of `target` that tn_index would pick, as tn_assign does. Where one is
+ * picked twice, the last value stays. After a failure nothing has been written.
+ */
+TN_API tn_status tn_index_assign(tn_scope *s, tn_tensor *target, tn_index_items items, tn_tensor *source);
 
 #endif

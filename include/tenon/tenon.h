@@ -15,6 +15,7 @@
 #include <tenon/index.h>
 #include <tenon/list.h>
 #include <tenon/products.h>
+#include <tenon/print.h>
 #include <tenon/random.h>
 #include <tenon/reduce.h>
 #include <tenon/scope.h>

@@ -68,7 +68,7 @@ static void scatter(tn_scope *s, tn_tensor *target, const selection *picked, tn_
     if (origin && origin->count) backend_indexing(s)->scatter(s, origin, offsets, values, mode);
 }
 
-/* The indices follow the `count` operands in the record, which sees to it that they are not overwritten. */
+/* The indices follow the operands in the record, which sees to it that they are not overwritten. */
 static tn_tensor *record(tn_scope *s, tn_tensor *result, op_operands operands, const selection *picked,
                          grad_backward *backward) {
     if (!record_needed(s, operands.tensors, operands.count)) return result;
@@ -109,8 +109,11 @@ static bool values_fit(tn_scope *s, const selection *picked, const tn_tensor *va
 
 void selection_write(tn_scope *s, tn_tensor *target, const selection *picked, tn_tensor *values) {
     if (!values_fit(s, picked, values)) return;
-    values = tn_astype(s, values, target->dtype);
-    if (values && tensor_overlaps(target, values)) values = tn_copy(s, values);
+    if (values->dtype != target->dtype || tensor_is_weak(values) || tensor_overlaps(target, values)) {
+        tn_tensor *copy = op_allocate(s, target->dtype, tn_shape(values));
+        tn_assign(s, copy, values);
+        values = copy;
+    }
     scatter(s, target, picked, values, SCATTER_SET);
 }
 

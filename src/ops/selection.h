@@ -17,14 +17,13 @@ typedef struct {
 /* Adds an axis to what is picked. Fails past the limit on rank. */
 void selection_add_axis(tn_scope *s, selection *picked, int64_t size, int walks);
 
-/* Adds indices into `axis`, whose own last axis lines up with the last that has been added so far. The axes
- * still to come number `axes_after`. */
+/* Adds indices into `axis`. They line up with what is picked, less its last `axes_after` axes. */
 void selection_add_indices(tn_scope *s, selection *picked, tn_tensor *indices, int axis, int axes_after);
 
 /* The picked elements as a new tensor, recorded if `x` is. */
 tn_tensor *selection_read(tn_scope *s, tn_tensor *x, const selection *picked);
 
-/* Stores `values`, which broadcast and are cast, in a target that has passed op_begin_write. */
+/* Stores `values`, as tn_assign would, in a target that has passed op_begin_write. */
 void selection_write(tn_scope *s, tn_tensor *target, const selection *picked, tn_tensor *values);
 
 /* A new tensor of `dtype`: `x` with `values` added at the picked elements. Recorded if either is. */

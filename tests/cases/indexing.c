@@ -20,6 +20,10 @@ RUN(take, tn_take(s, in[0], indices(TN_SHAPE(2, 2), TN_INTS(2, 0, -1, 2)), 1))
 RUN(take_along_axis, tn_take_along_axis(s, in[0], indices(TN_SHAPE(2, 3), TN_INTS(3, 3, 0, 1, -2, 2)), 1))
 RUN(scatter_add, tn_scatter_add(s, in[0], indices(TN_SHAPE(3), TN_INTS(2, 0, 2)), in[1], 0))
 RUN(nonzero, stacked(tn_nonzero(s, positive(in[0]))))
+RUN(index_view, tn_index(s, in[0], TN_INDEX(TN_AT(1), TN_NEW_AXIS, TN_ELLIPSIS, TN_RANGE(-1, TN_END, -2))))
+RUN(index_arrays, tn_index(s, in[0],
+                           TN_INDEX(TN_BY(indices(TN_SHAPE(2, 1), TN_INTS(1, 1))), TN_RANGE(1, 3, 1),
+                                    TN_BY(positive(indices(TN_SHAPE(4), TN_INTS(1, 0, 1, 1)))))))
 RUN(concat, tn_concat(s, TN_TENSORS(in[0], in[1], in[0]), -1))
 RUN(stack, tn_stack(s, TN_TENSORS(in[0], in[1], in[0]), 1))
 RUN(unstack, stacked(tn_unstack(s, in[0], 1)))
@@ -52,6 +56,8 @@ CASES(indexing) = {
     ROW(scatter_add, scatter_add, INPUT(4, 2), INPUT(3, 2)),
     ROW(scatter_add, scatter_add, INPUT(4, 2), INPUT(2)),
     CONSTANT_ROW(nonzero, "gives indices", nonzero, INPUT(5, 7)),
+    ROW(index, index_view, INPUT(2, 3, 4)),
+    ROW(index, index_arrays, INPUT(2, 3, 4)),
     ROW(concat, concat, INPUT(2, 3), INPUT(2, 1)),
     ROW(stack, stack, INPUT(2, 3), INPUT(2, 3)),
     ROW(unstack, unstack, INPUT(2, 3)),

@@ -1,0 +1,28 @@
+/* Tensors as text for people to read, the same in every locale. */
+#ifndef TENON_PRINT_H
+#define TENON_PRINT_H
+
+#include <stdio.h>
+#include <tenon/tensor.h>
+
+typedef struct tn_print_options {
+    size_t size;
+    int32_t most_elements; /**< Past this many, the middle of each axis is left out. 0 for 1000. */
+    int32_t edge_items;    /**< What is then shown at each end of an axis. 0 for 3. */
+    int32_t line_width;    /**< Rows wrap to stay within this. 0 for 80. */
+    int32_t precision; /**< The most significant digits; 0 for as many as it takes to read a float back. */
+    int32_t indent;    /**< The column where the text starts, which later lines are moved to. */
+    bool bare;         /**< Leave out the first line, which gives the dtype, the shape and any GPU. */
+    uint8_t reserved[3];
+} tn_print_options;
+
+/**
+ * Writes as much of the text as fits in `size` bytes, and a NUL, as snprintf does; `out` may be NULL if
+ * `size` is 0. Returns the length of the whole text, which has no final newline, or 0 on failure.
+ */
+TN_API size_t tn_format(tn_scope *s, tn_tensor *t, const tn_print_options *options, char *out, size_t size);
+
+/** Writes the same text and a newline to `stream`. */
+TN_API tn_status tn_print(tn_scope *s, tn_tensor *t, const tn_print_options *options, FILE *stream);
+
+#endif

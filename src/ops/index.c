@@ -1,0 +1,167 @@
+/* Indexing by NumPy's rules: places, ranges and new axes make a view, and tensors then select from that. */
+#include "ops/selection.h"
+
+#include <tenon/index.h>
+
+/* An index, part of the way through its items. */
+typedef struct {
+    tn_scope *s;
+    tn_tensor *view;
+    int axis; /* of the view, where the next item applies */
+    int count;
+    tn_tensor *arrays[TN_MAX_RANK];
+    int array_axes[TN_MAX_RANK];
+    int arrays_at; /* how many other axes come before those of the arrays in the result */
+} indexing;
+
+static bool is_mask(const tn_index_item *item) {
+    return item->kind == TN_INDEX_BY && item->tensor->dtype == TN_BOOL;
+}
+
+static bool check_item(tn_scope *s, tn_tensor *x, const tn_index_item *item, size_t number) {
+    if (item->kind < TN_INDEX_AT || item->kind > TN_INDEX_BY)
+        tn_fail(s, TN_ERR_ARGUMENT, "item %zu is of no known kind: %" PRId64, number, item->kind);
+    /* Its tensor is an operand like any other, which must be there and share the device. */
+    op_call call;
+    if (item->kind == TN_INDEX_BY && op_begin(&call, s, "index", OPERANDS(x, item->tensor))) op_finish(&call);
+    return scope_ok(s);
+}
+
+/* Checks the items, and returns the number of axes that are left to an ellipsis. */
+static int unnamed_axes(tn_scope *s, tn_tensor *x, tn_index_items items) {
+    int64_t named = 0, ellipses = 0;
+    for (size_t i = 0; i < items.count && scope_require(s, items.values, "items"); i++) {
+        const tn_index_item *item = &items.values[i];
+        if (!check_item(s, x, item, i)) return 0;
+        ellipses += item->kind == TN_INDEX_ELLIPSIS;
+        if (item->kind != TN_INDEX_ELLIPSIS && item->kind != TN_INDEX_NEW_AXIS)
+            named += is_mask(item) ? item->tensor->rank : 1;
+    }
+    if (ellipses > 1) tn_fail(s, TN_ERR_INDEX, "there is more than one ellipsis");
+    if (named > x->rank) tn_fail(s, TN_ERR_INDEX, "too many indices: %" PRId64 " for %s", named, LABEL(x));
+    return x->rank - (int)named;
+}
+
+static void add_array(indexing *ix, tn_tensor *indices) {
+    if (!scope_ok(ix->s)) return;
+    ix->arrays[ix->count] = indices;
+    ix->array_axes[ix->count++] = ix->axis++;
+}
+
+/* Makes `count` axes of a contiguous view into one. */
+static void merge_axes(indexing *ix, int count) {
+    const tn_tensor *view = ix->view;
+    shape_buffer shape = {0};
+    for (int axis = 0; axis < view->rank; axis++) {
+        if (axis > ix->axis && axis < ix->axis + count)
+            shape.values[shape.rank - 1] *= view->shape[axis];
+        else
+            shape.values[shape.rank++] = view->shape[axis];
+    }
+    ix->view = tn_reshape(ix->s, ix->view, shape_ints(&shape));
+}
+
+static void add_mask(indexing *ix, tn_tensor *mask) {
+    tn_scope *s = ix->s;
+    tn_ints covered = {ix->view->shape + ix->axis, (size_t)mask->rank};
+    for (int axis = 0; axis < mask->rank; axis++)
+        if (mask->shape[axis] != 0 && mask->shape[axis] != covered.values[axis])
+            tn_fail(s, TN_ERR_INDEX, "the mask %s does not match the axes %s that it indexes", LABEL(mask),
+                    SHAPE_LABEL(covered));
+    /* Flat places, where they will do, spare working out each coordinate. */
+    bool flat = mask->rank == 0 || ix->view->contiguous;
+    if (mask->rank == 0)
+        ix->view = tn_expand_dims(s, ix->view, TN_AXES(ix->axis));
+    else if (flat)
+        merge_axes(ix, mask->rank);
+    tn_list *coordinates = tn_nonzero(s, flat ? tn_reshape(s, mask, TN_SHAPE(mask->count)) : mask);
+    for (size_t i = 0; i < tn_list_count(coordinates); i++)
+        add_array(ix, tn_list_at(s, coordinates, i));
+}
+
+static void apply_item(indexing *ix, const tn_index_item *item, int unnamed) {
+    tn_scope *s = ix->s;
+    switch (item->kind) {
+    case TN_INDEX_AT: ix->view = tn_select(s, ix->view, ix->axis, item->start); break;
+    case TN_INDEX_RANGE:
+        ix->view = tn_slice(s, ix->view, ix->axis++, item->start, item->stop, item->step);
+        break;
+    case TN_INDEX_NEW_AXIS:
+        ix->view = tn_expand_dims(s, ix->view, TN_AXES(ix->axis));
+        ix->axis++;
+        break;
+    case TN_INDEX_ELLIPSIS: ix->axis += unnamed; break;
+    default: (is_mask(item) ? add_mask : add_array)(ix, item->tensor);
+    }
+}
+
+static bool picks(const tn_index_item *item) {
+    return item->kind == TN_INDEX_AT || item->kind == TN_INDEX_BY;
+}
+
+static void apply_items(indexing *ix, tn_scope *s, tn_tensor *x, tn_index_items items) {
+    ix->s = s;
+    ix->view = op_strong(s, x);
+    ix->axis = ix->count = ix->arrays_at = 0;
+    int unnamed = unnamed_axes(s, x, items), groups = 0;
+    for (size_t i = 0; i < items.count && scope_ok(s); i++) {
+        const tn_index_item *item = &items.values[i];
+        if (picks(item) && (i == 0 || !picks(item - 1))) ix->arrays_at = groups++ ? 0 : ix->axis;
+        apply_item(ix, item, unnamed);
+    }
+}
+
+static selection selection_of(const indexing *ix) {
+    tn_scope *s = ix->s;
+    selection picked = {0};
+    shape_buffer common = {0};
+    axis_set indexed = 0;
+    for (int i = 0; i < ix->count && scope_ok(s); i++) {
+        shape_buffer before = common;
+        if (!shape_broadcast(&common, tn_shape(ix->arrays[i])))
+            tn_fail(s, TN_ERR_INDEX, "the indices do not broadcast: %s and %s",
+                    SHAPE_LABEL(shape_ints(&before)), LABEL(ix->arrays[i]));
+        indexed |= (axis_set)1 << ix->array_axes[i];
+    }
+    int rank = tn_rank(ix->view);
+    for (int axis = 0; axis < rank; axis++) {
+        for (int i = 0; axis == ix->arrays_at && i < common.rank; i++)
+            selection_add_axis(s, &picked, common.values[i], NO_AXIS);
+        if (!axis_in(indexed, axis)) selection_add_axis(s, &picked, ix->view->shape[axis], axis);
+    }
+    for (int i = 0; i < ix->count; i++)
+        selection_add_indices(s, &picked, ix->arrays[i], ix->array_axes[i], rank - ix->count - ix->arrays_at);
+    return picked;
+}
+
+tn_tensor *tn_index(tn_scope *s, tn_tensor *x, tn_index_items items) {
+    op_call call;
+    if (!op_begin(&call, s, "index", OPERANDS(x))) return NULL;
+    indexing ix;
+    apply_items(&ix, s, x, items);
+    if (!ix.count) return op_end(&call, ix.view);
+    selection picked = selection_of(&ix);
+    return op_end(&call, selection_read(s, ix.view, &picked));
+}
+
+/* As in NumPy, leading axes of size 1 do not stop a source from fitting. */
+static tn_tensor *trimmed(tn_scope *s, tn_tensor *source, int rank) {
+    while (tn_rank(source) > rank && source->shape[0] == 1)
+        source = tn_select(s, source, 0, 0);
+    return source;
+}
+
+tn_status tn_index_assign(tn_scope *s, tn_tensor *target, tn_index_items items, tn_tensor *source) {
+    op_call call;
+    if (!op_begin(&call, s, "index_assign", OPERANDS(target, source))) return tn_error(s);
+    indexing ix;
+    apply_items(&ix, s, target, items);
+    if (!op_begin_write(s, target, source)) return op_finish(&call);
+    if (ix.count) {
+        selection picked = selection_of(&ix);
+        selection_write(s, ix.view, &picked, trimmed(s, source, picked.shape.rank));
+    } else {
+        tn_assign(s, ix.view, trimmed(s, source, ix.view->rank));
+    }
+    return op_finish(&call);
+}
