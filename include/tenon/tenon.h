@@ -13,9 +13,10 @@
 #include <tenon/expr.h>
 #include <tenon/grad.h>
 #include <tenon/index.h>
+#include <tenon/layers.h>
 #include <tenon/list.h>
-#include <tenon/products.h>
 #include <tenon/print.h>
+#include <tenon/products.h>
 #include <tenon/random.h>
 #include <tenon/reduce.h>
 #include <tenon/scope.h>

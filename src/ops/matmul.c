@@ -64,7 +64,7 @@ static void describe(product *p, tn_tensor *out, const tn_tensor *a, const tn_te
     stack_rows(p);
 }
 
-void matmul_into(tn_scope *s, tn_tensor *out, const tn_tensor *a, const tn_tensor *b) {
+static void multiply_into(tn_scope *s, tn_tensor *out, const tn_tensor *a, const tn_tensor *b) {
     const struct product_entries *entries = backend_products(s);
     if (!entries || !out->count) return;
     if (!a->count) {
@@ -156,7 +156,7 @@ tn_tensor *tn_matmul(tn_scope *s, tn_tensor *a, tn_tensor *b) {
     if (!dtype) return op_end(&call, NULL);
     tn_tensor *left = widened(s, a, dtype), *right = widened(s, b, dtype);
     tn_tensor *out = op_allocate(s, tn_dtype_of(left), shape_ints(&shape));
-    matmul_into(s, out, left, right);
+    multiply_into(s, out, left, right);
     if (tn_dtype_of(out) != dtype) out = tn_astype(s, out, dtype);
     grad_rule rule = {.backward = matmul_backward,
                       .reads = (b->node ? READS_INPUT(0) : 0) | (a->node ? READS_INPUT(1) : 0)};

@@ -1,0 +1,43 @@
+/*
+ * A window that slides along one axis, which convolution and pooling have one of for each axis of an image.
+ * It stops at `places`, and reads `taps` elements at each.
+ */
+#ifndef TENON_OPS_WINDOW_H
+#define TENON_OPS_WINDOW_H
+
+#include "ops/call.h"
+
+typedef struct {
+    int axis;
+    int64_t taps, stride, padding, dilation;
+    int64_t length, places; /* of the input before padding, and of the output */
+} window;
+
+typedef struct {
+    int64_t first, count;
+} window_range;
+
+/* Takes 1 for a stride or a dilation of 0, checks the caller's settings, and works out the last two fields.
+ */
+window window_over(tn_scope *s, const tn_tensor *x, window settings);
+
+/* `x` with `fill` for the padding of each window; `x` itself if they have none. */
+tn_tensor *window_pad(tn_scope *s, tn_tensor *x, const window *windows, int count, double fill);
+
+/* An unrecorded view of a padded tensor, with the places along the window's axis and the taps along a new
+ * last. */
+tn_tensor *window_unfold(tn_scope *s, const tn_tensor *padded, const window *w);
+
+/* Those of `places` at which a tap reads the input and not its padding. */
+window_range window_reach(const window *w, int64_t tap, window_range places);
+
+/* The view of an unpadded tensor that a tap reads at `places`, which are within its reach. */
+tn_tensor *window_tap(tn_scope *s, tn_tensor *x, const window *w, int64_t tap, window_range places);
+
+/* The view of a range along any axis. */
+tn_tensor *window_slice(tn_scope *s, tn_tensor *t, int axis, window_range range);
+
+/* Adds `source` to `target` in place. This is how a gradient goes back through a tap. */
+void window_add(tn_scope *s, tn_tensor *target, tn_tensor *source);
+
+#endif
