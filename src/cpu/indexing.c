@@ -51,21 +51,12 @@ typedef struct {
 } move_job;
 
 static void plan(move_job *job, tn_tensor *origin, tn_tensor *offsets, tn_tensor *values) {
-    program *p = &job->operands;
-    p->shape = shape_copy(tn_shape(origin));
-    p->inputs[ORIGIN] = origin;
-    p->inputs[OFFSETS] = offsets;
-    p->inputs[VALUES] = values;
-    p->input_count = 3;
-    p->output_count = p->step_count = 0;
-
     loop *l = &job->loop;
-    loop_open(l, p, LOOP_ROW_MAJOR);
-    while (l->rank < 2)
-        loop_add_unit_axis(l, 0);
+    nest_in_order(&l->nest, &job->operands, (tn_tensor *[]){origin, offsets, values}, 3);
+    loop_open(l, &job->operands);
     int64_t elements = TILE_BYTES / dtype_size(values->dtype);
-    int64_t columns = smaller(l->axes[l->rank - 1].size, elements);
-    job->tiles = loop_cut(l, l->rank - 2, l->rank - 1, elements / columns, columns);
+    int64_t columns = smaller(l->nest.axes[l->nest.rank - 1].size, elements);
+    job->tiles = loop_cut(l, l->nest.rank - 2, l->nest.rank - 1, elements / columns, columns);
     job->tiles_in_item = 1;
 }
 
@@ -120,8 +111,8 @@ static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tenso
     plan(&job, origin, offsets, values);
     job.kernel = scatter_kernel(origin->dtype, values->dtype, mode);
     const loop *l = &job.loop;
-    if (l->axes[0].strides[ORIGIN] != 0) {
-        job.tiles_in_item = job.tiles / l->axes[0].size;
+    if (l->nest.axes[0].strides[ORIGIN] != 0) {
+        job.tiles_in_item = job.tiles / l->nest.axes[0].size;
         run_items(s, &job);
         return;
     }

@@ -5,60 +5,6 @@
 
 #include <string.h>
 
-static void copy_axis(const loop *l, loop_axis *to, const loop_axis *from) {
-    to->size = from->size;
-    for (int k = 0; k < l->operand_count; k++)
-        to->strides[k] = from->strides[k];
-}
-
-void loop_move_axis(loop *l, int from, int to) {
-    if (from == to) return;
-    loop_axis moved;
-    copy_axis(l, &moved, &l->axes[from]);
-    for (int step = from < to ? 1 : -1; from != to; from += step)
-        copy_axis(l, &l->axes[from], &l->axes[from + step]);
-    copy_axis(l, &l->axes[to], &moved);
-}
-
-void loop_add_unit_axis(loop *l, int place) {
-    static const loop_axis unit = {.size = 1};
-    copy_axis(l, &l->axes[l->rank++], &unit);
-    loop_move_axis(l, l->rank - 1, place);
-}
-
-static void collect_axes(loop *l, int lead) {
-    const program *p = l->program;
-    l->rank = 0;
-    for (int axis = 0; axis < p->shape.rank; axis++) {
-        if (p->shape.values[axis] == 1) continue;
-        loop_axis *added = &l->axes[l->rank++];
-        added->size = p->shape.values[axis];
-        for (int k = 0; k < l->operand_count; k++) {
-            const tn_tensor *t = k < p->input_count ? p->inputs[k] : p->outputs[k - p->input_count];
-            added->strides[k] = tensor_broadcast_stride(t, axis, p->shape.rank) * l->element_sizes[k];
-        }
-        int place = l->rank - 1;
-        while (lead != LOOP_ROW_MAJOR && place > 0 &&
-               magnitude(l->axes[place - 1].strides[lead]) < magnitude(added->strides[lead]))
-            place--;
-        loop_move_axis(l, l->rank - 1, place);
-    }
-}
-
-static void merge_axes(loop *l) {
-    int last = 0;
-    for (int axis = 1; axis < l->rank; axis++) {
-        loop_axis *inner = &l->axes[axis];
-        bool follows = true;
-        for (int k = 0; k < l->operand_count; k++)
-            follows &= l->axes[last].strides[k] == inner->strides[k] * inner->size;
-        if (follows) inner->size *= l->axes[last].size;
-        last += !follows;
-        copy_axis(l, &l->axes[last], inner);
-    }
-    l->rank = (int)smaller(l->rank, last + 1);
-}
-
 static map_kernel *kernel_for(const program *p, const program_step *step) {
     tn_dtype operand = p->steps[step->arguments[0]].dtype;
     switch (step->kind) {
@@ -71,8 +17,9 @@ static map_kernel *kernel_for(const program *p, const program_step *step) {
 }
 
 /* Gives each step a buffer. Inputs and constants keep theirs from tile to tile; the rest are used again. */
-static void plan_steps(loop *l) {
-    const program *p = l->program;
+void loop_open(loop *l, const program *p) {
+    l->program = p;
+    l->copies = copy_kernels();
     uint8_t last_use[PROGRAM_STEPS], busy_until[PROGRAM_STEPS];
     for (int i = 0; i < p->step_count; i++)
         for (int k = 0; k < STEP_ARGUMENTS && !step_is_leaf(&p->steps[i]); k++)
@@ -96,45 +43,28 @@ static void plan_steps(loop *l) {
         (LOOP_BUFFER_BYTES / (int)larger(buffers, 1) / 128 * 128) >> __builtin_ctzll((uint64_t)l->widest);
 }
 
-void loop_open(loop *l, const program *p, int lead) {
-    l->program = p;
-    l->copies = copy_kernels();
-    l->operand_count = p->input_count + p->output_count;
-    for (int k = 0; k < l->operand_count; k++) {
-        const tn_tensor *t = k < p->input_count ? p->inputs[k] : p->outputs[k - p->input_count];
-        l->bases[k] = t->data;
-        l->element_sizes[k] = dtype_size(t->dtype);
-    }
-    collect_axes(l, lead);
-    merge_axes(l);
-    plan_steps(l);
-}
-
-static void cut_axis(loop *l, int axis, loop_axis *whole, int64_t tile) {
-    copy_axis(l, whole, &l->axes[axis]);
-    l->axes[axis].size = whole->size == tile ? 1 : divide_up(whole->size, tile);
-    for (int k = 0; k < l->operand_count; k++)
-        l->axes[axis].strides[k] *= tile;
+static void cut_axis(loop *l, int axis, nest_axis *whole, int64_t tile) {
+    nest_copy_axis(&l->nest, whole, &l->nest.axes[axis]);
+    l->nest.axes[axis].size = whole->size == tile ? 1 : divide_up(whole->size, tile);
+    for (int k = 0; k < l->nest.operand_count; k++)
+        l->nest.axes[axis].strides[k] *= tile;
 }
 
 int64_t loop_cut(loop *l, int row_axis, int column_axis, int64_t tile_rows, int64_t tile_columns) {
     l->row_axis = row_axis;
     l->column_axis = column_axis;
-    l->tile_rows = smaller(larger(tile_rows, 1), l->axes[row_axis].size);
-    l->tile_columns = smaller(larger(tile_columns, 1), l->axes[column_axis].size);
+    l->tile_rows = smaller(larger(tile_rows, 1), l->nest.axes[row_axis].size);
+    l->tile_columns = smaller(larger(tile_columns, 1), l->nest.axes[column_axis].size);
     cut_axis(l, row_axis, &l->rows, l->tile_rows);
     cut_axis(l, column_axis, &l->columns, l->tile_columns);
     l->buffer_step = round_up(l->tile_rows * l->tile_columns * l->widest, 64);
-    for (int k = 0; k < l->operand_count; k++) {
-        int64_t size = l->element_sizes[k];
+    for (int k = 0; k < l->nest.operand_count; k++) {
+        int64_t size = l->nest.element_sizes[k];
         bool rows_follow = l->tile_columns == l->columns.size && l->rows.strides[k] == l->columns.size * size;
         l->in_one_run[k] =
             (l->columns.strides[k] == size || l->columns.size == 1) && (l->tile_rows == 1 || rows_follow);
     }
-    int64_t tiles = 1;
-    for (int axis = 0; axis < l->rank; axis++)
-        tiles *= l->axes[axis].size;
-    return tiles;
+    return nest_count(&l->nest, 0, l->nest.rank);
 }
 
 void loop_start(loop_cursor *c, const loop *l) {
@@ -152,25 +82,25 @@ static void measure_tile(loop_cursor *c) {
 
 static void move_along(loop_cursor *c, int axis, int64_t distance) {
     c->indices[axis] += distance;
-    for (int k = 0; k < c->loop->operand_count; k++)
-        c->offsets[k] += distance * c->loop->axes[axis].strides[k];
+    for (int k = 0; k < c->loop->nest.operand_count; k++)
+        c->offsets[k] += distance * c->loop->nest.axes[axis].strides[k];
 }
 
 void loop_seek(loop_cursor *c, int64_t tile) {
     const loop *l = c->loop;
     memset(c->offsets, 0, sizeof c->offsets);
-    for (int axis = l->rank - 1; axis >= 0; axis--) {
+    for (int axis = l->nest.rank - 1; axis >= 0; axis--) {
         c->indices[axis] = 0;
         if (!tile) continue;
-        move_along(c, axis, tile % l->axes[axis].size);
-        tile /= l->axes[axis].size;
+        move_along(c, axis, tile % l->nest.axes[axis].size);
+        tile /= l->nest.axes[axis].size;
     }
     measure_tile(c);
 }
 
 void loop_advance(loop_cursor *c) {
-    int axis = c->loop->rank - 1;
-    for (; axis >= 0 && c->indices[axis] + 1 == c->loop->axes[axis].size; axis--)
+    int axis = c->loop->nest.rank - 1;
+    for (; axis >= 0 && c->indices[axis] + 1 == c->loop->nest.axes[axis].size; axis--)
         if (c->indices[axis]) move_along(c, axis, -c->indices[axis]);
     if (axis >= 0) move_along(c, axis, 1);
     measure_tile(c);
@@ -180,7 +110,7 @@ static void gather(loop_cursor *c, int input, char *buffer, bool own_buffer) {
     loop_window wanted = {c->offsets[input], c->rows, c->columns}, *held = &c->gathered[input];
     if (held->rows >= wanted.rows && held->offset == wanted.offset && held->columns == wanted.columns) return;
     if (own_buffer) *held = wanted;
-    int64_t size = c->loop->element_sizes[input];
+    int64_t size = c->loop->nest.element_sizes[input];
     c->loop->copies->copy[size]((block){buffer, c->columns * size, size}, loop_block(c, input), c->rows,
                                 c->columns);
 }
@@ -191,7 +121,7 @@ void loop_evaluate(loop_cursor *c, void *into) {
     for (int i = 0, last = l->program->step_count - 1; i <= last; i++) {
         const program_step *step = &l->program->steps[i];
         if (step->kind == STEP_INPUT && l->in_one_run[step->index]) {
-            c->values[i] = l->bases[step->index] + c->offsets[step->index];
+            c->values[i] = l->nest.bases[step->index] + c->offsets[step->index];
             continue;
         }
         char *buffer = i == last && into ? into : c->buffers + l->steps[i].buffer * l->buffer_step;

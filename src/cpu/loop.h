@@ -1,28 +1,18 @@
 /*
- * The one strided loop. It merges a program's axes, cuts two of them into tiles that fit the first-level
+ * The one strided loop. It cuts two of a program's merged axes into tiles that fit the first-level
  * cache, and runs the steps tile by tile. An operand that does not lie in one run is first copied into one,
  * so kernels never see a stride, a broadcast or a second dtype.
  */
 #ifndef TENON_CPU_LOOP_H
 #define TENON_CPU_LOOP_H
 
-#include "backend/program.h"
+#include "backend/nest.h"
 #include "cpu/kernels/copy.h"
 #include "cpu/kernels/map.h"
 
 #include <stdalign.h>
 
-enum {
-    LOOP_OPERANDS = PROGRAM_INPUTS + PROGRAM_OUTPUTS, /* the inputs, and then the outputs */
-    LOOP_AXES = TN_MAX_RANK + 2,
-    LOOP_BUFFER_BYTES = 32 << 10,
-    LOOP_ROW_MAJOR = -1, /* in place of a leading operand: leave the axes in their order */
-};
-
-typedef struct {
-    int64_t size;
-    int64_t strides[LOOP_OPERANDS]; /* in bytes */
-} loop_axis;
+enum { LOOP_BUFFER_BYTES = 32 << 10 };
 
 typedef struct {
     map_kernel *kernel;
@@ -32,11 +22,7 @@ typedef struct {
 typedef struct {
     const program *program;
     const struct copy_kernels *copies;
-    int operand_count;
-    char *bases[LOOP_OPERANDS];
-    int64_t element_sizes[LOOP_OPERANDS];
-    int rank;
-    loop_axis axes[LOOP_AXES]; /* the slowest first; once cut, the two tiled ones count tiles */
+    nest nest; /* once cut, the two tiled axes count tiles */
 
     int64_t capacity;    /* the most elements in a tile that needs buffers */
     int64_t widest;      /* the largest element of any step */
@@ -44,17 +30,13 @@ typedef struct {
     loop_step steps[PROGRAM_STEPS];
 
     int row_axis, column_axis;
-    loop_axis rows, columns; /* those two axes before the cut */
+    nest_axis rows, columns; /* those two axes before the cut */
     int64_t tile_rows, tile_columns;
-    bool in_one_run[LOOP_OPERANDS]; /* whether a tile of the operand is contiguous */
+    bool in_one_run[NEST_OPERANDS]; /* whether a tile of the operand is contiguous */
 } loop;
 
-/* Orders the axes by the strides of operand `lead`, drops those of size 1 and merges what can be merged. */
-void loop_open(loop *l, const program *p, int lead);
-
-/* Rearranging the axes, before the cut. */
-void loop_add_unit_axis(loop *l, int place);
-void loop_move_axis(loop *l, int from, int to);
+/* Plans the program's steps. The caller makes the nest, and may rearrange its axes until the cut. */
+void loop_open(loop *l, const program *p);
 
 /* Chooses the tiles. Returns how many there are. */
 int64_t loop_cut(loop *l, int row_axis, int column_axis, int64_t tile_rows, int64_t tile_columns);
@@ -67,8 +49,8 @@ typedef struct {
 typedef struct {
     const loop *loop;
     int64_t rows, columns; /* of the present tile */
-    int64_t indices[LOOP_AXES];
-    int64_t offsets[LOOP_OPERANDS];
+    int64_t indices[NEST_AXES];
+    int64_t offsets[NEST_OPERANDS];
     loop_window
         gathered[PROGRAM_INPUTS]; /* what each input's buffer holds, which spares copying a broadcast again */
     int64_t constants_filled;
@@ -83,7 +65,7 @@ void loop_advance(loop_cursor *c);
 /* The present tile of an operand. */
 static inline block loop_block(const loop_cursor *c, int operand) {
     const loop *l = c->loop;
-    return (block){l->bases[operand] + c->offsets[operand], l->rows.strides[operand],
+    return (block){l->nest.bases[operand] + c->offsets[operand], l->rows.strides[operand],
                    l->columns.strides[operand]};
 }
 

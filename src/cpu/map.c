@@ -20,7 +20,7 @@ typedef struct {
 static void store(const map_job *job, const loop_cursor *c, int output) {
     const loop *l = &job->loop;
     int operand = l->program->input_count + output;
-    int64_t size = l->element_sizes[operand], rows = c->rows, columns = c->columns;
+    int64_t size = l->nest.element_sizes[operand], rows = c->rows, columns = c->columns;
     if (l->in_one_run[operand]) {
         columns *= rows;
         rows = 1;
@@ -50,10 +50,11 @@ static void map_tiles(void *context, int64_t begin, int64_t end, int worker) {
 
 /* An axis along which some input is contiguous, while it strides over cache lines along the last; or -1. */
 static int crossing_axis(const loop *l) {
-    const loop_axis *inner = &l->axes[l->rank - 1];
+    const nest_axis *inner = &l->nest.axes[l->nest.rank - 1];
     for (int k = 0; k < l->program->input_count; k++)
-        for (int axis = 0; axis < l->rank - 1 && magnitude(inner->strides[k]) > l->element_sizes[k]; axis++)
-            if (l->axes[axis].strides[k] == l->element_sizes[k]) return axis;
+        for (int axis = 0; axis < l->nest.rank - 1 && magnitude(inner->strides[k]) > l->nest.element_sizes[k];
+             axis++)
+            if (l->nest.axes[axis].strides[k] == l->nest.element_sizes[k]) return axis;
     return -1;
 }
 
@@ -61,8 +62,8 @@ static int crossing_axis(const loop *l) {
 static bool needs_no_buffers(const loop *l) {
     const program *p = l->program;
     bool direct = p->output_count == 1 && p->step_count <= p->input_count + 1;
-    for (int k = 0; k < l->operand_count; k++)
-        direct &= l->axes[l->rank - 1].strides[k] == l->element_sizes[k];
+    for (int k = 0; k < l->nest.operand_count; k++)
+        direct &= l->nest.axes[l->nest.rank - 1].strides[k] == l->nest.element_sizes[k];
     return direct;
 }
 
@@ -72,21 +73,21 @@ static bool should_stream(const loop *l) {
     bool streams =
         p->output_count == 1 && tn_bytes(p->outputs[0]) >= STREAM_FROM_BYTES && p->outputs[0]->contiguous;
     for (int k = 0; k < output && streams; k++)
-        streams = l->bases[k] != l->bases[output];
+        streams = l->nest.bases[k] != l->nest.bases[output];
     return streams;
 }
 
 static int64_t cut_into_tiles(loop *l, bool streams) {
-    int row_axis = l->rank - 2, column_axis = l->rank - 1, crossing = crossing_axis(l);
-    int64_t columns = l->axes[column_axis].size;
-    if (!streams && needs_no_buffers(l) && (columns >= CROSSED_TILE_SIDE || l->axes[row_axis].size == 1))
+    int row_axis = l->nest.rank - 2, column_axis = l->nest.rank - 1, crossing = crossing_axis(l);
+    int64_t columns = l->nest.axes[column_axis].size;
+    if (!streams && needs_no_buffers(l) && (columns >= CROSSED_TILE_SIDE || l->nest.axes[row_axis].size == 1))
         return loop_cut(l, row_axis, column_axis, 1, POOL_GRAIN);
 
     int64_t elements = smaller(l->capacity, (streams ? STREAMED_TILE_BYTES : TILE_BYTES) / l->widest);
     if (crossing >= 0) {
-        loop_move_axis(l, crossing, row_axis);
+        nest_move_axis(&l->nest, crossing, row_axis);
         elements = smaller(l->capacity, (int64_t)CROSSED_TILE_SIDE * CROSSED_TILE_SIDE);
-        columns = smaller(columns, larger(CROSSED_TILE_SIDE, elements / l->axes[row_axis].size));
+        columns = smaller(columns, larger(CROSSED_TILE_SIDE, elements / l->nest.axes[row_axis].size));
     }
     columns = smaller(columns, elements);
     int64_t rows = elements / columns;
@@ -96,9 +97,8 @@ static int64_t cut_into_tiles(loop *l, bool streams) {
 void cpu_map(tn_scope *s, const program *p) {
     map_job job;
     loop *l = &job.loop;
-    loop_open(l, p, p->input_count);
-    while (l->rank < 2)
-        loop_add_unit_axis(l, 0);
+    loop_open(l, p);
+    nest_for_map(&l->nest, p, 2);
     job.streams = should_stream(l);
     int64_t tiles = cut_into_tiles(l, job.streams);
     job.writes_in_place = p->output_count == 1 && !job.streams && l->in_one_run[p->input_count];

@@ -75,53 +75,37 @@ static void reduce_tasks(void *context, int64_t begin, int64_t end, int worker) 
     }
 }
 
-/* Puts the kept axes first, and sees that there is one of each sort. Returns the place of the last kept one.
- */
-static int sort_axes(loop *l) {
-    int kept = 0;
-    for (int axis = 0; axis < l->rank; axis++)
-        if (l->axes[axis].strides[l->program->input_count]) loop_move_axis(l, axis, kept++);
-    if (kept == l->rank) loop_add_unit_axis(l, l->rank);
-    if (kept == 0) loop_add_unit_axis(l, kept++);
-    return kept - 1;
-}
-
-/* Runs along memory, unless that way is too short to fill a vector and the other is longer. */
-static void cut_into_tiles(reduce_job *job) {
+/* Runs along memory, unless that way is too short to fill a vector and the other is longer. Returns the
+ * number of blocks. */
+static int64_t cut_into_tiles(reduce_job *job) {
     loop *l = &job->loop;
     const program *p = l->program;
-    bool inner_is_reduced = l->rank > 0 && l->axes[l->rank - 1].strides[p->input_count] == 0;
-    int kept = sort_axes(l), reduced = l->rank - 1;
-    int64_t kept_size = l->axes[kept].size, reduced_size = l->axes[reduced].size;
+    nest_split split = nest_for_reduction(&l->nest, p);
+    bool inner_is_reduced = split.reduces_innermost;
+    int kept = split.kept_rank - 1, reduced = l->nest.rank - 1;
+    int64_t kept_size = l->nest.axes[kept].size, reduced_size = l->nest.axes[reduced].size;
     job->across =
         inner_is_reduced ? reduced_size >= smaller(24, kept_size) : kept_size < smaller(4, reduced_size);
 
     int row_axis = job->across ? kept : reduced, column_axis = job->across ? reduced : kept;
-    job->in_place =
-        p->step_count == 1 && p->input_count == 1 && l->axes[column_axis].strides[0] == l->element_sizes[0];
+    job->in_place = p->step_count == 1 && p->input_count == 1 &&
+                    l->nest.axes[column_axis].strides[0] == l->nest.element_sizes[0];
     int64_t elements = job->in_place ? LONG_RUN : smaller(l->capacity, BLOCK);
-    int64_t columns = smaller(l->axes[column_axis].size, job->across ? elements : smaller(elements, BLOCK));
+    int64_t columns =
+        smaller(l->nest.axes[column_axis].size, job->across ? elements : smaller(elements, BLOCK));
     /* Short rows are gathered together, so that their cache lines are fetched once. */
     if (job->across != inner_is_reduced && !job->in_place)
-        columns = smaller(columns, larger(elements / l->axes[row_axis].size / 16 * 16, 16));
+        columns = smaller(columns, larger(elements / l->nest.axes[row_axis].size / 16 * 16, 16));
     loop_cut(l, row_axis, column_axis, smaller(elements / columns, BLOCK / 4), columns);
-    job->tiles_per_block = 1;
-    for (int axis = kept + 1; axis < l->rank; axis++)
-        job->tiles_per_block *= l->axes[axis].size;
-}
-
-static int largest_input(const program *p) {
-    int largest = 0;
-    for (int k = 1; k < p->input_count; k++)
-        if (p->inputs[k]->count > p->inputs[largest]->count) largest = k;
-    return largest;
+    job->tiles_per_block = nest_count(&l->nest, kept + 1, l->nest.rank);
+    return nest_count(&l->nest, 0, kept + 1);
 }
 
 void cpu_reduce(tn_scope *s, const program *p, reduction kind) {
     tn_tensor *out = p->outputs[0];
     reduce_job job;
     loop *l = &job.loop;
-    loop_open(l, p, largest_input(p));
+    loop_open(l, p);
     job.identity = reduction_identity(kind, out->dtype);
     job.size = dtype_size(out->dtype);
     job.result_count = out->count;
@@ -129,15 +113,13 @@ void cpu_reduce(tn_scope *s, const program *p, reduction kind) {
         fill(&job, out->data, out->count);
         return;
     }
-    cut_into_tiles(&job);
+    int64_t blocks = cut_into_tiles(&job);
     const fold_pair *folds = fold_kernels()->folds[kind];
     job.fold =
         job.across ? folds[p->steps[p->results[0]].dtype].across : folds[p->steps[p->results[0]].dtype].down;
     job.merge = folds[out->dtype].down;
 
-    int64_t blocks = 1, tiles_per_task = divide_up(TASK_ELEMENTS, l->tile_rows * l->tile_columns);
-    for (int axis = 0; axis <= (job.across ? l->row_axis : l->column_axis); axis++)
-        blocks *= l->axes[axis].size;
+    int64_t tiles_per_task = divide_up(TASK_ELEMENTS, l->tile_rows * l->tile_columns);
     int64_t per_part =
         larger(tiles_per_task, divide_up(job.tiles_per_block, divide_up(TASKS_WANTED, blocks)));
     job.parts = divide_up(job.tiles_per_block, per_part);
