@@ -22,6 +22,7 @@
 #include <tenon/scope.h>
 #include <tenon/signature.h>
 #include <tenon/sort.h>
+#include <tenon/sparse.h>
 #include <tenon/system.h>
 #include <tenon/tensor.h>
 #include <tenon/train.h>

@@ -9,4 +9,5 @@ const backend cpu_backend = {
     .indexing = &cpu_indexing,
     .random = &cpu_random,
     .products = &cpu_products,
+    .sparse = &cpu_sparse,
 };

@@ -11,5 +11,6 @@ extern const struct lane_entries cpu_lanes;
 extern const struct index_entries cpu_indexing;
 extern const struct random_entries cpu_random;
 extern const struct product_entries cpu_products;
+extern const struct sparse_entries cpu_sparse;
 
 #endif

@@ -1,0 +1,163 @@
+/*
+ * Sparse matrices: a shared, immutable pattern of positions, and an ordinary tensor with a value for each.
+ *
+ * Values have shape [entries], or [entries, lanes] for a vector at each position, which is worked on lane by
+ * lane. Entries keep the order they were given in and may repeat a position, and a stored zero stays stored.
+ * Dtypes promote as dense ones do, and gradients flow through the values. A matrix is on its values' device.
+ */
+#ifndef TENON_SPARSE_H
+#define TENON_SPARSE_H
+
+#include <tenon/list.h>
+#include <tenon/random.h>
+
+/** As a matrix's shape: the smallest that holds its indices. */
+#define TN_INFER_SHAPE TN_SCALAR
+
+/** Entry `k` is at (row[k], col[k]). Indices of any integer dtype are checked and copied; values are shared.
+ */
+TN_API tn_sparse *tn_sparse_from_coo(tn_scope *s, tn_ints shape, tn_tensor *row, tn_tensor *col,
+                                     tn_tensor *values);
+
+/* The same, where row `i`, or column `i`, has the entries from pointers[i] up to pointers[i + 1]. */
+TN_API tn_sparse *tn_sparse_from_csr(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *col,
+                                     tn_tensor *values);
+TN_API tn_sparse *tn_sparse_from_csc(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *row,
+                                     tn_tensor *values);
+
+/** The positions of `x`, [rows, columns] or [rows, columns, lanes], that are not all zero, row-major. */
+TN_API tn_sparse *tn_sparse_from_dense(tn_scope *s, tn_tensor *x);
+
+/** `values` along the main diagonal, which they must fill. An inferred shape is square. */
+TN_API tn_sparse *tn_sparse_from_diagonal(tn_scope *s, tn_ints shape, tn_tensor *values);
+
+/** Ones along the main diagonal of `shape`: [rows, columns], or [rows, columns, lanes] for vector values. */
+TN_API tn_sparse *tn_sparse_identity(tn_scope *s, tn_dtype dtype, tn_ints shape);
+
+/** The pattern of `a`, shared, with other values of any dtype and lanes, and on any device. */
+TN_API tn_sparse *tn_sparse_with_values(tn_scope *s, tn_sparse *a, tn_tensor *values);
+
+/** `a` with its values on `device`. The pattern follows on first need, once. */
+TN_API tn_sparse *tn_sparse_to_device(tn_scope *s, tn_sparse *a, tn_device device);
+
+/* These answer zero for NULL. The shape, [rows, columns], is valid as long as the matrix. */
+TN_API tn_ints tn_sparse_shape(const tn_sparse *a);
+TN_API int64_t tn_sparse_count(const tn_sparse *a); /**< The number of stored entries. */
+
+/** The matrix's own tensor of values. */
+TN_API tn_tensor *tn_sparse_values(tn_scope *s, tn_sparse *a);
+
+/* Each entry's row or column: read-only, and i32 where the shape and the count fit it, else i64. */
+TN_API tn_tensor *tn_sparse_rows(tn_scope *s, tn_sparse *a);
+TN_API tn_tensor *tn_sparse_columns(tn_scope *s, tn_sparse *a);
+
+/* "pointers", "indices" and "values", sorted within each row or column. Duplicates stay, in stored order. */
+TN_API tn_list *tn_sparse_to_csr(tn_scope *s, tn_sparse *a);
+TN_API tn_list *tn_sparse_to_csc(tn_scope *s, tn_sparse *a);
+
+/** A tensor of [rows, columns] or [rows, columns, lanes]. Duplicates are summed. */
+TN_API tn_tensor *tn_sparse_to_dense(tn_scope *s, tn_sparse *a);
+
+/** Whether two entries share a position; false on failure. */
+TN_API bool tn_sparse_has_duplicates(tn_scope *s, tn_sparse *a);
+
+/** One entry for each position, row-major, with duplicates summed. */
+TN_API tn_sparse *tn_sparse_coalesce(tn_scope *s, tn_sparse *a);
+
+/** Swaps rows and columns. The entries keep their order, and nothing is copied. */
+TN_API tn_sparse *tn_sparse_transpose(tn_scope *s, tn_sparse *a);
+
+/* On the union of the positions, row-major, with duplicates summed. Shapes and lanes must match. */
+TN_API tn_sparse *tn_sparse_add(tn_scope *s, tn_sparse *a, tn_sparse *b);
+TN_API tn_sparse *tn_sparse_subtract(tn_scope *s, tn_sparse *a, tn_sparse *b);
+
+/** On the positions that both have, row-major, with duplicates summed first. */
+TN_API tn_sparse *tn_sparse_multiply(tn_scope *s, tn_sparse *a, tn_sparse *b);
+
+/** The two must have the same positions, in any order, and no duplicates. The result has the pattern of `a`.
+ */
+TN_API tn_sparse *tn_sparse_divide(tn_scope *s, tn_sparse *a, tn_sparse *b);
+
+/* On each stored entry by itself. `number` has rank 0, and the result shares the pattern of `a`. */
+TN_API tn_sparse *tn_sparse_multiply_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
+TN_API tn_sparse *tn_sparse_divide_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
+TN_API tn_sparse *tn_sparse_pow_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
+TN_API tn_sparse *tn_sparse_negative(tn_scope *s, tn_sparse *a);
+
+/*
+ * The same with a number for each row, where `v` is [rows, 1], or for each column, where it is [columns] or
+ * [1, columns]. For vector values, [rows, 1, lanes] and [1, columns, lanes] give each lane its own.
+ */
+TN_API tn_sparse *tn_sparse_add_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
+TN_API tn_sparse *tn_sparse_subtract_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
+TN_API tn_sparse *tn_sparse_multiply_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
+TN_API tn_sparse *tn_sparse_divide_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
+
+/** The inverse of a square matrix that stores each position of its diagonal once, and no other. */
+TN_API tn_sparse *tn_sparse_invert_diagonal(tn_scope *s, tn_sparse *a);
+
+/*
+ * Reductions of the stored entries, each duplicate by itself, in the dtypes that the dense ones give.
+ * TN_AXES(1) gives a result for each row and TN_AXES(0) for each column, which is 0 where there are no
+ * entries. TN_ALL_AXES gives the dense reduction of all the values. Lanes stay, as the last axis.
+ */
+TN_API tn_tensor *tn_sparse_sum(tn_scope *s, tn_sparse *a, tn_ints axes);
+TN_API tn_tensor *tn_sparse_prod(tn_scope *s, tn_sparse *a, tn_ints axes);
+TN_API tn_tensor *tn_sparse_min(tn_scope *s, tn_sparse *a, tn_ints axes);
+TN_API tn_tensor *tn_sparse_max(tn_scope *s, tn_sparse *a, tn_ints axes);
+TN_API tn_tensor *tn_sparse_mean(tn_scope *s, tn_sparse *a, tn_ints axes);
+
+/** Softmax over the stored entries of each row with axis 1, or of each column with axis 0. */
+TN_API tn_sparse *tn_sparse_softmax(tn_scope *s, tn_sparse *a, int axis);
+
+/** `a`, with scalar values, times `x` of [columns] or [columns, width]. */
+TN_API tn_tensor *tn_spmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
+
+/** A product for each lane: `x` is [columns, width, lanes], and the result [rows, width, lanes]. */
+TN_API tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
+
+/**
+ * Multiplies each entry of `a` by the element at its position of the product of `left`, [rows, depth], and
+ * `right`, [depth, columns]. Two vectors stand for their outer product. Fastest if `right` is a transposed
+ * view.
+ */
+TN_API tn_sparse *tn_sddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
+
+/** The same for each lane, from [rows, depth, lanes] and [depth, columns, lanes]. Scalar values serve all. */
+TN_API tn_sparse *tn_bsddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
+
+/** The product of two matrices with scalar values: row-major, with one entry wherever any two meet. */
+TN_API tn_sparse *tn_spspmm(tn_scope *s, tn_sparse *a, tn_sparse *b);
+
+/** The rows (axis 0) or columns (axis 1) that the vector `indices` names, in its order. They may repeat. */
+TN_API tn_sparse *tn_sparse_take(tn_scope *s, tn_sparse *a, tn_tensor *indices, int axis);
+
+/** The rows or columns from `start` up to `stop`, which must lie within the matrix. */
+TN_API tn_sparse *tn_sparse_slice(tn_scope *s, tn_sparse *a, int axis, int64_t start, int64_t stop);
+
+typedef struct tn_sparse_sample_options {
+    size_t size;
+    bool replace;  /**< Draw exactly `fanout` times from each row that has entries, perhaps the same again. */
+    bool weighted; /**< Draw in proportion to the values, which must be scalar, finite and not negative. */
+    uint8_t reserved[6];
+} tn_sparse_sample_options;
+
+/** tn_sparse_take, but with at most `fanout` entries of each row or column, drawn at random. */
+TN_API tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_sparse *a, tn_tensor *indices,
+                                   int axis, int64_t fanout, const tn_sparse_sample_options *options);
+
+/**
+ * Renumbers the rows or columns: first the distinct ones in the vector `leading`, which may be empty, then
+ * the others that have entries, in order. Sets `*origins` to the old number of each, as i64. Values are
+ * shared.
+ */
+TN_API tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, int axis, tn_tensor *leading,
+                                    tn_tensor **origins);
+
+/** `a` without the entries that are zero in every lane. The others keep their order. */
+TN_API tn_sparse *tn_sparse_drop_zeros(tn_scope *s, tn_sparse *a);
+
+/** One or more matrices along the diagonal of a larger one, as when graphs are batched. */
+TN_API tn_sparse *tn_sparse_block_diagonal(tn_scope *s, tn_sparse *const *blocks, size_t count);
+
+#endif

@@ -1,0 +1,125 @@
+/* Making sparse matrices from the caller's indices and values. */
+#include "sparse/matrix.h"
+
+#include <tenon/create.h>
+#include <tenon/elementwise.h>
+#include <tenon/view.h>
+
+/* Sizes that are to be inferred are -1. A matrix is never laid out in full, so their product is no concern.
+ */
+static bool read_shape(tn_scope *s, tn_ints shape, int64_t sizes[2]) {
+    sizes[0] = sizes[1] = -1;
+    if (!ints_check(s, shape, "shape") || shape.count == 0) return scope_ok(s);
+    if (shape.count != 2 || shape.values[0] < 0 || shape.values[1] < 0) {
+        tn_fail(s, TN_ERR_SHAPE, "the shape must be two sizes that are not negative, got %s",
+                SHAPE_LABEL(shape));
+        return false;
+    }
+    sizes[0] = shape.values[0];
+    sizes[1] = shape.values[1];
+    return true;
+}
+
+static bool require_values(tn_scope *s, const tn_tensor *values, int64_t count) {
+    if (op_require_rank(s, values, "values", 1, 2) && values->shape[0] != count)
+        tn_fail(s, TN_ERR_SHAPE, "there are %" PRId64 " entries, but the values are %s", count,
+                LABEL(values));
+    return scope_ok(s);
+}
+
+/* A copy that the caller cannot spoil, in the dtype that a pattern of these sizes keeps. */
+static tn_tensor *kept(tn_scope *s, tn_tensor *indices, const int64_t sizes[2], int64_t count) {
+    tn_dtype dtype = index_dtype(index_needs_wide(sizes[0], sizes[1], count));
+    return tn_dtype_of(indices) == dtype ? tn_copy(s, indices) : tn_astype(s, indices, dtype);
+}
+
+tn_sparse *tn_sparse_from_coo(tn_scope *s, tn_ints shape, tn_tensor *row, tn_tensor *col, tn_tensor *values) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_from_coo", OPERANDS(values))) return NULL;
+    int64_t sizes[2], count = tn_count(row);
+    read_shape(s, shape, sizes);
+    row = sparse_checked_indices(s, row, "row", &sizes[0]);
+    col = sparse_checked_indices(s, col, "col", &sizes[1]);
+    if (tn_count(col) != count)
+        tn_fail(s, TN_ERR_SHAPE, "row and col differ in length: %s and %s", LABEL(row), LABEL(col));
+    require_values(s, values, count);
+    grid g = grid_new(s, (tn_ints){sizes, 2}, kept(s, row, sizes, count), kept(s, col, sizes, count), 0);
+    return op_end(&call, sparse_new(s, g, values));
+}
+
+/* Returns them on the host. A negative `*size` is set to their number of lines. */
+static tn_tensor *checked_pointers(tn_scope *s, tn_tensor *pointers, int64_t count, int64_t *size) {
+    int64_t past = -1;
+    pointers = sparse_checked_indices(s, pointers, "pointers", &past);
+    if (*size < 0) *size = larger(tn_count(pointers) - 1, 0);
+    if (tn_count(pointers) - 1 != *size)
+        tn_fail(s, TN_ERR_SHAPE, "pointers must be one longer than the size %" PRId64 ", got %s", *size,
+                LABEL(pointers));
+    tn_tensor *falls = tn_less(s, tn_slice(s, pointers, 0, 1, TN_END, 1), tn_slice(s, pointers, 0, 0, -1, 1));
+    if (tn_item_int(s, tn_any(s, falls, TN_ALL_AXES, TN_DROP_AXES)))
+        tn_fail(s, TN_ERR_INDEX, "pointers must never fall");
+    int64_t first = tn_item_int(s, tn_select(s, pointers, 0, 0));
+    if (first != 0 || past - 1 != count)
+        tn_fail(s, TN_ERR_INDEX,
+                "pointers must run from 0 to the %" PRId64 " entries, got %" PRId64 " to %" PRId64, count,
+                first, past - 1);
+    return pointers;
+}
+
+static tn_sparse *from_compressed(tn_scope *s, const char *name, int axis, tn_ints shape, tn_tensor *pointers,
+                                  tn_tensor *across, tn_tensor *values) {
+    op_call call;
+    if (!op_begin(&call, s, name, OPERANDS(values))) return NULL;
+    int64_t sizes[2], count = tn_count(across);
+    read_shape(s, shape, sizes);
+    across = sparse_checked_indices(s, across, axis ? "row" : "col", &sizes[!axis]);
+    pointers = checked_pointers(s, pointers, count, &sizes[axis]);
+    require_values(s, values, count);
+    grid g = grid_from_pointers(s, TN_SHAPE(sizes[axis], sizes[!axis]), kept(s, pointers, sizes, count),
+                                kept(s, across, sizes, count), 0);
+    return op_end(&call, sparse_new(s, grid_along(g, axis), values));
+}
+
+tn_sparse *tn_sparse_from_csr(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *col,
+                              tn_tensor *values) {
+    return from_compressed(s, "sparse_from_csr", 0, shape, pointers, col, values);
+}
+
+tn_sparse *tn_sparse_from_csc(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *row,
+                              tn_tensor *values) {
+    return from_compressed(s, "sparse_from_csc", 1, shape, pointers, row, values);
+}
+
+tn_sparse *tn_sparse_from_diagonal(tn_scope *s, tn_ints shape, tn_tensor *values) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_from_diagonal", OPERANDS(values))) return NULL;
+    int64_t sizes[2];
+    if (read_shape(s, shape, sizes) && sizes[0] < 0 && op_require_rank(s, values, "values", 1, 2))
+        sizes[0] = sizes[1] = values->shape[0];
+    int64_t count = smaller(sizes[0], sizes[1]);
+    require_values(s, values, count);
+    s->device = TN_CPU;
+    tn_tensor *lines = tn_arange(s, index_dtype(index_needs_wide(sizes[0], sizes[1], count)), 0, count, 1);
+    return op_end(&call,
+                  sparse_new(s, grid_new(s, (tn_ints){sizes, 2}, lines, lines, FACTS_COALESCED), values));
+}
+
+tn_sparse *tn_sparse_identity(tn_scope *s, tn_dtype dtype, tn_ints shape) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_identity", NO_OPERANDS)) return NULL;
+    if (ints_check(s, shape, "shape") && shape.count != 2 && shape.count != 3)
+        tn_fail(s, TN_ERR_SHAPE, "the shape must have two or three sizes, got %s", SHAPE_LABEL(shape));
+    int64_t sizes[2];
+    if (!read_shape(s, (tn_ints){shape.values, 2}, sizes)) return op_end(&call, NULL);
+    int64_t values_shape[] = {smaller(sizes[0], sizes[1]), shape.values[shape.count - 1]};
+    tn_tensor *ones = tn_ones(s, dtype, (tn_ints){values_shape, shape.count - 1});
+    return op_end(&call, tn_sparse_from_diagonal(s, (tn_ints){sizes, 2}, ones));
+}
+
+tn_sparse *tn_sparse_with_values(tn_scope *s, tn_sparse *a, tn_tensor *values) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_with_values", OPERANDS(values))) return NULL;
+    if (!scope_require(s, a, "a") || !require_values(s, values, tn_sparse_count(a)))
+        return op_end(&call, NULL);
+    return op_end(&call, sparse_new(s, a->grid, values));
+}

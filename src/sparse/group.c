@@ -1,0 +1,63 @@
+/* Folding groups of entries, and its adjoint: spreading a value over each group. */
+#include "sparse/matrix.h"
+
+#include <tenon/elementwise.h>
+#include <tenon/grad.h>
+
+static void spread_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grads[0] = group_fold(s, *(const grouping *)node->settings, dy, REDUCE_SUM);
+}
+
+tn_tensor *group_spread(tn_scope *s, grouping groups, tn_tensor *x) {
+    tn_tensor *out = sparse_pick(s, tn_detach(s, x), grid_array(s, groups.grid, groups.members));
+    grad_rule rule = {spread_backward, 0, &groups, sizeof groups, groups.grid.pattern};
+    return record_result(s, out, &x, 1, &rule);
+}
+
+static void sum_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grads[0] = group_spread(s, *(const grouping *)node->settings, dy);
+}
+
+/* The product of the others, found without dividing by a zero. */
+static void product_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grouping groups = *(const grouping *)node->settings;
+    tn_tensor *x = node->inputs[0], *is_zero = tn_equal(s, x, tn_int(s, 0));
+    tn_tensor *nonzero = tn_where(s, is_zero, tn_int(s, 1), tn_astype(s, x, TN_F64));
+    tn_tensor *products = tn_multiply(s, dy, group_fold(s, groups, nonzero, REDUCE_PRODUCT));
+    tn_tensor *zeros = group_spread(s, groups, group_fold(s, groups, is_zero, REDUCE_SUM));
+    tn_tensor *others = tn_divide(s, group_spread(s, groups, products), nonzero);
+    grads[0] = tn_where(s, tn_equal(s, zeros, is_zero), others, tn_int(s, 0));
+}
+
+static void extreme_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grouping groups = *(const grouping *)node->settings;
+    tn_tensor *x = node->inputs[0];
+    tn_tensor *chosen =
+        tn_logical_or(s, tn_equal(s, x, group_spread(s, groups, node->result)), tn_isnan(s, x));
+    tn_tensor *shares = tn_divide(s, dy, group_fold(s, groups, chosen, REDUCE_SUM));
+    grads[0] = tn_where(s, chosen, group_spread(s, groups, shares), tn_int(s, 0));
+}
+
+tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction kind) {
+    static const grad_rule rules[REDUCTION_COUNT] = {
+        [REDUCE_SUM] = {.backward = sum_backward},
+        [REDUCE_PRODUCT] = {.backward = product_backward, .reads = READS_INPUT(0)},
+        [REDUCE_MIN] = {.backward = extreme_backward, .reads = READS_INPUT(0) | READS_RESULT},
+        [REDUCE_MAX] = {.backward = extreme_backward, .reads = READS_INPUT(0) | READS_RESULT},
+    };
+    const tn_tensor *pointers = grid_array(s, groups.grid, groups.pointers);
+    if (!pointers) return NULL;
+    const pattern *p = groups.grid.pattern;
+    csr_view a = {
+        .rows = pointers->count - 1, .count = p->count, .wide = p->wide, .pointers = pointers->data};
+    a.order = index_data(grid_array(s, groups.grid, ARRAY_ORDER));
+
+    tn_dtype dtype = dtype_working(dtype_summed(values->dtype));
+    shape_buffer shape = sparse_values_shape(values, a.rows);
+    values = op_packed(s, values, dtype);
+    tn_tensor *out = op_allocate(s, dtype, shape_ints(&shape));
+    const struct sparse_entries *entries = backend_sparse(s);
+    if (entries && out->count) entries->fold(s, out, &a, values, kind);
+    grad_rule rule = {rules[kind].backward, rules[kind].reads, &groups, sizeof groups, groups.grid.pattern};
+    return record_result(s, out, &values, 1, &rule);
+}

@@ -1,0 +1,139 @@
+/* The handle of a sparse matrix: making one, asking about it, and the checks that operations share. */
+#include "sparse/matrix.h"
+
+#include "backend/indexing.h"
+#include "ops/fusion.h"
+
+#include <tenon/index.h>
+
+static void sparse_destroy(void *object) {
+    tn_sparse *a = object;
+    tn_release(a->grid.pattern);
+    tn_release(a->values);
+}
+
+tn_sparse *sparse_new(tn_scope *s, grid g, tn_tensor *values) {
+    tn_sparse *a = handle_new(s, sizeof *a, 0, sparse_destroy);
+    if (!a) return NULL;
+    a->grid = (grid){handle_retain(g.pattern), g.axis};
+    a->shape[0] = grid_size(g, 0);
+    a->shape[1] = grid_size(g, 1);
+    a->values = handle_retain(values);
+    return a;
+}
+
+shape_buffer sparse_dense_shape(const tn_sparse *a) {
+    int rank = a->values->rank;
+    return (shape_buffer){rank + 1, {a->shape[0], a->shape[1], a->values->shape[rank - 1]}};
+}
+
+shape_label sparse_describe(const tn_sparse *a) {
+    shape_buffer shape = sparse_dense_shape(a);
+    return shape_describe(a->values->dtype, shape_ints(&shape));
+}
+
+shape_buffer sparse_values_shape(const tn_tensor *values, int64_t count) {
+    shape_buffer shape = shape_copy(tn_shape(values));
+    shape.values[0] = count;
+    return shape;
+}
+
+bool sparse_require_scalar_values(tn_scope *s, const tn_sparse *a) {
+    if (a->values->rank != 1) tn_fail(s, TN_ERR_SHAPE, "needs scalar values, got %s", LABEL(a->values));
+    return scope_ok(s);
+}
+
+bool sparse_require_alike(tn_scope *s, const tn_sparse *a, const tn_sparse *b) {
+    shape_buffer first = sparse_dense_shape(a), second = sparse_dense_shape(b);
+    if (!shape_equal(shape_ints(&first), shape_ints(&second)))
+        tn_fail(s, TN_ERR_SHAPE, "the %s differ: %s and %s",
+                shape_equal(tn_sparse_shape(a), tn_sparse_shape(b)) ? "lanes of the values" : "shapes",
+                SPARSE_LABEL(a), SPARSE_LABEL(b));
+    return scope_ok(s);
+}
+
+tn_tensor *sparse_checked_indices(tn_scope *s, tn_tensor *indices, const char *name, int64_t *size) {
+    if (!scope_require(s, indices, name) || !op_require_rank(s, indices, name, 1, 1)) return NULL;
+    if (!dtype_is_integer(indices->dtype))
+        tn_fail(s, TN_ERR_DTYPE, "%s must be of integers, got %s", name, LABEL(indices));
+    indices = tn_to_device(s, indices, TN_CPU);
+    int64_t least = 0, most = -1;
+    if (tn_count(indices)) {
+        least = tn_item_int(s, tn_min(s, indices, TN_ALL_AXES, TN_DROP_AXES));
+        most = tn_item_int(s, tn_max(s, indices, TN_ALL_AXES, TN_DROP_AXES));
+    }
+    if (*size < 0) *size = larger(most + (most < INT64_MAX), 0);
+    if (least < 0 || most >= *size)
+        tn_fail(s, TN_ERR_INDEX, "%s holds %" PRId64 ", which is out of range for a size of %" PRId64, name,
+                least < 0 ? least : most, *size);
+    return scope_ok(s) ? indices : NULL;
+}
+
+/* tn_take without its check of the indices, for whose outcome a GPU would have to be waited on. */
+static tn_tensor *gathered(tn_scope *s, tn_tensor *x, tn_tensor *picks) {
+    op_call call;
+    if (!op_begin(&call, s, "take", OPERANDS(x, picks))) return NULL;
+    shape_buffer shape = sparse_values_shape(x, picks->count);
+    tn_tensor *out = op_allocate(s, x->dtype, shape_ints(&shape));
+    fusion f;
+    fusion_begin(&f, s);
+    term rows = term_cast(&f, term_of(&f, picks), TN_I64);
+    tn_tensor *offsets = fusion_map(&f, term_binary(&f, OP_multiply, rows, term_int(x->strides[0])));
+    if (x->rank == 2) offsets = tn_expand_dims(s, offsets, TN_AXES(1));
+    tn_tensor *origin = tensor_view(s, x, shape_ints(&shape), (int64_t[]){0, x->strides[x->rank - 1]}, 0);
+    const struct index_entries *entries = backend_indexing(s);
+    if (entries && out->count) entries->gather(s, out, origin, offsets);
+    return op_end(&call, out);
+}
+
+tn_tensor *sparse_pick(tn_scope *s, tn_tensor *x, tn_tensor *picks) {
+    if (!scope_ok(s)) return NULL;
+    if (!picks) return x;
+    picks = tn_to_device(s, picks, tn_device_of(x));
+    return record_needed(s, &x, 1) ? tn_take(s, x, picks, 0) : gathered(s, x, picks);
+}
+
+tn_ints tn_sparse_shape(const tn_sparse *a) {
+    return a ? (tn_ints){a->shape, 2} : TN_SCALAR;
+}
+
+int64_t tn_sparse_count(const tn_sparse *a) {
+    return a ? a->grid.pattern->count : 0;
+}
+
+tn_tensor *tn_sparse_values(tn_scope *s, tn_sparse *a) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_values", MATRIX(a))) return NULL;
+    return op_end(&call, a->values);
+}
+
+tn_tensor *tn_sparse_rows(tn_scope *s, tn_sparse *a) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_rows", MATRIX(a))) return NULL;
+    return op_end(&call, grid_array(s, a->grid, ARRAY_LINES));
+}
+
+tn_tensor *tn_sparse_columns(tn_scope *s, tn_sparse *a) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_columns", MATRIX(a))) return NULL;
+    return op_end(&call, grid_array(s, grid_along(a->grid, 1), ARRAY_LINES));
+}
+
+bool tn_sparse_has_duplicates(tn_scope *s, tn_sparse *a) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_has_duplicates", MATRIX(a))) return false;
+    bool found = grid_has_duplicates(s, a->grid);
+    return op_finish(&call) == TN_OK && found;
+}
+
+tn_sparse *tn_sparse_transpose(tn_scope *s, tn_sparse *a) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_transpose", MATRIX(a))) return NULL;
+    return op_end(&call, sparse_new(s, grid_along(a->grid, 1), a->values));
+}
+
+tn_sparse *tn_sparse_to_device(tn_scope *s, tn_sparse *a, tn_device device) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_to_device", MATRIX(a))) return NULL;
+    return op_end(&call, sparse_new(s, a->grid, tn_to_device(s, a->values, device)));
+}

@@ -1,0 +1,221 @@
+/*
+ * Making patterns, and caching their forms. Threads that race to a form each work it out, and the first to
+ * finish is kept. Theirs are equal, so a reader may mix them, and nobody waits.
+ */
+#include "sparse/pattern.h"
+
+#include "sparse/arrays.h"
+
+#include <tenon/index.h>
+#include <tenon/view.h>
+
+static void pattern_destroy(void *object) {
+    pattern *p = object;
+    for (pattern_shelf *shelf = &p->host, *next; shelf; shelf = next) {
+        for (int axis = 0; axis < 2; axis++)
+            for (int kind = 0; kind < ARRAY_KINDS; kind++)
+                tn_release(shelf->arrays[axis][kind]);
+        next = shelf->next;
+        if (shelf != &p->host) memory_free(shelf);
+    }
+    tn_release(p->coalesced[0]);
+    tn_release(p->coalesced[1]);
+    memory_account_close(p->account);
+}
+
+/* Fills an empty slot with a handle, if there is one. */
+static void publish(_Atomic(void *) *slot, void *object) {
+    void *empty = NULL;
+    if (object && atomic_compare_exchange_strong(slot, &empty, object)) handle_retain(object);
+}
+
+static void publish_array(_Atomic(void *) *slot, tn_tensor *array) {
+    if (array && !array->read_only) array->read_only = true;
+    publish(slot, array);
+}
+
+static _Atomic(void *) *host_slot(grid g, array_kind kind) {
+    return &g.pattern->host.arrays[g.axis][kind];
+}
+
+/* `row_kind` says what `rows` is. */
+static grid assemble(tn_scope *s, tn_ints shape, array_kind row_kind, tn_tensor *rows, tn_tensor *columns,
+                     unsigned facts) {
+    pattern *p = handle_new(s, sizeof *p, 0, pattern_destroy);
+    if (!p) return (grid){0};
+    p->account = memory_account_share(s->account);
+    p->shape[0] = shape.values[0];
+    p->shape[1] = shape.values[1];
+    p->count = columns->count;
+    p->wide = index_needs_wide(p->shape[0], p->shape[1], p->count);
+    atomic_init(&p->facts[0], facts);
+    publish_array(&p->host.arrays[0][row_kind], op_packed(s, rows, index_dtype(p->wide)));
+    publish_array(&p->host.arrays[1][ARRAY_LINES], op_packed(s, columns, index_dtype(p->wide)));
+    return (grid){scope_ok(s) ? p : NULL, 0};
+}
+
+grid grid_new(tn_scope *s, tn_ints shape, tn_tensor *rows, tn_tensor *columns, unsigned facts) {
+    return assemble(s, shape, ARRAY_LINES, rows, columns, facts);
+}
+
+/* Sorting moves no entry out of its row, so the pointers hold whether or not the rows are sorted. */
+grid grid_from_pointers(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *columns, unsigned facts) {
+    return assemble(s, shape, ARRAY_POINTERS, pointers, columns, facts);
+}
+
+/* A host scope on the pattern's account, in which to work out something that it will keep. */
+static tn_scope *workshop_open(tn_scope *s, const pattern *p) {
+    tn_scope maker = {.threads = s->threads, .account = p->account};
+    return scope_new_sibling(&maker);
+}
+
+static void workshop_close(tn_scope *s, tn_scope *workshop) {
+    if (tn_error(workshop)) tn_fail(s, tn_error(workshop), "%s", tn_error_message(workshop));
+    tn_scope_free(workshop);
+}
+
+static unsigned facts_of(tn_scope *s, grid g) {
+    if (!scope_ok(s)) return 0;
+    unsigned facts = atomic_load(&g.pattern->facts[g.axis]);
+    if (facts) return facts;
+    tn_tensor *lines = grid_host_array(s, g, ARRAY_LINES);
+    facts = arrays_survey(s, lines, grid_host_array(s, grid_along(g, 1), ARRAY_LINES));
+    if (!(facts & FACT_SORTED)) facts &= FACT_KNOWN;
+    if (facts) atomic_store(&g.pattern->facts[g.axis], facts);
+    return facts;
+}
+
+bool grid_is_sorted(tn_scope *s, grid g) {
+    return facts_of(s, g) & FACT_SORTED;
+}
+
+bool grid_has_duplicates(tn_scope *s, grid g) {
+    if (!grid_is_sorted(s, g) && grid_is_sorted(s, grid_along(g, 1))) g = grid_along(g, 1);
+    if (facts_of(s, g) & FACT_DISTINCT) return false;
+    tn_tensor *runs = grid_host_array(s, g, ARRAY_RUNS);
+    return runs && runs->count <= g.pattern->count;
+}
+
+static void sort(tn_scope *s, grid g) {
+    grid other = grid_along(g, 1);
+    tn_tensor *lines = grid_host_array(s, g, ARRAY_LINES), *across = grid_host_array(s, other, ARRAY_LINES);
+    /* A stable sort leaves each line in order if the entries come sorted the other way. */
+    int64_t across_size = grid_is_sorted(s, other) ? 1 : grid_size(g, 1);
+    sorted_arrays sorted = arrays_sort(s, lines, grid_size(g, 0), across, across_size);
+    if (!scope_ok(s)) return;
+    publish_array(host_slot(g, ARRAY_SORTED_LINES), sorted.lines);
+    publish_array(host_slot(g, ARRAY_SORTED_ACROSS), sorted.across);
+    publish_array(host_slot(g, ARRAY_ORDER), sorted.order);
+}
+
+/* Each kind of array rests only on earlier kinds, or on what the pattern was made from. */
+static tn_tensor *work_out(tn_scope *s, grid g, array_kind kind) {
+    int64_t count = g.pattern->count;
+    switch (kind) {
+    case ARRAY_LINES: return arrays_expand(s, atomic_load(host_slot(g, ARRAY_POINTERS)), count);
+    case ARRAY_POINTERS:
+        return arrays_compress(s, grid_host_array(s, g, ARRAY_SORTED_LINES), grid_size(g, 0));
+    case ARRAY_RUNS:
+        return arrays_runs(s, grid_host_array(s, g, ARRAY_SORTED_LINES),
+                           grid_host_array(s, g, ARRAY_SORTED_ACROSS));
+    case ARRAY_RUN_OF:
+        return arrays_unsort(s, arrays_expand(s, grid_host_array(s, g, ARRAY_RUNS), count),
+                             grid_host_array(s, g, ARRAY_ORDER));
+    default: sort(s, g); return NULL;
+    }
+}
+
+/* NULL on failure. */
+static pattern_shelf *shelf_for(tn_scope *s, pattern *p, tn_device device) {
+    pattern_shelf *shelf = &p->host;
+    while (shelf && shelf->device != device) {
+        if (!atomic_load(&shelf->next)) {
+            tn_scope *workshop = workshop_open(s, p);
+            pattern_shelf *added = memory_allocate(workshop, 1, sizeof *added), *empty = NULL;
+            if (added) *added = (pattern_shelf){.device = device};
+            if (!atomic_compare_exchange_strong(&shelf->next, &empty, added)) memory_free(added);
+            workshop_close(s, workshop);
+        }
+        shelf = atomic_load(&shelf->next);
+    }
+    return shelf;
+}
+
+static tn_tensor *array_on(tn_scope *s, grid g, array_kind kind, tn_device device) {
+    bool from_sorting = kind == ARRAY_SORTED_LINES || kind == ARRAY_SORTED_ACROSS || kind == ARRAY_ORDER;
+    if (from_sorting && grid_is_sorted(s, g)) {
+        if (kind == ARRAY_ORDER) return NULL;
+        g = grid_along(g, kind == ARRAY_SORTED_ACROSS);
+        kind = ARRAY_LINES;
+    }
+    pattern_shelf *shelf = scope_ok(s) ? shelf_for(s, g.pattern, device) : NULL;
+    if (!shelf) return NULL;
+    _Atomic(void *) *slot = &shelf->arrays[g.axis][kind];
+    if (!atomic_load(slot)) {
+        tn_scope *workshop = workshop_open(s, g.pattern);
+        publish_array(slot, device == TN_CPU
+                                ? work_out(workshop, g, kind)
+                                : tn_to_device(workshop, grid_host_array(workshop, g, kind), device));
+        workshop_close(s, workshop);
+    }
+    return scope_ok(s) ? atomic_load(slot) : NULL;
+}
+
+tn_tensor *grid_host_array(tn_scope *s, grid g, array_kind kind) {
+    return array_on(s, g, kind, TN_CPU);
+}
+
+tn_tensor *grid_array(tn_scope *s, grid g, array_kind kind) {
+    return array_on(s, g, kind, s->device);
+}
+
+static pattern *coalesce(tn_scope *s, grid g) {
+    tn_tensor *lines = grid_host_array(s, g, ARRAY_SORTED_LINES);
+    tn_tensor *across = grid_host_array(s, g, ARRAY_SORTED_ACROSS);
+    if (grid_has_duplicates(s, g)) {
+        tn_tensor *starts = tn_slice(s, grid_host_array(s, g, ARRAY_RUNS), 0, 0, -1, 1);
+        lines = tn_take(s, lines, starts, 0);
+        across = tn_take(s, across, starts, 0);
+    }
+    return grid_new(s, TN_SHAPE(grid_size(g, 0), grid_size(g, 1)), lines, across, FACTS_COALESCED).pattern;
+}
+
+grid grid_coalesced(tn_scope *s, grid g) {
+    if (grid_is_sorted(s, g) && !grid_has_duplicates(s, g)) return g;
+    if (!scope_ok(s)) return (grid){0};
+    _Atomic(void *) *slot = &g.pattern->coalesced[g.axis];
+    if (!atomic_load(slot)) {
+        tn_scope *workshop = workshop_open(s, g.pattern);
+        publish(slot, coalesce(workshop, g));
+        workshop_close(s, workshop);
+    }
+    return (grid){atomic_load(slot), 0};
+}
+
+bool grid_same_positions(tn_scope *s, grid a, grid b) {
+    if (!scope_ok(s) || a.pattern->count != b.pattern->count) return false;
+    if (!arrays_equal(s, grid_host_array(s, grid_along(a, 1), ARRAY_LINES),
+                      grid_host_array(s, grid_along(b, 1), ARRAY_LINES)))
+        return false;
+    /* Pointers say the same as sorted lines, and in less. */
+    bool compressed = atomic_load(host_slot(a, ARRAY_POINTERS)) && atomic_load(host_slot(b, ARRAY_POINTERS));
+    array_kind kind =
+        compressed && grid_is_sorted(s, a) && grid_is_sorted(s, b) ? ARRAY_POINTERS : ARRAY_LINES;
+    return arrays_equal(s, grid_host_array(s, a, kind), grid_host_array(s, b, kind));
+}
+
+csr_view grid_csr(tn_scope *s, grid g) {
+    if (!scope_ok(s)) return (csr_view){0};
+    return (csr_view){.rows = grid_size(g, 0),
+                      .count = g.pattern->count,
+                      .wide = g.pattern->wide,
+                      .pointers = index_data(grid_array(s, g, ARRAY_POINTERS)),
+                      .columns = index_data(grid_array(s, g, ARRAY_SORTED_ACROSS)),
+                      .order = index_data(grid_array(s, g, ARRAY_ORDER))};
+}
+
+coo_view grid_coo(tn_scope *s, grid g) {
+    if (!scope_ok(s)) return (coo_view){0};
+    return (coo_view){g.pattern->count, g.pattern->wide, index_data(grid_array(s, g, ARRAY_LINES)),
+                      index_data(grid_array(s, grid_along(g, 1), ARRAY_LINES))};
+}

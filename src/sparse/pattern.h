@@ -1,0 +1,117 @@
+/*
+ * Patterns: the positions of a matrix's entries, and the forms of them that are cached on first need.
+ *
+ * A line is a row (axis 0) or a column (axis 1). Sorted by an axis, entries run line by line, then along the
+ * line, then in stored order. Patterns are made and sorted on the host; other devices get a copy of each
+ * array once. All that is cached is charged to the scope that made the pattern, whose allocator is bound to
+ * outlive it.
+ */
+#ifndef TENON_SPARSE_PATTERN_H
+#define TENON_SPARSE_PATTERN_H
+
+#include "backend/sparse.h"
+#include "ops/call.h"
+
+/* For code that is compiled apart for each width of index. */
+#define SPECIALISED inline __attribute__((always_inline))
+
+/* The arrays that a pattern has for each axis. */
+typedef enum {
+    ARRAY_LINES,         /* each entry's line, in stored order */
+    ARRAY_SORTED_LINES,  /* the same, sorted */
+    ARRAY_SORTED_ACROSS, /* each sorted entry's line of the other axis */
+    ARRAY_ORDER,         /* each sorted entry's place in stored order; NULL if that is sorted already */
+    ARRAY_POINTERS,      /* where each line starts among the sorted entries, and where the last one ends */
+    ARRAY_RUNS,          /* the same for each distinct position */
+    ARRAY_RUN_OF,        /* each entry's run, in stored order */
+    ARRAY_KINDS
+} array_kind;
+
+/* A pattern's arrays on one device. */
+typedef struct pattern_shelf {
+    tn_device device;
+    _Atomic(void *) arrays[2][ARRAY_KINDS];
+    _Atomic(struct pattern_shelf *) next;
+} pattern_shelf;
+
+typedef struct {
+    handle handle;
+    int64_t shape[2], count;
+    bool wide; /* every array is of i64 rather than i32 */
+    memory_account *account;
+    atomic_uint facts[2];
+    _Atomic(void *) coalesced[2];
+    pattern_shelf host;
+} pattern;
+
+/* A pattern seen along one axis, as if its lines were rows. That is all there is to a transpose. */
+typedef struct {
+    pattern *pattern; /* NULL after a failure */
+    int axis;
+} grid;
+
+static inline grid grid_along(grid g, int axis) {
+    return (grid){g.pattern, g.axis ^ axis};
+}
+
+static inline int64_t grid_size(grid g, int axis) {
+    return g.pattern->shape[g.axis ^ axis];
+}
+
+static inline tn_dtype index_dtype(bool wide) {
+    return wide ? TN_I64 : TN_I32;
+}
+
+static inline bool index_needs_wide(int64_t rows, int64_t columns, int64_t count) {
+    return larger(larger(rows, columns), count) > INT32_MAX;
+}
+
+/* An uninitialised array on the host, whatever the scope's device. */
+tn_tensor *index_array_new(tn_scope *s, int64_t count, bool wide);
+
+/* The elements of an array; NULL for NULL. */
+static inline void *index_data(const tn_tensor *array) {
+    return array ? array->data : NULL;
+}
+
+/* The first place in a sorted host array that holds at least `value`. */
+int64_t index_search(const tn_tensor *sorted, int64_t value);
+
+/* How entries lie, seen along an axis. 0 is for not known. */
+enum { FACT_KNOWN = 1, FACT_SORTED = 2, FACT_DISTINCT = 4 };
+enum { FACTS_COALESCED = FACT_KNOWN | FACT_SORTED | FACT_DISTINCT };
+
+/* Takes host arrays that are in range and that nothing will write again. Converts them if need be. */
+grid grid_new(tn_scope *s, tn_ints shape, tn_tensor *rows, tn_tensor *columns, unsigned facts);
+
+/* The same from checked pointers. */
+grid grid_from_pointers(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *columns, unsigned facts);
+
+/* An array on the scope's present device, or on the host. It is read-only, and lives as long as the pattern.
+ */
+tn_tensor *grid_array(tn_scope *s, grid g, array_kind kind);
+tn_tensor *grid_host_array(tn_scope *s, grid g, array_kind kind);
+
+/* Both are false on failure. */
+bool grid_is_sorted(tn_scope *s, grid g);
+bool grid_has_duplicates(tn_scope *s, grid g);
+
+/* The distinct positions, sorted. It lives as long as the pattern. */
+grid grid_coalesced(tn_scope *s, grid g);
+
+/* Whether two grids of one shape have the same positions in the same order; false on failure. */
+bool grid_same_positions(tn_scope *s, grid a, grid b);
+
+/* Whether there are so many more lines than entries that anything kept for each line is out of proportion. */
+static inline bool grid_is_mostly_empty(grid g) {
+    return grid_size(g, 0) / 16 > g.pattern->count + 1024;
+}
+
+/* The lines renumbered as by tn_sparse_compact. `leading` is checked and on the host. Either may be NULL. */
+grid grid_compacted(tn_scope *s, grid g, tn_tensor *leading, tn_tensor **origins);
+
+/* For the back end of the scope's present device. */
+csr_view grid_csr(tn_scope *s, grid g);
+coo_view grid_coo(tn_scope *s, grid g);
+
+#endif

@@ -1,0 +1,102 @@
+/* Reductions and softmax over the stored entries. */
+#include "ops/fusion.h"
+#include "sparse/matrix.h"
+
+#include <tenon/elementwise.h>
+#include <tenon/grad.h>
+#include <tenon/view.h>
+
+typedef tn_tensor *dense_reduction(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
+typedef tn_tensor *line_reduction(tn_scope *s, grouping lines, tn_tensor *values);
+
+static tn_tensor *reduce(tn_scope *s, const char *name, tn_sparse *a, tn_ints axes, dense_reduction *of_all,
+                         line_reduction *of_lines) {
+    op_call call;
+    if (!op_begin(&call, s, name, MATRIX(a))) return NULL;
+    axis_set reduced = axes_resolve(s, axes, 2);
+    if (!reduced) tn_fail(s, TN_ERR_SHAPE, "needs an axis to reduce, or all of them");
+    if (axis_in(reduced, 0) && axis_in(reduced, 1))
+        return op_end(&call, of_all(s, a->values, TN_AXES(0), TN_DROP_AXES));
+    return op_end(&call, of_lines(s, by_line(grid_along(a->grid, axis_in(reduced, 0))), a->values));
+}
+
+static tn_tensor *line_sums(tn_scope *s, grouping lines, tn_tensor *values) {
+    return tn_astype(s, group_fold(s, lines, values, REDUCE_SUM), dtype_summed(values->dtype));
+}
+
+static tn_tensor *line_products(tn_scope *s, grouping lines, tn_tensor *values) {
+    return tn_astype(s, group_fold(s, lines, values, REDUCE_PRODUCT), dtype_summed(values->dtype));
+}
+
+static tn_tensor *line_minima(tn_scope *s, grouping lines, tn_tensor *values) {
+    return tn_astype(s, group_fold(s, lines, values, REDUCE_MIN), values->dtype);
+}
+
+static tn_tensor *line_maxima(tn_scope *s, grouping lines, tn_tensor *values) {
+    return tn_astype(s, group_fold(s, lines, values, REDUCE_MAX), values->dtype);
+}
+
+/* In f64, where a sum cannot overflow when the mean does not. */
+static tn_tensor *line_means(tn_scope *s, grouping lines, tn_tensor *values) {
+    tn_tensor *pointers = grid_array(s, lines.grid, ARRAY_POINTERS);
+    tn_tensor *counts =
+        tn_subtract(s, tn_slice(s, pointers, 0, 1, TN_END, 1), tn_slice(s, pointers, 0, 0, -1, 1));
+    if (values->rank == 2) counts = tn_expand_dims(s, counts, TN_AXES(1));
+    tn_tensor *sums = group_fold(s, lines, tn_astype(s, values, TN_F64), REDUCE_SUM);
+    return tn_astype(s, tn_divide(s, sums, tn_maximum(s, counts, tn_int(s, 1))), dtype_real(values->dtype));
+}
+
+tn_tensor *tn_sparse_sum(tn_scope *s, tn_sparse *a, tn_ints axes) {
+    return reduce(s, "sparse_sum", a, axes, tn_sum, line_sums);
+}
+
+tn_tensor *tn_sparse_prod(tn_scope *s, tn_sparse *a, tn_ints axes) {
+    return reduce(s, "sparse_prod", a, axes, tn_prod, line_products);
+}
+
+tn_tensor *tn_sparse_min(tn_scope *s, tn_sparse *a, tn_ints axes) {
+    return reduce(s, "sparse_min", a, axes, tn_min, line_minima);
+}
+
+tn_tensor *tn_sparse_max(tn_scope *s, tn_sparse *a, tn_ints axes) {
+    return reduce(s, "sparse_max", a, axes, tn_max, line_maxima);
+}
+
+tn_tensor *tn_sparse_mean(tn_scope *s, tn_sparse *a, tn_ints axes) {
+    return reduce(s, "sparse_mean", a, axes, tn_mean, line_means);
+}
+
+/* For each entry, the fold of its line. */
+static tn_tensor *over_line(tn_scope *s, grouping lines, tn_tensor *values, reduction kind) {
+    return group_spread(s, lines, group_fold(s, lines, values, kind));
+}
+
+static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    tn_tensor *y = node->result;
+    tn_tensor *expected = over_line(s, *(const grouping *)node->settings, tn_multiply(s, dy, y), REDUCE_SUM);
+    fusion f;
+    fusion_begin(&f, s);
+    term excess = term_binary(&f, OP_subtract, term_of(&f, dy), term_of(&f, expected));
+    grads[0] = fusion_map(&f, term_binary(&f, OP_multiply, term_of(&f, y), excess));
+}
+
+static tn_tensor *softmax(tn_scope *s, grouping lines, tn_tensor *x) {
+    tn_tensor *plain = tn_detach(s, x), *largest = over_line(s, lines, plain, REDUCE_MAX);
+    fusion f;
+    fusion_begin(&f, s);
+    term gap = term_binary(&f, OP_subtract, term_of(&f, plain), term_of(&f, largest));
+    tn_tensor *weights = fusion_map(&f, term_unary(&f, OP_exp, gap));
+    tn_tensor *y = tn_divide(s, weights, over_line(s, lines, weights, REDUCE_SUM));
+    grad_rule rule = {softmax_backward, READS_RESULT, &lines, sizeof lines, lines.grid.pattern};
+    return record_result(s, y, &x, 1, &rule);
+}
+
+tn_sparse *tn_sparse_softmax(tn_scope *s, tn_sparse *a, int axis) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_softmax", MATRIX(a))) return NULL;
+    grid g = grid_along(a->grid, axis_resolve(s, axis, 2) == 0);
+    if (grid_is_mostly_empty(g)) g = grid_compacted(s, g, NULL, NULL);
+    tn_dtype dtype = dtype_real(a->values->dtype);
+    tn_tensor *y = softmax(s, by_line(g), tn_astype(s, a->values, dtype_working(dtype)));
+    return op_end(&call, sparse_new(s, a->grid, tn_astype(s, y, dtype)));
+}

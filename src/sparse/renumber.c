@@ -1,0 +1,99 @@
+/* Giving lines new numbers: closing up the empty ones, and setting matrices after one another. */
+#include "sparse/arrays.h"
+#include "sparse/matrix.h"
+
+#include <tenon/arrange.h>
+#include <tenon/view.h>
+
+/* Numbers the `present` lines, which are sorted and distinct. Returns the line that has each number. */
+static tn_tensor *assign_numbers(tn_scope *s, const tn_tensor *present, const tn_tensor *leading,
+                                 const tn_tensor *numbers) {
+    tn_tensor *origins = index_array_new(s, tn_count(leading) + tn_count(present), true);
+    if (!origins) return NULL;
+    const int64_t *lines = index_data(present), *first = index_data(leading);
+    int64_t *number = index_data(numbers), *origin = index_data(origins), count = 0;
+    for (int64_t k = 0; k < present->count; k++)
+        number[k] = -1;
+    for (; leading && count < leading->count; count++) {
+        int64_t k = index_search(present, origin[count] = first[count]);
+        if (k < present->count && lines[k] == first[count]) number[k] = count;
+    }
+    for (int64_t k = 0; k < present->count; k++)
+        if (number[k] < 0) origin[number[k] = count++] = lines[k];
+    return tn_slice(s, origins, 0, 0, count, 1);
+}
+
+grid grid_compacted(tn_scope *s, grid g, tn_tensor *leading, tn_tensor **origins) {
+    tn_tensor *sorted = grid_host_array(s, g, ARRAY_SORTED_LINES), *runs = arrays_runs(s, sorted, sorted);
+    tn_tensor *present = op_packed(s, sparse_pick(s, sorted, tn_slice(s, runs, 0, 0, -1, 1)), TN_I64);
+    tn_tensor *numbers = index_array_new(s, tn_count(present), true);
+    tn_tensor *old = assign_numbers(s, present, leading ? op_packed(s, leading, TN_I64) : NULL, numbers);
+    if (origins) *origins = old;
+    if (!old) return (grid){0};
+    tn_tensor *order = grid_host_array(s, g, ARRAY_ORDER);
+    tn_tensor *run_of = arrays_unsort(s, arrays_expand(s, runs, sorted->count), order);
+    return grid_new(s, TN_SHAPE(old->count, grid_size(g, 1)), sparse_pick(s, numbers, run_of),
+                    grid_host_array(s, grid_along(g, 1), ARRAY_LINES), 0);
+}
+
+static void require_distinct(tn_scope *s, tn_tensor *lines, int64_t size) {
+    lines = op_packed(s, lines, TN_I64);
+    tn_tensor *sorted = arrays_sort(s, lines, size, lines, 1).lines;
+    if (!(arrays_survey(s, sorted, sorted) & FACT_DISTINCT))
+        tn_fail(s, TN_ERR_INDEX, "leading holds an index more than once");
+}
+
+tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, int axis, tn_tensor *leading, tn_tensor **origins) {
+    if (origins) *origins = NULL;
+    op_call call;
+    if (!op_begin(&call, s, "sparse_compact", MATRIX(a))) return NULL;
+    axis = axis_resolve(s, axis, 2);
+    if (!scope_require(s, origins, "origins")) return op_end(&call, NULL);
+    int64_t size = a->shape[axis];
+    leading = sparse_checked_indices(s, leading, "leading", &size);
+    require_distinct(s, leading, size);
+    tn_tensor *old = NULL;
+    grid g = grid_compacted(s, grid_along(a->grid, axis), leading, &old);
+    old = handle_retain(tn_to_device(s, old, s->device));
+    tn_sparse *result = op_end(&call, sparse_new(s, grid_along(g, axis), a->values));
+    *origins = scope_share(s, old);
+    tn_release(old);
+    return *origins ? result : NULL;
+}
+
+/* Each block's lines along `axis`, moved past those of the blocks before it. */
+static tn_tensor *stacked_lines(tn_scope *s, tn_sparse *const *blocks, size_t count, int axis,
+                                int64_t entries, bool wide) {
+    tn_tensor *out = index_array_new(s, entries, wide);
+    int64_t at = 0, offset = 0;
+    for (size_t i = 0; i < count; offset += blocks[i++]->shape[axis]) {
+        const tn_tensor *lines = grid_host_array(s, grid_along(blocks[i]->grid, axis), ARRAY_LINES);
+        if (!lines) return NULL;
+        for (int64_t k = 0; k < lines->count; k++)
+            index_set(out->data, at++, offset + index_get(lines->data, k, lines->dtype == TN_I64), wide);
+    }
+    return out;
+}
+
+tn_sparse *tn_sparse_block_diagonal(tn_scope *s, tn_sparse *const *blocks, size_t count) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_block_diagonal", NO_OPERANDS)) return NULL;
+    if (count == 0) tn_fail(s, TN_ERR_ARGUMENT, "there are no blocks");
+    tn_tensor **parts = scope_require(s, blocks, "blocks") ? scope_scratch(s, count, sizeof *parts) : NULL;
+    int64_t shape[2] = {0, 0};
+    for (size_t i = 0; parts && i < count && scope_ok(s); i++) {
+        parts[i] = sparse_operand(blocks[i]);
+        if (!parts[i])
+            tn_fail(s, TN_ERR_ARGUMENT, "block %zu is NULL", i);
+        else if (__builtin_add_overflow(shape[0], blocks[i]->shape[0], &shape[0]) ||
+                 __builtin_add_overflow(shape[1], blocks[i]->shape[1], &shape[1]))
+            tn_fail(s, TN_ERR_LIMIT, "the sizes of the blocks add up to more than 63 bits");
+    }
+    tn_tensor *values = tn_concat(s, (tn_tensors){parts, count}, 0);
+    if (!values) return op_end(&call, NULL);
+    int64_t entries = values->shape[0];
+    bool wide = index_needs_wide(shape[0], shape[1], entries);
+    grid g = grid_new(s, (tn_ints){shape, 2}, stacked_lines(s, blocks, count, 0, entries, wide),
+                      stacked_lines(s, blocks, count, 1, entries, wide), 0);
+    return op_end(&call, sparse_new(s, g, values));
+}
