@@ -39,6 +39,12 @@ int as_axis(call *c, PyObject *object) {
     return (int)axis;
 }
 
+int as_axis_or_flatten(call *c, PyObject *object, tn_tensor **x) {
+    if (object != Py_None) return as_axis(c, object);
+    *x = tn_reshape(tn_is_contiguous(*x) ? c->s : call_work(c), *x, TN_SHAPE(tn_count(*x)));
+    return 0;
+}
+
 PyObject *as_tuple(call *c, PyObject *iterable) {
     if (!call_ok(c)) return NULL;
     return PyTuple_CheckExact(iterable) ? iterable : call_keep(c, PySequence_Tuple(iterable));

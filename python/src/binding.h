@@ -32,6 +32,7 @@ typedef struct {
     struct workspace *workspace;
     tn_scope *device_scope;
     struct kept *kept;
+    struct handle_object *sole;
     PyThreadState *released;
     bool is_long;
 } call;
@@ -129,10 +130,11 @@ PyObject *function_call_tuple(function *f, PyObject *self, PyObject *args, PyObj
 
 /* Objects that hold one of the library's handles: handle.c */
 
-typedef struct {
+typedef struct handle_object {
     PyObject head;
     void *handle;
     PyObject *weak_references;
+    bool in_use;
 } handle_object;
 
 static inline void *handle_of(PyObject *object) {
@@ -147,6 +149,10 @@ PyTypeObject *handle_type(PyObject *module, const char *name, const PyType_Slot 
 int handle_type_extend(PyTypeObject *type, PyMethodDef *methods);
 
 void *as_handle(call *c, PyTypeObject *type, PyObject *object);
+
+/* The same for a call's one handle that needs sole access. It fails while another call is using that. */
+void *as_sole_handle(call *c, PyTypeObject *type, PyObject *object);
+
 PyObject *give_handle(call *c, PyTypeObject *type, void *handle);
 
 /* Plain arguments: arguments.c. What these return lives until the call ends. */
@@ -157,8 +163,9 @@ double as_double(call *c, PyObject *object);
 bool as_bool(call *c, PyObject *object);
 const char *as_text(call *c, PyObject *object);
 int as_axis(call *c, PyObject *object);
-tn_ints as_ints(call *c, PyObject *object); /* a sequence of integers, or one */
-tn_ints as_axes(call *c, PyObject *object); /* the same, or None for all */
+int as_axis_or_flatten(call *c, PyObject *object, tn_tensor **x); /* None makes *x a vector */
+tn_ints as_ints(call *c, PyObject *object);                       /* a sequence of integers, or one */
+tn_ints as_axes(call *c, PyObject *object);                       /* the same, or None for all */
 tn_axes_mode as_axes_mode(call *c, PyObject *keepdims);
 tn_device as_device(call *c, PyObject *object, tn_device if_none);
 tn_dtype as_dtype(call *c, PyObject *object, tn_dtype if_none);
@@ -200,6 +207,9 @@ tn_tensor *as_tensor_for(call *c, PyObject *object, tn_dtype dtype);
 
 /* The same, for an operand that will meet the object `other`. */
 tn_tensor *as_operand(call *c, PyObject *object, PyObject *other);
+
+/* The same, where an empty list is of integers. */
+tn_tensor *as_indices(call *c, PyObject *object);
 
 /* The `copy` parameter of the array API standard: None, True or False. */
 typedef enum { COPY_IF_NEEDED, COPY_ALWAYS, COPY_NEVER } copy_rule;

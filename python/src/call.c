@@ -43,6 +43,7 @@ bool call_ok(call *c) {
 }
 
 static void free_temporaries(call *c) {
+    if (c->sole) c->sole->in_use = false;
     if (c->device_scope) tn_scope_free(c->device_scope);
     if (c->workspace) {
         tn_scope_tidy(c->workspace->s, c->workspace->empty, TN_KEEP_NOTHING);

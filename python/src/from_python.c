@@ -64,6 +64,12 @@ tn_tensor *as_operand(call *c, PyObject *object, PyObject *other) {
     return as_tensor_for(c, object, tn_dtype_kind(dtype) == TN_KIND_FLOAT ? dtype : 0);
 }
 
+tn_tensor *as_indices(call *c, PyObject *object) {
+    tn_tensor *t = as_tensor(c, object);
+    return tn_count(t) == 0 && (PyList_Check(object) || PyTuple_Check(object)) ? tn_astype(c->s, t, TN_I64)
+                                                                               : t;
+}
+
 tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy) {
     if (!call_ok(c)) return NULL;
     bool copied = false;

@@ -45,12 +45,20 @@ void *as_handle(call *c, PyTypeObject *type, PyObject *object) {
     return call_raise(c, PyExc_TypeError, "expected %S, got %S", type, Py_TYPE(object));
 }
 
+void *as_sole_handle(call *c, PyTypeObject *type, PyObject *object) {
+    if (!as_handle(c, type, object)) return NULL;
+    handle_object *holder = (handle_object *)object;
+    if (holder->in_use) return call_raise(c, PyExc_RuntimeError, "this %S is in use by another call", type);
+    holder->in_use = true;
+    c->sole = holder;
+    return holder->handle;
+}
+
 PyObject *give_handle(call *c, PyTypeObject *type, void *handle) {
     if (!call_ok(c)) return NULL;
     handle_object *made = PyObject_Malloc(sizeof *made);
     if (!made) return call_raise(c, PyExc_MemoryError, "cannot allocate a %S", type);
     tn_retain(handle);
-    made->handle = handle;
-    made->weak_references = NULL;
+    *made = (handle_object){.handle = handle};
     return PyObject_Init((PyObject *)made, type);
 }

@@ -10,13 +10,20 @@ from ._core import *
 from ._core import __version__ as __version__
 
 # isort: split
+from ._arrange import *
+from ._axis import *
+from ._batch import *
 from ._conversion import *
 from ._creation import *
 from ._dtypes import *
 from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._elementwise import *
+from ._indexing import *
 from ._products import *
+from ._random import *
 from ._reductions import *
+from ._signature import *
+from ._sorting import *
 from ._system import *
 from ._views import *
 

@@ -13,3 +13,34 @@ def ones_like(x: TensorLike, /, *, dtype: DType | None = None, device: str | Non
 def full_like(
     x: TensorLike, /, fill_value: TensorLike, *, dtype: DType | None = None, device: str | None = None
 ) -> Tensor: ...
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+) -> Tensor: ...
+def linspace(
+    start: float,
+    stop: float,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+    endpoint: bool = True,
+) -> Tensor: ...
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: str | None = None,
+) -> Tensor: ...
+def tril(x: TensorLike, /, *, k: int = 0) -> Tensor: ...
+def triu(x: TensorLike, /, *, k: int = 0) -> Tensor: ...
+def one_hot(labels: TensorLike, /, classes: int, *, dtype: DType | None = None) -> Tensor: ...

@@ -50,10 +50,74 @@ FUNCTION(full_like, "x, /, fill_value, *, dtype=None, device=None",
     return fill_with(c, arg + 1, tn_shape(x), tn_dtype_of(x), tn_device_of(x));
 }
 
+/* A float tensor has __index__ too, which raises. */
+static bool is_integer(PyObject *object) {
+    PyObject *integer = PyIndex_Check(object) ? PyNumber_Index(object) : NULL;
+    if (!integer) PyErr_Clear();
+    Py_XDECREF(integer);
+    return integer != NULL;
+}
+
+FUNCTION(arange, "start, /, stop=None, step=1, *, dtype=None, device=None",
+         "The numbers from start up or down to stop, which is left out. With one argument, from 0 to that.") {
+    PyObject *zero = call_keep(c, PyLong_FromLong(0));
+    PyObject *first = arg[1] == Py_None ? zero : arg[0], *last = arg[1] == Py_None ? arg[0] : arg[1];
+    bool integers = call_ok(c) && is_integer(first) && is_integer(last) && is_integer(arg[2]);
+    tn_dtype dtype = placed(c, arg + 3, integers ? TN_I64 : TN_F32, TN_CPU);
+    double start = as_double(c, first), stop = as_double(c, last), step = as_double(c, arg[2]);
+    if (step != 0 && (stop - start) / step >= LONG_WORK) call_weigh(c, LONG_WORK);
+    bool fit = fabs(start) < 0x1p63 && fabs(stop) < 0x1p63 && fabs(step) < 0x1p63;
+    if (!integers || (!fit && tn_dtype_kind(dtype) == TN_KIND_FLOAT))
+        return give_tensor(c, tn_arange_float(call_work(c), dtype, start, stop, step));
+    int64_t exact_start = as_int(c, first), exact_stop = as_int(c, last), exact_step = as_int(c, arg[2]);
+    return give_tensor(c, tn_arange(call_work(c), dtype, exact_start, exact_stop, exact_step));
+}
+
+FUNCTION(linspace, "start, stop, /, num, *, dtype=None, device=None, endpoint=True",
+         "`num` evenly spaced numbers.") {
+    tn_dtype dtype = placed(c, arg + 3, TN_F32, TN_CPU);
+    double start = as_double(c, arg[0]), stop = as_double(c, arg[1]);
+    int64_t count = as_int(c, arg[2]);
+    bool endpoint = as_bool(c, arg[5]);
+    call_weigh(c, count);
+    return give_tensor(c, tn_linspace(call_work(c), dtype, start, stop, count, endpoint));
+}
+
+FUNCTION(eye, "n_rows, n_cols=None, /, *, k=0, dtype=None, device=None",
+         "A matrix with ones on diagonal k.") {
+    tn_dtype dtype = placed(c, arg + 3, TN_F32, TN_CPU);
+    int64_t rows = as_int(c, arg[0]), columns = arg[1] == Py_None ? rows : as_int(c, arg[1]);
+    int64_t diagonal = as_int(c, arg[2]);
+    call_weigh_shape(c, TN_SHAPE(rows, columns));
+    return give_tensor(c, tn_eye(call_work(c), dtype, rows, columns, diagonal));
+}
+
+FUNCTION(tril, "x, /, *, k=0", "A copy with zeros above diagonal k of the last two axes.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    int64_t diagonal = as_int(c, arg[1]);
+    return give_tensor(c, tn_tril(call_work(c), x, diagonal));
+}
+
+FUNCTION(triu, "x, /, *, k=0", "A copy with zeros below diagonal k of the last two axes.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    int64_t diagonal = as_int(c, arg[1]);
+    return give_tensor(c, tn_triu(call_work(c), x, diagonal));
+}
+
+FUNCTION(one_hot, "labels, /, classes, *, dtype=None",
+         "Adds a last axis of size `classes`, with a one at each label.") {
+    tn_tensor *labels = as_indices(c, arg[0]);
+    int64_t classes = as_int(c, arg[1]);
+    tn_dtype dtype = as_dtype(c, arg[2], TN_F32);
+    call_weigh_shape(c, TN_SHAPE(tn_count(labels), classes));
+    return give_tensor(c, tn_one_hot(call_work(c), dtype, labels, classes));
+}
+
 TOPIC(creation) {
     static PyMethodDef functions[] = {
-        ENTRY(empty),      ENTRY(zeros),     ENTRY(ones),      ENTRY(full), ENTRY(empty_like),
-        ENTRY(zeros_like), ENTRY(ones_like), ENTRY(full_like), {0},
+        ENTRY(empty),      ENTRY(zeros),     ENTRY(ones),      ENTRY(full),    ENTRY(empty_like),
+        ENTRY(zeros_like), ENTRY(ones_like), ENTRY(full_like), ENTRY(arange),  ENTRY(linspace),
+        ENTRY(eye),        ENTRY(tril),      ENTRY(triu),      ENTRY(one_hot), {0},
     };
     return PyModule_AddFunctions(module, functions);
 }

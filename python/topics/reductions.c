@@ -17,6 +17,7 @@ static PyObject *reduce(call *c, PyObject *const *arg, reduction *operation) {
 REDUCTION(min, "The least element; NaN if any is.")
 REDUCTION(max, "The greatest element; NaN if any is.")
 REDUCTION(mean, "The mean. Integers give float32.")
+REDUCTION(logsumexp, "log(sum(exp(x))), without overflow.")
 REDUCTION(all, "Whether no element is zero.")
 REDUCTION(any, "Whether some element is not zero.")
 REDUCTION(count_nonzero, "The number of elements that are not zero.")
@@ -80,9 +81,9 @@ FUNCTION(allclose, "x1, x2, /, *, rtol=1e-05, atol=1e-08", "Whether isclose hold
 
 TOPIC(reductions) {
     static PyMethodDef functions[] = {
-        ENTRY(min),           ENTRY(max),     ENTRY(mean),     ENTRY(all), ENTRY(any),
-        ENTRY(count_nonzero), ENTRY(sum),     ENTRY(prod),     ENTRY(var), ENTRY(std),
-        ENTRY(normalize),     ENTRY(isclose), ENTRY(allclose), {0},
+        ENTRY(min), ENTRY(max),           ENTRY(mean),    ENTRY(logsumexp), ENTRY(all),
+        ENTRY(any), ENTRY(count_nonzero), ENTRY(sum),     ENTRY(prod),      ENTRY(var),
+        ENTRY(std), ENTRY(normalize),     ENTRY(isclose), ENTRY(allclose),  {0},
     };
     return PyModule_AddFunctions(module, functions);
 }

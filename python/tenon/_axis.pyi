@@ -1,0 +1,32 @@
+from typing import SupportsIndex
+
+from ._core import DType, Tensor
+from ._typing import TensorLike
+
+def cumulative_sum(
+    x: TensorLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+) -> Tensor: ...
+def cumulative_prod(
+    x: TensorLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+) -> Tensor: ...
+def diff(
+    x: TensorLike,
+    /,
+    *,
+    axis: SupportsIndex = -1,
+    n: int = 1,
+    prepend: TensorLike | None = None,
+    append: TensorLike | None = None,
+) -> Tensor: ...
+def softmax(x: TensorLike, /, axis: SupportsIndex = -1) -> Tensor: ...
+def log_softmax(x: TensorLike, /, axis: SupportsIndex = -1) -> Tensor: ...

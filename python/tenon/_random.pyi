@@ -1,0 +1,37 @@
+from typing import Self, final
+
+from ._core import DType, Tensor
+from ._typing import Ints
+
+@final
+class Generator:
+    def __new__(cls, seed: int = 0, stream: int = 0) -> Self: ...
+
+def random_uniform(
+    generator: Generator,
+    shape: Ints,
+    low: float = 0.0,
+    high: float = 1.0,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+) -> Tensor: ...
+def random_normal(
+    generator: Generator,
+    shape: Ints,
+    mean: float = 0.0,
+    deviation: float = 1.0,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+) -> Tensor: ...
+def random_integer(
+    generator: Generator,
+    shape: Ints,
+    low: int,
+    high: int,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+) -> Tensor: ...
+def random_permutation(generator: Generator, count: int, *, device: str | None = None) -> Tensor: ...

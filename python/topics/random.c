@@ -1,0 +1,63 @@
+/* Random numbers, from an explicit generator. */
+#include "binding.h"
+
+static PyTypeObject *generator_type;
+
+CONSTRUCTOR(Generator, "seed=0, stream=0",
+            "A place in a stream of random numbers, which each draw moves on.") {
+    uint64_t seed = as_uint(c, arg[0]), stream = as_uint(c, arg[1]);
+    return give_handle(c, generator_type, tn_generator_new(c->s, seed, stream));
+}
+
+/* What the draws share. `arg` is the generator, the shape, two parameters, the dtype and the device. */
+typedef struct {
+    tn_generator *generator;
+    tn_dtype dtype;
+    tn_ints shape;
+} draw;
+
+static draw as_draw(call *c, PyObject *const *arg, tn_dtype usual) {
+    call_on(c, as_device(c, arg[5], TN_CPU));
+    draw d = {as_sole_handle(c, generator_type, arg[0]), as_dtype(c, arg[4], usual), as_ints(c, arg[1])};
+    call_weigh_shape(c, d.shape);
+    return d;
+}
+
+FUNCTION(random_uniform, "generator, shape, low=0.0, high=1.0, *, dtype=None, device=None",
+         "Floats spread evenly over [low, high).") {
+    draw d = as_draw(c, arg, TN_F32);
+    double low = as_double(c, arg[2]), high = as_double(c, arg[3]);
+    return give_tensor(c, tn_random_uniform(call_work(c), d.generator, d.dtype, d.shape, low, high));
+}
+
+FUNCTION(random_normal, "generator, shape, mean=0.0, deviation=1.0, *, dtype=None, device=None",
+         "Floats from a normal distribution.") {
+    draw d = as_draw(c, arg, TN_F32);
+    double mean = as_double(c, arg[2]), deviation = as_double(c, arg[3]);
+    return give_tensor(c, tn_random_normal(call_work(c), d.generator, d.dtype, d.shape, mean, deviation));
+}
+
+FUNCTION(random_integer, "generator, shape, low, high, *, dtype=None, device=None",
+         "Integers in [low, high), each as likely.") {
+    draw d = as_draw(c, arg, TN_I64);
+    int64_t low = as_int(c, arg[2]), high = as_int(c, arg[3]);
+    return give_tensor(c, tn_random_integer(call_work(c), d.generator, d.dtype, d.shape, low, high));
+}
+
+FUNCTION(random_permutation, "generator, count, *, device=None",
+         "The numbers from 0 to count - 1, in a random order.") {
+    call_on(c, as_device(c, arg[2], TN_CPU));
+    tn_generator *generator = as_sole_handle(c, generator_type, arg[0]);
+    int64_t count = as_int(c, arg[1]);
+    call_weigh(c, count);
+    return give_tensor(c, tn_random_permutation(call_work(c), generator, count));
+}
+
+TOPIC(random) {
+    static PyMethodDef functions[] = {
+        ENTRY(random_uniform), ENTRY(random_normal), ENTRY(random_integer), ENTRY(random_permutation), {0},
+    };
+    generator_type =
+        handle_type(module, "tenon.Generator", (PyType_Slot[]){CONSTRUCTOR_SLOTS(Generator), {0}});
+    return generator_type ? PyModule_AddFunctions(module, functions) : -1;
+}

@@ -1,0 +1,106 @@
+/* Order: the places of extremes, sorting, searching and sets. */
+#include "binding.h"
+
+static PyObject *find_extreme(call *c, PyObject *const *arg,
+                              tn_tensor *(*operation)(tn_scope *, tn_tensor *, int, tn_axes_mode)) {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    int64_t ones[TN_MAX_RANK];
+    tn_ints kept = {ones, (size_t)tn_rank(x)};
+    for (size_t i = 0; i < kept.count; i++)
+        ones[i] = 1;
+    int axis = as_axis_or_flatten(c, arg[1], &x);
+    tn_axes_mode mode = as_axes_mode(c, arg[2]);
+    tn_tensor *places = operation(call_work(c), x, axis, mode);
+    return give_tensor(c,
+                       arg[1] == Py_None && mode == TN_KEEP_AXES ? tn_reshape(c->s, places, kept) : places);
+}
+
+FUNCTION(argmax, "x, /, *, axis=None, keepdims=False",
+         "The index of the first largest element, or of the first NaN.") {
+    return find_extreme(c, arg, tn_argmax);
+}
+
+FUNCTION(argmin, "x, /, *, axis=None, keepdims=False",
+         "The index of the first smallest element, or of the first NaN.") {
+    return find_extreme(c, arg, tn_argmin);
+}
+
+static PyObject *put_in_order(call *c, PyObject *const *arg,
+                              tn_tensor *(*operation)(tn_scope *, tn_tensor *, int, tn_direction)) {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    int axis = as_axis(c, arg[1]);
+    tn_direction direction = as_bool(c, arg[2]) ? TN_DESCENDING : TN_ASCENDING;
+    return give_tensor(c, operation(call_work(c), x, axis, direction));
+}
+
+FUNCTION(sort, "x, /, *, axis=-1, descending=False, stable=True",
+         "The elements in order. Always stable, with NaN last.") {
+    return put_in_order(c, arg, tn_sort);
+}
+
+FUNCTION(argsort, "x, /, *, axis=-1, descending=False, stable=True", "The indices that sort would take.") {
+    return put_in_order(c, arg, tn_argsort);
+}
+
+/* The list as the named tuple of that name in tenon/_results.py. */
+static PyObject *give_result(call *c, tn_list *list, const char *name) {
+    PyObject *fields = call_keep(c, give_list(c, list, FORM_TUPLE));
+    PyObject *results = fields ? call_keep(c, PyImport_ImportModule("tenon._results")) : NULL;
+    PyObject *type = results ? call_keep(c, PyObject_GetAttrString(results, name)) : NULL;
+    return type ? PyObject_CallObject(type, fields) : NULL;
+}
+
+FUNCTION(topk, "x, /, k, *, axis=-1, largest=True",
+         "The values and indices of the k most extreme elements, in order.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    int64_t k = as_int(c, arg[1]);
+    int axis = as_axis(c, arg[2]);
+    tn_extreme which = as_bool(c, arg[3]) ? TN_LARGEST : TN_SMALLEST;
+    return give_result(c, tn_topk(call_work(c), x, k, axis, which), "TopkResult");
+}
+
+FUNCTION(searchsorted, "x1, x2, /, *, side='left', sorter=None",
+         "Where to insert each of x2 into the ascending vector x1.") {
+    tn_tensor *sorted = as_tensor(c, arg[0]), *values = as_operand(c, arg[1], arg[0]);
+    tn_side side = as_choice(c, arg[2], "side", "left|right");
+    tn_tensor *sorter = arg[3] == Py_None ? NULL : as_indices(c, arg[3]);
+    tn_scope *s = call_work(c);
+    return give_tensor(c, tn_searchsorted(s, sorter ? tn_take(s, sorted, sorter, 0) : sorted, values, side));
+}
+
+FUNCTION(isin, "x1, x2, /, *, invert=False", "Whether each element of x1 equals any element of x2.") {
+    tn_tensor *x = as_operand(c, arg[0], arg[1]), *members = as_operand(c, arg[1], arg[0]);
+    bool invert = as_bool(c, arg[2]);
+    tn_tensor *found = tn_isin(call_work(c), x, members);
+    return give_tensor(c, invert ? tn_logical_not(c->s, found) : found);
+}
+
+FUNCTION(unique_values, "x, /", "The distinct elements, ascending. Each NaN is distinct.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    return give_tensor(c, tn_unique_values(call_work(c), x));
+}
+
+FUNCTION(unique_counts, "x, /", "The distinct values and their counts.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    return give_result(c, tn_unique_counts(call_work(c), x), "UniqueCountsResult");
+}
+
+FUNCTION(unique_inverse, "x, /", "The distinct values, and the place of each element among them.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    return give_result(c, tn_unique_inverse(call_work(c), x), "UniqueInverseResult");
+}
+
+FUNCTION(unique_all, "x, /",
+         "The distinct values, their first indices, the inverse indices and the counts.") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    return give_result(c, tn_unique_all(call_work(c), x), "UniqueAllResult");
+}
+
+TOPIC(sorting) {
+    static PyMethodDef functions[] = {
+        ENTRY(argmax),        ENTRY(argmin),         ENTRY(sort),       ENTRY(argsort),
+        ENTRY(topk),          ENTRY(searchsorted),   ENTRY(isin),       ENTRY(unique_values),
+        ENTRY(unique_counts), ENTRY(unique_inverse), ENTRY(unique_all), {0},
+    };
+    return PyModule_AddFunctions(module, functions);
+}
