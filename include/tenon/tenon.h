@@ -14,6 +14,7 @@
 #include <tenon/grad.h>
 #include <tenon/index.h>
 #include <tenon/layers.h>
+#include <tenon/io.h>
 #include <tenon/list.h>
 #include <tenon/print.h>
 #include <tenon/products.h>

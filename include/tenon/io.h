@@ -1,0 +1,106 @@
+/*
+ * Files: .npy, .npz, .safetensors, Matrix Market, IDX, CSV and TSV. Every error names the file. A format
+ * whose library was left out of the build is TN_ERR_UNSUPPORTED.
+ */
+#ifndef TENON_IO_H
+#define TENON_IO_H
+
+#include <tenon/signature.h>
+
+/** A file that is open for reading. Used by one thread at a time. */
+typedef struct tn_file tn_file;
+
+typedef enum tn_file_format {
+    TN_FILE_BY_NAME =
+        0, /**< By the extension; when loading a file with an unknown one, by its first bytes. */
+    TN_FILE_NPY = 1,
+    TN_FILE_NPZ = 2,
+    TN_FILE_SAFETENSORS = 3,
+    TN_FILE_MTX = 4,
+    TN_FILE_IDX = 5,
+    TN_FILE_CSV = 6,
+    TN_FILE_TSV = 7
+} tn_file_format;
+
+/** Told now and then, on the calling thread, how far a stage of the work has come. It must not use the scope.
+ */
+typedef struct tn_progress {
+    void (*report)(void *context, int64_t done, int64_t total);
+    void *context;
+} tn_progress;
+
+/** One line of a .safetensors file's metadata. */
+typedef struct tn_metadata {
+    const char *key;
+    const char *value;
+} tn_metadata;
+
+typedef struct tn_load_options {
+    size_t size;
+    const char *member; /**< Load only the tensor of this name. */
+    tn_progress progress;
+    tn_ints columns;    /**< CSV: read only these columns, counted from 0, in this order. */
+    int64_t first_line; /**< CSV: the line, counted from 1, at which the numbers begin; 0 to find it. */
+    tn_file_format format;
+    tn_dtype dtype; /**< Convert to this, as by tn_astype; 0 for the file's own, and f64 for CSV. */
+    /**
+     * Give read-only views of a .npy or .safetensors file, which must then not be cut short while they live.
+     * What cannot be viewed in place (compressed, misaligned or byte-swapped) is read as usual.
+     */
+    bool map;
+    bool skip_unsupported; /**< Leave out an archive's complex, structured and string members. */
+    bool text_as_nan;      /**< CSV: read a cell that holds text as NaN. */
+    char separator;        /**< CSV: what parts cells, where ' ' is any run of blanks; 0 to find it. */
+    char decimal;          /**< CSV: '.' or ','; 0 to find it. */
+    uint8_t reserved[3];
+} tn_load_options;
+
+typedef struct tn_save_options {
+    size_t size;
+    const tn_metadata *metadata; /**< For .safetensors alone. */
+    size_t metadata_count;
+    tn_progress progress;
+    tn_file_format format;
+    tn_dtype dtype; /**< Convert to this, as by tn_astype; 0 for each tensor's own. */
+    bool compress;  /**< Deflate a .npz. The formats of one array are gzipped when the name ends in .gz. */
+    uint8_t reserved[7];
+} tn_save_options;
+
+/**
+ * The dense tensors in a file, on the scope's device, and contiguous unless mapped. A format of one array
+ * gives one entry with no name.
+ */
+TN_API tn_list *tn_load(tn_scope *s, const char *path, const tn_load_options *options);
+
+/** The only tensor in a file, or the one that the option `member` names. */
+TN_API tn_tensor *tn_load_tensor(tn_scope *s, const char *path, const tn_load_options *options);
+
+/**
+ * The signature of what tn_load would give, from the headers alone; only CSV must be read whole. A sparse
+ * matrix is one entry with no name, of its values' dtype and its own shape.
+ */
+TN_API tn_signature *tn_load_signature(tn_scope *s, const char *path, const tn_load_options *options);
+
+/**
+ * Writes tensors of any layout, from any device. The file is replaced at once or not at all. In an archive,
+ * an entry with no name is called "arr_" and its place.
+ */
+TN_API tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *options);
+
+/** tn_save of one tensor with no name. */
+TN_API tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_save_options *options);
+
+/** Opens a file to look at its members one by one. The options, but for `member`, hold for every read. */
+TN_API tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options);
+
+/* These answer zero for NULL. Strings are valid as long as the file. */
+TN_API tn_file_format tn_file_format_of(const tn_file *file);
+TN_API bool tn_file_is_sparse(const tn_file *file);
+TN_API size_t tn_file_count(const tn_file *file);                   /**< The number of members. */
+TN_API const char *tn_file_name(const tn_file *file, size_t index); /**< NULL for a member with no name. */
+TN_API tn_metadata tn_file_metadata(const tn_file *file, size_t index); /**< NULLs past the last line. */
+
+/** Loads one member. One that is complex, structured or of strings is TN_ERR_DTYPE. */
+TN_API tn_tensor *tn_file_read(tn_scope *s, tn_file *file, size_t index);
+
+#endif

@@ -1,0 +1,48 @@
+/* Elements laid end to end, as every binary format stores them. */
+#ifndef TENON_IO_ARRAY_H
+#define TENON_IO_ARRAY_H
+
+#include "io/sink.h"
+#include "io/source.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats assume a little-endian host");
+
+typedef struct {
+    tn_dtype dtype;
+    size_t rank;
+    int64_t shape[TN_MAX_RANK];
+    bool big_endian, column_major;
+} array_layout;
+
+/* Fails past TN_MAX_RANK. */
+bool array_add_axis(tn_scope *s, array_layout *layout, int64_t size);
+
+/* A tensor that has a dtype and a shape, and takes no memory. */
+tn_tensor *array_outline(tn_scope *s, tn_dtype dtype, tn_ints shape);
+
+/* The array that comes next in `in`: read, mapped if the file's options ask for that, or only in outline. */
+tn_tensor *array_read(tn_scope *s, source *in, const array_layout *layout, bool outline);
+
+/* Some of a tensor's elements, in host memory that the scope owns. */
+typedef struct {
+    const void *data;
+    int64_t count;
+    size_t bytes;
+} array_slab;
+
+/*
+ * The row-major elements of `t` from number `first` on, as `dtype`, and at most `most` of them. `first` is 0
+ * or where the last slab ended. Any tensor can so be written with little memory. The count is 0 on failure.
+ */
+array_slab array_slab_at(tn_scope *s, tn_tensor *t, tn_dtype dtype, int64_t first, int64_t most);
+
+enum { ARRAY_SLAB = 1 << 20 }; /* a good `most` */
+
+/* The dtype in which `t` is to be saved. */
+static inline tn_dtype array_saved_dtype(const tn_tensor *t, const tn_save_options *options) {
+    return options->dtype ? options->dtype : tn_dtype_of(t);
+}
+
+void array_write(tn_scope *s, sink *out, tn_tensor *t, bool big_endian, const tn_save_options *options);
+
+#endif

@@ -1,0 +1,216 @@
+/* Working out a CSV file's separator, its decimal mark, and where its numbers begin. */
+#include "io/csv.h"
+
+#ifdef TENON_HAVE_LIBCSV
+#include "base/arithmetic.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20, QUOTED = 40 };
+
+/* What one row holds, in the columns that are to be read. */
+typedef struct {
+    text_lines from;
+    int64_t cells, first_filled, end_filled;
+    int64_t values, texts, plain_digits; /* how many cells are of each kind */
+    int64_t text_column;
+    char text[QUOTED + 1]; /* the first */
+} row_summary;
+
+/* The first rows that are not blank, as one separator cuts them. */
+typedef struct {
+    table_walk walk;
+    const tn_load_options *options;
+    const char *start;
+    row_summary *rows, row;
+    int64_t count;
+    int64_t score, row_score; /* the bytes that read as numbers */
+    bool ambiguous_cell;      /* a number in this row might as well be several */
+} sample;
+
+static bool is_chosen(const tn_load_options *options, int64_t column) {
+    for (size_t i = 0; i < options->columns.count; i++)
+        if (options->columns.values[i] == column) return true;
+    return options->columns.count == 0;
+}
+
+static void sample_cell(table_walk *walk, const char *text) {
+    sample *m = (sample *)walk;
+    row_summary *row = &m->row;
+    text_number value;
+    cell_kind kind = cell_read(text, m->options->decimal == ',' ? ',' : '.', TN_F64, &value);
+    if (kind == CELL_TEXT && !m->options->decimal) kind = cell_read(text, ',', TN_F64, &value);
+    if (kind == CELL_EMPTY) return;
+    if (!row->end_filled) row->first_filled = walk->column;
+    row->end_filled = walk->column + 1;
+    if (kind != CELL_TEXT) {
+        m->row_score += (int64_t)strlen(text);
+        m->ambiguous_cell = strpbrk(text, ", ");
+    }
+    if (!is_chosen(m->options, walk->column)) return;
+    row->values += kind != CELL_TEXT;
+    row->plain_digits += text[strspn(text, "-0123456789")] == '\0';
+    if (kind == CELL_TEXT && row->texts++ == 0) {
+        row->text_column = walk->column;
+        snprintf(row->text, sizeof row->text, "%s", text);
+    }
+}
+
+static void sample_row(table_walk *walk) {
+    sample *m = (sample *)walk;
+    m->row.from = walk->rest;
+    m->row.cells = walk->column;
+    if (m->row.end_filled) m->rows[m->count++] = m->row;
+    /* "1,5" alone on a line is two cells, unless the options say otherwise. */
+    if (walk->column > 1 || !m->ambiguous_cell || m->options->decimal == ',') m->score += m->row_score;
+    walk->stopped = m->count == SAMPLE_ROWS || (m->score && walk->rest.begin - m->start > SAMPLE_BYTES);
+    m->row = (row_summary){0};
+    m->row_score = 0;
+}
+
+static sample take_sample(tn_scope *s, text_lines text, char separator, const tn_load_options *options) {
+    sample m = {.walk = {.separator = separator, .cell = sample_cell, .row = sample_row},
+                .options = options,
+                .start = text.begin};
+    m.rows = scope_scratch(s, SAMPLE_ROWS, sizeof *m.rows);
+    if (m.rows && table_walk_over(&m.walk, text) == WALK_NO_MEMORY)
+        tn_fail(s, TN_ERR_MEMORY, "out of memory in libcsv");
+    return m;
+}
+
+static bool contains(text_lines text, char c) {
+    return memchr(text.begin, c, (size_t)(text.end - text.begin));
+}
+
+/* The separator is the one under which most of the text reads as numbers. */
+static sample best_sample(tn_scope *s, text_lines text, char usual, const tn_load_options *options) {
+    if (options->separator) return take_sample(s, text, options->separator, options);
+    if (usual == options->decimal) usual = ';';
+    sample best = take_sample(s, text, usual, options);
+    text_lines start = {text.begin, text.begin + smaller(text.end - text.begin, SAMPLE_BYTES), 0};
+    for (const char *other = ",;\t| "; *other; other++) {
+        if (*other == usual || *other == options->decimal || !contains(start, *other)) continue;
+        sample next = take_sample(s, text, *other, options);
+        if (next.score > best.score) best = next;
+    }
+    return best;
+}
+
+static int64_t filled(const row_summary *row) {
+    return row->values + row->texts;
+}
+
+/*
+ * Rows of nothing but text come before the numbers. So does a title with a number in it, if a header that is
+ * wider follows.
+ */
+static int64_t first_row_of_numbers(const sample *m) {
+    int64_t first = 0, widest_title = 0;
+    for (int64_t i = 0; i < m->count; i++) {
+        const row_summary *row = &m->rows[i];
+        if (row->values && !row->texts) break;
+        if (row->values)
+            widest_title = larger(widest_title, filled(row));
+        else if (i == first || row->texts > widest_title)
+            first = i + 1;
+    }
+    return first;
+}
+
+static void check_start(tn_scope *s, const sample *m, int64_t first) {
+    const row_summary *row = &m->rows[first], *next = first + 1 < m->count ? row + 1 : NULL;
+    if (row->texts && next && !next->texts && !m->options->text_as_nan)
+        tn_fail(s, TN_ERR_FORMAT,
+                "line %" PRId64 ", column %" PRId64
+                ": '%s' is text among numbers; if the line is a header, set "
+                "the option 'first_line' to %" PRId64 ", and if it is data, set 'text_as_nan'",
+                row->from.line, row->text_column + 1, row->text, next->from.line);
+
+    bool pairs = m->walk.separator == ',' && !m->options->separator && !m->options->decimal;
+    pairs &= first > 0 && row[-1].cells == 1;
+    for (int64_t i = first; i < m->count; i++)
+        pairs &= m->rows[i].cells <= 2 && m->rows[i].plain_digits == m->rows[i].cells;
+    if (pairs && row->cells == 2)
+        tn_fail(s, TN_ERR_FORMAT,
+                "line %" PRId64
+                ", column 1: under a single heading, this may be two columns or one with decimal "
+                "commas; set the option 'separator' or 'decimal' to ','",
+                row->from.line);
+}
+
+/* The search for a cell that is a number under one decimal mark only. */
+typedef struct {
+    table_walk walk;
+    const tn_load_options *options;
+    char decimal;
+    int64_t line, column; /* of the first cell that has one value under each */
+    char text[QUOTED + 1];
+} decimal_search;
+
+static void weigh_cell(table_walk *walk, const char *text) {
+    decimal_search *search = (decimal_search *)walk;
+    if (walk->stopped || !strpbrk(text, ".,") || !is_chosen(search->options, walk->column)) return;
+    text_number value;
+    bool point = cell_read(text, '.', TN_F64, &value) == CELL_NUMBER;
+    bool comma = cell_read(text, ',', TN_F64, &value) == CELL_NUMBER;
+    /* Only among semicolons is 1.234 likely to be thousands. */
+    if (point && comma && walk->separator != ';' && !strchr(text, ',')) return;
+    if (point != comma) {
+        search->decimal = point ? '.' : ',';
+        walk->stopped = true;
+    } else if (point && !search->line) {
+        search->line = walk->rest.line;
+        search->column = walk->column + 1;
+        snprintf(search->text, sizeof search->text, "%s", text);
+    }
+}
+
+static char find_decimal(tn_scope *s, text_lines body, char separator, const tn_load_options *options) {
+    if (options->decimal) return options->decimal;
+    if (separator != ';' && !contains(body, separator == ',' ? '"' : ',')) return '.';
+    if (!contains(body, '.') && !contains(body, ',')) return '.';
+    decimal_search search = {.walk = {.separator = separator, .cell = weigh_cell}, .options = options};
+    if (table_walk_over(&search.walk, body) == WALK_NO_MEMORY)
+        tn_fail(s, TN_ERR_MEMORY, "out of memory in libcsv");
+    if (!search.decimal && search.line)
+        tn_fail(s, TN_ERR_FORMAT,
+                "line %" PRId64 ", column %" PRId64 ": '%s' may have decimals or thousands; set the option "
+                "'decimal' to '.' or ','",
+                search.line, search.column, search.text);
+    return (char)(search.decimal ? search.decimal : '.');
+}
+
+table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *options) {
+    while (text.line < options->first_line && text.begin < text.end)
+        text_advance(&text);
+    sample m = best_sample(s, text, separator, options);
+    int64_t first = options->first_line ? 0 : first_row_of_numbers(&m);
+    if (first == SAMPLE_ROWS)
+        tn_fail(s, TN_ERR_FORMAT, "the first %d rows hold no numbers; set the option 'first_line'",
+                SAMPLE_ROWS);
+    if (first == m.count && first)
+        tn_fail(s, TN_ERR_FORMAT,
+                "there are no numbers, only text: line %" PRId64 ", column %" PRId64 " is '%s'",
+                m.rows[first - 1].from.line, m.rows[first - 1].text_column + 1, m.rows[first - 1].text);
+    if (first == m.count) tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
+    if (!scope_ok(s)) return (table_layout){0};
+    if (!options->first_line) check_start(s, &m, first);
+
+    const row_summary *row = &m.rows[first], *header = first ? row - 1 : NULL;
+    table_layout layout = {m.walk.separator, 0, row->from, row->cells, INT64_MAX, 0};
+    /* Separators at the end of only some lines make no column. */
+    int64_t end_filled = 0;
+    for (int64_t i = first; i < m.count; i++) {
+        layout.width = smaller(layout.width, m.rows[i].cells);
+        end_filled = larger(end_filled, smaller(m.rows[i].end_filled, row->cells));
+    }
+    layout.width = larger(layout.width, end_filled);
+    if (header && header->texts > 1 && header->end_filled <= layout.width) {
+        layout.first_named = header->first_filled;
+        layout.end_named = header->end_filled;
+    }
+    layout.decimal = find_decimal(s, layout.body, layout.separator, options);
+    return layout;
+}
+#endif

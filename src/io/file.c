@@ -1,0 +1,98 @@
+/* Opening a file, and asking what it holds. */
+#include "io/array.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void file_destroy(void *object) {
+    tn_file *file = object;
+    tn_release(file->members);
+    tn_release(file->state);
+    tn_release(file->mapping);
+    memory_free(file->metadata);
+    memory_free((void *)file->options.columns.values);
+    if (file->descriptor >= 0) close(file->descriptor);
+}
+
+static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *options) {
+    tn_load_options o;
+    if (!scope_read_options(s, &o, sizeof o, options)) return NULL;
+    if (o.dtype && !tn_dtype_size(o.dtype)) tn_fail(s, TN_ERR_DTYPE, "there is no dtype %d", (int)o.dtype);
+    if (o.columns.count) scope_require(s, o.columns.values, "the option 'columns'");
+    tn_file *file = handle_new(s, sizeof *file, strlen(path) + 1, file_destroy);
+    if (!file) return NULL;
+    file->descriptor = -1;
+    file->path = memcpy(file + 1, path, strlen(path) + 1);
+    int64_t *columns = o.columns.count ? memory_allocate(s, o.columns.count, sizeof *columns) : NULL;
+    o.columns.values = columns ? memcpy(columns, o.columns.values, o.columns.count * sizeof *columns) : NULL;
+    file->options = o;
+    file->members = handle_retain(tn_list_new(s));
+    return scope_ok(s) ? file : NULL;
+}
+
+static bool open_descriptor(tn_scope *s, tn_file *file) {
+    struct stat status;
+    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+        fail_for_system(s, "open the file");
+    else if (!S_ISREG(status.st_mode))
+        tn_fail(s, TN_ERR_IO, "cannot read %s", S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+    else if (status.st_size == 0)
+        tn_fail(s, TN_ERR_FORMAT, "the file is empty");
+    else
+        file->bytes = status.st_size;
+    return scope_ok(s);
+}
+
+static const file_format *identify(tn_scope *s, tn_file *file) {
+    char start[16] = "";
+    source_read_some(s, source_open(s, file), start, sizeof start);
+    file->gzipped = memcmp(start, "\x1f\x8b\x08", 3) == 0;
+    file->format = file->options.format ? file->options.format : format_of_name(file->path);
+    if (!file->format) {
+        int64_t got = source_read_some(s, source_open(s, file), start, sizeof start);
+        file->format = format_of_content(start, (size_t)got);
+    }
+    const file_format *format = format_find(s, file->format);
+    /* A .safetensors file starts with a length, which can look like gzip's mark. */
+    if (format && format->archive) file->gzipped &= name_ends_with(file->path, ".gz");
+    if (format && format->archive && file->gzipped)
+        tn_fail(s, TN_ERR_UNSUPPORTED, "a gzipped %s file must be unpacked first", format->name);
+    return scope_ok(s) ? format : NULL;
+}
+
+tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "file_open")) return NULL;
+    if (!scope_require(s, path, "path")) return scope_leave(&call, NULL);
+    s->device = TN_CPU;
+    tn_file *file = file_new(s, path, options);
+    const file_format *format = file && open_descriptor(s, file) ? identify(s, file) : NULL;
+    if (format && !format->archive) tn_list_append(s, file->members, NULL, tn_bool(s, false));
+    if (format && format->open && scope_ok(s)) format->open(s, file);
+    scope_add_context(s, "%s", path);
+    return scope_leave(&call, file);
+}
+
+tn_file_format tn_file_format_of(const tn_file *file) {
+    return file ? file->format : TN_FILE_BY_NAME;
+}
+
+bool tn_file_is_sparse(const tn_file *file) {
+    return file && file->sparse;
+}
+
+size_t tn_file_count(const tn_file *file) {
+    return file ? tn_list_count(file->members) : 0;
+}
+
+const char *tn_file_name(const tn_file *file, size_t index) {
+    return file ? tn_list_name(file->members, index) : NULL;
+}
+
+tn_metadata tn_file_metadata(const tn_file *file, size_t index) {
+    return file && index < file->metadata_count ? file->metadata[index] : (tn_metadata){0};
+}

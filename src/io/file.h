@@ -1,0 +1,78 @@
+/* An open file, and what each format implements. */
+#ifndef TENON_IO_FILE_H
+#define TENON_IO_FILE_H
+
+#include "base/handle.h"
+#include "base/scope.h"
+
+#include <tenon/io.h>
+
+typedef struct sink sink;
+
+typedef struct {
+    tn_dtype dtype;
+    int64_t shape[2];
+} sparse_outline;
+
+/* All work on the CPU, inside a call whose end frees what they made. None need name the file in an error. */
+typedef struct {
+    const char *name;
+    const char *const *endings; /* of file names, up to a NULL */
+    bool archive;               /* holds many tensors, and so cannot be gzipped */
+    /* The Debian and Homebrew packages that this build lacks. If set, the functions are not. */
+    const char *missing;
+
+    /* Optional. Lists an archive's members, and says whether the file is sparse. */
+    void (*open)(tn_scope *s, tn_file *file);
+    /* With `outline`, only the result's dtype and shape count. */
+    tn_tensor *(*read)(tn_scope *s, tn_file *file, size_t index, bool outline);
+    sparse_outline (*outline_sparse)(tn_scope *s, tn_file *file);
+    tn_sparse *(*read_sparse)(tn_scope *s, tn_file *file);
+    /* Gets an archive's entries all named, or else exactly one. */
+    void (*write)(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options);
+    void (*write_sparse)(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_options *options);
+} file_format;
+
+extern const file_format npy_format, npz_format, safetensors_format, mtx_format, idx_format, csv_format,
+    tsv_format;
+
+struct tn_file {
+    handle handle;
+    tn_file_format format;
+    tn_load_options options;
+    const char *path;
+    int descriptor;
+    int64_t bytes;
+    bool gzipped, sparse;
+    tn_list *members;      /* their names; the tensors are the format's to use */
+    tn_metadata *metadata; /* from memory_allocate; the strings are `state`'s */
+    size_t metadata_count;
+    void *state;   /* a handle of the format's own, or NULL */
+    void *mapping; /* a handle, once a member has been mapped */
+};
+
+/* The format that `path` is named for, or TN_FILE_BY_NAME. */
+tn_file_format format_of_name(const char *path);
+
+/* The format that a file with these first bytes seems to have, or TN_FILE_BY_NAME. */
+tn_file_format format_of_content(const char *start, size_t bytes);
+
+/* NULL, with the error, for one that is unknown or left out of this build. */
+const file_format *format_find(tn_scope *s, tn_file_format format);
+
+/* In any letter case. */
+bool name_ends_with(const char *name, const char *ending);
+
+void fail_for_package(tn_scope *s, const char *job, const char *packages);
+
+/* For a sparse file that was asked for dense tensors. */
+void fail_for_sparse(tn_scope *s);
+
+/* "cannot <action>: <errno's text>" */
+void fail_for_system(tn_scope *s, const char *action);
+
+static inline void progress_report(const tn_progress *progress, int64_t done, int64_t total) {
+    if (progress->report) progress->report(progress->context, done, total);
+}
+
+#endif

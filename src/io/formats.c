@@ -1,0 +1,74 @@
+/* The table of formats, and telling which one a file has. */
+#include "base/arithmetic.h"
+#include "io/file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+static const file_format *const formats[] = {
+    [TN_FILE_NPY] = &npy_format, [TN_FILE_SAFETENSORS] = &safetensors_format,
+    [TN_FILE_IDX] = &idx_format, [TN_FILE_CSV] = &csv_format,
+    [TN_FILE_TSV] = &tsv_format,
+};
+
+static bool ends_with(const char *name, size_t length, const char *ending) {
+    size_t tail = strlen(ending);
+    return length >= tail && strncasecmp(name + length - tail, ending, tail) == 0;
+}
+
+bool name_ends_with(const char *name, const char *ending) {
+    return ends_with(name, strlen(name), ending);
+}
+
+tn_file_format format_of_name(const char *path) {
+    size_t length = strlen(path) - (name_ends_with(path, ".gz") ? strlen(".gz") : 0);
+    for (size_t format = TN_FILE_NPY; format < COUNT_OF(formats); format++)
+        for (const char *const *ending = formats[format] ? formats[format]->endings : NULL; ending && *ending;
+             ending++)
+            if (ends_with(path, length, *ending)) return (tn_file_format)format;
+    return TN_FILE_BY_NAME;
+}
+
+tn_file_format format_of_content(const char *start, size_t bytes) {
+    static const struct {
+        tn_file_format format;
+        size_t offset, length;
+        const char *magic;
+    } signs[] = {
+        {TN_FILE_NPY, 0, 6, "\x93NUMPY"},
+        {TN_FILE_NPZ, 0, 4, "PK\3\4"},
+        {TN_FILE_MTX, 0, 14, "%%MatrixMarket"},
+        {TN_FILE_SAFETENSORS, 4, 6, "\0\0\0\0{\""},
+        {TN_FILE_IDX, 0, 2, "\0\0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (signs[i].offset + signs[i].length <= bytes &&
+            memcmp(start + signs[i].offset, signs[i].magic, signs[i].length) == 0)
+            return signs[i].format;
+    return TN_FILE_BY_NAME;
+}
+
+const file_format *format_find(tn_scope *s, tn_file_format format) {
+    if (format == TN_FILE_BY_NAME)
+        tn_fail(s, TN_ERR_FORMAT,
+                "the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv, "
+                "or set the option 'format'");
+    else if ((size_t)format >= COUNT_OF(formats) || !formats[format])
+        tn_fail(s, TN_ERR_ARGUMENT, "there is no format %d", (int)format);
+    else if (formats[format]->missing)
+        fail_for_package(s, formats[format]->name, formats[format]->missing);
+    return scope_ok(s) ? formats[format] : NULL;
+}
+
+void fail_for_package(tn_scope *s, const char *job, const char *packages) {
+    tn_fail(s, TN_ERR_UNSUPPORTED, "this build has no %s; install %s and build Tenon again", job, packages);
+}
+
+void fail_for_sparse(tn_scope *s) {
+    tn_fail(s, TN_ERR_FORMAT, "the file holds a sparse matrix; load it as one");
+}
+
+void fail_for_system(tn_scope *s, const char *action) {
+    tn_fail(s, TN_ERR_IO, "cannot %s: %s", action, strerror(errno));
+}

@@ -1,0 +1,104 @@
+/* Loading: one member, all of them, or only their dtypes and shapes. */
+#include "io/array.h"
+
+static tn_tensor *read_member(tn_scope *s, tn_file *file, size_t index, bool outline) {
+    scope_call call;
+    if (!scope_enter(&call, s, "file_read")) return NULL;
+    s->device = TN_CPU;
+    tn_tensor *t = format_find(s, file->format)->read(s, file, index, outline);
+    tn_dtype dtype = file->options.dtype ? file->options.dtype : tn_dtype_of(t);
+    if (outline)
+        t = array_outline(s, dtype, tn_shape(t));
+    else
+        t = tn_to_device(s, tn_astype(s, t, dtype), call.outer_device);
+    if (tn_file_name(file, index)) scope_add_context(s, "member '%.200s'", tn_file_name(file, index));
+    scope_add_context(s, "%s", file->path);
+    return scope_leave(&call, t);
+}
+
+tn_tensor *tn_file_read(tn_scope *s, tn_file *file, size_t index) {
+    scope_call call;
+    if (!scope_enter(&call, s, "file_read")) return NULL;
+    if (!scope_require(s, file, "file")) return scope_leave(&call, NULL);
+    if (index >= tn_file_count(file))
+        tn_fail(s, TN_ERR_INDEX, "%s: index %zu is out of range for %zu members", file->path, index,
+                tn_file_count(file));
+    return scope_leave(&call, read_member(s, file, index, false));
+}
+
+static tn_list *read_all(tn_scope *s, tn_file *file, bool outline) {
+    tn_list *list = tn_list_new(s);
+    tn_mark mark = tn_scope_mark(s);
+    for (size_t i = 0; i < tn_file_count(file) && scope_ok(s); i++) {
+        tn_list_append(s, list, tn_file_name(file, i), read_member(s, file, i, outline));
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        if (tn_error(s) == TN_ERR_DTYPE && file->options.skip_unsupported && tn_file_name(file, i))
+            tn_error_clear(s);
+    }
+    return list;
+}
+
+/* So that an archive that is too large is refused before its first member is read. */
+static void require_room(tn_scope *s, tn_file *file) {
+    tn_mark mark = tn_scope_mark(s);
+    tn_list *outlines = read_all(s, file, true);
+    if (!scope_ok(s)) return;
+    size_t total = 0;
+    for (size_t i = 0; i < tn_list_count(outlines); i++)
+        if (__builtin_add_overflow(total, tn_bytes(tn_list_at(s, outlines, i)), &total)) total = SIZE_MAX;
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    memory_account *account = memory_charge(s, total);
+    if (account) memory_refund(account, total);
+    scope_add_context(s, "%s", file->path);
+}
+
+static tn_list *read_chosen(tn_scope *s, tn_file *file, bool outline) {
+    if (!file) return NULL;
+    const char *member = file->options.member;
+    if (member) {
+        tn_list_get(s, file->members, member);
+        scope_add_context(s, "%s", file->path);
+        size_t index = (size_t)tn_list_find(file->members, member);
+        return TN_LIST(s, {member, read_member(s, file, index, outline)});
+    }
+    if (file->sparse) {
+        fail_for_sparse(s);
+        scope_add_context(s, "%s", file->path);
+    }
+    bool mapped = file->options.map && file->format == TN_FILE_SAFETENSORS;
+    if (!outline && !mapped && tn_file_count(file) > 1) require_room(s, file);
+    return read_all(s, file, outline);
+}
+
+tn_list *tn_load(tn_scope *s, const char *path, const tn_load_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "load")) return NULL;
+    return scope_leave(&call, read_chosen(s, tn_file_open(s, path, options), false));
+}
+
+tn_tensor *tn_load_tensor(tn_scope *s, const char *path, const tn_load_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "load_tensor")) return NULL;
+    tn_file *file = tn_file_open(s, path, options);
+    if (file && !file->sparse && !file->options.member && tn_file_count(file) != 1)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s: the file holds %zu tensors; name one with the option 'member'", path,
+                tn_file_count(file));
+    if (file) file->options.skip_unsupported = false;
+    return scope_leave(&call, tn_list_at(s, read_chosen(s, file, false), 0));
+}
+
+static tn_signature *sparse_signature(tn_scope *s, tn_file *file) {
+    sparse_outline outline = format_find(s, file->format)->outline_sparse(s, file);
+    scope_add_context(s, "%s", file->path);
+    tn_dtype dtype = file->options.dtype ? file->options.dtype : outline.dtype;
+    return tn_signature_of(s, &(tn_signature_entry){.shape = {outline.shape, 2}, .dtype = dtype}, 1);
+}
+
+tn_signature *tn_load_signature(tn_scope *s, const char *path, const tn_load_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "load_signature")) return NULL;
+    s->device = TN_CPU;
+    tn_file *file = tn_file_open(s, path, options);
+    if (file && file->sparse && !file->options.member) return scope_leave(&call, sparse_signature(s, file));
+    return scope_leave(&call, tn_list_signature(s, read_chosen(s, file, true)));
+}

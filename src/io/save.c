@@ -1,0 +1,62 @@
+/* Saving: what every format has in common. */
+#include "io/sink.h"
+
+#include <stdio.h>
+
+static const file_format *choose_format(tn_scope *s, const char *path, const tn_save_options *o) {
+    tn_file_format chosen = o->format ? o->format : format_of_name(path);
+    const file_format *format = format_find(s, chosen);
+    if (!format) return NULL;
+    if (o->dtype && !tn_dtype_size(o->dtype)) tn_fail(s, TN_ERR_DTYPE, "there is no dtype %d", (int)o->dtype);
+    if (format->archive && name_ends_with(path, ".gz"))
+        tn_fail(s, TN_ERR_UNSUPPORTED, "a %s file cannot be gzipped", format->name);
+    if (o->metadata_count && chosen != TN_FILE_SAFETENSORS)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s has no place for metadata; save as .safetensors", format->name);
+    if (o->compress && chosen != TN_FILE_NPZ && !name_ends_with(path, ".gz"))
+        tn_fail(s, TN_ERR_ARGUMENT, "the option 'compress' is for .npz, or for a name that ends in .gz");
+    return scope_ok(s) ? format : NULL;
+}
+
+static tn_list *with_names(tn_scope *s, tn_list *tensors) {
+    tn_list *named = tn_list_new(s);
+    for (size_t i = 0; i < tn_list_count(tensors); i++) {
+        char numbered[32];
+        snprintf(numbered, sizeof numbered, "arr_%zu", i);
+        const char *name = tn_list_name(tensors, i);
+        tn_list_append(s, named, name ? name : numbered, tn_list_at(s, tensors, i));
+    }
+    return named;
+}
+
+static void save_list(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *o) {
+    const file_format *format = choose_format(s, path, o);
+    if (!format) return;
+    if (format->archive)
+        tensors = with_names(s, tensors);
+    else if (tn_list_count(tensors) != 1)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s holds one tensor, and the list has %zu; save as .npz or .safetensors",
+                format->name, tn_list_count(tensors));
+    sink *out = sink_open(s, path, name_ends_with(path, ".gz"));
+    if (out) format->write(s, out, tensors, o);
+    sink_commit(s, out);
+}
+
+tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "save")) return tn_error(s);
+    if (!scope_require(s, path, "path")) return scope_finish(&call);
+    s->device = TN_CPU;
+    tn_save_options o;
+    if (scope_require(s, tensors, "tensors") && scope_read_options(s, &o, sizeof o, options))
+        save_list(s, path, tensors, &o);
+    scope_add_context(s, "%s", path);
+    return scope_finish(&call);
+}
+
+tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_save_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "save_tensor")) return tn_error(s);
+    scope_require(s, t, "the tensor");
+    tn_save(s, path, TN_LIST(s, {NULL, t}), options);
+    return scope_finish(&call);
+}

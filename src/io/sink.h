@@ -1,0 +1,28 @@
+/* A file being written. It grows under another name, and takes the place of the old one only when it is
+ * whole. */
+#ifndef TENON_IO_SINK_H
+#define TENON_IO_SINK_H
+
+#include "io/file.h"
+
+/* A handle. Freeing it before sink_commit removes what was written. */
+struct sink {
+    handle handle;
+    char *path;  /* with symbolic links followed */
+    char *draft; /* where the bytes go meanwhile; a library may replace that file with one of its own */
+    bool drafted;
+    int descriptor;
+    /* If set, the bytes pass through these. */
+    void *encoder;
+    bool (*encode)(void *encoder, const char *data, size_t bytes);
+    bool (*finish)(void *encoder);
+};
+
+sink *sink_open(tn_scope *s, const char *path, bool gzipped);
+
+/* Unbuffered. Does nothing in a failed scope. */
+bool sink_write(tn_scope *s, sink *out, const void *data, size_t bytes);
+
+void sink_commit(tn_scope *s, sink *out);
+
+#endif

@@ -1,0 +1,200 @@
+/* Reading and writing lines of numbers. */
+#include "io/text.h"
+
+#include "base/arithmetic.h"
+#include "base/number.h"
+#include "base/pool.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <tenon/view.h>
+
+enum { FIRST_GZIP_READ = 1 << 16, CHUNK_BYTES = 256 << 10, CHUNKS_PER_REPORT = 128 };
+
+typedef struct {
+    handle handle;
+    char *bytes;
+    size_t used, capacity;
+} text_buffer;
+
+static void buffer_destroy(void *object) {
+    memory_free(((text_buffer *)object)->bytes);
+}
+
+/* Leaves room for two more bytes. */
+static text_buffer *read_bytes(tn_scope *s, tn_file *file, int64_t most) {
+    source *in = source_open(s, file);
+    text_buffer *buffer = handle_new(s, sizeof *buffer, 0, buffer_destroy);
+    if (!buffer) return NULL;
+    int64_t step = file->gzipped ? FIRST_GZIP_READ : file->bytes + 1;
+    while ((step = smaller(step, most - (int64_t)buffer->used)) > 0) {
+        if (!memory_reserve(s, &buffer->bytes, &buffer->capacity, buffer->used + (size_t)step + 2, 1)) break;
+        char *fresh = buffer->bytes + buffer->used;
+        int64_t got = source_read_some(s, in, fresh, step);
+        buffer->used += (size_t)got;
+        if (memchr(fresh, '\0', (size_t)got))
+            tn_fail(s, TN_ERR_FORMAT,
+                    "the file holds NUL bytes, so it is binary or UTF-16; save it as UTF-8 text");
+        step = got < step || !scope_ok(s) ? 0 : (int64_t)buffer->used;
+    }
+    return scope_ok(s) ? buffer : NULL;
+}
+
+text_lines text_read(tn_scope *s, tn_file *file, int64_t most) {
+    text_buffer *buffer = read_bytes(s, file, most);
+    if (!buffer) return (text_lines){0};
+    char *begin = buffer->bytes, *end = begin + buffer->used;
+    *end = '\0';
+    for (char *at = begin; (at = strchr(at, '\r'));)
+        *at = at[1] == '\n' ? ' ' : '\n';
+    while ((int64_t)buffer->used == most && end > begin && end[-1] != '\n')
+        end--;
+    memcpy(end++, "\n", 2);
+    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+    if (strncmp(begin, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) begin += strlen(BYTE_ORDER_MARK);
+    return (text_lines){begin, end, 1};
+}
+
+typedef struct {
+    text_chunk *chunks;
+    char comment;
+} counting;
+
+/* Leaves the number of lines in place of the number of the first. */
+static void count_lines(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const counting *job = context;
+    for (text_chunk *chunk = job->chunks + begin; chunk < job->chunks + end; chunk++) {
+        text_lines rest = chunk->text;
+        for (; rest.begin < rest.end; text_advance(&rest))
+            chunk->rows += text_is_row(rest.begin, job->comment);
+        chunk->text.line = rest.line;
+    }
+}
+
+text_chunks text_split(tn_scope *s, text_lines text, char comment, bool whole) {
+    size_t most = (size_t)divide_up(text.end - text.begin, CHUNK_BYTES);
+    text_chunks split = {.chunks = scope_scratch(s, most, sizeof(text_chunk))};
+    while (split.chunks && text.begin < text.end) {
+        text_lines rest = text;
+        rest.begin = whole || text.end - text.begin <= CHUNK_BYTES ? text.end - 1 : text.begin + CHUNK_BYTES;
+        text_advance(&rest);
+        split.chunks[split.count++] = (text_chunk){.text = {text.begin, rest.begin, 0}};
+        text.begin = rest.begin;
+    }
+    pool_run(s, split.count, 1, count_lines, &(counting){split.chunks, comment});
+    for (int64_t i = 0; i < split.count; i++) {
+        text_chunk *chunk = &split.chunks[i];
+        int64_t lines = chunk->text.line;
+        chunk->text.line = text.line;
+        chunk->first_row = split.rows;
+        text.line += lines;
+        split.rows += chunk->rows;
+    }
+    return split;
+}
+
+typedef struct {
+    text_chunk *chunks;
+    void (*parse)(void *context, text_chunk *chunk);
+    void *context;
+} parsing;
+
+static void parse_chunks(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const parsing *job = context;
+    for (int64_t i = begin; i < end; i++)
+        job->parse(job->context, &job->chunks[i]);
+}
+
+bool text_parse(tn_scope *s, const tn_file *file, text_chunks split,
+                void (*parse)(void *context, text_chunk *chunk), void *context) {
+    for (int64_t done = 0; done < split.count && scope_ok(s);) {
+        int64_t end = smaller(done + CHUNKS_PER_REPORT, split.count);
+        pool_run(s, end - done, 1, parse_chunks, &(parsing){split.chunks + done, parse, context});
+        for (; done < end; done++)
+            if (*split.chunks[done].problem) tn_fail(s, TN_ERR_FORMAT, "%s", split.chunks[done].problem);
+        progress_report(&file->options.progress, done, split.count);
+    }
+    return scope_ok(s);
+}
+
+void text_complain(text_chunk *chunk, const char *format, ...) {
+    if (*chunk->problem) return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(chunk->problem, sizeof chunk->problem, format, arguments);
+    va_end(arguments);
+}
+
+tn_dtype text_wide_dtype(tn_dtype dtype) {
+    if (tn_dtype_kind(dtype) == TN_KIND_FLOAT) return TN_F64;
+    return dtype == TN_U64 ? TN_U64 : TN_I64;
+}
+
+const char *text_read_number(const char *at, tn_dtype wide, text_number *value) {
+    const char *end;
+    double real = number_parse(at, &end);
+    if (end == at) return NULL;
+    value->f64 = real;
+    if (wide == TN_F64) return end;
+    if (wide == TN_U64 && real < 0) return NULL;
+    if (fabs(real) < 0x1p53) {
+        value->i64 = (int64_t)real;
+        return real == trunc(real) ? end : NULL;
+    }
+    /* A double may have lost the last digits. */
+    char *digits_end;
+    errno = 0;
+    value->u64 = wide == TN_U64 ? strtoull(at, &digits_end, 10) : (uint64_t)strtoll(at, &digits_end, 10);
+    return errno == 0 && digits_end == end ? end : NULL;
+}
+
+array_slab text_slab_at(tn_scope *s, tn_tensor *t, tn_dtype dtype, int64_t first) {
+    array_slab slab = array_slab_at(s, t, dtype, first, TEXT_SLAB);
+    tn_tensor *narrow = tn_borrow(s, dtype, TN_SHAPE(slab.count), slab.data, slab.bytes);
+    return array_slab_at(s, narrow, text_wide_dtype(dtype), 0, TEXT_SLAB);
+}
+
+char *text_put_number(char *out, tn_dtype wide, text_number value, char after) {
+    int length;
+    if (wide == TN_I64) {
+        length = snprintf(out, TEXT_NUMBER_ROOM, "%" PRId64, value.i64);
+    } else if (wide == TN_U64) {
+        length = snprintf(out, TEXT_NUMBER_ROOM, "%" PRIu64, value.u64);
+    } else {
+        double real = isnan(value.f64) ? NAN : value.f64;
+        length = number_format(out, TEXT_NUMBER_ROOM, "%.15g", real);
+        if (number_parse(out, NULL) != real) length = number_format(out, TEXT_NUMBER_ROOM, "%.17g", real);
+    }
+    out[length] = after;
+    return out + length + 1;
+}
+
+tn_tensor *text_as_matrix(tn_scope *s, tn_tensor *t) {
+    if (tn_rank(t) > 2)
+        tn_fail(s, TN_ERR_SHAPE, "the format holds a matrix, and the tensor has %d axes; save as .npy",
+                tn_rank(t));
+    return tn_reshape(s, t, tn_rank(t) == 2 ? tn_shape(t) : TN_SHAPE(tn_count(t), 1));
+}
+
+void text_write_table(tn_scope *s, sink *out, tn_tensor *t, int64_t width, char separator,
+                      const tn_save_options *options) {
+    tn_dtype dtype = array_saved_dtype(t, options), wide = text_wide_dtype(dtype);
+    char *text = scope_scratch(s, TEXT_SLAB, TEXT_NUMBER_ROOM);
+    tn_mark mark = tn_scope_mark(s);
+    for (int64_t done = 0; done < tn_count(t) && scope_ok(s);) {
+        array_slab slab = text_slab_at(s, t, dtype, done);
+        char *end = text;
+        for (int64_t i = 0; i < slab.count; i++)
+            end = text_put_number(end, wide, ((const text_number *)slab.data)[i],
+                                  (char)(++done % width ? separator : '\n'));
+        sink_write(s, out, text, (size_t)(end - text));
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        progress_report(&options->progress, done, tn_count(t));
+    }
+}
