@@ -2,7 +2,7 @@
 #ifndef TENON_SYSTEM_H
 #define TENON_SYSTEM_H
 
-#include <tenon/core.h>
+#include <tenon/scope.h>
 
 /** The version of the library that is loaded. TN_VERSION is that of the headers. */
 TN_API const char *tn_version(void);
@@ -18,5 +18,17 @@ TN_API size_t tn_cache_bytes(void);
 
 /** Returns freed buffers to the system until at most `bytes` are kept. */
 TN_API void tn_cache_trim(size_t bytes);
+
+/** How many NVIDIA GPUs there are: TN_CUDA(0) and onwards. 0 if there is no driver. */
+TN_API int tn_cuda_count(void);
+
+/** Waits until a device has done all that it was given, and reports any error that it met. */
+TN_API tn_status tn_device_wait(tn_scope *s, tn_device device);
+
+/**
+ * Makes a CUDA stream wait for all that the device has been given so far, without holding up the caller.
+ * Tenon works on the legacy default stream, which NULL stands for.
+ */
+TN_API tn_status tn_stream_wait(tn_scope *s, tn_device device, void *stream);
 
 #endif

@@ -13,9 +13,7 @@ shape_label device_describe(tn_device device) {
 
 const backend *backend_of(tn_scope *s) {
     if (!scope_ok(s)) return NULL;
-    if (s->device == TN_CPU) return &cpu_backend;
-    tn_fail(s, TN_ERR_UNSUPPORTED, "this build has no back end for %s", DEVICE_LABEL(s->device));
-    return NULL;
+    return s->device == TN_CPU ? &cpu_backend : &cuda_backend;
 }
 
 void backend_lacks_kernel(tn_scope *s) {

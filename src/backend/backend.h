@@ -15,6 +15,10 @@ typedef struct backend {
      * it. */
     void (*transfer)(tn_scope *s, tn_tensor *to, const tn_tensor *from);
 
+    /* Makes `stream`, or the caller if that is NULL, wait for the work so far. Nor has the host need of this.
+     */
+    void (*wait)(tn_scope *s, void *stream);
+
     /*
      * Runs a pruned program over a shape that is not empty. Each output has that shape, the dtype of its step
      * and any strides. It overlaps no input, unless the two have exactly the same layout.
@@ -35,7 +39,7 @@ typedef struct backend {
     const struct sparse_entries *sparse;
 } backend;
 
-/* That of the scope's present device. NULL if the scope has failed, or fails now for want of the device. */
+/* That of the scope's present device. NULL if the scope has failed. */
 const backend *backend_of(tn_scope *s);
 
 /* The same for one family. Where the device lacks it, the error is TN_ERR_UNSUPPORTED. */
@@ -53,6 +57,6 @@ shape_label device_describe(tn_device device);
 #define DEVICE_LABEL(device) (device_describe(device).text)
 
 /* The back ends, each defined in its own folder. */
-extern const backend cpu_backend;
+extern const backend cpu_backend, cuda_backend;
 
 #endif

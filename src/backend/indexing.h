@@ -19,7 +19,8 @@ struct index_entries {
     /*
      * out[i] = stride * indices[i], where a negative index first has `size` added. Both are contiguous and
      * of one shape; `out` is i64 and `indices` of any integer dtype. Returns the first i whose index is
-     * outside [-size, size), or -1; it raises no error for that.
+     * outside [-size, size), or -1; it raises no error for that. A GPU may instead give it offset 0, and fail
+     * at the next read.
      */
     int64_t (*locate)(tn_scope *s, tn_tensor *out, tn_tensor *indices, int64_t size, int64_t stride);
 
@@ -28,8 +29,9 @@ struct index_entries {
 
     /*
      * Stores or adds `values`, which broadcast to `origin`, have any strides and overlap nothing written.
-     * Places that share an element take their turns in row-major order, so the last store wins. Both are of
-     * one dtype, except that f32 may be added to f64. Adding takes neither bool nor 16-bit floats.
+     * Places that share an element take their turns in row-major order, so the last store wins; a GPU may add
+     * in any order. Both are of one dtype, except that f32 may be added to f64. Adding takes neither bool nor
+     * 16-bit floats.
      */
     void (*scatter)(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tensor *values, scatter_mode mode);
 

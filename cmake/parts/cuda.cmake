@@ -1,0 +1,15 @@
+# The CUDA back end needs no toolkit to build. Its kernels, and the formulas that it shares with the CPU, go into the
+# library as text for NVRTC.
+file(GLOB cuda_texts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/cuda/kernels/*)
+list(APPEND cuda_texts tensor/convert.h backend/maths.h backend/philox.h)
+
+foreach(file IN LISTS cuda_texts)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${file})
+  file(READ src/${file} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  string(APPEND cuda_names "\"${file}\",\n")
+  string(APPEND cuda_arrays "(const char[]){${bytes}0},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/cuda_headers.h CONTENT
+     "static const char *const header_names[] = {\n${cuda_names}};\nstatic const char *const header_texts[] = {\n${cuda_arrays}};\n")
+target_include_directories(tenon_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,0 +1,145 @@
+/* The text of casts, formulas and whole programs. */
+#include "cuda/source.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void source_add(source_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t added =
+        (size_t)vsnprintf(text->start + text->length, text->capacity - text->length, format, arguments);
+    va_end(arguments);
+    text->length = (size_t)smaller((int64_t)(text->length + added), (int64_t)text->capacity - 1);
+}
+
+const char *source_type(tn_dtype dtype) {
+    static const char *const types[DTYPE_END] = {
+        [TN_BOOL] = "uint8_t", [TN_I8] = "int8_t",    [TN_I16] = "int16_t",   [TN_I32] = "int32_t",
+        [TN_I64] = "int64_t",  [TN_U8] = "uint8_t",   [TN_U16] = "uint16_t",  [TN_U32] = "uint32_t",
+        [TN_U64] = "uint64_t", [TN_F16] = "uint16_t", [TN_BF16] = "uint16_t", [TN_F32] = "float",
+        [TN_F64] = "double"};
+    return types[dtype];
+}
+
+void source_add_cast(source_text *text, const char *value, tn_dtype from, tn_dtype to) {
+    const char *type = source_type(to), *from_name = tn_dtype_name(from), *to_name = tn_dtype_name(to);
+    if (from == TN_BOOL || to == TN_BOOL)
+        source_add(text, "(%s)(%s != 0)", type, value);
+    else if (dtype_is_half(to) && from != TN_F32)
+        source_add(text, "%s_from_f32(odd_from_%s(%s))", to_name, from_name, value);
+    else if (dtype_is_half(to) || dtype_is_half(from))
+        source_add(text, "%s_from_%s(%s)", to_name, from_name, value);
+    else if (dtype_is_float(from) && !dtype_is_float(to))
+        source_add(text, "saturate<%s>(%s)", type, value);
+    else
+        source_add(text, "(%s)%s", type, value);
+}
+
+enum {
+    FOR_BOOLS = TAKES_BOOLS,
+    FOR_INTEGERS = TAKES_INTEGERS,
+    FOR_BITS = TAKES_BITS,
+    FOR_NUMBERS = TAKES_NUMBERS,
+    FOR_ANYTHING = TAKES_ANYTHING,
+    FOR_SIGNED = 1 << TN_KIND_SIGNED,
+    FOR_UNSIGNED = 1 << TN_KIND_UNSIGNED,
+    FOR_FLOATS = 1 << TN_KIND_FLOAT,
+};
+
+static const struct {
+    uint8_t kind, operation, index, dtype_kinds;
+    const char *text;
+} formulas[] = {
+#define FORMULA(name, kinds, formula) {STEP_APPLY, OP_##name, 0, FOR_##kinds, #formula},
+#define PREDICATE(name, kinds, formula) {STEP_APPLY, OP_##name, 0, FOR_##kinds, #formula},
+#define GRADIENT(name, by, reads, formula) {STEP_DERIVE, OP_##name, by, FOR_FLOATS, #formula},
+#define PASSES_GRADIENT(name, by)
+#include "backend/formulas.def"
+};
+
+/* A block that gives formulas.def the names that it expects. */
+static void add_formula(source_text *text, const program_step *step, int number, tn_dtype dtype) {
+    static const char *const names[STEP_ARGUMENTS] = {"a", "b", "y", "dy"};
+    source_add(text,
+               "0;\n#undef OWN\n#undef LIBM\n#define OWN(f) f##_%s\n#define LIBM(function) function%s\n",
+               tn_dtype_name(dtype), dtype == TN_F32 ? "##f" : "");
+    source_add(text, "{ typedef %s T; typedef uint%d_t U;", source_type(dtype),
+               dtype_size(dtype) == 8 ? 64 : 32);
+    for (int k = 0; k < STEP_ARGUMENTS; k++)
+        source_add(text, " const T %s = v%d%s;", names[k], step->arguments[k],
+                   dtype == TN_BOOL ? " != 0" : "");
+    for (size_t i = 0; i < COUNT_OF(formulas); i++)
+        if (formulas[i].kind == step->kind && formulas[i].operation == step->operation &&
+            formulas[i].index == step->index && formulas[i].dtype_kinds >> tn_dtype_kind(dtype) & 1)
+            source_add(text, " v%d = (%s)(%s); }", number, source_type(step->dtype), formulas[i].text);
+}
+
+static void add_steps(source_text *text, const program_key *p) {
+    for (int i = 0, constants = 0; i < p->step_count; i++) {
+        const program_step *step = &p->steps[i];
+        const uint8_t *in = step->arguments;
+        char first[8];
+        snprintf(first, sizeof first, "v%d", in[0]);
+        source_add(text, "%s v%d = ", source_type(step->dtype), i);
+        switch (step->kind) {
+        case STEP_INPUT: source_add(text, "in%d.lanes[lane]", step->index); break;
+        case STEP_CONSTANT:
+            source_add(text, "from_bits<%s>(args.constants[%d])", source_type(step->dtype), constants++);
+            break;
+        case STEP_CAST: source_add_cast(text, first, p->steps[in[0]].dtype, step->dtype); break;
+        case STEP_SELECT: source_add(text, "v%d ? v%d : v%d", in[0], in[1], in[2]); break;
+        default: add_formula(text, step, i, p->steps[in[0]].dtype);
+        }
+        source_add(text, ";\n");
+    }
+}
+
+static void add_loads(source_text *text, const program_key *p) {
+    for (const program_step *step = p->steps; step < p->steps + p->step_count; step++)
+        if (step->kind == STEP_INPUT)
+            source_add(text, "const auto in%d = %s<%s>(at[%d]);\n", step->index,
+                       p->splats >> step->index & 1 ? "splat" : "load", source_type(step->dtype),
+                       step->index);
+}
+
+static void add_map(source_text *text, const program_key *p) {
+    source_add(text, "static inline void evaluate(const arguments &args, char *const *at) {\n");
+    add_loads(text, p);
+    for (int k = 0; k < p->output_count; k++)
+        source_add(text, "pack<%s> out%d;\n", source_type(p->steps[p->results[k]].dtype), k);
+    source_add(text, "#pragma unroll\nfor (int lane = 0; lane < WIDTH; lane++) {\n");
+    add_steps(text, p);
+    for (int k = 0; k < p->output_count; k++)
+        source_add(text, "out%d.lanes[lane] = v%d;\n", k, p->results[k]);
+    source_add(text, "}\n");
+    for (int k = 0; k < p->output_count; k++)
+        source_add(text, "store(at[%d], out%d);\n", p->input_count + k, k);
+    source_add(text, "}\n#include \"cuda/kernels/map.cu\"\n");
+}
+
+static void add_reduction(source_text *text, const program_key *p) {
+    tn_dtype carried = reduction_dtype(p->reduction, p->steps[p->results[0]].dtype);
+    source_add(text, "#define KEPT_RANK %d\n#define REDUCTION %d\ntypedef %s Total;\n", p->kept_rank,
+               p->reduction, source_type(carried));
+    source_add(
+        text,
+        "static inline Total evaluate(const arguments &args, char *const *at) {\nconst int lane = 0;\n");
+    add_loads(text, p);
+    add_steps(text, p);
+    source_add(text, "return v%d;\n}\n#include \"cuda/kernels/reduce.cu\"\n", p->results[0]);
+}
+
+void source_of_program(source_text *text, const void *key) {
+    const program_key *p = key;
+    int constants = 0;
+    for (int i = 0; i < p->step_count; i++)
+        constants += p->steps[i].kind == STEP_CONSTANT;
+    source_add(
+        text,
+        "#define OPERANDS %d\n#define CONSTANTS %d\n#define RANK %d\n#define WIDTH %d\n#define COUNT %s\n",
+        p->input_count + p->output_count, constants, p->rank, p->width,
+        p->wide_counts ? "uint64_t" : "uint32_t");
+    source_add(text, "#include \"cuda/kernels/program.cuh\"\n");
+    (p->kept_rank ? add_reduction : add_map)(text, p);
+}
