@@ -146,7 +146,7 @@ static INLINED float log_f32(float x) {
     p = multiply_add(p, f, -0.49999988F);
     float y = multiply_add(n, LN_2_HIGH, multiply_add(p, f * f, n * LN_2_LOW) + f);
     float special = x < 0 ? f32_of_bits(0x7fc00000) : x == 0 ? -(float)INFINITY : x;
-    return (x > 0) & (x < (float)INFINITY) ? y : special;
+    return ((x > 0) & (x < (float)INFINITY)) ? y : special;
 }
 
 static INLINED float tanh_f32(float x) {

@@ -92,7 +92,8 @@ tn_signature *tn_signature_of(tn_scope *s, const tn_signature_entry *entries, si
 tn_signature *tn_list_signature(tn_scope *s, tn_list *list) {
     scope_call call;
     if (!scope_enter(&call, s, "list_signature")) return NULL;
-    tn_signature *signature = scope_require(s, list, "list") ? signature_begin(s) : NULL;
+    scope_require(s, list, "list");
+    tn_signature *signature = signature_begin(s);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(list); i++) {
         tn_tensor *t = tn_list_at(s, list, i);
         tn_signature_entry entry = {

@@ -83,8 +83,7 @@ static void check_list(tn_scope *s, const tn_signature *signature, tn_list *list
         tn_fail(s, TN_ERR_ARGUMENT, "the counts of entries differ: expected %zu (%.400s), got %zu (%.400s)",
                 signature->count, signature->text, tn_list_count(list),
                 tn_signature_text(tn_list_signature(s, list)));
-    checker c = {.signature = signature};
-    if (signature->symbols.count) c.bindings = scope_scratch(s, signature->symbols.count, sizeof(binding));
+    checker c = {signature, scope_scratch(s, signature->symbols.count, sizeof(binding)), 0};
     for (size_t i = 0; scope_ok(s) && i < signature->count; i++) {
         check_name(s, i, signature->entries[i].name, tn_list_name(list, i));
         tn_tensor *t = tn_list_at(s, list, i);

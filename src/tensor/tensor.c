@@ -23,7 +23,7 @@ tn_tensor *tensor_over(tn_scope *s, storage *memory, void *data, tn_dtype dtype,
     t->count = shape_product(shape, 0, t->rank);
     t->contiguous = true;
     shape_row_major(shape, t->strides);
-    for (int axis = 0; axis < t->rank; axis++) {
+    for (size_t axis = 0; axis < shape.count; axis++) {
         t->shape[axis] = shape.values[axis];
         /* A stride that is never stepped along keeps its row-major value, whatever was asked for. */
         if (!strides || t->count == 0 || t->shape[axis] == 1 || strides[axis] == t->strides[axis]) continue;

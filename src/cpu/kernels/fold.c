@@ -7,8 +7,8 @@
 #define PRODUCT(a, b) ((a) * (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define MIN_OR_NAN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
-#define MAX_OR_NAN(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+#define MIN_OR_NAN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
+#define MAX_OR_NAN(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
 
 #define ROW(T, row) ((const T *)((const char *)x + (row)*row_stride))
 
