@@ -3,10 +3,13 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The static library needs real objects, whose symbols can be made local.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+# Results must not depend on the flags of whoever builds Tenon.
+add_compile_options(-fno-fast-math -ffp-contract=off)
 if(TENON_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
