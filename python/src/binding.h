@@ -69,6 +69,9 @@ enum { LONG_WORK = 1 << 15 };
 /* The scope to work in, with the GIL released if the work is long. Convert every argument first. */
 tn_scope *call_work(call *c);
 
+/* tn_set_recording for every call that this thread begins from now on. */
+bool thread_set_recording(bool on);
+
 /* An axis out of range: both a ValueError and an IndexError, as in NumPy. */
 extern PyObject *axis_error;
 

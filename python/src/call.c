@@ -30,10 +30,19 @@ static workspace *workspace_new(void) {
     return made;
 }
 
+static _Thread_local bool recording = true;
+
+bool thread_set_recording(bool on) {
+    bool before = recording;
+    recording = on;
+    return before;
+}
+
 void call_begin(call *c) {
     workspace *taken = idle ? idle : workspace_new();
     if (taken) idle = taken->next;
     *c = (call){.s = taken ? taken->s : NULL, .workspace = taken};
+    tn_set_recording(c->s, recording);
 }
 
 bool call_ok(call *c) {
@@ -121,6 +130,7 @@ void *call_memory(call *c, size_t count, size_t size) {
 void call_on(call *c, tn_device device) {
     if (device == TN_CPU || c->device_scope || !call_ok(c)) return;
     c->s = c->device_scope = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = device));
+    tn_set_recording(c->s, recording);
     c->is_long = true;
 }
 

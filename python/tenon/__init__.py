@@ -18,9 +18,13 @@ from ._creation import *
 from ._dtypes import *
 from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._elementwise import *
+from ._gradients import *
 from ._indexing import *
+from ._layers import *
+from ._optimisers import *
 from ._products import *
 from ._random import *
+from ._recording import *
 from ._reductions import *
 from ._signature import *
 from ._sorting import *

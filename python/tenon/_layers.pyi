@@ -1,0 +1,29 @@
+from typing import SupportsIndex
+
+from ._core import Tensor
+from ._typing import Ints, TensorLike
+
+def linear(x: TensorLike, weight: TensorLike, /, bias: TensorLike | None = None) -> Tensor: ...
+def conv2d(
+    x: TensorLike,
+    weight: TensorLike,
+    /,
+    bias: TensorLike | None = None,
+    *,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    groups: SupportsIndex = 1,
+) -> Tensor: ...
+def max_pool2d(
+    x: TensorLike, /, window: Ints, *, stride: Ints | None = None, padding: Ints = 0, dilation: Ints = 1
+) -> Tensor: ...
+def avg_pool2d(
+    x: TensorLike, /, window: Ints, *, stride: Ints | None = None, padding: Ints = 0, dilation: Ints = 1
+) -> Tensor: ...
+def embedding(table: TensorLike, ids: TensorLike, /) -> Tensor: ...
+def layer_norm(
+    x: TensorLike, weight: TensorLike, bias: TensorLike, /, *, epsilon: float = 1e-05
+) -> Tensor: ...
+def cross_entropy(logits: TensorLike, targets: TensorLike, /) -> Tensor: ...
+def mean_squared_error(predictions: TensorLike, targets: TensorLike, /) -> Tensor: ...

@@ -1,0 +1,98 @@
+/* The layers of networks, and losses. */
+#include "binding.h"
+
+/* One integer for both the height and the width, or one for each. The library would take a 0 as its default.
+ */
+static void as_pair(call *c, PyObject *object, const char *name, int lowest, int64_t pair[2]) {
+    tn_ints given = as_ints(c, object);
+    if (given.count != 1 && given.count != 2)
+        call_raise(c, PyExc_ValueError, "%s must be an integer or a pair of them, got %R", name, object);
+    for (size_t side = 0; side < 2 && call_ok(c); side++)
+        if ((pair[side] = given.values[given.count == 2 ? side : 0]) < lowest)
+            call_raise(c, PyExc_ValueError, "%s must be %d or more, got %R", name, lowest, object);
+}
+
+FUNCTION(linear, "x, weight, /, bias=None", "x @ weight.T + bias, for a weight of shape (outputs, inputs).") {
+    tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]);
+    tn_tensor *bias = arg[2] == Py_None ? NULL : as_tensor(c, arg[2]);
+    call_weigh_shape(c, TN_SHAPE(tn_count(x), tn_count(weight)));
+    tn_scope *s = call_work(c);
+    return give_tensor(c, bias ? tn_linear(s, x, weight, bias)
+                               : tn_matmul(s, x, tn_matrix_transpose(s, weight)));
+}
+
+FUNCTION(conv2d, "x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, groups=1",
+         "Slides a weight (outputs, channels / groups, rows, columns) over images (batch, channels, height, "
+         "width).") {
+    tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]);
+    tn_conv2d_options options = {.size = sizeof options, .groups = as_int(c, arg[6])};
+    if (arg[2] != Py_None) options.bias = as_tensor(c, arg[2]);
+    as_pair(c, arg[3], "stride", 1, options.stride);
+    as_pair(c, arg[4], "padding", 0, options.padding);
+    as_pair(c, arg[5], "dilation", 1, options.dilation);
+    if (options.groups < 1) call_raise(c, PyExc_ValueError, "groups must be 1 or more, got %R", arg[6]);
+    call_weigh(c, LONG_WORK);
+    return give_tensor(c, tn_conv2d(call_work(c), x, weight, &options));
+}
+
+static PyObject *pool(call *c, PyObject *const *arg,
+                      tn_tensor *(*operation)(tn_scope *, tn_tensor *, int64_t, int64_t,
+                                              const tn_pool2d_options *)) {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    tn_pool2d_options options = {.size = sizeof options};
+    int64_t window[2] = {0, 0};
+    as_pair(c, arg[1], "window", 1, window);
+    if (arg[2] != Py_None) as_pair(c, arg[2], "stride", 1, options.stride);
+    as_pair(c, arg[3], "padding", 0, options.padding);
+    as_pair(c, arg[4], "dilation", 1, options.dilation);
+    return give_tensor(c, operation(call_work(c), x, window[0], window[1], &options));
+}
+
+FUNCTION(max_pool2d, "x, /, window, *, stride=None, padding=0, dilation=1",
+         "The largest in each window over the last two axes. By default the windows abut.") {
+    return pool(c, arg, tn_max_pool2d);
+}
+
+FUNCTION(avg_pool2d, "x, /, window, *, stride=None, padding=0, dilation=1",
+         "The mean of each window over the last two axes, with padding counted as zeros.") {
+    return pool(c, arg, tn_avg_pool2d);
+}
+
+FUNCTION(embedding, "table, ids, /", "The rows of the matrix `table` that the integers `ids` name.") {
+    tn_tensor *table = as_tensor(c, arg[0]), *ids = as_tensor(c, arg[1]);
+    return give_tensor(c, tn_embedding(call_work(c), table, ids));
+}
+
+FUNCTION(
+    layer_norm, "x, weight, bias, /, *, epsilon=1e-05",
+    "Gives `x` mean 0 and variance 1 over as many last axes as `weight` has, then scales and shifts it.") {
+    tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]), *bias = as_tensor(c, arg[2]);
+    double epsilon = as_double(c, arg[3]);
+    return give_tensor(c, tn_layer_norm(call_work(c), x, weight, bias, epsilon));
+}
+
+FUNCTION(
+    cross_entropy, "logits, targets, /",
+    "The mean of -log softmax(logits)[class] along the last axis. Targets are classes, or probabilities.") {
+    tn_tensor *logits = as_tensor(c, arg[0]), *targets = as_tensor(c, arg[1]);
+    return give_tensor(c, tn_cross_entropy(call_work(c), logits, targets));
+}
+
+FUNCTION(mean_squared_error, "predictions, targets, /",
+         "The mean of (predictions - targets)**2, for equal shapes.") {
+    tn_tensor *predictions = as_tensor(c, arg[0]), *targets = as_tensor(c, arg[1]);
+    return give_tensor(c, tn_mean_squared_error(call_work(c), predictions, targets));
+}
+
+TOPIC(layers) {
+    static PyMethodDef functions[] = {ENTRY(linear),
+                                      ENTRY(conv2d),
+                                      ENTRY(max_pool2d),
+                                      ENTRY(avg_pool2d),
+                                      ENTRY(embedding),
+                                      ENTRY(layer_norm),
+                                      ENTRY(cross_entropy),
+                                      ENTRY(mean_squared_error),
+                                      {0}};
+    return PyModule_AddFunctions(module, functions);
+}
