@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <tenon/create.h>
+#include <tenon/elementwise.h>
 #include <tenon/view.h>
 
 static tn_tensor *like(tn_scope *s, const char *name, tn_tensor *x,
@@ -73,9 +74,11 @@ tn_tensor *tn_linspace(tn_scope *s, tn_dtype dtype, double start, double stop, i
     op_call call;
     if (!op_begin(&call, s, "linspace", NO_OPERANDS)) return NULL;
     if (count < 0) tn_fail(s, TN_ERR_ARGUMENT, "the count %" PRId64 " is negative", count);
-    double gaps = fmax((double)count - endpoint, 1), step = (stop - start) / gaps;
-    if (isinf(step)) step = stop / gaps - start / gaps;
-    tn_tensor *range = iota(s, TN_F64, count, (element){.f64 = start}, (element){.f64 = step});
+    /* Where the distance overflows, half of it does not. */
+    double scale = isinf(stop - start) ? 2 : 1, gaps = fmax((double)count - endpoint, 1);
+    element first = {.f64 = start / scale}, step = {.f64 = (stop / scale - start / scale) / gaps};
+    tn_tensor *range = iota(s, TN_F64, count, first, step);
+    if (scale != 1) range = tn_multiply(s, range, tn_float(s, scale));
     /* The ends are exact, however the step was rounded. */
     tn_assign(s, tn_slice(s, range, 0, 0, 1, 1), tn_float(s, start));
     if (endpoint && count > 1) tn_assign(s, tn_select(s, range, 0, -1), tn_float(s, stop));
@@ -138,6 +141,8 @@ tn_tensor *tn_one_hot(tn_scope *s, tn_dtype dtype, tn_tensor *labels, int64_t cl
     fusion f;
     fusion_begin(&f, s);
     term label = term_cast(&f, term_of(&f, tn_expand_dims(s, labels, TN_AXES(-1))), TN_I64);
-    term hot = term_binary(&f, OP_equal, label, term_of(&f, tn_arange(s, TN_I64, 0, classes, 1)));
+    tn_tensor *each_class = labels->count ? tn_arange(s, TN_I64, 0, classes, 1) : tn_int(s, 0);
+    term hot = term_binary(&f, OP_equal, label, term_of(&f, each_class));
+    fusion_cover(&f, TN_SHAPE(classes));
     return op_end(&call, fusion_map(&f, term_cast(&f, hot, dtype)));
 }
