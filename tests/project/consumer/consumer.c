@@ -33,9 +33,16 @@ static void use_the_macros(tn_scope *s) {
     tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
 }
 
+static void use_an_index(tn_scope *s) {
+    tn_tensor *x = tn_zeros(s, TN_U8, TN_SHAPE(2, 3, 4, 5)), *rows = tn_arange(s, TN_I64, 0, 2, 1);
+    tn_tensor *part = tn_index(s, x, TN_INDEX(TN_BY(rows), TN_WHOLE, TN_NEW_AXIS, TN_RANGE(1, 3, 1)));
+    expect(s, tn_count(tn_index(s, part, TN_INDEX(TN_ELLIPSIS, TN_AT(-1)))) == 12, "the index");
+}
+
 int main(void) {
     tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 2, .device = TN_CPU));
     use_the_macros(s);
+    use_an_index(s);
     expect(s, strcmp(tn_version(), TN_VERSION) == 0, "the version");
     int status = tn_error(s);
     puts(status ? tn_error_message(s) : tn_version());
