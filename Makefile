@@ -4,6 +4,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = cmake --log-level=WARNING --preset
 BUILD = cmake --build --parallel $(JOBS) --preset
 VENV = build/venv/bin
+# CI may skip nothing, so it also installs the large peers and data.
+PYTHON_REQUIREMENTS = tests/python/requirements$(if $(CI),-peers).txt
+TEST_PACKAGES = tests $(if $(CI),data)
 
 .NOTPARALLEL:
 .PHONY: all demo install bench accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
@@ -37,15 +40,15 @@ define run_preset
 endef
 
 test-c:
-	@scripts/require compiler libraries tests
+	@scripts/require compiler libraries $(TEST_PACKAGES)
 	$(call run_preset,test)
 
 test-sanitize:
-	@scripts/require compiler libraries tests
+	@scripts/require compiler libraries $(TEST_PACKAGES)
 	$(call run_preset,sanitize)
 
 test-minimal:
-	@scripts/require compiler tests clang
+	@scripts/require compiler $(TEST_PACKAGES) clang
 	$(call run_preset,minimal)
 
 test-aarch64:
@@ -54,7 +57,7 @@ test-aarch64:
 
 test-python:
 	@scripts/require compiler libraries python
-	@scripts/require-python tests/python/requirements.txt
+	@scripts/require-python $(PYTHON_REQUIREMENTS)
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/pip install --quiet --disable-pip-version-check .
 	$(VENV)/pytest
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
