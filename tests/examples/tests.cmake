@@ -1,0 +1,24 @@
+# The examples, run as a user would run them.
+if(NOT TENON_BUILD_PROGRAMS)
+  return()
+endif()
+
+# NumPy and SciPy get the same score.
+foreach(isa IN LISTS tenon_isas)
+  foreach(threads 1 2)
+    set(name examples/label_propagation/${isa}/${threads})
+    add_test(NAME ${name} COMMAND label_propagation)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "TENON_ISA=${isa};TENON_THREADS=${threads}"
+                         PASS_REGULAR_EXPRESSION "^1603/1747 .*threads: ${threads}\n$")
+  endforeach()
+endforeach()
+
+function(add_refusal name message)
+  add_test(NAME examples/label_propagation/${name} COMMAND label_propagation ${ARGN}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/data/digits)
+  set_tests_properties(examples/label_propagation/${name} PROPERTIES PASS_REGULAR_EXPRESSION ${message})
+endfunction()
+
+add_refusal(missing_file "absent.npy" images.npy absent.npy)
+add_refusal(swapped_files "1797 samples, but images.npy has 115008 labels" labels.npy images.npy)
+add_refusal(unknown_device "^usage" --device abacus)
