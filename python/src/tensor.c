@@ -61,6 +61,28 @@ QUERY(to_float, give_item(c, t, PyNumber_Float), )
 QUERY(to_int, give_item(c, t, PyNumber_Long), )
 QUERY(to_index, give_index(c, t), )
 
+static PyObject *give_text(call *c, tn_tensor *t, const tn_print_options *options) {
+    size_t length = tn_format(c->s, t, options, NULL, 0);
+    char *text = call_memory(c, length + 1, 1);
+    tn_format(c->s, t, options, text, length + 1);
+    return call_ok(c) ? PyUnicode_FromString(text) : NULL;
+}
+
+static PyObject *give_repr(call *c, tn_tensor *t) {
+    static const char opening[] = "Tensor(";
+    PyObject *elements = call_keep(
+        c, give_text(c, t, TN_OPTIONS(tn_print_options, .bare = true, .indent = sizeof opening - 1)));
+    PyObject *shape = call_keep(c, give_ints(c, tn_shape(t))),
+             *device = call_keep(c, give_device(c, tn_device_of(t)));
+    if (!call_ok(c)) return NULL;
+    const char *format =
+        tn_device_of(t) == TN_CPU ? "%s%U, shape=%R, dtype=%R)" : "%s%U, shape=%R, dtype=%R, device=%R)";
+    return PyUnicode_FromFormat(format, opening, elements, shape, dtype_object(tn_dtype_of(t)), device);
+}
+
+QUERY(to_str, give_text(c, t, TN_OPTIONS(tn_print_options, .bare = true)), )
+QUERY(to_repr, give_repr(c, t), )
+
 static int to_bool(PyObject *self) {
     call c;
     call_begin(&c);
@@ -152,6 +174,8 @@ int add_tensor_type(PyObject *module) {
              "A typed, strided view of counted storage. asarray and the other functions make one."),
         SLOT(Py_tp_getset, properties),
         SLOT(Py_tp_methods, methods),
+        SLOT(Py_tp_str, to_str),
+        SLOT(Py_tp_repr, to_repr),
         SLOT(Py_nb_bool, to_bool),
         SLOT(Py_nb_int, to_int),
         SLOT(Py_nb_float, to_float),
