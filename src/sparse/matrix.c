@@ -52,16 +52,21 @@ bool sparse_require_alike(tn_scope *s, const tn_sparse *a, const tn_sparse *b) {
     return scope_ok(s);
 }
 
+/* A u64 wraps. */
+static int64_t extreme(tn_scope *s, tn_tensor *x,
+                       tn_tensor *(*reduce)(tn_scope *, tn_tensor *, tn_ints, tn_axes_mode)) {
+    return tn_item_int(s, tn_astype(s, reduce(s, x, TN_ALL_AXES, TN_DROP_AXES), TN_I64));
+}
+
 tn_tensor *sparse_checked_indices(tn_scope *s, tn_tensor *indices, const char *name, int64_t *size) {
     if (!scope_require(s, indices, name) || !op_require_rank(s, indices, name, 1, 1)) return NULL;
     if (!dtype_is_integer(indices->dtype))
         tn_fail(s, TN_ERR_DTYPE, "%s must be of integers, got %s", name, LABEL(indices));
     indices = tn_to_device(s, indices, TN_CPU);
-    int64_t least = 0, most = -1;
-    if (tn_count(indices)) {
-        least = tn_item_int(s, tn_min(s, indices, TN_ALL_AXES, TN_DROP_AXES));
-        most = tn_item_int(s, tn_max(s, indices, TN_ALL_AXES, TN_DROP_AXES));
-    }
+    int64_t least = tn_count(indices) ? extreme(s, indices, tn_min) : 0;
+    int64_t most = tn_count(indices) ? extreme(s, indices, tn_max) : -1;
+    if (most < 0 && dtype_is_unsigned(tn_dtype_of(indices)) && indices->count)
+        tn_fail(s, TN_ERR_INDEX, "%s holds %" PRIu64 ", which is past 63 bits", name, (uint64_t)most);
     if (*size < 0) *size = larger(most + (most < INT64_MAX), 0);
     if (least < 0 || most >= *size)
         tn_fail(s, TN_ERR_INDEX, "%s holds %" PRId64 ", which is out of range for a size of %" PRId64, name,

@@ -33,7 +33,7 @@ static tn_tensor *record_product(tn_scope *s, tn_tensor *out, grid g, tn_tensor 
 static tn_tensor *spmm(tn_scope *s, grid g, tn_tensor *values, tn_tensor *x) {
     if (!scope_ok(s)) return NULL;
     tn_tensor *out = op_allocate(s, x->dtype, TN_SHAPE(grid_size(g, 0), x->shape[1], x->shape[2]));
-    csr_view a = grid_csr(s, g);
+    csr_view a = tn_count(out) ? grid_csr(s, g) : (csr_view){0};
     values = tn_contiguous(s, values);
     x = tn_contiguous(s, x);
     const struct sparse_entries *entries = backend_sparse(s);

@@ -13,6 +13,7 @@ enum {
 static ALWAYS_INLINE void fetch(const void *row, int64_t bytes) {
     for (int64_t at = 0; at < smaller(bytes, FETCH_BYTES); at += LINE_BYTES)
         __builtin_prefetch((const char *)row + at);
+    if (bytes % LINE_BYTES) __builtin_prefetch((const char *)row + bytes - 1);
 }
 
 /* A vector's first `bytes`, a multiple of 4, with zeros after them. Nothing else is read. */

@@ -32,7 +32,7 @@ static ALWAYS_INLINE int64_t OWN(panel)(const spmm_job *job, int64_t begin, int6
         UNROLL for (int i = 0; i < vectors; i++) sums[i] = (VECTOR){0};
         for (int64_t stop = index_get(a.pointers, row + 1, a.wide); k < stop; k++) {
             int64_t later = smaller(k + AHEAD, a.count - 1);
-            fetch(x + index_get(a.columns, later, a.wide) * width, (int64_t)vectors * VECTOR_BYTES);
+            fetch(x + index_get(a.columns, later, a.wide) * width, columns * (int64_t)sizeof(T));
             if (a.order) __builtin_prefetch(values + csr_entry(&a, later));
             const T *from = x + index_get(a.columns, k, a.wide) * width;
             VECTOR weight = OWN(splat)(values[csr_entry(&a, k)]);

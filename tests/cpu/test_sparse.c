@@ -1,0 +1,181 @@
+/* The sparse kernels against plain loops. The numbers are small and whole, so the results are exact. */
+#include "support/matrices.h"
+#include "support/references.h"
+
+#include <sys/mman.h>
+
+static const tn_dtype kernel_dtypes[] = {TN_F32, TN_F64, TN_I64};
+
+/* Every width up to two of the widest vectors, and those around each size of panel. */
+static int64_t next_width(int64_t width) {
+    return width < 35 || width % 16 != 1 ? width + 1 : width + 14;
+}
+
+static void check_all(tn_tensor *got, tn_dtype dtype, tn_ints shape, number *expected) {
+    size_t count = (size_t)tn_shape_count(s, shape);
+    for (size_t i = 0; i < count; i++)
+        expected[i] = rounded_to(dtype, expected[i]);
+    assert_tensor_near(got, dtype, shape, ((numbers){expected, count}), 0, 1e-30);
+}
+
+static void check_spmm(tn_sparse *a, int64_t width, layout how) {
+    entry_list e = entries_of(a);
+    tn_tensor *values = tn_sparse_values(s, a);
+    size_t rank = (size_t)tn_rank(values) + 1;
+    tn_tensor *x =
+        random_whole(tn_dtype_of(values), (tn_ints){TN_SHAPE(e.columns, width, e.lanes).values, rank});
+    const number *dense = values_of(x);
+    int64_t length = width * e.lanes;
+    number *expected = test_memory((size_t)(e.rows * length), sizeof *expected);
+    for (int64_t k = 0; k < e.count; k++)
+        for (int64_t i = 0; i < length; i++)
+            expected[(int64_t)e.row[k] * length + i] +=
+                e.values[k * e.lanes + i % e.lanes] * dense[(int64_t)e.column[k] * length + i];
+    a = tn_sparse_with_values(s, a, laid_out(values, how));
+    check_all((rank == 2 ? tn_spmm : tn_bspmm)(s, a, laid_out(x, how)), tn_dtype_of(x),
+              (tn_ints){TN_SHAPE(e.rows, width, e.lanes).values, rank}, expected);
+}
+
+static void check_sddmm(tn_sparse *a, int64_t depth, layout how) {
+    entry_list e = entries_of(a);
+    tn_tensor *values = tn_sparse_values(s, a);
+    tn_dtype dtype = tn_dtype_of(values);
+    size_t rank = (size_t)tn_rank(values) + 1;
+    tn_tensor *left = random_whole(dtype, (tn_ints){TN_SHAPE(e.rows, depth, e.lanes).values, rank});
+    tn_tensor *right = random_whole(dtype, (tn_ints){TN_SHAPE(depth, e.columns, e.lanes).values, rank});
+    const number *x = values_of(left), *y = values_of(right);
+    number *expected = test_memory((size_t)(e.count * e.lanes), sizeof *expected);
+    for (int64_t i = 0; i < e.count * e.lanes; i++) {
+        int64_t row = (int64_t)e.row[i / e.lanes], column = (int64_t)e.column[i / e.lanes],
+                lane = i % e.lanes;
+        for (int64_t d = 0; d < depth; d++)
+            expected[i] += e.values[i] * x[(row * depth + d) * e.lanes + lane] *
+                           y[(d * e.columns + column) * e.lanes + lane];
+    }
+    tn_sparse *got = (rank == 2 ? tn_sddmm : tn_bsddmm)(s, a, laid_out(left, how), laid_out(right, how));
+    check_all(tn_sparse_values(s, got), dtype, tn_shape(values), expected);
+}
+
+TEST(products_match_plain_loops_at_every_width) {
+    tn_mark mark = tn_scope_mark(s);
+    for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
+        for (int64_t width = 0; width < 180; width = next_width(width)) {
+            tn_sparse *a = random_matrix(kernel_dtypes[i], 9, 7, 30, 0);
+            check_spmm(a, width, CONTIGUOUS);
+            check_spmm(tn_sparse_coalesce(s, a), width, CONTIGUOUS);
+            check_sddmm(a, width, CONTIGUOUS);
+            tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        }
+    }
+}
+
+TEST(products_match_plain_loops_for_any_lanes) {
+    for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
+        for (int64_t lanes = 1; lanes <= 17; lanes++) {
+            tn_sparse *a = random_matrix(kernel_dtypes[i], 9, 7, 30, lanes);
+            check_spmm(a, lanes % 5, CONTIGUOUS);
+            check_sddmm(a, lanes % 5, CONTIGUOUS);
+        }
+    }
+}
+
+TEST(products_take_every_dtype_and_layout) {
+    FOR_EACH_DTYPE(dtype) {
+        for (layout how = 0; how < LAYOUT_COUNT; how++) {
+            tn_sparse *a = random_matrix(dtype, 9, 7, 30, how % 2 ? 3 : 0);
+            check_spmm(a, 5, how);
+            check_spmm(tn_sparse_transpose(s, a), 1, how);
+            check_sddmm(a, 5, how);
+        }
+    }
+}
+
+TEST(products_are_shared_among_threads_without_a_gap) {
+    tn_sparse *a = random_matrix(TN_F32, 9000, 50, 20000, 0);
+    check_spmm(a, 1, CONTIGUOUS);
+    check_spmm(a, 3, CONTIGUOUS);
+    check_spmm(tn_sparse_transpose(s, a), 3, CONTIGUOUS);
+    check_sddmm(a, 3, CONTIGUOUS);
+}
+
+TEST(products_of_empty_matrices_are_zeros) {
+    check_spmm(random_matrix(TN_F32, 3, 4, 0, 0), 5, CONTIGUOUS);
+    check_spmm(random_matrix(TN_F32, 3, 0, 0, 0), 5, CONTIGUOUS);
+    check_spmm(random_matrix(TN_F32, 0, 4, 0, 2), 5, CONTIGUOUS);
+    check_sddmm(random_matrix(TN_F32, 3, 0, 0, 0), 5, CONTIGUOUS);
+}
+
+TEST(what_lies_beside_a_row_does_not_reach_it) {
+    tn_sparse *a = matrix_of(TN_F32, TN_SHAPE(2, 2), VALUES(0), VALUES(0), VALUES(2));
+    tn_tensor *x = tensor_of(TN_F32, TN_SHAPE(2, 3), VALUES(1, 2, 3, NAN, INFINITY, NAN));
+    assert_tensor(tn_spmm(s, a, x), TN_F32, TN_SHAPE(2, 3), VALUES(2, 4, 6, 0, 0, 0));
+    assert_tensor(tn_sparse_values(s, tn_sddmm(s, a, x, tn_matrix_transpose(s, x))), TN_F32, TN_SHAPE(1),
+                  VALUES(28));
+}
+
+/* Only the pages that the entries name are ever touched. */
+TEST(products_reach_past_32_bits) {
+    const int64_t far = ((int64_t)1 << 31) + 5;
+    size_t bytes = (size_t)(far + 1) * 2 * sizeof(float);
+    float *data =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_true(data != MAP_FAILED);
+    data[1] = 1;
+    data[far] = 2;
+    data[2 * far] = 3;
+    data[2 * far + 1] = 4;
+    tn_sparse *a =
+        matrix_of(TN_F32, TN_SHAPE(2, far + 1), VALUES(1, 0, 1), VALUES(far, far, 0), VALUES(1, 10, 100));
+    tn_tensor *x = tn_borrow(s, TN_F32, TN_SHAPE(far + 1, 2), data, bytes);
+    assert_tensor(tn_spmm(s, a, x), TN_F32, TN_SHAPE(2, 2), VALUES(30, 40, 3, 104));
+    assert_tensor(tn_spmm(s, a, tn_borrow(s, TN_F32, TN_SHAPE(far + 1), data, bytes / 2)), TN_F32,
+                  TN_SHAPE(2), VALUES(20, 2));
+    tn_sparse *sampled =
+        tn_sddmm(s, a, tensor_of(TN_F32, TN_SHAPE(2, 2), VALUES(1, 0, 1, 1)), tn_matrix_transpose(s, x));
+    assert_tensor(tn_sparse_values(s, sampled), TN_F32, TN_SHAPE(3), VALUES(7, 30, 100));
+    munmap(data, bytes);
+}
+
+/* For each row and lane: the sum, the product, the least, the greatest and the mean. */
+static void fold_rows(entry_list e, number *results[5]) {
+    number *counts = test_memory((size_t)(e.rows * e.lanes), sizeof *counts);
+    for (int i = 0; i < 5; i++)
+        results[i] = test_memory((size_t)(e.rows * e.lanes), sizeof(number));
+    for (int64_t i = 0; i < e.count * e.lanes; i++) {
+        int64_t at = (int64_t)e.row[i / e.lanes] * e.lanes + i % e.lanes;
+        number value = e.values[i];
+        bool first = counts[at]++ == 0;
+        results[0][at] += value;
+        results[1][at] = first ? value : results[1][at] * value;
+        results[2][at] = first ? value : fminl(results[2][at], value);
+        results[3][at] = first ? value : fmaxl(results[3][at], value);
+        results[4][at] = results[0][at] / counts[at];
+    }
+}
+
+TEST(folds_match_plain_loops_for_every_dtype) {
+    FOR_EACH_DTYPE(dtype) {
+        tn_kind kind = tn_dtype_kind(dtype);
+        tn_dtype summed = kind == TN_KIND_FLOAT ? dtype : kind == TN_KIND_UNSIGNED ? TN_U64 : TN_I64;
+        for (int lanes = 0; lanes < 4; lanes++) {
+            tn_sparse *a = random_matrix(dtype, 30, 20, 40, lanes);
+            a = tn_sparse_with_values(s, a, laid_out(tn_sparse_values(s, a), (layout)lanes));
+            int axis = lanes % 2;
+            entry_list e = entries_of(axis ? a : tn_sparse_transpose(s, a));
+            number *expected[5];
+            fold_rows(e, expected);
+            tn_ints shape = {TN_SHAPE(e.rows, lanes).values, lanes ? 2 : 1};
+            check_all(tn_sparse_sum(s, a, TN_AXES(axis)), summed, shape, expected[0]);
+            check_all(tn_sparse_prod(s, a, TN_AXES(axis)), summed, shape, expected[1]);
+            check_all(tn_sparse_min(s, a, TN_AXES(axis - 2)), dtype, shape, expected[2]);
+            check_all(tn_sparse_max(s, a, TN_AXES(axis)), dtype, shape, expected[3]);
+            check_all(tn_sparse_mean(s, a, TN_AXES(axis)), kind == TN_KIND_FLOAT ? dtype : TN_F32, shape,
+                      expected[4]);
+        }
+    }
+}
+
+RUN_TESTS(CASE(products_match_plain_loops_at_every_width), CASE(products_match_plain_loops_for_any_lanes),
+          CASE(products_take_every_dtype_and_layout), CASE(products_are_shared_among_threads_without_a_gap),
+          CASE(products_of_empty_matrices_are_zeros), CASE(what_lies_beside_a_row_does_not_reach_it),
+          CASE(products_reach_past_32_bits), CASE(folds_match_plain_loops_for_every_dtype))
