@@ -1,6 +1,15 @@
 # Tests of the project as its users meet it: the docs, the installed package, and use inside another project.
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
+# Set by the presets that switch every optional library off, so that a new one cannot be forgotten there.
+if(TENON_TEST_CORE_ONLY)
+  set(optional ${tenon_dependencies})
+  list(REMOVE_ITEM optional Threads::Threads m ${CMAKE_DL_LIBS})
+  if(optional)
+    message(FATAL_ERROR "This build should have no optional library, but has: ${optional}")
+  endif()
+endif()
+
 set(sanitize "")
 if(TENON_SANITIZE)
   set(sanitize -fsanitize=${TENON_SANITIZE})
