@@ -94,6 +94,22 @@ TEST(an_element_gives_the_same_bits_alone_as_inside_a_vector) {
     }
 }
 
+TEST(limits_and_fixed_points_are_exact) {
+    for (tn_dtype dtype = TN_F16; dtype <= TN_F64; dtype++) {
+        tn_tensor *x = VECTOR(dtype, -INFINITY, -800, -0.0, 0, 800, INFINITY);
+        assert_same(tn_exp(s, x), VECTOR(dtype, 0, 0, 1, 1, INFINITY, INFINITY));
+        assert_same(tn_expm1(s, x), VECTOR(dtype, -1, -1, -0.0, 0, INFINITY, INFINITY));
+        assert_same(tn_tanh(s, x), VECTOR(dtype, -1, -1, -0.0, 0, 1, 1));
+        assert_same(tn_erf(s, x), VECTOR(dtype, -1, -1, -0.0, 0, 1, 1));
+        assert_same(tn_sigmoid(s, x), VECTOR(dtype, 0, 0, 0.5, 0.5, 1, 1));
+        assert_same(tn_gelu(s, x), VECTOR(dtype, -0.0, -0.0, -0.0, 0, 800, INFINITY));
+        tn_tensor *powers = VECTOR(dtype, 1, 8, 0.25);
+        assert_same(tn_log(s, VECTOR(dtype, 1, -0.0, -1)), VECTOR(dtype, 0, -INFINITY, NAN));
+        assert_same(tn_log2(s, powers), VECTOR(dtype, 0, 3, -2));
+        assert_same(tn_pow(s, VECTOR(dtype, 2), tn_log2(s, powers)), powers);
+    }
+}
+
 TEST(every_operation_refuses_other_dtypes_and_null_by_name) {
     for (size_t row = 0; operation_at(row); row++) {
         const public_operation *op = operation_at(row);
@@ -124,4 +140,5 @@ TEST(any_byte_but_zero_is_true) {
 
 RUN_TESTS(CASE(every_operation_matches_its_reference_at_lengths_around_the_vector_width),
           CASE(an_element_gives_the_same_bits_alone_as_inside_a_vector),
+          CASE(limits_and_fixed_points_are_exact),
           CASE(every_operation_refuses_other_dtypes_and_null_by_name), CASE(any_byte_but_zero_is_true))
