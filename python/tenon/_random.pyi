@@ -1,7 +1,7 @@
 from typing import Self, final
 
 from ._core import DType, Tensor
-from ._typing import Ints
+from ._typing import Ints, TensorLike
 
 @final
 class Generator:
@@ -35,3 +35,4 @@ def random_integer(
     device: str | None = None,
 ) -> Tensor: ...
 def random_permutation(generator: Generator, count: int, *, device: str | None = None) -> Tensor: ...
+def dropout(generator: Generator, x: TensorLike, probability: float) -> Tensor: ...

@@ -53,9 +53,18 @@ FUNCTION(random_permutation, "generator, count, *, device=None",
     return give_tensor(c, tn_random_permutation(call_work(c), generator, count));
 }
 
+FUNCTION(dropout, "generator, x, probability",
+         "Zeroes each float with this probability, and scales the rest by 1 / (1 - probability).") {
+    tn_generator *generator = as_sole_handle(c, generator_type, arg[0]);
+    tn_tensor *x = as_tensor(c, arg[1]);
+    double probability = as_double(c, arg[2]);
+    return give_tensor(c, tn_dropout(call_work(c), generator, x, probability));
+}
+
 TOPIC(random) {
     static PyMethodDef functions[] = {
-        ENTRY(random_uniform), ENTRY(random_normal), ENTRY(random_integer), ENTRY(random_permutation), {0},
+        ENTRY(random_uniform),     ENTRY(random_normal), ENTRY(random_integer),
+        ENTRY(random_permutation), ENTRY(dropout),       {0},
     };
     generator_type =
         handle_type(module, "tenon.Generator", (PyType_Slot[]){CONSTRUCTOR_SLOTS(Generator), {0}});

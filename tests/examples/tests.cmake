@@ -22,3 +22,16 @@ endfunction()
 add_refusal(missing_file "absent.npy" images.npy absent.npy)
 add_refusal(swapped_files "1797 samples, but images.npy has 115008 labels" labels.npy images.npy)
 add_refusal(unknown_device "^usage" --device abacus)
+
+set(check_classifier ${CMAKE_CURRENT_LIST_DIR}/classifier.sh)
+add_test(NAME examples/classifier/digits COMMAND ${check_classifier} 88 $<TARGET_FILE:classifier> --epochs 40)
+add_test(NAME examples/classifier/missing_folder COMMAND classifier absent)
+set_tests_properties(examples/classifier/missing_folder PROPERTIES PASS_REGULAR_EXPRESSION "absent/train-images")
+add_test(NAME examples/classifier/bad_number COMMAND classifier --epochs 5x)
+set_tests_properties(examples/classifier/bad_number PROPERTIES PASS_REGULAR_EXPRESSION "^usage")
+
+# Under a sanitizer this would take minutes, and the digits run the same code.
+set(fashion /usr/share/datasets/fashion-mnist)
+if(EXISTS ${fashion} AND TENON_HAVE_ZLIB AND NOT TENON_SANITIZE)
+  add_test(NAME examples/classifier/fashion COMMAND ${check_classifier} 86.5 $<TARGET_FILE:classifier> ${fashion})
+endif()

@@ -146,3 +146,11 @@ def test_an_optimiser_refuses_what_it_could_not_update():
 def test_conv2d_names_a_bad_setting(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         tenon.conv2d(np.ones((1, 1, 3, 3)), np.ones((1, 1, 2, 2)), **settings)
+
+
+def test_dropout_scales_what_it_keeps_and_passes_the_gradient_there():
+    x = tenon.variable(np.ones(10_000))
+    y = tenon.dropout(tenon.Generator(1), x, 0.75)
+    assert set(values(y)) == {0, 4}
+    assert np.mean(values(y)) == pytest.approx(1, abs=0.1)
+    assert values(tenon.grad(tenon.sum(y), x)) == values(y)
