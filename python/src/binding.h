@@ -241,4 +241,13 @@ tn_list *as_list(call *c, PyObject *object);
 /* In a dict, an entry without a name goes by its place, as text. */
 PyObject *give_list(call *c, tn_list *list, list_form form);
 
+/* Generators: topics/random.c */
+
+tn_generator *as_generator(call *c, PyObject *object);
+
+/* Sparse matrices: topics/sparse.c. The object is the bare handle that a SparseMatrix holds. */
+
+tn_sparse *as_sparse(call *c, PyObject *object);
+PyObject *give_sparse(call *c, tn_sparse *a);
+
 #endif

@@ -10,6 +10,7 @@ from ._core import *
 from ._core import __version__ as __version__
 
 # isort: split
+from . import sparse as sparse
 from ._arrange import *
 from ._axis import *
 from ._batch import *

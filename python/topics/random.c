@@ -3,6 +3,10 @@
 
 static PyTypeObject *generator_type;
 
+tn_generator *as_generator(call *c, PyObject *object) {
+    return as_sole_handle(c, generator_type, object);
+}
+
 CONSTRUCTOR(Generator, "seed=0, stream=0",
             "A place in a stream of random numbers, which each draw moves on.") {
     uint64_t seed = as_uint(c, arg[0]), stream = as_uint(c, arg[1]);
@@ -18,7 +22,7 @@ typedef struct {
 
 static draw as_draw(call *c, PyObject *const *arg, tn_dtype usual) {
     call_on(c, as_device(c, arg[5], TN_CPU));
-    draw d = {as_sole_handle(c, generator_type, arg[0]), as_dtype(c, arg[4], usual), as_ints(c, arg[1])};
+    draw d = {as_generator(c, arg[0]), as_dtype(c, arg[4], usual), as_ints(c, arg[1])};
     call_weigh_shape(c, d.shape);
     return d;
 }
@@ -47,7 +51,7 @@ FUNCTION(random_integer, "generator, shape, low, high, *, dtype=None, device=Non
 FUNCTION(random_permutation, "generator, count, *, device=None",
          "The numbers from 0 to count - 1, in a random order.") {
     call_on(c, as_device(c, arg[2], TN_CPU));
-    tn_generator *generator = as_sole_handle(c, generator_type, arg[0]);
+    tn_generator *generator = as_generator(c, arg[0]);
     int64_t count = as_int(c, arg[1]);
     call_weigh(c, count);
     return give_tensor(c, tn_random_permutation(call_work(c), generator, count));

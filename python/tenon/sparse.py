@@ -1,0 +1,215 @@
+"""Sparse matrices, under the names and operators of dgl.sparse."""
+
+from collections.abc import Iterable
+from typing import Any, overload
+
+from . import _sparse
+from ._conversion import asarray
+from ._core import DType, Tensor
+from ._creation import ones
+from ._products import matmul as _dense_matmul
+from ._sparse_exchange import from_scipy as from_scipy
+from ._sparse_exchange import from_torch_sparse as from_torch_sparse
+from ._sparse_exchange import to_scipy as to_scipy
+from ._sparse_exchange import to_torch_sparse_coo as to_torch_sparse_coo
+from ._sparse_exchange import to_torch_sparse_csc as to_torch_sparse_csc
+from ._sparse_exchange import to_torch_sparse_csr as to_torch_sparse_csr
+from ._sparse_matrix import SparseMatrix as SparseMatrix
+from ._sparse_matrix import unwrap as _unwrap
+from ._typing import Ints, TensorLike
+
+_BROADCASTS = {
+    "add": _sparse.add_vector,
+    "sub": _sparse.subtract_vector,
+    "mul": _sparse.multiply_vector,
+    "truediv": _sparse.divide_vector,
+}
+
+
+def _or_ones(val: TensorLike | None, indices: TensorLike) -> TensorLike:
+    if val is not None:
+        return val
+    like = asarray(indices)
+    return ones(like.size, device=like.device)
+
+
+def from_coo(
+    row: TensorLike, col: TensorLike, val: TensorLike | None = None, shape: Ints | None = None
+) -> SparseMatrix:
+    """Entry k is at (row[k], col[k]). Indices are copied; values are shared, and default to ones."""
+    return SparseMatrix(_sparse.from_coo(row, col, _or_ones(val, col), shape))
+
+
+def spmatrix(indices: TensorLike, val: TensorLike | None = None, shape: Ints | None = None) -> SparseMatrix:
+    """from_coo, with the rows above the columns in one tensor."""
+    pair = asarray(indices)
+    if pair.ndim != 2 or pair.shape[0] != 2:
+        raise ValueError(f"indices must have shape (2, nnz), got {pair.shape}")
+    return from_coo(pair[0], pair[1], val, shape) if pair.size else from_coo([], [], val, shape)
+
+
+def from_csr(
+    indptr: TensorLike, indices: TensorLike, val: TensorLike | None = None, shape: Ints | None = None
+) -> SparseMatrix:
+    """Row i has the entries from indptr[i] up to indptr[i + 1]."""
+    return SparseMatrix(_sparse.from_csr(indptr, indices, _or_ones(val, indices), shape))
+
+
+def from_csc(
+    indptr: TensorLike, indices: TensorLike, val: TensorLike | None = None, shape: Ints | None = None
+) -> SparseMatrix:
+    """Column i has the entries from indptr[i] up to indptr[i + 1]."""
+    return SparseMatrix(_sparse.from_csc(indptr, indices, _or_ones(val, indices), shape))
+
+
+def from_dense(x: TensorLike) -> SparseMatrix:
+    """The elements of `x` that are not zero."""
+    return SparseMatrix(_sparse.from_dense(x))
+
+
+def val_like(mat: SparseMatrix, val: TensorLike) -> SparseMatrix:
+    """The pattern of `mat`, shared, with other values."""
+    return SparseMatrix(_sparse.with_values(_unwrap(mat), val))
+
+
+def diag(val: TensorLike, shape: Ints | None = None) -> SparseMatrix:
+    """`val` along the main diagonal."""
+    return SparseMatrix(_sparse.from_diagonal(val, shape))
+
+
+def identity(
+    shape: tuple[int, int], d: int | None = None, dtype: DType | None = None, device: str | None = None
+) -> SparseMatrix:
+    """Ones along the main diagonal; with `d`, a vector of that many at each position."""
+    rows, columns = shape
+    return SparseMatrix(_sparse.identity((rows, columns) if d is None else (rows, columns, d), dtype, device))
+
+
+def block_diag(blocks: Iterable[SparseMatrix]) -> SparseMatrix:
+    """Matrices along the diagonal of a larger one, as when graphs are batched."""
+    return SparseMatrix(_sparse.block_diagonal(map(_unwrap, blocks)))
+
+
+def add(A: SparseMatrix, B: SparseMatrix) -> SparseMatrix:
+    """On the union of the positions."""
+    return A + B
+
+
+def sub(A: SparseMatrix, B: SparseMatrix) -> SparseMatrix:
+    """On the union of the positions."""
+    return A - B
+
+
+def mul(A: SparseMatrix | TensorLike, B: SparseMatrix | TensorLike) -> SparseMatrix:
+    """On the positions that both have, or each entry times a scalar."""
+    if isinstance(A, SparseMatrix):
+        return A * B
+    if isinstance(B, SparseMatrix):
+        return B * A
+    raise TypeError("mul needs at least one SparseMatrix")
+
+
+def div(A: SparseMatrix, B: SparseMatrix | TensorLike) -> SparseMatrix:
+    """By a scalar, or by a matrix with the same positions."""
+    return A / B
+
+
+def power(A: SparseMatrix, scalar: TensorLike) -> SparseMatrix:
+    """Each stored entry to a power."""
+    return A**scalar
+
+
+def neg(A: SparseMatrix) -> SparseMatrix:
+    return -A
+
+
+def inv(A: SparseMatrix) -> SparseMatrix:
+    """The inverse of a square diagonal matrix."""
+    return A.inv()
+
+
+def sp_broadcast_v(A: SparseMatrix, v: TensorLike, op: str) -> SparseMatrix:
+    """Combines each entry with its row's number in `v`, of shape (rows, 1), or else its column's."""
+    if op not in _BROADCASTS:
+        raise ValueError(f"op must be one of {', '.join(_BROADCASTS)}, got {op!r}")
+    return SparseMatrix(_BROADCASTS[op](_unwrap(A), v))
+
+
+def sp_add_v(A: SparseMatrix, v: TensorLike) -> SparseMatrix:
+    return sp_broadcast_v(A, v, "add")
+
+
+def sp_sub_v(A: SparseMatrix, v: TensorLike) -> SparseMatrix:
+    return sp_broadcast_v(A, v, "sub")
+
+
+def sp_mul_v(A: SparseMatrix, v: TensorLike) -> SparseMatrix:
+    return sp_broadcast_v(A, v, "mul")
+
+
+def sp_div_v(A: SparseMatrix, v: TensorLike) -> SparseMatrix:
+    return sp_broadcast_v(A, v, "truediv")
+
+
+@overload
+def matmul(A: SparseMatrix, B: SparseMatrix) -> SparseMatrix: ...
+@overload
+def matmul(A: SparseMatrix | TensorLike, B: TensorLike) -> Tensor: ...
+def matmul(A: Any, B: Any) -> Any:
+    """The product of two matrices, of which the second may be sparse only if the first is."""
+    return A @ B if isinstance(A, SparseMatrix) else _dense_matmul(A, B)
+
+
+def spmm(A: SparseMatrix, X: TensorLike) -> Tensor:
+    """A sparse matrix times a dense matrix or vector."""
+    return _sparse.spmm(_unwrap(A), X)
+
+
+def bspmm(A: SparseMatrix, X: TensorLike) -> Tensor:
+    """A product for each lane of vector values. The last axis of `X` counts the lanes."""
+    return _sparse.bspmm(_unwrap(A), X)
+
+
+def spspmm(A: SparseMatrix, B: SparseMatrix) -> SparseMatrix:
+    """The product of two sparse matrices."""
+    return SparseMatrix(_sparse.spspmm(_unwrap(A), _unwrap(B)))
+
+
+def sddmm(A: SparseMatrix, X1: TensorLike, X2: TensorLike) -> SparseMatrix:
+    """Each entry times the element of X1 @ X2 at its position."""
+    return SparseMatrix(_sparse.sddmm(_unwrap(A), X1, X2))
+
+
+def bsddmm(A: SparseMatrix, X1: TensorLike, X2: TensorLike) -> SparseMatrix:
+    """sddmm for each lane, which the last axis of `X1` and `X2` counts."""
+    return SparseMatrix(_sparse.bsddmm(_unwrap(A), X1, X2))
+
+
+def reduce(input: SparseMatrix, dim: int | None = None, rtype: str = "sum") -> Tensor:
+    """Reduces the stored entries of each column (dim 0), of each row (dim 1), or all of them."""
+    return input.reduce(dim, rtype)
+
+
+def sum(input: SparseMatrix, dim: int | None = None) -> Tensor:
+    return input.sum(dim)
+
+
+def smax(input: SparseMatrix, dim: int | None = None) -> Tensor:
+    return input.smax(dim)
+
+
+def smin(input: SparseMatrix, dim: int | None = None) -> Tensor:
+    return input.smin(dim)
+
+
+def smean(input: SparseMatrix, dim: int | None = None) -> Tensor:
+    return input.smean(dim)
+
+
+def sprod(input: SparseMatrix, dim: int | None = None) -> Tensor:
+    return input.sprod(dim)
+
+
+def softmax(input: SparseMatrix, dim: int = 1) -> SparseMatrix:
+    """Over the stored entries of each row (dim 1) or column (dim 0)."""
+    return input.softmax(dim)

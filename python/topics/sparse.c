@@ -1,0 +1,253 @@
+/* The sparse operations under their C names, on a bare handle. tenon/sparse.py dresses them. */
+#include "binding.h"
+
+static PyTypeObject *matrix_type;
+
+tn_sparse *as_sparse(call *c, PyObject *object) {
+    tn_sparse *a = as_handle(c, matrix_type, object);
+    if (!a) return NULL;
+    tn_tensor *values = tn_sparse_values(c->s, a);
+    call_weigh(c, tn_device_of(values) == TN_CPU ? tn_count(values) : LONG_WORK);
+    call_weigh(c, tn_sparse_shape(a).values[0]);
+    call_weigh(c, tn_sparse_shape(a).values[1]);
+    return a;
+}
+
+PyObject *give_sparse(call *c, tn_sparse *a) {
+    return give_handle(c, matrix_type, a);
+}
+
+/* A product or a selection can be far larger than its operands. */
+static tn_scope *long_work(call *c) {
+    call_weigh(c, LONG_WORK);
+    return call_work(c);
+}
+
+static tn_ints as_matrix_shape(call *c, PyObject *object) {
+    return object == Py_None ? TN_INFER_SHAPE : as_ints(c, object);
+}
+
+/* Each of these stamps out the functions of one signature. */
+
+#define FROM_INDICES(name)                                                                   \
+    FUNCTION(name, "first, second, values, shape, /", "") {                                  \
+        tn_tensor *first = as_indices(c, arg[0]), *second = as_indices(c, arg[1]);           \
+        tn_tensor *values = as_tensor(c, arg[2]);                                            \
+        tn_ints shape = as_matrix_shape(c, arg[3]);                                          \
+        return give_sparse(c, tn_sparse_##name(call_work(c), shape, first, second, values)); \
+    }
+
+#define OF_ONE(name, give)                                 \
+    FUNCTION(name, "a, /", "") {                           \
+        tn_sparse *a = as_sparse(c, arg[0]);               \
+        return give(c, tn_sparse_##name(call_work(c), a)); \
+    }
+
+#define OF_TWO(name, type, convert)                                  \
+    FUNCTION(name, "a, b, /", "") {                                  \
+        tn_sparse *a = as_sparse(c, arg[0]);                         \
+        type b = convert(c, arg[1]);                                 \
+        return give_sparse(c, tn_sparse_##name(call_work(c), a, b)); \
+    }
+
+#define REDUCTION(name)                                                 \
+    FUNCTION(name, "a, axis, /", "") {                                  \
+        tn_sparse *a = as_sparse(c, arg[0]);                            \
+        tn_ints axes = as_axes(c, arg[1]);                              \
+        return give_tensor(c, tn_sparse_##name(call_work(c), a, axes)); \
+    }
+
+#define TIMES_DENSE(name)                                     \
+    FUNCTION(name, "a, x, /", "") {                           \
+        tn_sparse *a = as_sparse(c, arg[0]);                  \
+        tn_tensor *x = as_tensor(c, arg[1]);                  \
+        return give_tensor(c, tn_##name(long_work(c), a, x)); \
+    }
+
+#define SAMPLED_PRODUCT(name)                                                  \
+    FUNCTION(name, "a, left, right, /", "") {                                  \
+        tn_sparse *a = as_sparse(c, arg[0]);                                   \
+        tn_tensor *left = as_tensor(c, arg[1]), *right = as_tensor(c, arg[2]); \
+        return give_sparse(c, tn_##name(long_work(c), a, left, right));        \
+    }
+
+static PyObject *give_bool(call *c, bool truth) {
+    return call_ok(c) ? PyBool_FromLong(truth) : NULL;
+}
+
+static PyObject *give_tuple(call *c, tn_list *list) {
+    return give_list(c, list, FORM_TUPLE);
+}
+
+FROM_INDICES(from_coo)
+FROM_INDICES(from_csr)
+FROM_INDICES(from_csc)
+OF_ONE(rows, give_tensor)
+OF_ONE(columns, give_tensor)
+OF_ONE(to_csr, give_tuple)
+OF_ONE(to_csc, give_tuple)
+OF_ONE(has_duplicates, give_bool)
+OF_ONE(coalesce, give_sparse)
+OF_ONE(transpose, give_sparse)
+OF_ONE(negative, give_sparse)
+OF_ONE(invert_diagonal, give_sparse)
+OF_ONE(drop_zeros, give_sparse)
+OF_TWO(add, tn_sparse *, as_sparse)
+OF_TWO(subtract, tn_sparse *, as_sparse)
+OF_TWO(multiply, tn_sparse *, as_sparse)
+OF_TWO(divide, tn_sparse *, as_sparse)
+OF_TWO(with_values, tn_tensor *, as_tensor)
+OF_TWO(multiply_scalar, tn_tensor *, as_tensor)
+OF_TWO(divide_scalar, tn_tensor *, as_tensor)
+OF_TWO(pow_scalar, tn_tensor *, as_tensor)
+OF_TWO(add_vector, tn_tensor *, as_tensor)
+OF_TWO(subtract_vector, tn_tensor *, as_tensor)
+OF_TWO(multiply_vector, tn_tensor *, as_tensor)
+OF_TWO(divide_vector, tn_tensor *, as_tensor)
+OF_TWO(softmax, int, as_axis)
+REDUCTION(sum)
+REDUCTION(prod)
+REDUCTION(min)
+REDUCTION(max)
+REDUCTION(mean)
+TIMES_DENSE(spmm)
+TIMES_DENSE(bspmm)
+SAMPLED_PRODUCT(sddmm)
+SAMPLED_PRODUCT(bsddmm)
+
+FUNCTION(shape, "a, /", "") {
+    return give_ints(c, tn_sparse_shape(as_sparse(c, arg[0])));
+}
+
+FUNCTION(values, "a, /", "") {
+    return give_tensor(c, tn_sparse_values(c->s, as_sparse(c, arg[0])));
+}
+
+FUNCTION(from_dense, "x, /", "") {
+    tn_tensor *x = as_tensor(c, arg[0]);
+    return give_sparse(c, tn_sparse_from_dense(call_work(c), x));
+}
+
+FUNCTION(from_diagonal, "values, shape, /", "") {
+    tn_tensor *values = as_tensor(c, arg[0]);
+    tn_ints shape = as_matrix_shape(c, arg[1]);
+    return give_sparse(c, tn_sparse_from_diagonal(call_work(c), shape, values));
+}
+
+FUNCTION(identity, "shape, dtype, device, /", "") {
+    call_on(c, as_device(c, arg[2], TN_CPU));
+    tn_ints shape = as_ints(c, arg[0]);
+    tn_dtype dtype = as_dtype(c, arg[1], TN_F32);
+    call_weigh_shape(c, shape);
+    return give_sparse(c, tn_sparse_identity(call_work(c), dtype, shape));
+}
+
+FUNCTION(to_dense, "a, /", "") {
+    tn_sparse *a = as_sparse(c, arg[0]);
+    call_weigh_shape(c, tn_sparse_shape(a));
+    return give_tensor(c, tn_sparse_to_dense(call_work(c), a));
+}
+
+FUNCTION(spspmm, "a, b, /", "") {
+    tn_sparse *a = as_sparse(c, arg[0]), *b = as_sparse(c, arg[1]);
+    return give_sparse(c, tn_spspmm(long_work(c), a, b));
+}
+
+FUNCTION(take, "a, indices, axis, /", "") {
+    tn_sparse *a = as_sparse(c, arg[0]);
+    tn_tensor *indices = as_indices(c, arg[1]);
+    int axis = as_axis(c, arg[2]);
+    return give_sparse(c, tn_sparse_take(long_work(c), a, indices, axis));
+}
+
+FUNCTION(slice, "a, axis, start, stop, /", "") {
+    tn_sparse *a = as_sparse(c, arg[0]);
+    int axis = as_axis(c, arg[1]);
+    int64_t start = as_int(c, arg[2]), stop = as_int(c, arg[3]);
+    return give_sparse(c, tn_sparse_slice(call_work(c), a, axis, start, stop));
+}
+
+FUNCTION(sample, "generator, a, indices, axis, fanout, replace, weighted, /", "") {
+    tn_generator *generator = as_generator(c, arg[0]);
+    tn_sparse *a = as_sparse(c, arg[1]);
+    tn_tensor *indices = as_indices(c, arg[2]);
+    int axis = as_axis(c, arg[3]);
+    int64_t fanout = as_int(c, arg[4]);
+    const tn_sparse_sample_options *options =
+        TN_OPTIONS(tn_sparse_sample_options, .replace = as_bool(c, arg[5]), .weighted = as_bool(c, arg[6]));
+    return give_sparse(c, tn_sparse_sample(long_work(c), generator, a, indices, axis, fanout, options));
+}
+
+FUNCTION(compact, "a, axis, leading, /", "") {
+    tn_sparse *a = as_sparse(c, arg[0]);
+    int axis = as_axis(c, arg[1]);
+    tn_tensor *leading = as_indices(c, arg[2]), *origins = NULL;
+    PyObject *matrix =
+        call_keep(c, give_sparse(c, tn_sparse_compact(call_work(c), a, axis, leading, &origins)));
+    PyObject *numbers = call_keep(c, give_tensor(c, origins));
+    return numbers ? PyTuple_Pack(2, matrix, numbers) : NULL;
+}
+
+FUNCTION(block_diagonal, "blocks, /", "") {
+    PyObject *given = as_tuple(c, arg[0]);
+    Py_ssize_t count = given ? Py_SIZE(given) : 0;
+    tn_sparse **blocks = call_memory(c, (size_t)count, sizeof(tn_sparse *));
+    for (Py_ssize_t i = 0; blocks && i < count; i++)
+        blocks[i] = as_sparse(c, PyTuple_GetItem(given, i));
+    return give_sparse(c, tn_sparse_block_diagonal(long_work(c), blocks, (size_t)count));
+}
+
+TOPIC(sparse) {
+    static PyMethodDef functions[] = {
+        ENTRY(from_coo),
+        ENTRY(from_csr),
+        ENTRY(from_csc),
+        ENTRY(rows),
+        ENTRY(columns),
+        ENTRY(to_csr),
+        ENTRY(to_csc),
+        ENTRY(has_duplicates),
+        ENTRY(coalesce),
+        ENTRY(transpose),
+        ENTRY(negative),
+        ENTRY(invert_diagonal),
+        ENTRY(drop_zeros),
+        ENTRY(add),
+        ENTRY(subtract),
+        ENTRY(multiply),
+        ENTRY(divide),
+        ENTRY(with_values),
+        ENTRY(multiply_scalar),
+        ENTRY(divide_scalar),
+        ENTRY(pow_scalar),
+        ENTRY(add_vector),
+        ENTRY(subtract_vector),
+        ENTRY(multiply_vector),
+        ENTRY(divide_vector),
+        ENTRY(softmax),
+        ENTRY(sum),
+        ENTRY(prod),
+        ENTRY(min),
+        ENTRY(max),
+        ENTRY(mean),
+        ENTRY(spmm),
+        ENTRY(bspmm),
+        ENTRY(sddmm),
+        ENTRY(bsddmm),
+        ENTRY(shape),
+        ENTRY(values),
+        ENTRY(from_dense),
+        ENTRY(from_diagonal),
+        ENTRY(identity),
+        ENTRY(to_dense),
+        ENTRY(spspmm),
+        ENTRY(take),
+        ENTRY(slice),
+        ENTRY(sample),
+        ENTRY(compact),
+        ENTRY(block_diagonal),
+        {0},
+    };
+    matrix_type = handle_type(module, "tenon._sparse.Matrix", (PyType_Slot[]){{0}});
+    return matrix_type ? PyModule_AddFunctions(module, functions) : -1;
+}
