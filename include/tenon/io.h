@@ -75,6 +75,9 @@ TN_API tn_list *tn_load(tn_scope *s, const char *path, const tn_load_options *op
 /** The only tensor in a file, or the one that the option `member` names. */
 TN_API tn_tensor *tn_load_tensor(tn_scope *s, const char *path, const tn_load_options *options);
 
+/** The matrix in a coordinate Matrix Market file, or in a .npz that SciPy saved. Duplicates stay. */
+TN_API tn_sparse *tn_sparse_load(tn_scope *s, const char *path, const tn_load_options *options);
+
 /**
  * The signature of what tn_load would give, from the headers alone; only CSV must be read whole. A sparse
  * matrix is one entry with no name, of its values' dtype and its own shape.
@@ -89,6 +92,10 @@ TN_API tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const 
 
 /** tn_save of one tensor with no name. */
 TN_API tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_save_options *options);
+
+/** Writes a matrix with scalar values as Matrix Market, or as a .npz in SciPy's layout. */
+TN_API tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix,
+                                const tn_save_options *options);
 
 /** Opens a file to look at its members one by one. The options, but for `member`, hold for every read. */
 TN_API tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options);

@@ -37,19 +37,19 @@ walk_result table_walk_over(table_walk *walk, text_lines text) {
     csv_init(&parser, CSV_APPEND_NULL | CSV_REPALL_NL);
     csv_set_delim(&parser, (unsigned char)walk->separator);
     csv_set_blk_size(&parser, CELL_BUFFER_STEP);
-    bool fits = true;
+    bool taken = true;
     walk->row_ended = true;
     /* A line at a time, so that each row knows its line. */
-    while (text.begin < text.end && fits && !walk->stopped) {
+    while (text.begin < text.end && taken && !walk->stopped) {
         if (walk->row_ended) walk->rest = text;
         walk->row_ended = false;
         const char *line = text.begin;
         text_advance(&text);
         size_t length = (size_t)(text.begin - line);
-        fits = csv_parse(&parser, line, length, pass_cell, pass_row, walk) == length;
+        taken = csv_parse(&parser, line, length, pass_cell, pass_row, walk) == length;
     }
     csv_free(&parser);
-    if (!fits) return WALK_NO_MEMORY;
+    if (!taken) return WALK_NO_MEMORY;
     return walk->row_ended || walk->stopped ? WALK_DONE : WALK_OPEN_QUOTE;
 }
 
@@ -81,10 +81,18 @@ static void complain_of_cell(row_reader *reader, int64_t column, const char *tex
 static const char *what_is_wrong(const table *t, const char *text) {
     text_number value;
     if (cell_read(text, t->layout.decimal, TN_F64, &value) != CELL_TEXT)
-        return "is no integer of 64 bits; set the option 'dtype' to a float";
+        return "is not an integer that fits; set the option 'dtype' to a float";
     if (cell_read(text, t->layout.decimal == '.' ? ',' : '.', TN_F64, &value) == CELL_NUMBER)
         return "has another decimal mark than the rest; see the option 'decimal'";
     return "is not a number; leave the column out with the option 'columns', or set 'text_as_nan'";
+}
+
+static bool fits(tn_dtype dtype, text_number value) {
+    size_t bits = 8 * tn_dtype_size(dtype);
+    if (bits == 64) return true;
+    int64_t count = dtype == TN_BOOL ? 2 : INT64_C(1) << bits;
+    int64_t lowest = tn_dtype_kind(dtype) == TN_KIND_SIGNED ? -count / 2 : 0;
+    return value.i64 >= lowest && value.i64 < lowest + count;
 }
 
 static void read_cell(table_walk *walk, const char *text) {
@@ -101,10 +109,15 @@ static void read_cell(table_walk *walk, const char *text) {
 
     text_number value = {.f64 = NAN};
     cell_kind kind = cell_read(text, t->layout.decimal, t->wide, &value);
-    bool as_nan = t->wide == TN_F64 && (kind != CELL_TEXT || t->options->text_as_nan);
-    if (kind != CELL_NUMBER && !empty && !as_nan)
-        complain_of_cell(reader, column, text, what_is_wrong(t, text));
-    if (empty && !reader->first_empty) reader->first_empty = column + 1;
+    bool good = t->wide == TN_F64 ? kind != CELL_TEXT || t->options->text_as_nan
+                                  : kind == CELL_NUMBER && fits(t->options->dtype, value);
+    if (!good && !empty) complain_of_cell(reader, column, text, what_is_wrong(t, text));
+    bool margin =
+        !t->options->columns.count && (column < t->layout.first_used || column >= t->layout.end_used);
+    if (t->wide != TN_F64 && !margin && empty && !reader->first_empty) reader->first_empty = column + 1;
+    if (t->wide != TN_F64 && margin && !empty)
+        complain_of_cell(reader, column, text,
+                         "is below empty cells, and integers have no NaN; see the option 'dtype'");
     if (reader->rows < reader->chunk->rows)
         t->values[(reader->chunk->first_row + reader->rows) * width + column] = value;
 }
@@ -119,7 +132,7 @@ static void end_row(table_walk *walk) {
                       walk->rest.line, walk->column + 1, t->layout.body.line, t->layout.width);
         walk->stopped = true;
     }
-    if (reader->row_filled && reader->first_empty && t->wide != TN_F64)
+    if (reader->row_filled && reader->first_empty)
         complain_of_cell(reader, reader->first_empty - 1, "",
                          "is empty, and integers have no NaN; see the option 'dtype'");
     reader->rows += reader->row_filled;
@@ -191,9 +204,9 @@ static tn_tensor *keep_columns(tn_scope *s, const table *t, tn_tensor *all) {
                                  columns.count * sizeof *columns.values),
                        1);
     int64_t first = 0, end = t->layout.width;
-    while (end > t->layout.end_named && !t->filled[end - 1])
+    while (end > t->layout.end_used && !t->filled[end - 1])
         end--;
-    while (first < smaller(end, t->layout.first_named) && !t->filled[first])
+    while (first < smaller(end, t->layout.first_used) && !t->filled[first])
         first++;
     return tn_contiguous(s, tn_slice(s, all, 1, first, end, 1));
 }

@@ -23,9 +23,9 @@ walk_result table_walk_over(table_walk *walk, text_lines text);
 
 typedef struct {
     char separator, decimal;
-    text_lines body;                /* from the first row of numbers */
-    int64_t width;                  /* the cells in a row; any more must be empty */
-    int64_t first_named, end_named; /* the columns that the header spans */
+    text_lines body;              /* from the first row of numbers */
+    int64_t width;                /* the cells in a row; any more must be empty */
+    int64_t first_used, end_used; /* the columns that the header and the first rows span */
 } table_layout;
 
 /* `separator` is the one to take if the file shows none. */

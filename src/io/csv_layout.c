@@ -13,7 +13,7 @@ enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20, QUOTED = 40 };
 typedef struct {
     text_lines from;
     int64_t cells, first_filled, end_filled;
-    int64_t values, texts, plain_digits; /* how many cells are of each kind */
+    int64_t values, texts, plain_digits, labels; /* how many cells are of each kind */
     int64_t text_column;
     char text[QUOTED + 1]; /* the first */
 } row_summary;
@@ -50,6 +50,7 @@ static void sample_cell(table_walk *walk, const char *text) {
     }
     if (!is_chosen(m->options, walk->column)) return;
     row->values += kind != CELL_TEXT;
+    row->labels += kind == CELL_NUMBER && value.f64 == (double)(walk->column - 1);
     row->plain_digits += text[strspn(text, "-0123456789")] == '\0';
     if (kind == CELL_TEXT && row->texts++ == 0) {
         row->text_column = walk->column;
@@ -63,7 +64,10 @@ static void sample_row(table_walk *walk) {
     m->row.cells = walk->column;
     if (m->row.end_filled) m->rows[m->count++] = m->row;
     /* "1,5" alone on a line is two cells, unless the options say otherwise. */
-    if (walk->column > 1 || !m->ambiguous_cell || m->options->decimal == ',') m->score += m->row_score;
+    bool counts = walk->column > 1 || !m->ambiguous_cell || m->options->decimal == ',';
+    /* Nor does "Results 2024" show that blanks part the cells. */
+    if (counts && (walk->separator != ' ' || !m->row.texts || m->row.values > m->row.texts))
+        m->score += m->row_score;
     walk->stopped = m->count == SAMPLE_ROWS || (m->score && walk->rest.begin - m->start > SAMPLE_BYTES);
     m->row = (row_summary){0};
     m->row_score = 0;
@@ -126,6 +130,15 @@ static void check_start(tn_scope *s, const sample *m, int64_t first) {
                 ": '%s' is text among numbers; if the line is a header, set "
                 "the option 'first_line' to %" PRId64 ", and if it is data, set 'text_as_nan'",
                 row->from.line, row->text_column + 1, row->text, next->from.line);
+
+    /* pandas heads columns that have no names with ",0,1,2". */
+    if (first == 0 && next && next->first_filled == 0 && row->first_filled == 1 &&
+        row->labels == row->cells - 1)
+        tn_fail(s, TN_ERR_FORMAT,
+                "line %" PRId64
+                ", column 1: these may be the columns' numbers; set the option 'first_line' to %" PRId64
+                " if so, and otherwise to %" PRId64,
+                row->from.line, next->from.line, row->from.line);
 
     bool pairs = m->walk.separator == ',' && !m->options->separator && !m->options->decimal;
     pairs &= first > 0 && row[-1].cells == 1;
@@ -199,16 +212,16 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
 
     const row_summary *row = &m.rows[first], *header = first ? row - 1 : NULL;
     table_layout layout = {m.walk.separator, 0, row->from, row->cells, INT64_MAX, 0};
-    /* Separators at the end of only some lines make no column. */
-    int64_t end_filled = 0;
     for (int64_t i = first; i < m.count; i++) {
         layout.width = smaller(layout.width, m.rows[i].cells);
-        end_filled = larger(end_filled, smaller(m.rows[i].end_filled, row->cells));
+        layout.first_used = smaller(layout.first_used, m.rows[i].first_filled);
+        layout.end_used = larger(layout.end_used, smaller(m.rows[i].end_filled, row->cells));
     }
-    layout.width = larger(layout.width, end_filled);
+    /* Separators at the end of only some lines make no column. */
+    layout.width = larger(layout.width, layout.end_used);
     if (header && header->texts > 1 && header->end_filled <= layout.width) {
-        layout.first_named = header->first_filled;
-        layout.end_named = header->end_filled;
+        layout.first_used = smaller(layout.first_used, header->first_filled);
+        layout.end_used = larger(layout.end_used, header->end_filled);
     }
     layout.decimal = find_decimal(s, layout.body, layout.separator, options);
     return layout;

@@ -7,8 +7,8 @@
 #include <strings.h>
 
 static const file_format *const formats[] = {
-    [TN_FILE_NPY] = &npy_format, [TN_FILE_SAFETENSORS] = &safetensors_format,
-    [TN_FILE_IDX] = &idx_format, [TN_FILE_CSV] = &csv_format,
+    [TN_FILE_NPY] = &npy_format, [TN_FILE_NPZ] = &npz_format, [TN_FILE_SAFETENSORS] = &safetensors_format,
+    [TN_FILE_MTX] = &mtx_format, [TN_FILE_IDX] = &idx_format, [TN_FILE_CSV] = &csv_format,
     [TN_FILE_TSV] = &tsv_format,
 };
 
@@ -24,8 +24,7 @@ bool name_ends_with(const char *name, const char *ending) {
 tn_file_format format_of_name(const char *path) {
     size_t length = strlen(path) - (name_ends_with(path, ".gz") ? strlen(".gz") : 0);
     for (size_t format = TN_FILE_NPY; format < COUNT_OF(formats); format++)
-        for (const char *const *ending = formats[format] ? formats[format]->endings : NULL; ending && *ending;
-             ending++)
+        for (const char *const *ending = formats[format]->endings; *ending; ending++)
             if (ends_with(path, length, *ending)) return (tn_file_format)format;
     return TN_FILE_BY_NAME;
 }
@@ -54,7 +53,7 @@ const file_format *format_find(tn_scope *s, tn_file_format format) {
         tn_fail(s, TN_ERR_FORMAT,
                 "the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv, "
                 "or set the option 'format'");
-    else if ((size_t)format >= COUNT_OF(formats) || !formats[format])
+    else if ((size_t)format >= COUNT_OF(formats))
         tn_fail(s, TN_ERR_ARGUMENT, "there is no format %d", (int)format);
     else if (formats[format]->missing)
         fail_for_package(s, formats[format]->name, formats[format]->missing);

@@ -1,6 +1,8 @@
 /* Loading: one member, all of them, or only their dtypes and shapes. */
 #include "io/array.h"
 
+#include <tenon/sparse.h>
+
 static tn_tensor *read_member(tn_scope *s, tn_file *file, size_t index, bool outline) {
     scope_call call;
     if (!scope_enter(&call, s, "file_read")) return NULL;
@@ -85,6 +87,22 @@ tn_tensor *tn_load_tensor(tn_scope *s, const char *path, const tn_load_options *
                 tn_file_count(file));
     if (file) file->options.skip_unsupported = false;
     return scope_leave(&call, tn_list_at(s, read_chosen(s, file, false), 0));
+}
+
+tn_sparse *tn_sparse_load(tn_scope *s, const char *path, const tn_load_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "sparse_load")) return NULL;
+    s->device = TN_CPU;
+    tn_file *file = tn_file_open(s, path, options);
+    if (!file) return scope_leave(&call, NULL);
+    if (!file->sparse) tn_fail(s, TN_ERR_FORMAT, "the file holds dense tensors, and no sparse matrix");
+    const file_format *format = format_find(s, file->format);
+    tn_sparse *matrix = format ? format->read_sparse(s, file) : NULL;
+    tn_tensor *values = tn_sparse_values(s, matrix);
+    if (file->options.dtype) values = tn_astype(s, values, file->options.dtype);
+    matrix = tn_sparse_with_values(s, matrix, tn_to_device(s, values, call.outer_device));
+    scope_add_context(s, "%s", path);
+    return scope_leave(&call, matrix);
 }
 
 static tn_signature *sparse_signature(tn_scope *s, tn_file *file) {

@@ -2,6 +2,7 @@
 #include "io/sink.h"
 
 #include <stdio.h>
+#include <tenon/sparse.h>
 
 static const file_format *choose_format(tn_scope *s, const char *path, const tn_save_options *o) {
     tn_file_format chosen = o->format ? o->format : format_of_name(path);
@@ -58,5 +59,31 @@ tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_s
     if (!scope_enter(&call, s, "save_tensor")) return tn_error(s);
     scope_require(s, t, "the tensor");
     tn_save(s, path, TN_LIST(s, {NULL, t}), options);
+    return scope_finish(&call);
+}
+
+static void save_sparse(tn_scope *s, const char *path, tn_sparse *matrix, const tn_save_options *o) {
+    const file_format *format = choose_format(s, path, o);
+    if (!format) return;
+    if (!format->write_sparse)
+        tn_fail(s, TN_ERR_UNSUPPORTED, "%s holds no sparse matrix; save as .mtx or .npz, or make it dense",
+                format->name);
+    if (tn_rank(tn_sparse_values(s, matrix)) != 1)
+        tn_fail(s, TN_ERR_SHAPE, "%s holds one value for each entry, and the matrix has vectors",
+                format->name);
+    sink *out = sink_open(s, path, name_ends_with(path, ".gz"));
+    if (out && format->write_sparse) format->write_sparse(s, out, matrix, o);
+    sink_commit(s, out);
+}
+
+tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix, const tn_save_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "sparse_save")) return tn_error(s);
+    if (!scope_require(s, path, "path")) return scope_finish(&call);
+    s->device = TN_CPU;
+    tn_save_options o;
+    if (scope_require(s, matrix, "matrix") && scope_read_options(s, &o, sizeof o, options))
+        save_sparse(s, path, matrix, &o);
+    scope_add_context(s, "%s", path);
     return scope_finish(&call);
 }

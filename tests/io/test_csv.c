@@ -1,0 +1,151 @@
+/* CSV and TSV, as people and spreadsheets save them. */
+#include "io/files.h"
+
+static tn_tensor *table(const char *text, const tn_load_options *options) {
+    return tn_load_tensor(s, put_text("table.csv", text), options);
+}
+
+#ifdef TENON_HAVE_LIBCSV
+TEST(every_spelling_gives_the_same_table) {
+    static const char *const spellings[] = {
+        "1.5,2\n-3,1234.25\n",
+        "\xef\xbb\xbf"
+        "1.5,2\r\n-3,1234.25",
+        "1.5,2\r-3,1234.25\r",
+        "a;b\r\n1,5;2\r\n-3;1234,25\r\n",
+        "1,5;2\n-3;1.234,25\n",
+        "1,5;2\n\xe2\x88\x92"
+        "3;1\xc2\xa0"
+        "234,25\n",
+        "1.5;2\n-3;1'234.25\n",
+        "1.5\t2\n-3\t1,234.25\n",
+        "1,5\t2\n-3\t1234,25\n",
+        "1.5|2\n-3|1234.25\n",
+        "# x y\n  1.5   +2\n  -3    1.23425E3\n# end\n",
+        " 1.5 , 2 \n -3 , 1234.25 \n",
+        "\"a, b\",\"c\nd\"\n\"1.5\",\"2\"\n\"-3\",\"1,234.25\"\n",
+        "\"1,5\",2\n-3,\"1234,25\"\n",
+        "sep=;\nx;y\n1,5;2\n-3;1234,25\n",
+        "Results for 2024\n\nx,y\n1.5,2\n\n,\n-3,1234.25\n\n\n",
+        "Results, by day; final;\n;\nL\xe4nge;y\n1,5;2\n-3;1234,25\n",
+        ",,\n,x,y\n,1.5,2\n,-3,1234.25\n",
+        "1.5,2,\n-3,1234.25,\n",
+        "1.5,2,\n-3,1234.25\n",
+    };
+    for (size_t i = 0; i < LENGTH(spellings); i++) {
+        tn_tensor *t = table(spellings[i], NULL);
+        if (tn_count(t) != 4) fail_msg("spelling %zu: %s", i, tn_error_message(s));
+        assert_tensor(t, TN_F64, TN_SHAPE(2, 2), VALUES(1.5, 2, -3, 1234.25));
+    }
+    assert_tensor(table("Year,2024\nx,y,z\n1,2,3\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, 3));
+    assert_tensor(table("Results 2024\n1.5\n2\n", NULL), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
+}
+
+TEST(empty_cells_are_nan) {
+    assert_tensor(table("1,,3\n,NA,nan\nTRUE,false,-Inf\n", NULL), TN_F64, TN_SHAPE(3, 3),
+                  VALUES(1, NAN, 3, NAN, NAN, NAN, 1, 0, -INFINITY));
+    assert_tensor(table("a,b,c\n1,2,\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, NAN));
+}
+
+TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
+    assert_fails(table("1;2\n3;1.234\n", NULL), TN_ERR_FORMAT,
+                 "line 2, column 2: '1.234' may have decimals or thousands; set the option 'decimal'");
+    assert_tensor(table("3;1.234\n", LOAD(.decimal = ',')), TN_F64, TN_SHAPE(1, 2), VALUES(3, 1234));
+    assert_tensor(table("3;1.125\n", LOAD(.decimal = '.')), TN_F64, TN_SHAPE(1, 2), VALUES(3, 1.125));
+    assert_fails(table("3,\"1,234\"\n", NULL), TN_ERR_FORMAT, "may have decimals or thousands");
+
+    assert_fails(table("value\n1,5\n2,25\n", NULL), TN_ERR_FORMAT, "two columns or one");
+    assert_tensor(table("value\n1,5\n2\n", LOAD(.decimal = ',')), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
+    assert_tensor(table("value\n1,5\n", LOAD(.separator = ',')), TN_F64, TN_SHAPE(1, 2), VALUES(1, 5));
+
+    assert_fails(table("id,2023,2024\n1,2,3\n", NULL), TN_ERR_FORMAT, "set the option 'first_line' to 2");
+    assert_tensor(table("id,2023,2024\n1,2,3\n", LOAD(.first_line = 2)), TN_F64, TN_SHAPE(1, 3),
+                  VALUES(1, 2, 3));
+    assert_fails(table(",0,1\n0,5,6\n1,7,8\n", NULL), TN_ERR_FORMAT, "'first_line' to 2");
+    assert_tensor(table(",0,1\n0,5,6\n", LOAD(.first_line = 1)), TN_F64, TN_SHAPE(2, 3),
+                  VALUES(NAN, 0, 1, 0, 5, 6));
+}
+
+TEST(text_is_refused_with_its_place) {
+    const char *flowers = "name,x,y\niris,1,2\n\"rose,\nred\",3,4\n";
+    assert_fails(table(flowers, NULL), TN_ERR_FORMAT, "table.csv: line 2, column 1: 'iris' is not a number");
+    assert_tensor(table(flowers, LOAD(.columns = TN_INTS(2, 1))), TN_F64, TN_SHAPE(2, 2), VALUES(2, 1, 4, 3));
+    assert_tensor(table(flowers, LOAD(.text_as_nan = true)), TN_F64, TN_SHAPE(2, 3),
+                  VALUES(NAN, 1, 2, NAN, 3, 4));
+    assert_fails(table(flowers, LOAD(.columns = TN_INTS(1, 3))), TN_ERR_INDEX, "the columns are 0 to 2");
+    static const char *const cases[][2] = {
+        {"1,2\n3,4x\n", "line 2, column 2: '4x'"},
+        {"1,2\n\n3\n", "line 3, column 2: the row ends"},
+        {"1,2\n3,4,5\n", "line 2, column 3: '5' lies past"},
+        {"1,5;2\n3.5;4\n", "line 2, column 1: '3.5' has another decimal mark"},
+        {"1,2\n3,\"4\n5,6\n", "line 2, column 2: the quote is never closed"},
+        {"1,2\ntotal,sum\n", "line 2, column 1: 'total'"},
+        {"x,y\n", "no numbers, only text"},
+        {"\n\n", "no numbers"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_fails(table(cases[i][0], NULL), TN_ERR_FORMAT, cases[i][1]);
+    assert_fails(load(put_bytes("wide.csv", BYTES("\xff\xfe"
+                                                  "1\0,\0"
+                                                  "2\0"))),
+                 TN_ERR_FORMAT, "save it as UTF-8");
+    assert_fails(table("1", LOAD(.decimal = ';')), TN_ERR_ARGUMENT, "'decimal'");
+    assert_fails(table("1", LOAD(.separator = '"')), TN_ERR_ARGUMENT, "'separator'");
+}
+
+TEST(integers_are_exact_or_refused) {
+    assert_tensor(table("9007199254740993,-2.0,\n", LOAD(.dtype = TN_I64)), TN_I64, TN_SHAPE(1, 2),
+                  VALUES(9007199254740993, -2));
+    assert_tensor(table("18446744073709551615\n", LOAD(.dtype = TN_U64)), TN_U64, TN_SHAPE(1, 1),
+                  VALUES(UINT64_MAX));
+    assert_fails(table("1,2.5\n", LOAD(.dtype = TN_I32)), TN_ERR_FORMAT, "column 2: '2.5' is not an integer");
+    assert_fails(table("1,256\n", LOAD(.dtype = TN_U8)), TN_ERR_FORMAT, "column 2: '256' is not an integer");
+    assert_fails(table("1,2\n3,\n", LOAD(.dtype = TN_I32)), TN_ERR_FORMAT, "line 2, column 2: '' is empty");
+}
+
+TEST(what_is_written_reads_back_exactly) {
+    const char *path = temporary_path("out.tsv");
+    tn_save_tensor(s, path,
+                   tn_matrix_transpose(s, tensor_of(TN_F64, TN_SHAPE(2, 2), VALUES(0.1, NAN, -0.0, 1e300))),
+                   NULL);
+    assert_string_equal(content_of(path).data, "0.1\t-0\nnan\t1e+300\n");
+    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
+        tn_tensor *t =
+            random_tensor(dtype, TN_SHAPE(dtype == TN_F64 ? 9000 : 9, 7), 0, dtype == TN_BOOL ? 2 : 100);
+        tn_save_tensor(s, path, t, NULL);
+        assert_same(tn_load_tensor(s, path, LOAD(.dtype = dtype)), t);
+    }
+    assert_fails(tn_save_tensor(s, path, tn_zeros(s, TN_F32, TN_SHAPE(0, 2)), NULL), TN_ERR_SHAPE, "empty");
+}
+
+TEST(blank_rows_leave_no_gap_between_chunks) {
+    enum { ROWS = 60000 };
+    char *text = test_memory(ROWS, 16), *end = text;
+    for (int row = 0; row < ROWS; row++)
+        end += snprintf(end, 16, "%d;1%s\n", row, row % 7 ? "" : "\n;");
+    assert_same(tn_select(s, table(text, LOAD(.dtype = TN_I64)), 1, 0), tn_arange(s, TN_I64, 0, ROWS, 1));
+}
+
+TEST(one_wide_row_takes_no_memory_for_many_short_ones) {
+    enum { COUNT = 100000 };
+    char *text = test_memory(4, COUNT + 1);
+    for (size_t i = 0; i < 2 * COUNT; i++)
+        memcpy(text + 2 * i, i + 1 < COUNT ? "1," : "1\n", 3);
+    tn_scope *small = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 8 << 20));
+    tn_load(small, put_text("wide.csv", text), NULL);
+    assert_non_null(strstr(tn_error_message(small), "line 2, column 2: the row ends"));
+    tn_scope_free(small);
+}
+
+RUN_TESTS(CASE(every_spelling_gives_the_same_table), CASE(empty_cells_are_nan),
+          CASE(what_is_ambiguous_is_refused_until_an_option_settles_it), CASE(text_is_refused_with_its_place),
+          CASE(integers_are_exact_or_refused), CASE(what_is_written_reads_back_exactly),
+          CASE(blank_rows_leave_no_gap_between_chunks),
+          CASE(one_wide_row_takes_no_memory_for_many_short_ones))
+#else
+TEST(the_missing_package_is_named) {
+    assert_fails(table("1,2\n", NULL), TN_ERR_UNSUPPORTED, "libcsv-dev");
+}
+
+RUN_TESTS(CASE(the_missing_package_is_named))
+#endif
