@@ -17,7 +17,8 @@ static void *ledger_allocate(void *context, size_t bytes) {
     if (++l->calls == l->failing_call) return NULL;
     l->blocks++;
     l->bytes += (long)bytes;
-    return (char *)malloc(bytes + 1) + 1;
+    char *memory = malloc(bytes + 1);
+    return memory + 1;
 }
 
 static void ledger_release(void *context, void *memory, size_t bytes) {

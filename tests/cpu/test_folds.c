@@ -40,7 +40,7 @@ static void check_fold(fold kind, tn_tensor *x, uint64_t reduced) {
     number *totals = test_memory(results, sizeof *totals);
     for (size_t i = 0; i < results; i++)
         totals[i] = IDENTITIES[kind];
-    for (int64_t i = 0; i < tn_count(x); i++) {
+    for (int64_t i = 0; i < (int64_t)results * behind_each; i++) {
         int64_t place = 0, rest = i, stride = 1;
         for (size_t axis = shape.count; axis-- > 0; stride *= kept[axis], rest /= shape.values[axis])
             place += rest % kept[axis] * stride;

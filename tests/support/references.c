@@ -11,7 +11,7 @@ ELEMENTWISE_OPERATIONS(RUNNER)
 
 const public_operation *operation_at(size_t index) {
 #define ENTRY(name, operands, takes, gives) \
-    {OP_##name, #name, operands, TAKES_##takes, GIVES_##gives, run_##name},
+    {#name, OP_##name, operands, TAKES_##takes, GIVES_##gives, run_##name},
     static const public_operation table[] = {ELEMENTWISE_OPERATIONS(ENTRY)};
     return index < LENGTH(table) ? &table[index] : NULL;
 }

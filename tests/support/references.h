@@ -6,8 +6,8 @@
 #include "support/testing.h"
 
 typedef struct {
-    operation id;
     const char *name;
+    operation id;
     int operands;
     unsigned takes;
     operation_result gives;
