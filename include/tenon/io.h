@@ -97,6 +97,9 @@ TN_API tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, con
 TN_API tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix,
                                 const tn_save_options *options);
 
+/** The format that a file of this name is saved in; TN_FILE_BY_NAME if there is none. */
+TN_API tn_file_format tn_file_format_for(const char *path);
+
 /** Opens a file to look at its members one by one. The options, but for `member`, hold for every read. */
 TN_API tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options);
 
@@ -106,6 +109,9 @@ TN_API bool tn_file_is_sparse(const tn_file *file);
 TN_API size_t tn_file_count(const tn_file *file);                   /**< The number of members. */
 TN_API const char *tn_file_name(const tn_file *file, size_t index); /**< NULL for a member with no name. */
 TN_API tn_metadata tn_file_metadata(const tn_file *file, size_t index); /**< NULLs past the last line. */
+
+/** The place of the member with this name, or -1. */
+TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
 /** Loads one member. One that is complex, structured or of strings is TN_ERR_DTYPE. */
 TN_API tn_tensor *tn_file_read(tn_scope *s, tn_file *file, size_t index);

@@ -84,7 +84,8 @@ static const char *what_is_wrong(const table *t, const char *text) {
         return "is not an integer that fits; set the option 'dtype' to a float";
     if (cell_read(text, t->layout.decimal == '.' ? ',' : '.', TN_F64, &value) == CELL_NUMBER)
         return "has another decimal mark than the rest; see the option 'decimal'";
-    return "is not a number; leave the column out with the option 'columns', or set 'text_as_nan'";
+    return "is not a number; leave the column out with the option 'columns' (which counts from 0), or set "
+           "'text_as_nan'";
 }
 
 static bool fits(tn_dtype dtype, text_number value) {

@@ -51,7 +51,7 @@ static const file_format *identify(tn_scope *s, tn_file *file) {
     char start[16] = "";
     source_read_some(s, source_open(s, file), start, sizeof start);
     file->gzipped = memcmp(start, "\x1f\x8b\x08", 3) == 0;
-    file->format = file->options.format ? file->options.format : format_of_name(file->path);
+    file->format = file->options.format ? file->options.format : tn_file_format_for(file->path);
     if (!file->format) {
         int64_t got = source_read_some(s, source_open(s, file), start, sizeof start);
         file->format = format_of_content(start, (size_t)got);
@@ -91,6 +91,10 @@ size_t tn_file_count(const tn_file *file) {
 
 const char *tn_file_name(const tn_file *file, size_t index) {
     return file ? tn_list_name(file->members, index) : NULL;
+}
+
+int64_t tn_file_find(const tn_file *file, const char *name) {
+    return file ? tn_list_find(file->members, name) : -1;
 }
 
 tn_metadata tn_file_metadata(const tn_file *file, size_t index) {

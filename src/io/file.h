@@ -51,9 +51,6 @@ struct tn_file {
     void *mapping; /* a handle, once a member has been mapped */
 };
 
-/* The format that `path` is named for, or TN_FILE_BY_NAME. */
-tn_file_format format_of_name(const char *path);
-
 /* The format that a file with these first bytes seems to have, or TN_FILE_BY_NAME. */
 tn_file_format format_of_content(const char *start, size_t bytes);
 

@@ -21,7 +21,8 @@ bool name_ends_with(const char *name, const char *ending) {
     return ends_with(name, strlen(name), ending);
 }
 
-tn_file_format format_of_name(const char *path) {
+tn_file_format tn_file_format_for(const char *path) {
+    if (!path) return TN_FILE_BY_NAME;
     size_t length = strlen(path) - (name_ends_with(path, ".gz") ? strlen(".gz") : 0);
     for (size_t format = TN_FILE_NPY; format < COUNT_OF(formats); format++)
         for (const char *const *ending = formats[format]->endings; *ending; ending++)

@@ -1,0 +1,110 @@
+/* What the subcommands of `tenon` share. */
+#ifndef TENON_CLI_COMMAND_H
+#define TENON_CLI_COMMAND_H
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <tenon/tenon.h>
+
+/* Exit statuses, as diff has them. */
+enum { FINE = 0, DIFFERENT = 1, TROUBLE = 2 };
+
+/* The command line: options.c */
+
+typedef struct {
+    char **operands;
+    int count;
+    tn_load_options load;
+    tn_scope_options scope;
+    const char *slice, *output;
+    double rtol, atol;
+    bool help, json, all, compress, dense, sparse;
+} request;
+
+typedef struct {
+    const char *name, *operands, *summary;
+    int fewest, most;    /* operands */
+    const char *options; /* the letters of its own, in the table in options.c */
+    const char *details, *examples;
+    /* Returns the exit status, which is TROUBLE anyway if it leaves an error in the scope. */
+    int (*run)(tn_scope *s, const request *r);
+} command;
+
+extern const command info_command, show_command, diff_command, convert_command, eval_command, plot_command;
+
+/* arguments[0] is the subcommand's name. The request points into the arguments and the scope. */
+request parse_request(tn_scope *s, const command *c, int count, char **arguments);
+
+void print_options(const command *c);
+
+/* What files hold: arrays.c */
+
+/* One of the two is set. */
+typedef struct {
+    tn_tensor *dense;
+    tn_sparse *sparse;
+} array;
+
+/* A file whose arrays are read one at a time. A sparse matrix is one array with no name. */
+typedef struct {
+    const char *path;
+    const tn_load_options *options;
+    tn_file *file;
+    size_t count;
+} input;
+
+input input_open(tn_scope *s, const char *path, const tn_load_options *options);
+const char *input_name(const input *in, size_t index); /* "" for none */
+int64_t input_find(const input *in, const char *name); /* -1 for none */
+array input_read(tn_scope *s, const input *in, size_t index);
+bool input_is_table(const input *in);
+
+/* Forgets the scope's error if it is about a member of a kind that is to be skipped. */
+bool input_skipped(tn_scope *s, const input *in);
+
+/* The array called `name`, or with NULL the only one. */
+array read_one(tn_scope *s, const char *path, const char *name, const tn_load_options *options);
+
+/* A sparse matrix is made dense unless the format of `path` can hold it. */
+void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options);
+
+tn_ints array_shape(array a);
+bool same_shape(array a, array b);
+tn_tensor *array_dense(tn_scope *s, array a);
+
+/* `a`, coalesced, with stored zeros wherever only `other` has entries. */
+tn_sparse *sparse_on_union(tn_scope *s, tn_sparse *a, tn_sparse *other);
+
+/* A sparse matrix's stored values, or all of a tensor's, as a vector. */
+tn_tensor *array_values(tn_scope *s, array a);
+
+/* Up to PIECE elements of a vector, so that a mapped file of any size takes little memory. Shows progress. */
+tn_tensor *piece_at(tn_scope *s, tn_tensor *vector, int64_t first);
+enum { PIECE = 1 << 18 };
+
+/* By text such as "0, 2:5, ...", which may be NULL: slice.c */
+array slice_array(tn_scope *s, array a, const char *text);
+
+/* To standard output; without `all`, only the ends of a large one: show.c */
+void print_array(tn_scope *s, array a, bool all);
+
+/* The terminal: terminal.c */
+
+typedef struct {
+    char text[TN_MAX_RANK * 24];
+} label;
+
+label ints_label(tn_ints ints);                    /* "[2, 3]" */
+label value_label(tn_scope *s, tn_tensor *scalar); /* with the digits that its dtype needs */
+
+/* Prints a name or a path with '?' for each control character, and returns about how wide it was. */
+int print_name(const char *name);
+
+/* Prints the scope's error, if it has one, and clears it. Returns whether it had. */
+bool report_error(tn_scope *s);
+
+/* A bar on standard error, if that is a terminal and the work has taken a while. */
+extern const tn_progress progress_bar;
+void progress_erase(void);
+
+#endif

@@ -1,0 +1,148 @@
+/* tenon info: what files hold. */
+#include "summary.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { WIDEST_NAME = 60 };
+
+static int64_t count_true(tn_scope *s, tn_tensor *mask) {
+    return tn_item_int(s, tn_count_nonzero(s, mask, TN_ALL_AXES, TN_DROP_AXES));
+}
+
+static void measure(tn_scope *s, summary *facts) {
+    int64_t finite = 0;
+    tn_mark mark = tn_scope_mark(s);
+    for (int64_t first = 0; first < tn_count(facts->values) && !tn_error(s); first += PIECE) {
+        tn_tensor *x = piece_at(s, facts->values, first);
+        if (tn_dtype_kind(tn_dtype_of(x)) == TN_KIND_FLOAT) {
+            tn_tensor *usable = tn_isfinite(s, x);
+            int64_t others = tn_count(x) - count_true(s, usable),
+                    nans = others ? count_true(s, tn_isnan(s, x)) : 0;
+            facts->nans += nans;
+            facts->infinities += others - nans;
+            if (others) x = tn_index(s, x, TN_INDEX(TN_BY(usable)));
+        }
+        if (tn_count(x)) {
+            tn_tensor *least = tn_min(s, x, TN_ALL_AXES, TN_DROP_AXES),
+                      *greatest = tn_max(s, x, TN_ALL_AXES, TN_DROP_AXES);
+            facts->least = finite ? tn_where(s, tn_less(s, least, facts->least), least, facts->least) : least;
+            facts->greatest =
+                finite ? tn_where(s, tn_greater(s, greatest, facts->greatest), greatest, facts->greatest)
+                       : greatest;
+            finite += tn_count(x);
+            double share = (double)tn_count(x) / (double)finite;
+            double mean = tn_item_float(s, tn_mean(s, tn_astype(s, x, TN_F64), TN_ALL_AXES, TN_DROP_AXES));
+            facts->mean = facts->mean * (1 - share) + mean * share;
+        }
+        tn_scope_tidy(s, mark, TN_KEEP(facts->least, facts->greatest));
+    }
+}
+
+static int name_width; /* in the file being printed */
+
+static void print_file(tn_scope *s, const input *in) {
+    (void)s;
+    print_name(in->path);
+    putchar('\n');
+    tn_metadata line;
+    for (size_t i = 0; (line = tn_file_metadata(in->file, i)).key; i++) {
+        fputs("  # ", stdout);
+        print_name(line.key);
+        fputs(": ", stdout);
+        print_name(line.value);
+        putchar('\n');
+    }
+    name_width = (int)strlen("name");
+    for (size_t i = 0; i < in->count; i++) {
+        size_t length = strlen(input_name(in, i));
+        if (length > (size_t)name_width && length <= WIDEST_NAME) name_width = (int)length;
+    }
+    printf("  %-*s  %-5s  %-18s %12s %12s %12s %6s %6s\n", name_width, "name", "dtype", "shape", "min", "max",
+           "mean", "nan", "inf");
+}
+
+static void print_extreme(tn_scope *s, tn_tensor *value) {
+    if (tn_dtype_kind(tn_dtype_of(value)) == TN_KIND_FLOAT)
+        printf(" %12.6g", tn_item_float(s, value));
+    else
+        printf(" %12s", value ? value_label(s, value).text : "-");
+}
+
+static void print_row(tn_scope *s, const summary *facts) {
+    print_name("  ");
+    int width = print_name(*facts->name ? facts->name : "-");
+    printf("%*s  ", width < name_width ? name_width - width : 0, "");
+    if (facts->refusal) {
+        puts(facts->refusal);
+        return;
+    }
+    printf("%-5s  %-18s", tn_dtype_name(tn_dtype_of(facts->values)),
+           ints_label(array_shape(facts->array)).text);
+    print_extreme(s, facts->least);
+    print_extreme(s, facts->greatest);
+    print_extreme(s, facts->least ? tn_float(s, facts->mean) : NULL);
+    printf(" %6" PRId64 " %6" PRId64, facts->nans, facts->infinities);
+    if (facts->array.sparse) printf("  sparse, %" PRId64 " stored", tn_count(facts->values));
+    putchar('\n');
+}
+
+static const summary_printer table_printer = {.file = print_file, .array = print_row};
+
+/* The cause alone, which follows the names of the file and the member. */
+static const char *cause_in(const char *message) {
+    const char *cause = message;
+    for (const char *at = message; (at = strstr(at, "': ")); at++)
+        cause = at + strlen("': ");
+    return cause;
+}
+
+static void describe_file(tn_scope *s, const input *in, const summary_printer *printer) {
+    tn_mark mark = tn_scope_mark(s);
+    for (size_t i = 0; i < in->count; i++) {
+        summary facts = {.name = input_name(in, i), .array = input_read(s, in, i)};
+        label refusal;
+        if (tn_error(s) == TN_ERR_DTYPE && *facts.name) {
+            snprintf(refusal.text, sizeof refusal.text, "%s", cause_in(tn_error_message(s)));
+            facts.refusal = refusal.text;
+            tn_error_clear(s);
+        } else {
+            facts.values = array_values(s, facts.array);
+            measure(s, &facts);
+        }
+        if (tn_error(s)) return;
+        if (i == 0) printer->file(s, in);
+        printer->array(s, &facts);
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+    if (in->count == 0 && in->file) printer->file(s, in);
+}
+
+static int run(tn_scope *s, const request *r) {
+    const summary_printer *printer = r->json ? json_printer(s) : &table_printer;
+    if (!printer) return TROUBLE;
+    int status = FINE;
+    tn_mark mark = tn_scope_mark(s);
+    for (int i = 0; i < r->count; i++) {
+        input in = input_open(s, r->operands[i], &r->load);
+        describe_file(s, &in, printer);
+        if (tn_error(s) && printer->failure) printer->failure(in.path, tn_error_message(s));
+        if (report_error(s)) status = TROUBLE;
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+    if (printer->end) printer->end();
+    return status;
+}
+
+const command info_command = {
+    .name = "info",
+    .operands = "FILE...",
+    .summary = "List the tensors in files, with their dtypes, shapes and ranges.",
+    .fewest = 1,
+    .most = INT_MAX,
+    .options = "j",
+    .details = "The minimum, maximum and mean are of the finite values, and for a sparse matrix\nof the "
+               "stored ones.\n",
+    .examples = "  tenon info model.safetensors\n  tenon info --json *.npy\n",
+    .run = run,
+};

@@ -1,0 +1,170 @@
+/* The command line's options. */
+#include "command.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static const struct {
+    char letter;
+    const char *name, *value, *help;
+} table[] = {
+    {'j', "json", NULL, "print JSON"},
+    {'s', "slice", "INDEX", "take a part, as in NumPy: '0, 2:5, ...'"},
+    {'A', "all", NULL, "print every element, however many"},
+    {'r', "rtol", "NUMBER", "the tolerance relative to B (default 0)"},
+    {'a', "atol", "NUMBER", "the absolute tolerance (default 0)"},
+    {'o', "output", "FILE", "where the result goes; also -o"},
+    {'z', "compress", NULL, "deflate a .npz"},
+    {'D', "dense", NULL, "make a sparse matrix dense"},
+    {'S', "sparse", NULL, "make a dense matrix sparse"},
+    {'k', "skip-unsupported", NULL, "pass over complex, structured and string members"},
+    {'t', "dtype", "DTYPE", "convert to bool, i8..i64, u8..u64, f16, bf16, f32 or f64"},
+    {'f', "format", "NAME", "read as npy, npz, safetensors, mtx, idx, csv or tsv"},
+    {'m', "memory-cap", "BYTES", "such as 500M or 8G (default: the machine's memory)"},
+    {'p', "separator", "CHARACTER", "CSV: what parts the cells; also 'tab' or 'space'"},
+    {'d', "decimal", "MARK", "CSV: '.' or ','"},
+    {'l', "first-line", "NUMBER", "CSV: the line, from 1, at which the numbers begin"},
+    {'c', "columns", "LIST", "CSV: read only these columns, from 0: '1,2,5'"},
+    {'n', "text-as-nan", NULL, "CSV: read a cell of text as NaN"},
+    {'h', "help", NULL, "print this help"},
+};
+enum { OPTION_COUNT = sizeof table / sizeof *table };
+
+static bool applies(const command *c, char letter) {
+    return strchr("tfmpdlcnh", letter) || strchr(c->options, letter);
+}
+
+void print_options(const command *c) {
+    puts("Options:");
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        if (applies(c, table[i].letter))
+            printf("  --%s %-*s%s\n", table[i].name, 21 - (int)strlen(table[i].name),
+                   table[i].value ? table[i].value : "", table[i].help);
+}
+
+/* Each of these says whether the text was good. */
+
+static bool parse_tolerance(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end > text && !*end && *value >= 0 && isfinite(*value);
+}
+
+static bool parse_bytes(const char *text, size_t *bytes) {
+    static const char units[] = "KkMmGgTt";
+    char *end;
+    double value = strtod(text, &end);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    if (unit) value = ldexp(value, 10 * (int)(1 + (unit - units) / 2));
+    if (!(value >= 1 && value < 0x1p63) || end[unit != NULL]) return false;
+    *bytes = (size_t)value;
+    return true;
+}
+
+static bool parse_format(const char *text, tn_file_format *format) {
+    static const char *const names[] = {
+        [TN_FILE_NPY] = "npy", [TN_FILE_NPZ] = "npz", [TN_FILE_SAFETENSORS] = "safetensors",
+        [TN_FILE_MTX] = "mtx", [TN_FILE_IDX] = "idx", [TN_FILE_CSV] = "csv",
+        [TN_FILE_TSV] = "tsv",
+    };
+    for (*format = TN_FILE_NPY; *format <= TN_FILE_TSV; ++*format)
+        if (strcasecmp(text, names[*format]) == 0) return true;
+    return false;
+}
+
+static bool parse_character(const char *text, char *character) {
+    if (strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) text = "\t";
+    if (strcasecmp(text, "space") == 0) text = " ";
+    *character = *text;
+    return strlen(text) == 1;
+}
+
+static bool parse_line(const char *text, int64_t *line) {
+    char *end;
+    *line = strtoll(text, &end, 10);
+    return *line > 0 && !*end;
+}
+
+static bool parse_columns(tn_scope *s, const char *text, tn_ints *columns) {
+    int64_t *values = tn_data_mut(s, tn_empty(s, TN_I64, TN_SHAPE((int64_t)strlen(text) + 1)), TN_I64);
+    *columns = (tn_ints){values, 0};
+    for (char *end; values; text = end + 1) {
+        values[columns->count++] = strtoll(text, &end, 10);
+        if (end == text || *end != ',') return end > text && !*end;
+    }
+    return false;
+}
+
+static bool set_option(tn_scope *s, request *r, char letter, const char *value) {
+    switch (letter) {
+    case 'j': r->json = true; break;
+    case 's': r->slice = value; break;
+    case 'A': r->all = true; break;
+    case 'o': r->output = value; break;
+    case 'z': r->compress = true; break;
+    case 'D': r->dense = true; break;
+    case 'S': r->sparse = true; break;
+    case 'k': r->load.skip_unsupported = true; break;
+    case 'n': r->load.text_as_nan = true; break;
+    case 'h': r->help = true; break;
+    case 'r': return parse_tolerance(value, &r->rtol);
+    case 'a': return parse_tolerance(value, &r->atol);
+    case 't': r->load.dtype = tn_dtype_from_name(value); return r->load.dtype;
+    case 'f': return parse_format(value, &r->load.format);
+    case 'm': return parse_bytes(value, &r->scope.memory_cap);
+    case 'p': return parse_character(value, &r->load.separator);
+    case 'd': return parse_character(value, &r->load.decimal);
+    case 'l': return parse_line(value, &r->load.first_line);
+    default: return parse_columns(s, value, &r->load.columns);
+    }
+    return true;
+}
+
+static void take_option(tn_scope *s, const command *c, request *r, int letter, const char *argument) {
+    size_t i = 0;
+    while (i < OPTION_COUNT && table[i].letter != letter)
+        i++;
+    if (letter == ':')
+        tn_fail(s, TN_ERR_ARGUMENT, "%s needs a value", argument);
+    else if (i == OPTION_COUNT)
+        tn_fail(s, TN_ERR_ARGUMENT,
+                "%s has no option '%s'; see 'tenon %s --help', or put '--' before an operand that starts "
+                "with '-'",
+                c->name, argument, c->name);
+    else if (!applies(c, table[i].letter))
+        tn_fail(s, TN_ERR_ARGUMENT, "%s has no option --%s; see 'tenon %s --help'", c->name, table[i].name,
+                c->name);
+    else if (!set_option(s, r, table[i].letter, optarg))
+        tn_fail(s, TN_ERR_ARGUMENT, "--%s cannot be '%s' (%s)", table[i].name, optarg, table[i].help);
+}
+
+request parse_request(tn_scope *s, const command *c, int count, char **arguments) {
+    request r = {
+        .load = {.size = sizeof r.load, .progress = progress_bar, .map = true},
+        .scope = {.size = sizeof r.scope,
+                  .memory_cap = (size_t)(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))},
+        .operands = arguments + 1,
+    };
+    struct option options[OPTION_COUNT + 1] = {0};
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        options[i] = (struct option){table[i].name, table[i].value ? required_argument : no_argument, NULL,
+                                     table[i].letter};
+    /* The leading '-' has operands come in order, under the letter 1, so that they can be gathered in place.
+     */
+    for (int letter, next = 1; (letter = getopt_long(count, arguments, "-:ho:", options, NULL)) != -1;
+         next = optind) {
+        if (letter == 1)
+            r.operands[r.count++] = optarg;
+        else
+            take_option(s, c, &r, letter, arguments[next]);
+    }
+    while (optind < count)
+        r.operands[r.count++] = arguments[optind++];
+    if (!r.help && (r.count < c->fewest || r.count > c->most))
+        tn_fail(s, TN_ERR_ARGUMENT, "usage: tenon %s [OPTION]... %s", c->name, c->operands);
+    return r;
+}

@@ -1,0 +1,71 @@
+/* tenon show: the elements themselves. */
+#include "command.h"
+
+enum { MOST_ENTRIES = 40, EDGE_ENTRIES = 10 };
+
+static void print_entries(tn_scope *s, tn_sparse *a, bool all) {
+    tn_tensor *rows = tn_sparse_rows(s, a), *columns = tn_sparse_columns(s, a),
+              *values = tn_sparse_values(s, a);
+    if (!values) return;
+    int64_t count = tn_count(values);
+    printf("sparse %s%s, %" PRId64 " stored\n", tn_dtype_name(tn_dtype_of(values)),
+           ints_label(tn_sparse_shape(a)).text, count);
+    tn_mark mark = tn_scope_mark(s);
+    for (int64_t k = 0; k < count && !tn_error(s); k++) {
+        if (k == EDGE_ENTRIES && count > MOST_ENTRIES && !all) {
+            puts("...");
+            k = count - EDGE_ENTRIES;
+        }
+        tn_ints place =
+            TN_INTS(tn_item_int(s, tn_select(s, rows, 0, k)), tn_item_int(s, tn_select(s, columns, 0, k)));
+        printf("%-16s %s\n", ints_label(place).text, value_label(s, tn_select(s, values, 0, k)).text);
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+}
+
+void print_array(tn_scope *s, array a, bool all) {
+    progress_erase();
+    if (a.sparse)
+        print_entries(s, a.sparse, all);
+    else
+        tn_print(s, a.dense, TN_OPTIONS(tn_print_options, .most_elements = all ? INT32_MAX : 0), stdout);
+}
+
+static void show(tn_scope *s, const request *r, const char *name, array a) {
+    a = slice_array(s, r->dense ? (array){.dense = array_dense(s, a)} : a, r->slice);
+    if (*name && !tn_error(s)) {
+        print_name(name);
+        fputs(": ", stdout);
+    }
+    print_array(s, a, r->all);
+}
+
+static int run(tn_scope *s, const request *r) {
+    if (r->count == 2) {
+        show(s, r, "", read_one(s, r->operands[0], r->operands[1], &r->load));
+        return FINE;
+    }
+    input in = input_open(s, r->operands[0], &r->load);
+    int status = FINE;
+    tn_mark mark = tn_scope_mark(s);
+    for (size_t i = 0; i < in.count; i++) {
+        array a = input_read(s, &in, i);
+        if (!input_skipped(s, &in)) show(s, r, input_name(&in, i), a);
+        if (report_error(s)) status = TROUBLE;
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+    return status;
+}
+
+const command show_command = {
+    .name = "show",
+    .operands = "FILE [NAME]",
+    .summary = "Print the elements of a tensor, or the entries of a sparse matrix.",
+    .fewest = 1,
+    .most = 2,
+    .options = "sADk",
+    .details = "Without NAME, every tensor in the file is shown. Places count from 0.\n",
+    .examples = "  tenon show model.safetensors fc1.weight --slice '0, :8'\n  tenon show graph.mtx --dense "
+                "--slice ':5, :5'\n",
+    .run = run,
+};

@@ -1,0 +1,97 @@
+/* Text for a terminal: labels, errors and the progress bar. */
+#include "command.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 40 };
+static const double SECONDS_BEFORE_BAR = 0.5, SECONDS_BETWEEN_BARS = 0.1;
+
+label ints_label(tn_ints ints) {
+    label result = {"["};
+    size_t used = 1;
+    for (size_t i = 0; i < ints.count; i++)
+        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64, i ? ", " : "",
+                                 ints.values[i]);
+    result.text[used] = ']';
+    return result;
+}
+
+label value_label(tn_scope *s, tn_tensor *scalar) {
+    label result = {""};
+    tn_format(s, scalar, TN_OPTIONS(tn_print_options, .bare = true), result.text, sizeof result.text);
+    return result;
+}
+
+int print_name(const char *name) {
+    progress_erase();
+    int width = 0;
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
+        bool wide_control = c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f;
+        putchar(*c < ' ' || *c == 0x7f || wide_control ? '?' : *c);
+        width += (*c & 0xc0) != 0x80;
+        c += wide_control;
+    }
+    return width;
+}
+
+/* The library names its options as C spells them. Returns the length of the one at `at`, or 0. */
+static size_t print_as_flag(const char *at) {
+    static const char *const flags[][2] = {
+        {"'first_line'", "--first-line"}, {"'text_as_nan'", "--text-as-nan"}, {"'separator'", "--separator"},
+        {"'decimal'", "--decimal"},       {"'columns'", "--columns"},         {"'dtype'", "--dtype"},
+        {"'format'", "--format"},         {"'compress'", "--compress"},
+    };
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+        if (strncmp(at, flags[i][0], strlen(flags[i][0])) == 0) {
+            fputs(flags[i][1], stderr);
+            return strlen(flags[i][0]);
+        }
+    return 0;
+}
+
+bool report_error(tn_scope *s) {
+    progress_erase();
+    if (!tn_error(s)) return false;
+    const char *at = tn_error_message(s), *advice = strstr(at, "the option");
+    /* The function that read or wrote a file means nothing here, and the file's name comes next. */
+    static const char *const functions[] = {"file_open: ",   "file_read: ", "load: ",        "load_tensor: ",
+                                            "sparse_load: ", "save: ",      "save_tensor: ", "sparse_save: "};
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (strncmp(tn_error_message(s), functions[i], strlen(functions[i])) == 0) at += strlen(functions[i]);
+    fflush(stdout);
+    fputs("tenon: ", stderr);
+    while (*at) {
+        size_t length = advice && at > advice ? print_as_flag(at) : 0;
+        if (!length) fputc(*at++, stderr);
+        at += length;
+    }
+    fputc('\n', stderr);
+    tn_error_clear(s);
+    return true;
+}
+
+static bool bar_is_shown;
+
+static void draw_bar(void *context, int64_t done, int64_t total) {
+    (void)context;
+    static double due;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec, share = (double)done / (double)total;
+    if (due == 0) due = now + SECONDS_BEFORE_BAR;
+    if (now < due || !isatty(STDERR_FILENO)) return;
+    due = now + SECONDS_BETWEEN_BARS;
+    char bar[BAR_WIDTH + 1] = "";
+    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+    fprintf(stderr, "\r[%-*s] %3.0f%%", BAR_WIDTH, bar, 100 * share);
+    bar_is_shown = true;
+}
+
+const tn_progress progress_bar = {draw_bar, NULL};
+
+void progress_erase(void) {
+    if (bar_is_shown) fputs("\r\033[K", stderr);
+    bar_is_shown = false;
+}
