@@ -42,7 +42,7 @@ int as_axis(call *c, PyObject *object) {
 int as_axis_or_flatten(call *c, PyObject *object, tn_tensor **x) {
     if (object != Py_None) return as_axis(c, object);
     *x = tn_reshape(tn_is_contiguous(*x) ? c->s : call_work(c), *x, TN_SHAPE(tn_count(*x)));
-    return 0;
+    return call_ok(c) ? 0 : -1;
 }
 
 PyObject *as_tuple(call *c, PyObject *iterable) {

@@ -43,7 +43,8 @@ void call_begin(call *c);
 PyObject *call_end(call *c, PyObject *result);
 int call_finish(call *c);
 
-/* Whether nothing has failed. Takes the GIL back if call_work gave it up, as all that follow here do. */
+/* Whether nothing has failed. Takes the GIL back if call_work gave it up, as each as_ and give_ does before
+ * it needs it. */
 bool call_ok(call *c);
 
 /* Fails with a Python exception, formatted as by PyErr_Format, unless the call has failed already. */

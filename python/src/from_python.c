@@ -82,5 +82,6 @@ tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device,
                    Py_TYPE(object));
     if (!copied && copy != COPY_ALWAYS) return source;
     tn_scope *s = call_work(c);
-    return copied ? tn_to_device(s, tn_astype(s, source, dtype), place) : tn_copy(s, source);
+    tn_tensor *t = copied ? tn_to_device(s, tn_astype(s, source, dtype), place) : tn_copy(s, source);
+    return call_ok(c) ? t : NULL;
 }

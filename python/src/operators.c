@@ -44,15 +44,32 @@ static PyObject *binary(application *apply, binary_operation *operation, PyObjec
     return call_end(&c, give_tensor(&c, apply(&c, operation, a, b)));
 }
 
-/* The result is complete before any of it is written, so the operands may overlap. */
-static PyObject *in_place(application *apply, binary_operation *operation, PyObject *self, PyObject *other) {
+/*
+ * Updates a large tensor `a` by a formula of it and `b`, in one pass and with no temporary. Returns whether
+ * it did. A refusal has written nothing, and is left for the plain operation to report in its own words.
+ */
+static bool update_by_formula(call *c, const char *formula, PyObject *a, PyObject *b) {
+    if (!formula || tn_count(handle_of(a)) < LONG_WORK) return false;
+    tn_tensor *target = as_tensor(c, a), *operand = as_operand(c, b, a);
+    if (!call_ok(c)) return false;
+    tn_scope *s = call_work(c);
+    tn_list *variables = TN_LIST(s, {"a", target}, {"b", operand});
+    tn_status status = tn_expression_run_into(s, tn_expression_compile(s, formula), variables, target);
+    if (status != TN_ERR_BACKEND) tn_error_clear(s);
+    return status == TN_OK;
+}
+
+static PyObject *in_place(application *apply, binary_operation *operation, const char *formula,
+                          PyObject *self, PyObject *other) {
     if (!is_tensor_like(other)) Py_RETURN_NOTIMPLEMENTED;
     call c;
     call_begin(&c);
-    tn_tensor *result = apply(&c, operation, self, other);
-    if (tn_count(result) < tn_count(handle_of(self)))
-        call_raise(&c, PyExc_ValueError, "the result is smaller than the tensor that it should replace");
-    tn_assign(call_work(&c), handle_of(self), result);
+    if (!update_by_formula(&c, formula, self, other)) {
+        tn_tensor *result = apply(&c, operation, self, other);
+        if (tn_count(result) < tn_count(handle_of(self)))
+            call_raise(&c, PyExc_ValueError, "the result is smaller than the tensor that it should replace");
+        tn_assign(call_work(&c), handle_of(self), result);
+    }
     return call_end(&c, call_ok(&c) ? Py_NewRef(self) : NULL);
 }
 
@@ -76,12 +93,12 @@ static PyObject *in_place(application *apply, binary_operation *operation, PyObj
     static PyObject *operator_##slot(PyObject *self) { \
         return unary(tn_##name, self);                 \
     }
-#define DEFINE_BINARY(slot, name)                                \
-    static PyObject *operator_##slot(PyObject *a, PyObject *b) { \
-        return binary(apply_binary, tn_##name, a, b);            \
-    }                                                            \
-    static PyObject *in_place_##slot(PyObject *a, PyObject *b) { \
-        return in_place(apply_binary, tn_##name, a, b);          \
+#define DEFINE_BINARY(slot, name)                                       \
+    static PyObject *operator_##slot(PyObject *a, PyObject *b) {        \
+        return binary(apply_binary, tn_##name, a, b);                   \
+    }                                                                   \
+    static PyObject *in_place_##slot(PyObject *a, PyObject *b) {        \
+        return in_place(apply_binary, tn_##name, #name "(a, b)", a, b); \
     }
 UNARY_OPERATORS(DEFINE_UNARY)
 BINARY_OPERATORS(DEFINE_BINARY)
@@ -91,7 +108,7 @@ static PyObject *operator_power(PyObject *a, PyObject *b, PyObject *modulus) {
 }
 
 static PyObject *in_place_power(PyObject *a, PyObject *b, PyObject *modulus) {
-    return modulus == Py_None ? in_place(apply_binary, tn_pow, a, b) : Py_NewRef(Py_NotImplemented);
+    return modulus == Py_None ? in_place(apply_binary, tn_pow, "a ** b", a, b) : Py_NewRef(Py_NotImplemented);
 }
 
 static PyObject *operator_matrix_multiply(PyObject *a, PyObject *b) {
@@ -99,7 +116,7 @@ static PyObject *operator_matrix_multiply(PyObject *a, PyObject *b) {
 }
 
 static PyObject *in_place_matrix_multiply(PyObject *a, PyObject *b) {
-    return in_place(apply_product, tn_matmul, a, b);
+    return in_place(apply_product, tn_matmul, NULL, a, b);
 }
 
 static PyObject *compare(PyObject *a, PyObject *b, int relation) {

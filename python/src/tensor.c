@@ -37,6 +37,8 @@ PROPERTY(size, PyLong_FromLongLong(tn_count(t)))
 PROPERTY(nbytes, PyLong_FromSize_t(tn_bytes(t)))
 PROPERTY(is_contiguous, PyBool_FromLong(tn_is_contiguous(t)))
 PROPERTY(is_read_only, PyBool_FromLong(tn_is_read_only(t)))
+/* With this, NumPy leaves `array + tensor` to the tensor, so that no gradient is lost. */
+PROPERTY(priority, t ? PyFloat_FromDouble(1000) : NULL)
 PROPERTY(T, give_tensor(c, transposed(c, t)))
 PROPERTY(mT, give_tensor(c, tn_matrix_transpose(c->s, t)))
 
@@ -162,6 +164,7 @@ int add_tensor_type(PyObject *module) {
         {"is_read_only", get_is_read_only, NULL, "Whether writes are refused.", NULL},
         {"T", get_T, NULL, "The transpose of a matrix, as a view.", NULL},
         {"mT", get_mT, NULL, "A view with the last two axes swapped.", NULL},
+        {"__array_priority__", get_priority, NULL, "Above that of NumPy's arrays.", NULL},
         {0},
     };
     static PyMethodDef methods[] = {

@@ -9,7 +9,7 @@ __all__ = ["recording"]
 
 
 @contextmanager
-def recording(on: bool, /) -> Iterator[None]:
+def recording(on: bool) -> Iterator[None]:
     """Has recording on or off in this thread for a `with` block, or for the function that it decorates."""
     before = set_recording(on)
     try:

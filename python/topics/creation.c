@@ -83,24 +83,30 @@ FUNCTION(linspace, "start, stop, /, num, *, dtype=None, device=None, endpoint=Tr
     return give_tensor(c, tn_linspace(call_work(c), dtype, start, stop, count, endpoint));
 }
 
+/* One past 64 bits misses every matrix, as the last that fits does. */
+static int64_t as_diagonal(call *c, PyObject *object) {
+    int64_t diagonal = call_ok(c) ? PyNumber_AsSsize_t(object, NULL) : 0;
+    return call_check(c) ? diagonal : 0;
+}
+
 FUNCTION(eye, "n_rows, n_cols=None, /, *, k=0, dtype=None, device=None",
          "A matrix with ones on diagonal k.") {
     tn_dtype dtype = placed(c, arg + 3, TN_F32, TN_CPU);
     int64_t rows = as_int(c, arg[0]), columns = arg[1] == Py_None ? rows : as_int(c, arg[1]);
-    int64_t diagonal = as_int(c, arg[2]);
+    int64_t diagonal = as_diagonal(c, arg[2]);
     call_weigh_shape(c, TN_SHAPE(rows, columns));
     return give_tensor(c, tn_eye(call_work(c), dtype, rows, columns, diagonal));
 }
 
 FUNCTION(tril, "x, /, *, k=0", "A copy with zeros above diagonal k of the last two axes.") {
     tn_tensor *x = as_tensor(c, arg[0]);
-    int64_t diagonal = as_int(c, arg[1]);
+    int64_t diagonal = as_diagonal(c, arg[1]);
     return give_tensor(c, tn_tril(call_work(c), x, diagonal));
 }
 
 FUNCTION(triu, "x, /, *, k=0", "A copy with zeros below diagonal k of the last two axes.") {
     tn_tensor *x = as_tensor(c, arg[0]);
-    int64_t diagonal = as_int(c, arg[1]);
+    int64_t diagonal = as_diagonal(c, arg[1]);
     return give_tensor(c, tn_triu(call_work(c), x, diagonal));
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import gc
 import inspect
+import operator
 import pickle
 import sys
 import threading
@@ -64,53 +65,56 @@ def endless_list():
 
 
 X = tenon.asarray([[1, 2], [3, 4]], dtype=tenon.int8)
-FAILURES = [
-    (lambda: X + tenon.ones(3), ValueError, r"add: shapes do not broadcast"),
-    (lambda: X + "text", TypeError, "unsupported operand"),
-    (lambda: X + 300, OverflowError, "300 does not fit in i8"),
-    (lambda: X + 2**64, OverflowError, "64 bits"),
-    (lambda: X & 1.5, TypeError, "bitwise_and takes"),
-    (lambda: X[2], IndexError, "out of range"),
-    (lambda: X[2**70], IndexError, "cannot fit"),
-    (lambda: X[0, 0, 0], IndexError, None),
-    (lambda: X[[0, -3]], IndexError, "out of range"),
-    (lambda: X[0.5], IndexError, "an index is"),
-    (lambda: X["a"], IndexError, "an index is"),
-    (lambda: X[::0], ValueError, "zero"),
-    (lambda: bool(X), ValueError, "no single number"),
-    (lambda: len(X[0, 0]), TypeError, "rank 0"),
-    (lambda: iter(X[0, 0]), TypeError, "rank 0"),
-    (lambda: range(tenon.ones(())), TypeError, "integer tensor"),
-    (lambda: hash(X), TypeError, "unhashable"),
-    (lambda: X.__delitem__(0), TypeError, "deleted"),
-    (lambda: X.__iadd__(0.5), TypeError, "would lose values"),
-    (lambda: X.__imatmul__(X[0]), ValueError, "smaller"),
-    (lambda: tenon.Tensor(), TypeError, "cannot create"),
-    (lambda: tenon.sum(X, axis=2), tenon.AxisError, "axis 2"),
-    (lambda: tenon.sort(X, axis=2**32), tenon.AxisError, "axis 4294967296"),
-    (lambda: tenon.sum(X, 0), TypeError, r"sum\(\) takes 1 positional"),
-    (lambda: tenon.add(X), TypeError, r"add\(\) missing"),
-    (lambda: tenon.zeros(2, dtype="float32"), TypeError, "expected a dtype"),
-    (lambda: tenon.zeros(2, device="cuda:-1"), ValueError, "a device is"),
-    (lambda: tenon.zeros(-1), ValueError, "negative"),
-    (lambda: tenon.zeros((1,) * 33), ValueError, "limit"),
-    (lambda: tenon.zeros(2**55), MemoryError, "out of memory"),
-    (lambda: tenon.asarray([[1], 2]), ValueError, "differ"),
-    (lambda: tenon.asarray([1, [2]]), ValueError, "differ"),
-    (lambda: tenon.asarray([[], [1]]), ValueError, "differ"),
-    (lambda: tenon.asarray(endless_list()), ValueError, "limit"),
-    (lambda: tenon.asarray([1, None]), TypeError, "cannot make a tensor"),
-    (lambda: tenon.asarray("12"), TypeError, "cannot make a tensor"),
-    (lambda: tenon.asarray([1, -1], dtype=tenon.uint8), OverflowError, "-1 does not fit"),
-    (lambda: tenon.asarray([-1, 2**63]), OverflowError, "64 bits"),
-    (lambda: tenon.asarray([1], copy=False), ValueError, "without a copy"),
-    (lambda: tenon.reshape(X.T, (4,), copy=False), ValueError, "without a copy"),
-    (lambda: tenon.meshgrid(X[0], indexing="x"), ValueError, "one of"),
-    (lambda: tenon.random_normal(X, 2), TypeError, "Generator"),
-]
 
 
-@pytest.mark.parametrize(("action", "exception", "words"), FAILURES)
+def failures():
+    return [
+        (lambda: X + tenon.ones(3), ValueError, r"add: shapes do not broadcast"),
+        (lambda: X + "text", TypeError, "unsupported operand"),
+        (lambda: X + 300, OverflowError, "300 does not fit in i8"),
+        (lambda: X + 2**64, OverflowError, "64 bits"),
+        (lambda: X & 1.5, TypeError, "bitwise_and takes"),
+        (lambda: X[2], IndexError, "out of range"),
+        (lambda: X[2**70], IndexError, "cannot fit"),
+        (lambda: X[0, 0, 0], IndexError, None),
+        (lambda: X[[0, -3]], IndexError, "out of range"),
+        (lambda: X[0.5], IndexError, "an index is"),
+        (lambda: X["a"], IndexError, "an index is"),
+        (lambda: X[::0], ValueError, "zero"),
+        (lambda: bool(X), ValueError, "no single number"),
+        (lambda: len(X[0, 0]), TypeError, "rank 0"),
+        (lambda: iter(X[0, 0]), TypeError, "rank 0"),
+        (lambda: range(tenon.ones(())), TypeError, "integer tensor"),
+        (lambda: hash(X), TypeError, "unhashable"),
+        (lambda: X.__delitem__(0), TypeError, "deleted"),
+        (lambda: X.__iadd__(0.5), TypeError, "would lose values"),
+        (lambda: X.__imatmul__(X[0]), ValueError, "smaller"),
+        (lambda: tenon.Tensor(), TypeError, "cannot create"),
+        (lambda: tenon.sum(X, axis=2), tenon.AxisError, "axis 2"),
+        (lambda: tenon.sort(X, axis=2**32), tenon.AxisError, "axis 4294967296"),
+        (lambda: tenon.sum(X, 0), TypeError, r"sum\(\) takes 1 positional"),
+        (lambda: tenon.add(X), TypeError, r"add\(\) missing"),
+        (lambda: tenon.zeros(2, dtype="float32"), TypeError, "expected a dtype"),
+        (lambda: tenon.zeros(2, device="cuda:-1"), ValueError, "a device is"),
+        (lambda: tenon.zeros(-1), ValueError, "negative"),
+        (lambda: tenon.zeros((1,) * 33), ValueError, "limit"),
+        (lambda: tenon.zeros(2**55), MemoryError, "out of memory"),
+        (lambda: tenon.asarray([[1], 2]), ValueError, "differ"),
+        (lambda: tenon.asarray([1, [2]]), ValueError, "differ"),
+        (lambda: tenon.asarray([[], [1]]), ValueError, "differ"),
+        (lambda: tenon.asarray(endless_list()), ValueError, "limit"),
+        (lambda: tenon.asarray([1, None]), TypeError, "cannot make a tensor"),
+        (lambda: tenon.asarray("12"), TypeError, "cannot make a tensor"),
+        (lambda: tenon.asarray([1, -1], dtype=tenon.uint8), OverflowError, "-1 does not fit"),
+        (lambda: tenon.asarray([-1, 2**63]), OverflowError, "64 bits"),
+        (lambda: tenon.asarray([1], copy=False), ValueError, "without a copy"),
+        (lambda: tenon.reshape(X.T, (4,), copy=False), ValueError, "without a copy"),
+        (lambda: tenon.meshgrid(X[0], indexing="x"), ValueError, "one of"),
+        (lambda: tenon.random_normal(X, 2), TypeError, "Generator"),
+    ]
+
+
+@pytest.mark.parametrize(("action", "exception", "words"), failures())
 def test_a_failure_raises_what_python_users_expect(action, exception, words):
     with pytest.raises(exception, match=words):
         action()
@@ -118,6 +122,7 @@ def test_a_failure_raises_what_python_users_expect(action, exception, words):
 
 
 @pytest.mark.parametrize("wrong", [None, "x", object(), -(2**70), 0.5, [[1], 2], [], {}, X, X[:0]], ids=repr)
+@tenon.recording(True)  # puts back what set_recording changes
 def test_every_function_survives_a_wrong_argument(wrong):
     """Each parameter gets it in turn, and the call either works or raises an ordinary exception."""
     functions = [each for each in vars(tenon).values() if inspect.isbuiltin(each)]
@@ -146,10 +151,42 @@ def test_in_place_operators_write_through_views_and_may_overlap():
     assert (x.tolist(), row.tolist()) == ([[2, 32], [32, 8]], [2, 32])
 
 
+@pytest.mark.parametrize("size", [3, 200])
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
+)
+def test_in_place_operators_match_numpy_at_any_size(name, size):
+    apply = getattr(operator, f"i{name}")
+    expected = np.random.default_rng(0).integers(1, 5, (size, size), "int16")
+    x = tenon.asarray(expected, copy=True)
+    assert apply(x, x.T) is x
+    apply(expected, expected.T)
+    assert apply(x, 3).tolist() == apply(expected, 3).tolist()
+    with pytest.raises(TypeError, match=r"^assign: .* would lose values"):
+        x /= 2
+    with pytest.raises(ValueError, match=r"^add: shapes"):
+        x += [1, 2]
+    assert x.tolist() == expected.tolist()
+
+
+def test_an_operator_with_numpy_on_either_side_gives_a_tensor():
+    for other in (np.ones((2, 2)), np.float32(1), np.float64(1)):
+        assert isinstance(other * X, tenon.Tensor)
+        assert isinstance(X * other, tenon.Tensor)
+
+
 def test_slices_at_the_ends_of_the_integers():
     ends = [None, 1, sys.maxsize, -sys.maxsize - 1, 2**70]
     for key in (slice(a, b, c) for a in ends for b in ends for c in [*ends, -1]):
         assert tenon.arange(4)[key].tolist() == [0, 1, 2, 3][key]
+
+
+@pytest.mark.parametrize("k", [2**63 - 1, 2**63, 2**70])
+def test_a_diagonal_may_lie_any_distance_away(k):
+    zeros = [[0, 0], [0, 0]]
+    assert tenon.eye(2, k=k).tolist() == tenon.eye(2, k=-k).tolist() == zeros
+    assert tenon.triu(X, k=k).tolist() == tenon.tril(X, k=-k).tolist() == zeros
+    assert tenon.tril(X, k=k).tolist() == tenon.triu(X, k=-k).tolist() == X.tolist()
 
 
 def test_python_protocols():
@@ -202,7 +239,7 @@ def test_calls_leak_neither_references_nor_memory():
         np.from_dlpack(tenon.concat([tenon.from_dlpack(array), array])[::2])
         repr(tenon.unique_all(np.asarray(X)))
         list(tenon.Batcher([{"a": array}] * 4, 2))
-        for action, exception, _ in FAILURES:
+        for action, exception, _ in failures():
             with contextlib.suppress(exception):
                 action()
 
