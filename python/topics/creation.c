@@ -58,6 +58,19 @@ static bool is_integer(PyObject *object) {
     return integer != NULL;
 }
 
+/* tn_arange's bounds are i64. Past those, Python's range counts the steps. */
+static tn_tensor *wide_range(call *c, PyObject *start, PyObject *stop, PyObject *step) {
+    PyObject *range =
+        call_keep(c, PyObject_CallFunctionObjArgs((PyObject *)&PyRange_Type, start, stop, step, NULL));
+    Py_ssize_t count = range ? PyObject_Size(range) : 0;
+    if (!call_check(c) || count == 0) return tn_empty(c->s, TN_U64, TN_SHAPE(0));
+    uint64_t last = as_uint(c, call_keep(c, PySequence_GetItem(range, -1))), first = as_uint(c, start);
+    uint64_t stride = count > 1 ? (first < last ? last - first : first - last) / (uint64_t)(count - 1) : 0;
+    tn_scope *s = call_work(c);
+    tn_tensor *offsets = tn_multiply(s, tn_arange(s, TN_U64, 0, count, 1), tn_uint(s, stride));
+    return (first < last ? tn_add : tn_subtract)(s, tn_uint(s, first), offsets);
+}
+
 FUNCTION(arange, "start, /, stop=None, step=1, *, dtype=None, device=None",
          "The numbers from start up or down to stop, which is left out. With one argument, from 0 to that.") {
     PyObject *zero = call_keep(c, PyLong_FromLong(0));
@@ -69,6 +82,7 @@ FUNCTION(arange, "start, /, stop=None, step=1, *, dtype=None, device=None",
     bool fit = fabs(start) < 0x1p63 && fabs(stop) < 0x1p63 && fabs(step) < 0x1p63;
     if (!integers || (!fit && tn_dtype_kind(dtype) == TN_KIND_FLOAT))
         return give_tensor(c, tn_arange_float(call_work(c), dtype, start, stop, step));
+    if (!fit && dtype == TN_U64) return give_tensor(c, wide_range(c, first, last, arg[2]));
     int64_t exact_start = as_int(c, first), exact_stop = as_int(c, last), exact_step = as_int(c, arg[2]);
     return give_tensor(c, tn_arange(call_work(c), dtype, exact_start, exact_stop, exact_step));
 }

@@ -189,6 +189,15 @@ def test_a_diagonal_may_lie_any_distance_away(k):
     assert tenon.tril(X, k=k).tolist() == tenon.triu(X, k=-k).tolist() == X.tolist()
 
 
+@pytest.mark.parametrize(
+    "bounds", [(2**64 - 3, 2**64, 1), (2**64 - 1, -1, -(2**63)), (5, 2**63, 2**64), (2**63, 0, 1)]
+)
+def test_arange_covers_all_of_uint64(bounds):
+    assert tenon.arange(*bounds, dtype=tenon.uint64).tolist() == list(range(*bounds))
+    with pytest.raises(OverflowError):
+        tenon.arange(2**64 - 1, 2**64 + 1, dtype=tenon.uint64)
+
+
 def test_python_protocols():
     assert [row.tolist() for row in X] == [[1, 2], [3, 4]]
     assert 4 in X
