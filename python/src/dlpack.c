@@ -91,21 +91,13 @@ FUNCTION(from_dlpack, "x, /, *, device=None, copy=None",
     return give_tensor(c, tn_copy(call_work(c), t));
 }
 
-/* All of Tenon's work is on the legacy default stream. A consumer on another must find that work done. */
-static bool must_wait(call *c, PyObject *stream, tn_device device) {
-    if (stream == Py_None) return false;
+/* The consumer's stream, or NULL if it has nothing to wait for: Tenon works on the legacy default stream. */
+static void *as_stream(call *c, PyObject *stream, tn_device device) {
+    if (stream == Py_None) return NULL;
     int64_t number = as_int(c, stream);
     if (number != NO_STREAM && (device == TN_CPU || number < LEGACY_DEFAULT_STREAM))
         call_raise(c, PyExc_ValueError, "%R is no stream for this device", stream);
-    return number > LEGACY_DEFAULT_STREAM;
-}
-
-/* Reading one element waits for all that was queued before. */
-static void wait_for(tn_scope *s, tn_tensor *t) {
-    if (tn_count(t) == 0) return;
-    while (tn_rank(t) > 0)
-        t = tn_select(s, t, 0, 0);
-    tn_item_float(s, t);
+    return number > LEGACY_DEFAULT_STREAM ? (void *)(intptr_t)number : NULL;
 }
 
 METHOD(__dlpack__, "*, stream=None, max_version=None, dl_device=None, copy=None",
@@ -115,16 +107,16 @@ METHOD(__dlpack__, "*, stream=None, max_version=None, dl_device=None, copy=None"
     bool versioned = version.count && version.values[0] >= 1;
     tn_device device = arg[2] == Py_None ? tn_device_of(t) : as_dlpack_device(c, arg[2]);
     copy_rule copy = as_copy_rule(c, arg[3]);
-    bool wait = must_wait(c, arg[0], device);
+    void *stream = as_stream(c, arg[0], device);
     t = moved(c, t, device, copy);
     if (!versioned && copy != COPY_ALWAYS && tn_is_read_only(t))
         call_raise(c, PyExc_BufferError, "the tensor is read-only, which only DLPack 1.0 and later can say");
 
     const tn_dlpack_options *options = TN_OPTIONS(tn_dlpack_options, .copy = copy == COPY_ALWAYS);
-    tn_scope *s = options->copy || wait ? call_work(c) : c->s;
+    tn_scope *s = options->copy ? call_work(c) : c->s;
     void *managed =
         versioned ? (void *)tn_to_dlpack(s, t, options) : (void *)tn_to_dlpack_legacy(s, t, options);
-    if (wait) wait_for(s, t);
+    tn_stream_wait(s, device, stream);
     PyObject *capsule =
         call_ok(c) ? PyCapsule_New(managed, versioned ? VERSIONED : LEGACY, drop_capsule) : NULL;
     if (!capsule && versioned) tn_from_dlpack(NULL, managed);

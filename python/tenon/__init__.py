@@ -19,6 +19,7 @@ from ._creation import *
 from ._dtypes import *
 from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._elementwise import *
+from ._expressions import *
 from ._gradients import *
 from ._indexing import *
 from ._layers import *

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from . import _core
 from ._conversion import _promote
 from ._core import DType, Tensor
-from ._creation import empty
+from ._system import cuda_count
 
 __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
@@ -127,13 +127,8 @@ class NamespaceInfo:
         return {each.name: each for each in _STANDARD if kind is None or isdtype(each, kind)}
 
     def devices(self) -> tuple[str, ...]:
-        """The CPU, and each GPU on which a tensor can be made."""
-        found = ["cpu"]
-        try:
-            while True:
-                found.append(empty(1, device=f"cuda:{len(found) - 1}").device)
-        except (RuntimeError, ValueError):
-            return tuple(found)
+        """The CPU, and each GPU."""
+        return ("cpu", *(f"cuda:{number}" for number in range(cuda_count())))
 
 
 def __array_namespace_info__() -> NamespaceInfo:

@@ -20,7 +20,24 @@ FUNCTION(cache_trim, "bytes=0",
     return give_none(c);
 }
 
+FUNCTION(cuda_count, "", "How many NVIDIA GPUs there are: 'cuda:0' and onwards.") {
+    return PyLong_FromLong(tn_cuda_count());
+}
+
+FUNCTION(device_wait, "device, /", "Waits until a device has done all that it was given.") {
+    tn_device device = as_device(c, arg[0], TN_CPU);
+    call_weigh(c, LONG_WORK);
+    tn_device_wait(call_work(c), device);
+    return give_none(c);
+}
+
 TOPIC(system) {
-    static PyMethodDef functions[] = {ENTRY(isa), ENTRY(threads), ENTRY(cache_bytes), ENTRY(cache_trim), {0}};
+    static PyMethodDef functions[] = {ENTRY(isa),
+                                      ENTRY(threads),
+                                      ENTRY(cache_bytes),
+                                      ENTRY(cache_trim),
+                                      ENTRY(cuda_count),
+                                      ENTRY(device_wait),
+                                      {0}};
     return PyModule_AddFunctions(module, functions);
 }

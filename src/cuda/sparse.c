@@ -39,7 +39,7 @@ static bool check(tn_scope *s, int status) {
 /* A team for each element of `out`, as large as the mean row needs. Its neighbours take the same row. */
 static void walk_rows(tn_scope *s, int variant, tn_tensor *out, const csr_view *a, const tn_tensor *values,
                       const tn_tensor *x) {
-    int64_t width = out->count / a->rows, lanes = out->shape[out->rank - 1];
+    int64_t width = out->count / a->rows, lanes = x ? out->shape[2] : width;
     int64_t team = team_for(a->count / a->rows), spacing = 1;
     while (spacing < smaller(width, WARP))
         spacing *= 2;

@@ -1,0 +1,46 @@
+/* Fused expressions. */
+#include "binding.h"
+
+static PyTypeObject *expression_type;
+
+/* Unlike as_list, this leaves Python's numbers weak. */
+static tn_list *as_variables(call *c, PyObject *keywords) {
+    tn_list *variables = tn_list_new(c->s);
+    PyObject *name, *value;
+    for (Py_ssize_t place = 0; call_ok(c) && PyDict_Next(keywords, &place, &name, &value);) {
+        tn_tensor *t = as_tensor(c, value);
+        tn_list_append(c->s, variables, as_text(c, name), t);
+    }
+    return variables;
+}
+
+FUNCTION(eval, "text, /, **variables", "Evaluates a formula on the named tensors, in one pass over memory.") {
+    const char *text = as_text(c, arg[0]);
+    tn_list *variables = as_variables(c, arg[1]);
+    return give_tensor(c, tn_eval(call_work(c), text, variables));
+}
+
+CONSTRUCTOR(Expression, "text, /", "A formula that is parsed once, to be run many times.") {
+    const char *text = as_text(c, arg[0]);
+    return give_handle(c, expression_type, tn_expression_compile(c->s, text));
+}
+
+METHOD(run, "**variables", "As eval.") {
+    tn_list *variables = as_variables(c, arg[0]);
+    return give_tensor(c, tn_expression_run(call_work(c), handle_of(c->self), variables));
+}
+
+METHOD(run_into, "out, /, **variables", "Writes the result into `out`, which may be one of the variables.") {
+    tn_tensor *out = as_array(c, arg[0], 0, Py_None, COPY_NEVER);
+    tn_list *variables = as_variables(c, arg[1]);
+    tn_expression_run_into(call_work(c), handle_of(c->self), variables, out);
+    return give_none(c);
+}
+
+TOPIC(expressions) {
+    static PyMethodDef methods[] = {METHOD_ENTRY(run), METHOD_ENTRY(run_into), {0}};
+    static PyMethodDef functions[] = {ENTRY(eval), {0}};
+    PyType_Slot slots[] = {CONSTRUCTOR_SLOTS(Expression), {Py_tp_methods, methods}, {0}};
+    expression_type = handle_type(module, "tenon.Expression", slots);
+    return expression_type ? PyModule_AddFunctions(module, functions) : -1;
+}
