@@ -17,7 +17,7 @@ FUNCTION(
     tensordot, "x1, x2, /, *, axes=2",
     "Sums products over a pair of sequences of axes, or over that many of the last of x1 and first of x2.") {
     tn_tensor *a = as_tensor(c, arg[0]), *b = as_tensor(c, arg[1]);
-    tn_ints a_axes = TN_SCALAR, b_axes = TN_SCALAR;
+    tn_ints a_axes, b_axes;
     if (PyIndex_Check(arg[2])) {
         int64_t count = as_int(c, arg[2]);
         if (count < 0 || count > tn_rank(a) || count > tn_rank(b))
