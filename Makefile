@@ -9,7 +9,7 @@ PYTHON_REQUIREMENTS = tests/python/requirements$(if $(CI),-peers).txt
 TEST_PACKAGES = tests $(if $(CI),data)
 
 .NOTPARALLEL:
-.PHONY: all demo install bench accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
+.PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
 
 all:
 	@scripts/require compiler libraries
@@ -26,7 +26,24 @@ install: all
 	cmake --install build/release --prefix "$(PREFIX)"
 	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
 
-bench accuracy:
+bench: python-package
+	@scripts/require data
+	@scripts/require-python bench/requirements.txt
+	$(CONFIGURE) release
+	$(BUILD) release --target limits
+	$(VENV)/python bench/run.py $(SUITES) --filter "$(FILTER)"
+
+bench-gpu:
+	$(MAKE) bench SUITES=gpu
+
+test-gpu: python-package
+	@scripts/require tests
+	@scripts/require-python tests/python/requirements-peers.txt
+	$(CONFIGURE) test
+	$(BUILD) test --target gpu_tests
+	$(VENV)/pytest tests/cuda
+
+accuracy:
 	@scripts/require compiler libraries tests
 	$(CONFIGURE) test
 	$(BUILD) test --target $@
@@ -34,14 +51,14 @@ bench accuracy:
 test: test-c test-python
 
 define run_preset
-	$(CONFIGURE) $(1)
+	$(CONFIGURE) $(1) $(2)
 	$(BUILD) $(1)
 	ctest --parallel $(JOBS) --preset $(1)
 endef
 
 test-c:
 	@scripts/require compiler libraries $(TEST_PACKAGES)
-	$(call run_preset,test)
+	$(call run_preset,test,-DTENON_CHECK_NVRTC=$(if $(CI),ON,OFF))
 
 test-sanitize:
 	@scripts/require compiler libraries $(TEST_PACKAGES)
@@ -55,10 +72,12 @@ test-aarch64:
 	@scripts/require compiler aarch64
 	$(call run_preset,aarch64)
 
-test-python:
+python-package:
 	@scripts/require compiler libraries python
 	@scripts/require-python $(PYTHON_REQUIREMENTS)
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/pip install --quiet --disable-pip-version-check .
+
+test-python: python-package
 	$(VENV)/pytest
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
 
@@ -66,7 +85,7 @@ lint:
 	@scripts/require compiler libraries tests python clang linters
 	@scripts/require-python tests/python/requirements.txt scripts/lint-requirements.txt
 	scripts/check-layers
-	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format --dry-run --Werror
+	git ls-files '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy

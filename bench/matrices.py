@@ -1,0 +1,194 @@
+"""The sparse cases, in f32, on a uniform matrix and on one whose row lengths follow a power law."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial, update_wrapper
+from typing import Any, NamedTuple
+
+import graphblas
+import numpy as np
+import scipy.sparse
+import torch
+
+import tenon
+import tenon.sparse
+from harness import Case, Run, as_array
+from operands import normal, random
+
+ROWS, ENTRIES = 200_000, 4_000_000
+
+
+class Matrix(NamedTuple):
+    tenon: Any
+    scipy: Any
+    torch: Any
+    graphblas: Any
+
+
+def positions(kind: str, rows: int, count: int) -> Any:
+    """Distinct flat positions, in row-major order."""
+    weights = np.ones(rows) if kind == "uniform" else random.permutation(np.arange(1, rows + 1) ** -0.7)
+    row = np.repeat(np.arange(rows), random.multinomial(count, weights / weights.sum()))
+    return np.unique(row * rows + random.integers(0, rows, count))
+
+
+def matrix(flat: Any, rows: int) -> Matrix:
+    row, column = (part.astype(np.int32) for part in np.divmod(flat, rows))
+    values = random.uniform(1, 2, len(flat)).astype(np.float32)
+    csr = scipy.sparse.csr_array((values, (row, column)), shape=(rows, rows))
+    parts = csr.indptr.astype(np.int32), csr.indices.astype(np.int32), csr.data
+    ours = tenon.sparse.from_csr(parts[0], parts[1], tenon.asarray(csr.data, copy=True), csr.shape)
+    pytorch = torch.sparse_csr_tensor(*(torch.from_numpy(part).clone() for part in parts), csr.shape)
+    return Matrix(ours, csr, pytorch, graphblas.io.from_scipy_sparse(csr))
+
+
+def finished(expression: Any) -> Any:
+    result = expression.new() if hasattr(expression, "new") else expression
+    result.wait()
+    return result
+
+
+def as_scipy(result: Any) -> Any:
+    if isinstance(result, graphblas.Matrix):
+        return graphblas.io.to_scipy_sparse(result)
+    if isinstance(result, torch.Tensor):
+        parts = result.values(), result.col_indices(), result.crow_indices()
+        return scipy.sparse.csr_array(tuple(part.numpy() for part in parts), shape=result.shape)
+    if isinstance(result, tenon.sparse.SparseMatrix):
+        return scipy.sparse.coo_array(
+            (as_array(result.val), (as_array(result.row), as_array(result.col))), shape=result.shape
+        )
+    return result
+
+
+def fingerprint(result: Any) -> Any:
+    """A matrix's product with a fixed vector."""
+    result = as_scipy(result)
+    return result @ np.cos(np.arange(result.shape[1]))
+
+
+def each(
+    matrices: Sequence[Any],
+    ours: Any,
+    with_scipy: Any = None,
+    pytorch: Any = None,
+    with_graphblas: Any = None,
+) -> dict[str, Run]:
+    functions = {
+        "Tenon": ours,
+        "SciPy": with_scipy,
+        "PyTorch": pytorch,
+        "GraphBLAS": with_graphblas and (lambda *m: finished(with_graphblas(*m))),
+    }
+    return {
+        name: partial(function, *(m[place] for m in matrices))
+        for place, (name, function) in enumerate(functions.items())
+        if function
+    }
+
+
+def arithmetic(kind: str) -> Iterator[Case]:
+    flat = positions(kind, ROWS, ENTRIES)
+    shared = random.random(len(flat)) < 0.5
+    moved = flat // ROWS * ROWS + random.integers(0, ROWS, len(flat))
+    a, b, same = (
+        matrix(flat, ROWS),
+        matrix(np.unique(np.where(shared, flat, moved)), ROWS),
+        matrix(flat, ROWS),
+    )
+    case = partial(Case, read=fingerprint)
+    add = each(
+        (a, b), lambda a, b: a + b, lambda a, b: a + b, lambda a, b: a + b, lambda a, b: a.ewise_add(b)
+    )
+    yield case(f"A + B, {kind}", add, 4, 28 * ENTRIES)
+    multiply = each((a, b), lambda a, b: a * b, lambda a, b: a * b, None, lambda a, b: a.ewise_mult(b))
+    yield case(f"A * B, {kind}", multiply, 6, 16 * ENTRIES)
+    # SciPy's own operator would give a dense result, so its kernel is called directly.
+    divide = each(
+        (a, same),
+        lambda a, b: a / b,
+        lambda a, b: a._binopt(b, "_eldiv_"),
+        None,
+        lambda a, b: a.ewise_mult(b, "truediv"),
+    )
+    yield case(f"A / B, {kind}", divide, 8, 20 * ENTRIES)
+    scale = each(
+        [a],
+        lambda a: a * 2,
+        lambda a: a * 2,
+        lambda a: a * 2,
+        lambda a: a.apply("times", right=np.float32(2)),
+    )
+    yield case(f"A * 2, {kind}", scale, 2.5, 8 * ENTRIES)
+
+
+def conversions(kind: str) -> Iterator[Case]:
+    flat = positions(kind, ROWS, ENTRIES * 9 // 10)
+    row, column = (
+        part.astype(np.int32)
+        for part in np.divmod(random.permutation(np.append(flat, random.choice(flat, ENTRIES // 10))), ROWS)
+    )
+    values, shape = random.uniform(1, 2, len(row)).astype(np.float32), (ROWS, ROWS)
+    wide_row, wide_column = row.astype(np.uint64), column.astype(np.uint64)
+    build = {
+        "Tenon": lambda: tenon.sparse.from_coo(row, column, values, shape).coalesce(),
+        "SciPy": lambda: scipy.sparse.coo_array((values, (row, column)), shape).tocsr(),
+        "GraphBLAS": lambda: finished(
+            graphblas.Matrix.from_coo(wide_row, wide_column, values, nrows=ROWS, ncols=ROWS, dup_op="plus")
+        ),
+    }
+    yield Case(f"COO to CSR, {kind}", build, 5, 20 * ENTRIES, read=fingerprint)
+
+    # Tenon would remember the answer, so its time includes making the matrix afresh.
+    a = matrix(positions(kind, ROWS, ENTRIES), ROWS)
+    parts = a.scipy.indptr, a.scipy.indices, a.scipy.data
+    turn = each(
+        [a],
+        lambda _: tenon.sparse.from_csr(*parts, shape).T.coalesce(),
+        lambda a: a.T.tocsr(),
+        None,
+        lambda a: a.T,
+    )
+    yield Case(f"transpose to CSR, {kind}", turn, 2.8, 16 * ENTRIES, read=fingerprint)
+
+
+def dense_result(result: Any) -> Any:
+    return result.to_dense(0) if isinstance(result, graphblas.Matrix | graphblas.Vector) else as_array(result)
+
+
+def times_dense(a: Matrix, x: Any) -> dict[str, Run]:
+    kind = graphblas.Vector if x.numpy.ndim == 1 else graphblas.Matrix
+    return each((a, (*x, kind.from_dense(x.numpy))), *[lambda a, x: a @ x] * 4)
+
+
+def products(kind: str) -> Iterator[Case]:
+    a = matrix(positions(kind, ROWS, ENTRIES), ROWS)
+    yield Case(f"SpMV, {kind}", times_dense(a, normal(ROWS)), 1.1, 8 * ENTRIES, read=dense_result)
+    for width, target in ((16, 3), (64, 2.2)):
+        moved = 8 * ENTRIES + 8 * ROWS * width
+        yield Case(
+            f"SpMM, {width} columns, {kind}",
+            times_dense(a, normal(ROWS, width)),
+            target,
+            moved,
+            read=dense_result,
+        )
+
+    left, right = normal(ROWS, 64), normal(ROWS, 64)
+    ones = tenon.sparse.val_like(a.tenon, tenon.ones(a.tenon.nnz))
+    sampled = {
+        "Tenon": lambda: tenon.sparse.sddmm(ones, left.tenon, right.tenon.T),
+        "PyTorch": lambda: torch.sparse.sampled_addmm(a.torch, left.torch, right.torch.T, beta=0),
+    }
+    yield Case(f"SDDMM, 64 columns, {kind}", sampled, 2.2, 12 * ENTRIES + 8 * ROWS * 64, read=fingerprint)
+
+    b = matrix(positions(kind, 50_000, 400_000), 50_000)
+    yield Case(f"SpGEMM, {kind}", each([b], *[lambda b: b @ b] * 4), 2.5, read=fingerprint)
+
+
+def on(kind: str, group: Any) -> Any:
+    return update_wrapper(partial(group, kind), group)
+
+
+GROUPS = [
+    on(kind, group) for group in (arithmetic, conversions, products) for kind in ("uniform", "power-law")
+]

@@ -1,0 +1,97 @@
+"""Times Tenon beside its peers, and writes a Markdown table for each suite."""
+
+import argparse
+import importlib
+import os
+import re
+import subprocess
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+# Some machines pin OpenBLAS to an older processor's kernels, which would flatter Tenon.
+for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(setting, None)
+
+import harness  # noqa: E402
+import report  # noqa: E402
+import tenon  # noqa: E402
+
+SUITES = {
+    "kernels": ["dense", "matrices"],
+    "jobs": ["jobs"],
+    "sweep": ["sweep"],
+    "scaling": ["scaling"],
+    "gpu": ["gpu"],
+}
+
+
+def machine(suite: str, limits_program: str) -> tuple[str, float, float]:
+    """Its description, its bandwidth and its peak rate."""
+    if suite == "gpu":
+        gpu = importlib.import_module("gpu")
+        bandwidth = gpu.copy_bandwidth()
+        return f"{gpu.torch.cuda.get_device_name()}, which copies at {bandwidth / 1e9:.0f} GB/s", bandwidth, 0
+    output = subprocess.run([limits_program, str(tenon.threads())], capture_output=True, check=True).stdout
+    bandwidth, peak = map(float, output.split())
+    return f"{report.processor()}: {bandwidth / 1e9:.0f} GB/s, {peak / 1e9:.0f} GFLOP/s", bandwidth, peak
+
+
+def lines_of(suite: str, options: argparse.Namespace) -> Iterator[str]:
+    modules = [importlib.import_module(name) for name in SUITES[suite]]
+    description, bandwidth, peak = machine(suite, options.limits)
+    yield f"{description}. {', '.join(report.versions())}.\n"
+    if suite == "scaling":
+        yield report.heading(["Measure", "Result", "Target"])
+        yield from map(report.line, modules[0].rows())
+        return
+    yield report.heading(report.HEADER)
+    results = []
+    groups = [
+        group for module in modules for group in module.GROUPS if re.search(options.group, group.__name__)
+    ]
+    for case in (
+        case for group in groups for case in group() if re.search(options.filter, case.name, re.IGNORECASE)
+    ):
+        results.append(harness.measure(case))
+        yield report.row(results[-1], bandwidth, peak)
+    if results:
+        yield "\n" + report.summary(results)
+    if suite == "kernels" and not options.filter and not options.group:
+        report.chart(results, options.out / "speed.svg")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; by default all but gpu"
+    )
+    parser.add_argument(
+        "--filter", default="", help="time only the cases whose names match this regular expression"
+    )
+    parser.add_argument(
+        "--group",
+        default="",
+        help="the same for the functions that make the cases, which saves making the rest",
+    )
+    parser.add_argument(
+        "--limits", default="build/release/bench/limits", help="the program built from limits.c"
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path("build/bench"), help="where the tables and the chart go"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    warnings.filterwarnings("ignore", "Sparse")
+    options.out.mkdir(parents=True, exist_ok=True)
+    for suite in options.suites or [name for name in SUITES if name != "gpu"]:
+        print(f"\n## {suite}\n")
+        with (options.out / f"{suite}.md").open("w") as table:
+            for line in lines_of(suite, options):
+                print(line, flush=True)
+                print(line, file=table)
+
+
+if __name__ == "__main__":
+    main()
