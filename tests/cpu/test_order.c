@@ -37,8 +37,9 @@ static void check_first(tn_tensor *x, const ranked *all, int64_t k, tn_tensor *i
     size_t count = (size_t)(rows * k);
     number *places = test_memory(count, sizeof *places), *elements = test_memory(count, sizeof *elements);
     for (int64_t i = 0; i < rows * k; i++) {
-        places[i] = all[i / k * length + i % k].place;
-        elements[i] = all[i / k * length + i % k].value;
+        ranked next = all[i / k * length + i % k];
+        places[i] = next.place;
+        elements[i] = next.value;
     }
     assert_tensor(indices, TN_I64, TN_SHAPE(rows, k), ((numbers){places, count}));
     if (values) assert_tensor(values, tn_dtype_of(x), TN_SHAPE(rows, k), ((numbers){elements, count}));
