@@ -13,7 +13,16 @@ void weigh_broadcast(call *c, tn_tensor *const *tensors, size_t count) {
     if (rank > 1) call_weigh_shape(c, (tn_ints){sizes, rank});
 }
 
+/* Whether even the outer product of two such tensors is short work. */
+static bool is_tiny(const tn_tensor *t) {
+    enum { ROOT_OF_LONG_WORK = 181 };
+    return tn_count(t) <= ROOT_OF_LONG_WORK && tn_device_of(t) == TN_CPU;
+}
+
 tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObject *b) {
+    /* The commonest call, in the fewest steps. */
+    if (is_tensor(a) && is_tensor(b) && is_tiny(handle_of(a)) && is_tiny(handle_of(b)))
+        return operation(c->s, handle_of(a), handle_of(b));
     tn_tensor *left = as_operand(c, a, b), *right = as_operand(c, b, a);
     weigh_broadcast(c, (tn_tensor *[]){left, right}, 2);
     return operation(call_work(c), left, right);

@@ -105,3 +105,7 @@ void cpu_map(tn_scope *s, const program *p) {
     int64_t chunk = job.streams ? 4 * POOL_GRAIN : POOL_GRAIN;
     pool_run(s, tiles, tiles == 1 ? 1 : chunk / (l->tile_rows * l->tile_columns), map_tiles, &job);
 }
+
+void cpu_apply_to_few(operation op, tn_tensor *out, const tn_tensor *a, const tn_tensor *b) {
+    formula_kernel(op, a->dtype)(out->data, a->data, b->data, b->data, b->data, out->count);
+}

@@ -4,12 +4,33 @@
 #include <tenon/elementwise.h>
 #include <tenon/view.h>
 
+static bool is_few_and_plain(const tn_tensor *t) {
+    return t->count > 0 && t->count <= FEW_ELEMENTS && t->contiguous && !tensor_is_weak(t) && !t->node;
+}
+
+/* Whether a fusion would have nothing to check, cast, broadcast or record, and take longer than the work. */
+static bool needs_no_fusion(operation op, const tn_tensor *a, const tn_tensor *b) {
+    if (!is_few_and_plain(a) || !is_few_and_plain(b) || a->dtype != b->dtype) return false;
+    const operation_facts *facts = &operation_table[op];
+    if (dtype_is_half(a->dtype) || !(facts->takes >> dtype_table[a->dtype].kind & 1)) return false;
+    if (!dtype_is_float(a->dtype) && (facts->gives == GIVES_REAL || op == OP_pow)) return false;
+    return shape_equal(tn_shape(a), tn_shape(b));
+}
+
 static tn_tensor *apply(tn_scope *s, operation op, op_operands operands) {
     op_call call;
     if (!op_begin(&call, s, operation_table[op].name, operands)) return NULL;
+    tn_tensor *first = operands.tensors[0], *last = operands.tensors[operands.count - 1];
+    const backend *device = needs_no_fusion(op, first, last) ? backend_of(s) : NULL;
+    if (device && device->apply_to_few) {
+        tn_dtype dtype = operation_table[op].gives == GIVES_BOOL ? TN_BOOL : first->dtype;
+        tn_tensor *out = op_allocate(s, dtype, tn_shape(first));
+        if (out) device->apply_to_few(op, out, first, last);
+        return op_end(&call, out);
+    }
     fusion f;
     fusion_begin(&f, s);
-    term a = term_of(&f, operands.tensors[0]), b = operands.count == 2 ? term_of(&f, operands.tensors[1]) : a;
+    term a = term_of(&f, first), b = operands.count == 2 ? term_of(&f, last) : a;
     return op_end(&call, fusion_map(&f, term_binary(&f, op, a, b)));
 }
 
