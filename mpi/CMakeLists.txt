@@ -1,0 +1,16 @@
+# libtenon-mpi, which is built if there is an MPI, on Tenon's public API alone.
+find_package(MPI QUIET COMPONENTS C)
+if(NOT MPI_C_FOUND OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+add_library(tenon_mpi SHARED agreement.c collectives.c)
+add_library(tenon::mpi ALIAS tenon_mpi)
+target_include_directories(tenon_mpi PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(tenon_mpi PUBLIC tenon $<BUILD_INTERFACE:MPI::MPI_C>)
+set_target_properties(tenon_mpi PROPERTIES OUTPUT_NAME tenon-mpi EXPORT_NAME mpi VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+if(TENON_INSTALL)
+  install(TARGETS tenon_mpi EXPORT tenon)
+  install(DIRECTORY include/tenon TYPE INCLUDE)
+endif()

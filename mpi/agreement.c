@@ -1,0 +1,108 @@
+/* The bracket around a collective call, and the one small message that settles whether it goes ahead. */
+#include "agreement.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { QUOTE = 400 };
+
+bool mpi_begin(mpi_call *call, tn_scope *s, const char *name, MPI_Comm communicator) {
+    int started = 0, finished = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    if (!started || finished || communicator == MPI_COMM_NULL) {
+        tn_fail(s, TN_ERR_ARGUMENT, "%s: %s", name,
+                started && !finished ? "the communicator is MPI_COMM_NULL"
+                                     : "MPI is not running; call MPI_Init first");
+        return false;
+    }
+    *call = (mpi_call){s, name, communicator, 0, 1, tn_scope_mark(s), tn_set_recording(s, false)};
+    mpi_check(call, MPI_Comm_rank(communicator, &call->rank));
+    mpi_check(call, MPI_Comm_size(communicator, &call->size));
+    return true;
+}
+
+tn_list *mpi_end(mpi_call *call, tn_list *result) {
+    if (tn_error(call->s)) result = NULL;
+    tn_scope_tidy(call->s, call->mark, TN_KEEP(result));
+    tn_set_recording(call->s, call->was_recording);
+    return result;
+}
+
+void mpi_check(mpi_call *call, int result) {
+    if (result == MPI_SUCCESS) return;
+    char cause[MPI_MAX_ERROR_STRING] = "";
+    MPI_Error_string(result, cause, &(int){0});
+    tn_fail(call->s, TN_ERR_BACKEND, "%s: MPI failed: %s", call->name, cause);
+}
+
+void *mpi_memory(mpi_call *call, size_t count, size_t size) {
+    size_t bytes = count * size + !count;
+    void *memory = calloc(bytes, 1);
+    if (!memory)
+        tn_fail(call->s, TN_ERR_MEMORY, "%s: out of memory: cannot allocate %zu bytes", call->name, bytes);
+    const tn_wrap_options *owned = TN_OPTIONS(tn_wrap_options, .release = free, .context = memory);
+    return tn_wrap(call->s, TN_U8, TN_SHAPE((int64_t)bytes), memory, bytes, owned) ? memory : NULL;
+}
+
+/* FNV-1a. */
+static uint64_t hashed(uint64_t hash, const char *text) {
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    return hash;
+}
+
+/* The lowest of each word over the ranks. */
+typedef struct {
+    int64_t failed_rank, ready, hash, negated_hash;
+} vote;
+
+static void share_failure(mpi_call *call, int rank) {
+    struct {
+        tn_status status;
+        char message[2 * QUOTE];
+    } failure = {tn_error(call->s), ""};
+    snprintf(failure.message, sizeof failure.message, "%s", tn_error_message(call->s));
+    mpi_check(call, MPI_Bcast(&failure, sizeof failure, MPI_BYTE, rank, call->communicator));
+    tn_fail(call->s, failure.status, "%s: rank %d failed: %s", call->name, rank, failure.message);
+}
+
+/* Every rank's message quotes rank 0 and the first that differs from it. */
+static void share_difference(mpi_call *call, const char *terms, int64_t hash) {
+    int64_t first_hash = hash;
+    mpi_check(call, MPI_Bcast(&first_hash, 1, MPI_INT64_T, 0, call->communicator));
+    int mine = hash == first_hash ? INT_MAX : call->rank, ranks[2] = {0, 0};
+    mpi_check(call, MPI_Allreduce(&mine, &ranks[1], 1, MPI_INT, MPI_MIN, call->communicator));
+    char quotes[2][QUOTE];
+    for (int i = 0; i < 2; i++) {
+        snprintf(quotes[i], QUOTE, "%s of %s", call->name, terms);
+        mpi_check(call, MPI_Bcast(quotes[i], QUOTE, MPI_CHAR, ranks[i], call->communicator));
+    }
+    tn_fail(call->s, TN_ERR_SHAPE, "%s: the ranks differ: rank 0 calls %s; rank %d calls %s", call->name,
+            quotes[0], ranks[1], quotes[1]);
+}
+
+bool mpi_agree(mpi_call *call, const char *terms, bool *ready) {
+    bool failed = tn_error(call->s) != TN_OK;
+    int64_t hash = failed ? 0 : (int64_t)(hashed(hashed(0xcbf29ce484222325, call->name), terms) >> 1);
+    vote mine = {failed ? call->rank : INT_MAX, !ready || *ready, hash, -hash}, all = mine;
+    mpi_check(call, MPI_Allreduce(&mine, &all, sizeof mine / sizeof(int64_t), MPI_INT64_T, MPI_MIN,
+                                  call->communicator));
+    if (all.failed_rank != INT_MAX)
+        share_failure(call, (int)all.failed_rank);
+    else if (all.hash != -all.negated_hash)
+        share_difference(call, terms, hash);
+    if (ready) *ready = all.ready;
+    return tn_error(call->s) == TN_OK;
+}
+
+tn_list *tn_mpi_batcher_next(tn_scope *s, tn_batcher *batcher, MPI_Comm communicator) {
+    mpi_call call;
+    if (!mpi_begin(&call, s, "mpi_batcher_next", communicator)) return NULL;
+    tn_list *batch = tn_batcher_next(s, batcher);
+    bool all_have_one = batch != NULL;
+    mpi_agree(&call, "a batcher", &all_have_one);
+    return mpi_end(&call, all_have_one ? batch : NULL);
+}

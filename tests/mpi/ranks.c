@@ -1,0 +1,124 @@
+/* libtenon-mpi, on however many ranks it is started with. */
+#include "support/testing.h"
+
+#include <tenon/mpi.h>
+
+#define WORLD MPI_COMM_WORLD
+
+static int rank, size;
+
+TEST(a_broadcast_gives_the_roots_list_in_any_dtype_and_layout) {
+    tn_tensor *matrix = tensor_of(TN_F16, TN_SHAPE(2, 2), VALUES(rank, 1, 2, 3));
+    tn_list *mine =
+        TN_LIST(s, {"flag", VECTOR(TN_BOOL, rank == size - 1)}, {"m", tn_matrix_transpose(s, matrix)},
+                {NULL, tn_int(s, 100 + rank)}, {"none", tn_zeros(s, TN_F64, TN_SHAPE(0, 3))});
+    tn_list *got = tn_mpi_broadcast(s, mine, size - 1, WORLD);
+    assert_tensor(tn_list_get(s, got, "flag"), TN_BOOL, TN_SHAPE(1), VALUES(1));
+    assert_tensor(tn_list_get(s, got, "m"), TN_F16, TN_SHAPE(2, 2), VALUES(size - 1, 2, 1, 3));
+    assert_tensor(tn_list_at(s, got, 2), TN_I64, TN_SCALAR, VALUES(99 + size));
+    assert_tensor(tn_list_at(s, got, 3), TN_F64, TN_SHAPE(0, 3), NO_VALUES);
+    assert_int_equal(tn_list_count(tn_mpi_broadcast(s, tn_list_new(s), 0, WORLD)), 0);
+}
+
+TEST(sums_and_means_have_the_dtypes_of_local_ones) {
+    tn_list *mine = TN_LIST(s, {"w", tn_variable(s, VECTOR(TN_F32, rank, 1))}, {"n", VECTOR(TN_I8, -100)},
+                            {"h", VECTOR(TN_F16, 60000)}, {"b", VECTOR(TN_BOOL, rank > 0)});
+    number total = size * (size - 1) / 2.0;
+    tn_list *sums = tn_mpi_all_reduce(s, mine, TN_MPI_SUM, WORLD),
+            *means = tn_mpi_all_reduce(s, mine, TN_MPI_MEAN, WORLD);
+    assert_tensor(tn_list_get(s, sums, "w"), TN_F32, TN_SHAPE(2), VALUES(total, size));
+    assert_tensor(tn_list_get(s, sums, "n"), TN_I64, TN_SHAPE(1), VALUES(-100 * size));
+    assert_tensor(tn_list_get(s, sums, "b"), TN_I64, TN_SHAPE(1), VALUES(size - 1));
+    assert_tensor(tn_list_get(s, means, "w"), TN_F32, TN_SHAPE(2), VALUES(total / size, 1));
+    assert_tensor(tn_list_get(s, means, "n"), TN_F32, TN_SHAPE(1), VALUES(-100));
+    assert_tensor(tn_list_get(s, means, "h"), TN_F16, TN_SHAPE(1), VALUES(60000));
+    assert_false(tn_is_recorded(tn_list_get(s, sums, "w")));
+}
+
+TEST(a_gather_joins_uneven_parts_in_the_order_of_the_ranks) {
+    tn_list *mine = TN_LIST(s, {"rows", tn_full(s, TN_U8, TN_SHAPE(rank, 3), tn_int(s, rank))},
+                            {"who", tn_float(s, rank)});
+    tn_list *got = tn_mpi_all_gather(s, mine, WORLD);
+    const number rows[] = {1, 1, 1, 2, 2, 2, 2, 2, 2}, who[] = {0, 1, 2};
+    int64_t count = size * (size - 1) / 2;
+    assert_tensor(tn_list_get(s, got, "rows"), TN_U8, TN_SHAPE(count, 3),
+                  ((numbers){rows, (size_t)count * 3}));
+    assert_tensor(tn_list_get(s, got, "who"), TN_F32, TN_SHAPE(size), ((numbers){who, (size_t)size}));
+}
+
+TEST(ranks_that_differ_all_get_an_error) {
+    tn_list *same = TN_LIST(s, {"w", VECTOR(TN_F32, 1)});
+    tn_list *other = TN_LIST(s, {"w", tn_zeros(s, TN_F32, TN_SHAPE(2, rank == 1 ? 4 : 3))});
+    assert_fails(tn_mpi_all_reduce(s, other, TN_MPI_SUM, WORLD), TN_ERR_SHAPE,
+                 "rank 1 calls mpi_all_reduce of (w: f32[2, 4])");
+    assert_fails(tn_mpi_all_gather(s, other, WORLD), TN_ERR_SHAPE, "the ranks differ");
+    assert_fails(tn_mpi_broadcast(s, same, rank, WORLD), TN_ERR_SHAPE, "with root 1");
+    assert_fails(rank ? tn_mpi_all_gather(s, same, WORLD) : tn_mpi_broadcast(s, same, 0, WORLD), TN_ERR_SHAPE,
+                 "rank 0 calls mpi_broadcast");
+    assert_fails(tn_mpi_broadcast(s, same, size, WORLD), TN_ERR_ARGUMENT, "there is no rank");
+    assert_fails(tn_mpi_broadcast(s, same, 0, MPI_COMM_NULL), TN_ERR_ARGUMENT, "MPI_COMM_NULL");
+    assert_non_null(tn_mpi_all_reduce(s, same, TN_MPI_SUM, WORLD));
+}
+
+TEST(one_ranks_failure_reaches_all) {
+    tn_list *list = TN_LIST(s, {"w", VECTOR(TN_F32, 1)});
+    if (rank == 1) tn_fail(s, TN_ERR_IO, "the disk is gone");
+    assert_fails(tn_mpi_all_reduce(s, list, TN_MPI_MEAN, WORLD), TN_ERR_IO,
+                 rank == 1 ? "the disk is gone" : "rank 1 failed: the disk is gone");
+    assert_fails(tn_mpi_all_gather(s, rank ? list : NULL, WORLD), TN_ERR_ARGUMENT, "list is NULL");
+    assert_null(tn_mpi_broadcast(rank ? s : NULL, list, 1, WORLD));
+    assert_int_equal(tn_error(s), rank ? TN_ERR_MEMORY : TN_OK);
+    tn_error_clear(s);
+}
+
+TEST(uneven_shards_end_together) {
+    tn_list *columns = TN_LIST(s, {"x", tn_zeros(s, TN_F32, TN_SHAPE(4 + 2 * rank))});
+    tn_batcher *batcher = tn_batcher_from_list(s, columns, TN_OPTIONS(tn_batcher_options, .batch_size = 2));
+    int batches = 0;
+    while (tn_mpi_batcher_next(s, batcher, WORLD))
+        batches++;
+    assert_int_equal(batches, 2);
+}
+
+/* Trains on rows `first`, `first + step` and so on of each batch, and averages gradients over `communicator`.
+ */
+static tn_list *trained(int first, int step, MPI_Comm communicator) {
+    tn_generator *random = tn_generator_new(s, 1, 0), *own = tn_generator_new(s, 2, (uint64_t)first);
+    tn_list *start = TN_LIST(s, {"hidden", tn_random_normal(s, own, TN_F32, TN_SHAPE(8, 16), 0, 0.3)},
+                             {"output", tn_random_normal(s, own, TN_F32, TN_SHAPE(16, 3), 0, 0.3)});
+    tn_list *weights = tn_variables(s, tn_mpi_broadcast(s, start, 0, communicator)), *state = tn_list_new(s);
+    for (int turn = 0; turn < 50; turn++) {
+        tn_tensor *x =
+            tn_slice(s, tn_random_normal(s, random, TN_F32, TN_SHAPE(24, 8), 0, 1), 0, first, TN_END, step);
+        tn_tensor *labels = tn_argmax(s, tn_slice(s, x, 1, 0, 3, 1), 1, TN_DROP_AXES);
+        tn_tensor *hidden = tn_tanh(s, tn_matmul(s, x, tn_list_at(s, weights, 0)));
+        tn_tensor *loss = tn_cross_entropy(s, tn_matmul(s, hidden, tn_list_at(s, weights, 1)), labels);
+        tn_adam_step(s, weights,
+                     tn_mpi_all_reduce(s, tn_grad(s, loss, weights, NULL), TN_MPI_MEAN, communicator), state,
+                     0.01, NULL);
+    }
+    assert_false(tn_allclose(s, tn_list_at(s, weights, 1), tn_list_at(s, start, 1), 0, 0.1));
+    return weights;
+}
+
+TEST(fifty_steps_match_one_process_with_the_combined_batch) {
+    tn_list *together = trained(rank, size, WORLD), *alone = trained(0, 1, MPI_COMM_SELF);
+    for (size_t i = 0; i < 2; i++)
+        assert_near(tn_list_at(s, together, i), tn_list_at(s, alone, i), 0, 1e-4);
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    const struct CMUnitTest tests[] = {CASE(a_broadcast_gives_the_roots_list_in_any_dtype_and_layout),
+                                       CASE(sums_and_means_have_the_dtypes_of_local_ones),
+                                       CASE(a_gather_joins_uneven_parts_in_the_order_of_the_ranks),
+                                       CASE(ranks_that_differ_all_get_an_error),
+                                       CASE(one_ranks_failure_reaches_all),
+                                       CASE(uneven_shards_end_together),
+                                       CASE(fifty_steps_match_one_process_with_the_combined_batch)};
+    int failures = size == 2 || size == 3 ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
+    MPI_Finalize();
+    return failures;
+}
