@@ -6,7 +6,7 @@ BUILD = cmake --build --parallel $(JOBS) --preset
 VENV = build/venv/bin
 # CI may skip nothing, so it also installs the large peers and data.
 PYTHON_REQUIREMENTS = tests/python/requirements$(if $(CI),-peers).txt
-TEST_PACKAGES = tests $(if $(CI),data)
+TEST_PACKAGES = tests $(if $(CI),data mpi)
 
 .NOTPARALLEL:
 .PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
