@@ -80,8 +80,8 @@ static inline void philox_uniform_f64(philox_block x, double *out) {
 static inline void normal_pair_f32(uint32_t for_radius, uint32_t for_angle, float *out) {
     float radius = sqrtf(-2 * log_f32(((float)(int32_t)(for_radius >> 1) + 0.5F) * 0x1p-31F));
     float t = (fraction_f32(for_angle) - 0.5F) * (float)HALF_TURN, u = t * t;
-    float sine_tail = 1.F / 362880 - u * (1.F / 39916800 - u * (1.F / 6227020800.F));
-    float cosine_tail = 1.F / 40320 - u * (1.F / 3628800 - u * (1.F / 479001600));
+    float sine_tail = 1.F / 362880 - u * (1.F / 39916800.F - u * (1.F / 6227020800.F));
+    float cosine_tail = 1.F / 40320 - u * (1.F / 3628800 - u * (1.F / 479001600.F));
     float sine = t * (1 - u * (1.F / 6 - u * (1.F / 120 - u * (1.F / 5040 - u * sine_tail))));
     float cosine = 1 - u * (1.F / 2 - u * (1.F / 24 - u * (1.F / 720 - u * cosine_tail)));
     out[0] = (for_angle & 1 ? -radius : radius) * cosine;

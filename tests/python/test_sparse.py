@@ -168,8 +168,8 @@ def test_compact_says_where_each_row_came_from():
         (lambda: sparse.from_coo([3], [0], shape=(2, 2)), IndexError, "3"),
         (lambda: sparse.from_coo([0.5], [0]), TypeError, "integers"),
         (lambda: sparse.spmatrix([0, 1]), ValueError, r"\(2, nnz\)"),
-        (lambda: sparse.SparseMatrix([[1]]), TypeError, "from_coo"),
-        (lambda: sparse.spmm(np.eye(2), np.eye(2)), TypeError, "expected a SparseMatrix"),
+        (lambda: sparse.SparseMatrix([[1]]), TypeError, "from_coo"),  # type: ignore[arg-type]
+        (lambda: sparse.spmm(np.eye(2), np.eye(2)), TypeError, "a SparseMatrix"),  # type: ignore[arg-type]
         (lambda: sparse.mul(2, 3), TypeError, "at least one"),
         (lambda: np.ones((3, 4)) * small(), TypeError, "unsupported operand"),
         (lambda: small() / sparse.from_coo([0, 1, 2], [0, 1, 3]), ValueError, "different positions"),
@@ -179,7 +179,7 @@ def test_compact_says_where_each_row_came_from():
         (lambda: small().sample(0, 1, generator=3), TypeError, "Generator"),
         (lambda: sparse.sp_broadcast_v(small(), [1], "pow"), ValueError, "op must be"),
         (lambda: sparse.block_diag([]), ValueError, "no blocks"),
-        (lambda: sparse.block_diag([small(), None]), TypeError, "expected a SparseMatrix"),
+        (lambda: sparse.block_diag([small(), None]), TypeError, "a SparseMatrix"),  # type: ignore[list-item]
         (lambda: sparse.from_scipy(np.eye(2)), TypeError, "SciPy"),
         (lambda: sparse.to_scipy(small(), "dia"), ValueError, "format"),
         (lambda: sparse.to_scipy(sparse.identity((2, 2), 3)), ValueError, "scalar values"),
