@@ -1,5 +1,6 @@
 """Sparse matrices to and from SciPy and PyTorch, which are imported only when one of theirs is asked for."""
 
+from importlib import import_module
 from typing import Any
 
 from . import _sparse
@@ -28,20 +29,18 @@ def _host_copy(t: Tensor) -> Tensor:
 
 def to_scipy(matrix: SparseMatrix, format: str = "csr") -> Any:
     """A copy, as SciPy's csr_array, csc_array or coo_array. Duplicates and stored zeros stay."""
-    import numpy
-    import scipy.sparse
-
+    numpy, scipy_sparse = import_module("numpy"), import_module("scipy.sparse")
     handle = unwrap(matrix)
     if matrix.val.ndim != 1:
         raise ValueError(f"SciPy needs scalar values, got shape {matrix.val.shape}")
     if format == "coo":
         row, col, val = (numpy.asarray(_host_copy(t)) for t in (*matrix.coo(), matrix.val))
-        return scipy.sparse.coo_array((val, (row, col)), shape=matrix.shape)
+        return scipy_sparse.coo_array((val, (row, col)), shape=matrix.shape)
     if format not in ("csr", "csc"):
         raise ValueError(f"format must be csr, csc or coo, got {format!r}")
     parts = (_sparse.to_csr if format == "csr" else _sparse.to_csc)(handle)
     pointers, indices, val = (numpy.asarray(_host_copy(t)) for t in parts)
-    return getattr(scipy.sparse, f"{format}_array")((val, indices, pointers), shape=matrix.shape)
+    return getattr(scipy_sparse, f"{format}_array")((val, indices, pointers), shape=matrix.shape)
 
 
 def from_torch_sparse(torch_sparse_tensor: Any) -> SparseMatrix:
@@ -58,8 +57,7 @@ def from_torch_sparse(torch_sparse_tensor: Any) -> SparseMatrix:
 
 
 def _to_torch(layout: str, matrix: SparseMatrix, parts: tuple[Tensor, ...]) -> Any:
-    import torch
-
+    torch = import_module("torch")
     copies = [torch.from_dlpack(asarray(detach(part), copy=True)) for part in parts]
     make = getattr(torch, f"sparse_{layout}_tensor")
     return make(*copies, matrix.shape + matrix.val.shape[1:], check_invariants=False)
