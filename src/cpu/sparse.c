@@ -53,8 +53,8 @@ enum { FOLD_AHEAD = 24 };
 
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))
-#define MIN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
-#define MAX(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+#define MIN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
+#define MAX(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
 
 #define FOLD(name, T, Total, combine)                                                               \
     static void name(const void *context, int64_t begin, int64_t end) {                             \

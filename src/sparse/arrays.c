@@ -130,8 +130,8 @@ tn_tensor *arrays_expand(tn_scope *s, const tn_tensor *pointers, int64_t count) 
 }
 
 static SPECIALISED bool starts_run(const void *lines, const void *across, int64_t k, bool wide) {
-    return (index_get(lines, k, wide) != index_get(lines, k - 1, wide)) |
-           (index_get(across, k, wide) != index_get(across, k - 1, wide));
+    return (index_get(lines, k, wide) ^ index_get(lines, k - 1, wide)) |
+           (index_get(across, k, wide) ^ index_get(across, k - 1, wide));
 }
 
 static void count_runs_task(void *context, int64_t begin, int64_t end, int worker) {

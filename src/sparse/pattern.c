@@ -11,16 +11,17 @@
 
 static void pattern_destroy(void *object) {
     pattern *p = object;
+    memory_account *account = p->account;
+    tn_release(atomic_load(&p->coalesced[0]));
+    tn_release(atomic_load(&p->coalesced[1]));
     for (pattern_shelf *shelf = &p->host, *next; shelf; shelf = next) {
         for (int axis = 0; axis < 2; axis++)
             for (int kind = 0; kind < ARRAY_KINDS; kind++)
-                tn_release(shelf->arrays[axis][kind]);
-        next = shelf->next;
+                tn_release(atomic_load(&shelf->arrays[axis][kind]));
+        next = atomic_load(&shelf->next);
         if (shelf != &p->host) memory_free(shelf);
     }
-    tn_release(p->coalesced[0]);
-    tn_release(p->coalesced[1]);
-    memory_account_close(p->account);
+    memory_account_close(account);
 }
 
 /* Fills an empty slot with a handle, if there is one. */

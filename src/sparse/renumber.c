@@ -48,7 +48,7 @@ tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, int axis, tn_tensor *lea
     op_call call;
     if (!op_begin(&call, s, "sparse_compact", MATRIX(a))) return NULL;
     axis = axis_resolve(s, axis, 2);
-    if (!scope_require(s, origins, "origins")) return op_end(&call, NULL);
+    if (!scope_require(s, origins, "origins") || !origins) return op_end(&call, NULL);
     int64_t size = a->shape[axis];
     leading = sparse_checked_indices(s, leading, "leading", &size);
     require_distinct(s, leading, size);

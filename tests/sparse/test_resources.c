@@ -73,7 +73,7 @@ typedef struct {
 
 static void *metered_allocate(void *context, size_t bytes) {
     meter *m = context;
-    size_t held = m->held += bytes;
+    size_t held = atomic_fetch_add(&m->held, bytes) + bytes;
     if (held > m->peak) m->peak = held;
     return malloc(bytes);
 }
