@@ -57,7 +57,6 @@ typedef struct {
     table_layout layout;
     const tn_load_options *options;
     tn_dtype wide;
-    const bool *chosen; /* for each column */
     text_number *values;
     atomic_bool *filled; /* for each column, whether any row has something in it */
 } table;
@@ -105,7 +104,7 @@ static void read_cell(table_walk *walk, const char *text) {
     if (column >= width && !empty)
         complain_of_cell(reader, column, text,
                          "lies past the last column; see the options 'separator' and 'first_line'");
-    if (column >= width || !t->chosen[column]) return;
+    if (column >= width || !column_is_in(t->layout.chosen, column)) return;
     if (!empty && !atomic_load_explicit(&t->filled[column], memory_order_relaxed)) t->filled[column] = true;
 
     text_number value = {.f64 = NAN};
@@ -126,6 +125,8 @@ static void read_cell(table_walk *walk, const char *text) {
 static void end_row(table_walk *walk) {
     row_reader *reader = (row_reader *)walk;
     const table *t = reader->table;
+    /* In a single column, a blank line has no cell, and "" has an empty one. */
+    reader->row_filled |= t->layout.width == 1 && walk->column == 1;
     if (reader->row_filled && walk->column < t->layout.width) {
         text_complain(reader->chunk,
                       "line %" PRId64 ", column %" PRId64 ": the row ends, but line %" PRId64 " has %" PRId64
@@ -181,19 +182,12 @@ static int64_t close_gaps(const table *t, text_chunks split) {
     return rows;
 }
 
-static const bool *choose_columns(tn_scope *s, tn_ints columns, int64_t width) {
-    bool *chosen = scope_scratch(s, (size_t)width, sizeof *chosen);
-    if (!chosen) return NULL;
-    memset(chosen, columns.count == 0, (size_t)width);
-    for (size_t i = 0; i < columns.count; i++) {
-        if (columns.values[i] >= 0 && columns.values[i] < width)
-            chosen[columns.values[i]] = true;
-        else
+static void check_columns(tn_scope *s, tn_ints columns, int64_t width) {
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.values[i] < 0 || columns.values[i] >= width)
             tn_fail(s, TN_ERR_INDEX,
                     "the option 'columns' has %" PRId64 ", and the columns are 0 to %" PRId64,
                     columns.values[i], width - 1);
-    }
-    return chosen;
 }
 
 /* The chosen columns, or else all but the empty margins around a table. */
@@ -230,11 +224,11 @@ static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outli
     text_lines text = text_read(s, file, INT64_MAX);
     if (!scope_ok(s)) return NULL;
     t.layout = table_find_layout(s, text, file->format == TN_FILE_TSV ? '\t' : ',', t.options);
+    check_columns(s, t.options->columns, t.layout.width);
     if (!scope_ok(s)) return NULL;
 
     text_chunks split = split_rows(s, &t.layout);
     tn_tensor *all = tn_empty(s, t.wide, TN_SHAPE(split.rows, t.layout.width));
-    t.chosen = choose_columns(s, t.options->columns, t.layout.width);
     t.filled = tn_data_mut(s, tn_zeros(s, TN_BOOL, TN_SHAPE(t.layout.width)), TN_BOOL);
     t.values = tn_data_mut(s, all, t.wide);
     if (!t.values || !text_parse(s, file, split, read_chunk, &t)) return NULL;

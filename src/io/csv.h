@@ -21,8 +21,19 @@ typedef enum { WALK_DONE, WALK_OPEN_QUOTE, WALK_NO_MEMORY } walk_result;
 /* Safe on any thread. */
 walk_result table_walk_over(table_walk *walk, text_lines text);
 
+/* The columns that are to be read. */
+typedef struct {
+    const bool *marks; /* NULL for all */
+    int64_t count;
+} column_set;
+
+static inline bool column_is_in(column_set set, int64_t column) {
+    return !set.marks || (column < set.count && set.marks[column]);
+}
+
 typedef struct {
     char separator, decimal;
+    column_set chosen;
     text_lines body;              /* from the first row of numbers */
     int64_t width;                /* the cells in a row; any more must be empty */
     int64_t first_used, end_used; /* the columns that the header and the first rows span */

@@ -12,8 +12,10 @@ enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20, QUOTED = 40 };
 /* What one row holds, in the columns that are to be read. */
 typedef struct {
     text_lines from;
+    text_lines lone_empty; /* the first line of only "" since the row before, if there is one */
     int64_t cells, first_filled, end_filled;
     int64_t values, texts, plain_digits, labels; /* how many cells are of each kind */
+    int64_t like_numbers, with_digits; /* of the texts, those such as "12%", and such as "about 12" */
     int64_t text_column;
     char text[QUOTED + 1]; /* the first */
 } row_summary;
@@ -22,6 +24,7 @@ typedef struct {
 typedef struct {
     table_walk walk;
     const tn_load_options *options;
+    column_set chosen;
     const char *start;
     row_summary *rows, row;
     int64_t count;
@@ -29,10 +32,24 @@ typedef struct {
     bool ambiguous_cell;      /* a number in this row might as well be several */
 } sample;
 
-static bool is_chosen(const tn_load_options *options, int64_t column) {
-    for (size_t i = 0; i < options->columns.count; i++)
-        if (options->columns.values[i] == column) return true;
-    return options->columns.count == 0;
+static column_set choose_columns(tn_scope *s, tn_ints columns, text_lines text) {
+    int64_t count = 0, most = text.end - text.begin; /* no row has more cells than the file has bytes */
+    for (size_t i = 0; i < columns.count; i++)
+        count = larger(count, smaller(columns.values[i], most) + 1);
+    bool *marks = columns.count ? scope_scratch(s, (size_t)count, sizeof *marks) : NULL;
+    if (!marks) return (column_set){0};
+    memset(marks, 0, (size_t)count);
+    for (size_t i = 0; i < columns.count; i++)
+        if (columns.values[i] >= 0 && columns.values[i] < count) marks[columns.values[i]] = true;
+    return (column_set){marks, count};
+}
+
+/* A number with a unit or in other digits, or a spreadsheet's error such as #DIV/0!. */
+static bool is_like_number(const char *text) {
+    static const char FULL_WIDTH[] = "\xef\xbc";
+    if (*text == '#') return strpbrk(text, "!?");
+    text += strspn(text, "+-.<>~($");
+    return (*text >= '0' && *text <= '9') || strncmp(text, FULL_WIDTH, strlen(FULL_WIDTH)) == 0;
 }
 
 static void sample_cell(table_walk *walk, const char *text) {
@@ -48,11 +65,15 @@ static void sample_cell(table_walk *walk, const char *text) {
         m->row_score += (int64_t)strlen(text);
         m->ambiguous_cell = strpbrk(text, ", ");
     }
-    if (!is_chosen(m->options, walk->column)) return;
+    if (!column_is_in(m->chosen, walk->column)) return;
     row->values += kind != CELL_TEXT;
     row->labels += kind == CELL_NUMBER && value.f64 == (double)(walk->column - 1);
     row->plain_digits += text[strspn(text, "-0123456789")] == '\0';
-    if (kind == CELL_TEXT && row->texts++ == 0) {
+    if (kind != CELL_TEXT) return;
+    bool like_number = is_like_number(text);
+    row->like_numbers += like_number;
+    row->with_digits += like_number || strpbrk(text, "0123456789");
+    if (row->texts++ == 0) {
         row->text_column = walk->column;
         snprintf(row->text, sizeof row->text, "%s", text);
     }
@@ -69,13 +90,16 @@ static void sample_row(table_walk *walk) {
     if (counts && (walk->separator != ' ' || !m->row.texts || m->row.values > m->row.texts))
         m->score += m->row_score;
     walk->stopped = m->count == SAMPLE_ROWS || (m->score && walk->rest.begin - m->start > SAMPLE_BYTES);
-    m->row = (row_summary){0};
+    text_lines lone_empty = m->row.lone_empty.begin || walk->column != 1 ? m->row.lone_empty : walk->rest;
+    m->row = (row_summary){.lone_empty = m->row.end_filled ? (text_lines){0} : lone_empty};
     m->row_score = 0;
 }
 
-static sample take_sample(tn_scope *s, text_lines text, char separator, const tn_load_options *options) {
+static sample take_sample(tn_scope *s, text_lines text, char separator, column_set chosen,
+                          const tn_load_options *options) {
     sample m = {.walk = {.separator = separator, .cell = sample_cell, .row = sample_row},
                 .options = options,
+                .chosen = chosen,
                 .start = text.begin};
     m.rows = scope_scratch(s, SAMPLE_ROWS, sizeof *m.rows);
     if (m.rows && table_walk_over(&m.walk, text) == WALK_NO_MEMORY)
@@ -89,13 +113,14 @@ static bool contains(text_lines text, char c) {
 
 /* The separator is the one under which most of the text reads as numbers. */
 static sample best_sample(tn_scope *s, text_lines text, char usual, const tn_load_options *options) {
-    if (options->separator) return take_sample(s, text, options->separator, options);
+    column_set chosen = choose_columns(s, options->columns, text);
+    if (options->separator) return take_sample(s, text, options->separator, chosen, options);
     if (usual == options->decimal) usual = ';';
-    sample best = take_sample(s, text, usual, options);
+    sample best = take_sample(s, text, usual, chosen, options);
     text_lines start = {text.begin, text.begin + smaller(text.end - text.begin, SAMPLE_BYTES), 0};
     for (const char *other = ",;\t| "; *other; other++) {
         if (*other == usual || *other == options->decimal || !contains(start, *other)) continue;
-        sample next = take_sample(s, text, *other, options);
+        sample next = take_sample(s, text, *other, chosen, options);
         if (next.score > best.score) best = next;
     }
     return best;
@@ -103,6 +128,14 @@ static sample best_sample(tn_scope *s, text_lines text, char usual, const tn_loa
 
 static int64_t filled(const row_summary *row) {
     return row->values + row->texts;
+}
+
+/* Whether the row of text before the numbers may be their first row, spoilt, rather than their header. */
+static bool may_be_data(const sample *m, int64_t index) {
+    const row_summary *row = &m->rows[index];
+    if (row->texts != filled(row + 1)) return false;
+    bool under_header = index > 0 && row[-1].texts == row->texts && row[-1].from.line + 1 == row->from.line;
+    return (under_header ? row->with_digits : row->like_numbers) == row->texts;
 }
 
 /*
@@ -119,6 +152,8 @@ static int64_t first_row_of_numbers(const sample *m) {
         else if (i == first || row->texts > widest_title)
             first = i + 1;
     }
+    while (first > 0 && first < m->count && may_be_data(m, first - 1))
+        first--;
     return first;
 }
 
@@ -155,7 +190,7 @@ static void check_start(tn_scope *s, const sample *m, int64_t first) {
 /* The search for a cell that is a number under one decimal mark only. */
 typedef struct {
     table_walk walk;
-    const tn_load_options *options;
+    column_set chosen;
     char decimal;
     int64_t line, column; /* of the first cell that has one value under each */
     char text[QUOTED + 1];
@@ -163,7 +198,7 @@ typedef struct {
 
 static void weigh_cell(table_walk *walk, const char *text) {
     decimal_search *search = (decimal_search *)walk;
-    if (walk->stopped || !strpbrk(text, ".,") || !is_chosen(search->options, walk->column)) return;
+    if (walk->stopped || !strpbrk(text, ".,") || !column_is_in(search->chosen, walk->column)) return;
     text_number value;
     bool point = cell_read(text, '.', TN_F64, &value) == CELL_NUMBER;
     bool comma = cell_read(text, ',', TN_F64, &value) == CELL_NUMBER;
@@ -179,11 +214,10 @@ static void weigh_cell(table_walk *walk, const char *text) {
     }
 }
 
-static char find_decimal(tn_scope *s, text_lines body, char separator, const tn_load_options *options) {
-    if (options->decimal) return options->decimal;
+static char find_decimal(tn_scope *s, text_lines body, char separator, column_set chosen) {
     if (separator != ';' && !contains(body, separator == ',' ? '"' : ',')) return '.';
     if (!contains(body, '.') && !contains(body, ',')) return '.';
-    decimal_search search = {.walk = {.separator = separator, .cell = weigh_cell}, .options = options};
+    decimal_search search = {.walk = {.separator = separator, .cell = weigh_cell}, .chosen = chosen};
     if (table_walk_over(&search.walk, body) == WALK_NO_MEMORY)
         tn_fail(s, TN_ERR_MEMORY, "out of memory in libcsv");
     if (!search.decimal && search.line)
@@ -211,7 +245,7 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
     if (!options->first_line) check_start(s, &m, first);
 
     const row_summary *row = &m.rows[first], *header = first ? row - 1 : NULL;
-    table_layout layout = {m.walk.separator, 0, row->from, row->cells, INT64_MAX, 0};
+    table_layout layout = {m.walk.separator, options->decimal, m.chosen, row->from, row->cells, INT64_MAX, 0};
     for (int64_t i = first; i < m.count; i++) {
         layout.width = smaller(layout.width, m.rows[i].cells);
         layout.first_used = smaller(layout.first_used, m.rows[i].first_filled);
@@ -223,7 +257,8 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
         layout.first_used = smaller(layout.first_used, header->first_filled);
         layout.end_used = larger(layout.end_used, header->end_filled);
     }
-    layout.decimal = find_decimal(s, layout.body, layout.separator, options);
+    if (layout.width == 1 && row->lone_empty.begin) layout.body = row->lone_empty;
+    if (!layout.decimal) layout.decimal = find_decimal(s, layout.body, layout.separator, layout.chosen);
     return layout;
 }
 #endif

@@ -107,9 +107,11 @@ tn_sparse *tn_sparse_load(tn_scope *s, const char *path, const tn_load_options *
 
 static tn_signature *sparse_signature(tn_scope *s, tn_file *file) {
     sparse_outline outline = format_find(s, file->format)->outline_sparse(s, file);
-    scope_add_context(s, "%s", file->path);
     tn_dtype dtype = file->options.dtype ? file->options.dtype : outline.dtype;
-    return tn_signature_of(s, &(tn_signature_entry){.shape = {outline.shape, 2}, .dtype = dtype}, 1);
+    tn_signature *signature =
+        tn_signature_of(s, &(tn_signature_entry){.shape = {outline.shape, 2}, .dtype = dtype}, 1);
+    scope_add_context(s, "%s", file->path);
+    return signature;
 }
 
 tn_signature *tn_load_signature(tn_scope *s, const char *path, const tn_load_options *options) {

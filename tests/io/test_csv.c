@@ -42,6 +42,7 @@ TEST(every_spelling_gives_the_same_table) {
 }
 
 TEST(empty_cells_are_nan) {
+    assert_tensor(table("x\n\"\"\n1\n\n\"\"\n", NULL), TN_F64, TN_SHAPE(3, 1), VALUES(NAN, 1, NAN));
     assert_tensor(table("1,,3\n,NA,nan\nTRUE,false,-Inf\n", NULL), TN_F64, TN_SHAPE(3, 3),
                   VALUES(1, NAN, 3, NAN, NAN, NAN, 1, 0, -INFINITY));
     assert_tensor(table("a,b,c\n1,2,\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, NAN));
@@ -80,6 +81,9 @@ TEST(text_is_refused_with_its_place) {
         {"1,5;2\n3.5;4\n", "line 2, column 1: '3.5' has another decimal mark"},
         {"1,2\n3,\"4\n5,6\n", "line 2, column 2: the quote is never closed"},
         {"1,2\ntotal,sum\n", "line 2, column 1: 'total'"},
+        {"value\n#DIV/0!\n2\n", "line 2, column 1: '#DIV/0!'"},
+        {"value\nabout 1\n2\n", "line 2, column 1: 'about 1'"},
+        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: '5%'"},
         {"x,y\n", "no numbers, only text"},
         {"\n\n", "no numbers"},
     };
