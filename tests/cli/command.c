@@ -1,0 +1,246 @@
+/* The `tenon` command from end to end, on good and bad input. */
+#include "io/files.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
+
+static const char *output, *errors; /* of the last run */
+
+/* Runs in the temporary folder, and returns the exit status. */
+static int run(const char *const *arguments) {
+    assert_ok();
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "output", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "errors", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child;
+    int status;
+    assert_int_equal(posix_spawn(&child, COMMAND_PATH, &actions, NULL, (char *const *)arguments, environ), 0);
+    posix_spawn_file_actions_destroy(&actions);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    output = content_of("output").data;
+    errors = content_of("errors").data;
+    if (!WIFEXITED(status)) fail_msg("killed: %s", errors);
+    return WEXITSTATUS(status);
+}
+
+#define TENON(...) run((const char *const[]){"tenon", __VA_ARGS__, NULL})
+
+static void expect_text(const char *text, const char *words) {
+    if (!strstr(text, words)) fail_msg("'%s' is not in:\n%s", words, text);
+}
+
+static void expect(int status, int expected, const char *words) {
+    assert_string_equal(errors, "");
+    assert_int_equal(status, expected);
+    if (*words)
+        expect_text(output, words);
+    else
+        assert_string_equal(output, "");
+}
+
+static void expect_trouble(int status, const char *words) {
+    assert_int_equal(status, 2);
+    expect_text(errors, words);
+}
+
+static void make_files(void) {
+    assert_int_equal(chdir(temporary_path("")), 0);
+    tn_save_tensor(s, "a.npy", tensor_of(TN_F32, TN_SHAPE(2, 3), VALUES(1, 2, 3, 4, 5, 6)), NULL);
+    tn_save_tensor(s, "odd.npy", VECTOR(TN_F64, 1, NAN, -INFINITY, 4, NAN), NULL);
+    put_text("s.mtx", "%%MatrixMarket matrix coordinate integer general\n2 3 3\n2 3 4\n1 1 1\n2 3 2\n");
+    put_text("cut.npy", "\x93NUMPY");
+}
+
+TEST(help_and_the_man_page_name_every_command_and_option) {
+    make_files();
+    char *manual = (char *)content_of(source_path("cli/tenon.1")).data, *end = manual;
+    for (const char *at = manual; (*end = *at); at++)
+        end += *at != '\\';
+    const char *const commands[] = {"info", "show", "diff", "convert", "eval", "plot"};
+    for (size_t i = 0; i < LENGTH(commands); i++) {
+        expect(TENON("--help"), 0, commands[i]);
+        expect_trouble(TENON(commands[i]), "usage: tenon");
+        expect(TENON(commands[i], "--help"), 0, "Examples:");
+        char option[32];
+        for (const char *at = output; (at = strstr(at, "\n  --")) && sscanf(at, "%31s", option) == 1; at++)
+            expect_text(manual, option);
+    }
+    expect(TENON("--version"), 0, "tenon " TN_VERSION "\n");
+    expect_trouble(TENON(NULL), "usage: tenon");
+    expect_trouble(TENON("list"), "no command 'list'");
+    expect_trouble(TENON("info", "a.npy", "--colour"), "no option '--colour'");
+    expect_trouble(TENON("info", "a.npy", "--rtol", "1"), "info has no option --rtol");
+    expect_trouble(TENON("info", "a.npy", "--dtype"), "--dtype needs a value");
+    expect_trouble(TENON("info", "a.npy", "--dtype=f7"), "--dtype cannot be 'f7'");
+}
+
+TEST(info_goes_on_past_a_bad_file) {
+    make_files();
+    expect_trouble(TENON("info", "cut.npy", "odd.npy", "s.mtx"), "tenon: cut.npy: truncated");
+    expect_text(output, "f64    [5]                           1            4          2.5      2      1\n");
+    expect_text(
+        output,
+        "i64    [2, 3]                        1            4      2.33333      0      0  sparse, 3 stored");
+
+    tn_save_tensor(s, "long\033[2J.npy", tn_arange(s, TN_I32, -100000, 900001, 1), NULL);
+    expect(TENON("info", "long\033[2J.npy"), 0, "-100000       900000       400000");
+    expect_text(output, "long?[2J.npy\n");
+}
+
+TEST(show_slices_dense_and_sparse) {
+    make_files();
+    expect(TENON("show", "a.npy", "--slice", "-1, ::-2"), 0, "f32[2]\n[6.0, 4.0]\n");
+    expect(TENON("show", "s.mtx"), 0, "sparse i64[2, 3], 3 stored\n[1, 2]           4\n");
+    expect(TENON("show", "s.mtx", "--slice", "0, :-1"), 0,
+           "sparse i64[1, 2], 1 stored\n[0, 0]           1\n");
+    expect(TENON("show", "s.mtx", "--dense", "--slice", "[..., 2]"), 0, "[0, 6]\n");
+    expect_trouble(TENON("show", "a.npy", "--slice", "0;1"), "wrong at column 2");
+    expect_trouble(TENON("show", "a.npy", "--slice", "2"), "out of range");
+    expect_trouble(TENON("show", "s.mtx", "--slice", "2"), "out of range");
+    expect_trouble(TENON("show", "a.npy", "x"), "there is no 'x'");
+}
+
+TEST(diff_counts_and_finds_the_worst_place) {
+    make_files();
+    tn_save_tensor(s, "b.idx", tensor_of(TN_F64, TN_SHAPE(2, 3), VALUES(1, 2.25, 3, 4.5, 5, 6)), NULL);
+    expect(TENON("diff", "a.npy", "b.idx"), 1, "2 of 6 differ; most at [1, 0]: 4.0 and 4.5, 0.5 apart\n");
+    expect(TENON("diff", "a.npy", "b.idx", "--atol", "0.25"), 1, "1 of 6 differ");
+    expect(TENON("diff", "--rtol=0.12", "a.npy", "b.idx"), 0, "");
+    expect(TENON("diff", "odd.npy", "odd.npy"), 0, "");
+    expect(TENON("diff", "a.npy", "odd.npy"), 1, "the shapes differ: [2, 3] and [5]");
+    expect(TENON("diff", "a.npy", "s.mtx"), 1, "4 of 6 differ; most at [1, 1]");
+    put_text("t.mtx", "%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 1\n1 2 inf\n2 3 6\n");
+    expect(TENON("diff", "s.mtx", "t.mtx", "--rtol", "1"), 1,
+           "1 of 3 stored differ; most at [0, 1]: 0 and inf");
+    tn_save_tensor(s, "i.npy", VECTOR(TN_I64, INT64_MAX), NULL);
+    tn_save_tensor(s, "j.npy", VECTOR(TN_I64, INT64_MAX - 1), NULL);
+    expect(TENON("diff", "i.npy", "j.npy"), 1, "1 apart");
+    expect_trouble(TENON("diff", "a.npy", "absent.npy"), "absent.npy: cannot open");
+    expect_trouble(TENON("diff", "a.npy", "a.npy", "--atol", "-1"), "--atol cannot be");
+}
+
+TEST(convert_goes_by_extension) {
+    make_files();
+    expect(TENON("convert", "a.npy", "out.idx", "--dtype", "u8"), 0, "");
+    assert_tensor(load("out.idx"), TN_U8, TN_SHAPE(2, 3), VALUES(1, 2, 3, 4, 5, 6));
+    expect(TENON("convert", "s.mtx", "out.npy"), 0, "");
+    assert_tensor(load("out.npy"), TN_I64, TN_SHAPE(2, 3), VALUES(1, 0, 0, 0, 0, 6));
+    expect(TENON("convert", "out.npy", "out.mtx", "--sparse"), 0, "");
+    assert_int_equal(tn_sparse_count(tn_sparse_load(s, "out.mtx", NULL)), 2);
+    expect(TENON("convert", "odd.npy", "out.mtx"), 0, "");
+    expect(TENON("diff", "odd.npy", "out.mtx"), 0, "");
+
+    expect_trouble(TENON("convert", "a.npy", "out.doc"), "out.doc: the format is unknown");
+    expect_trouble(TENON("convert", "a.npy", "out.npy", "--dtype", "bf16"), "the option --dtype");
+    expect_trouble(TENON("convert", "cut.npy", "out.npy"), "truncated");
+    put_text("vast.mtx", "%%MatrixMarket matrix coordinate real general\n9000 9000 0\n");
+    expect_trouble(TENON("convert", "vast.mtx", "out.npy", "--memory-cap", "10M"), "memory cap");
+    assert_int_equal(tn_dtype_of(load("out.npy")), TN_I64);
+}
+
+TEST(eval_keeps_sparse_what_can_stay_so) {
+    make_files();
+    expect(TENON("eval", "sum(a * m, axis=1)", "a=a.npy", "m=s.mtx"), 0, "[ 1.0, 36.0]\n");
+    expect(TENON("eval", "-o", "out.npy", "--", "-a", "a=a.npy"), 0, "");
+    assert_tensor(load("out.npy"), TN_F32, TN_SHAPE(2, 3), VALUES(-1, -2, -3, -4, -5, -6));
+    expect(TENON("eval", "m * m", "m=s.mtx"), 0, "2 stored\n[0, 0]           1\n[1, 2]           36\n");
+    expect(TENON("eval", "m + 1", "m=s.mtx"), 0, "[[2, 1, 1],\n [1, 1, 7]]");
+    expect_trouble(TENON("eval", "a +", "a=a.npy"), "column");
+    expect_trouble(TENON("eval", "a + b", "a=a.npy"), "'b'");
+    expect_trouble(TENON("eval", "a", "a.npy"), "not like NAME=FILE");
+}
+
+#if defined TENON_HAVE_LIBZIP && defined TENON_HAVE_JANSSON && defined TENON_HAVE_LIBCSV
+TEST(archives_and_tables) {
+    make_files();
+    tn_list *both = TN_LIST(s, {"w", load("a.npy")}, {"b\033", load("odd.npy")});
+    tn_save(s, "m.safetensors", both, SAVE(.metadata = &(tn_metadata){"by", "me"}, .metadata_count = 1));
+    expect(TENON("convert", "m.safetensors", "half.safetensors", "--dtype", "bf16"), 0, "");
+    expect(TENON("info", "half.safetensors"), 0, "# by: me\n");
+    expect_text(output, "b?    bf16");
+    expect_trouble(TENON("info", "--json", "m.safetensors", "cut.npy"), "cut.npy");
+    expect_text(output, "\"name\": \"b\\u001B\"");
+    expect_text(output, "\"min\": 1.0,\n        \"max\": 4.0,\n        \"mean\": 2.5,\n        \"nan\": 2,\n "
+                        "       \"inf\": 1");
+    expect_text(output, "\"error\":");
+
+    tn_save(s, "m.npz", TN_LIST(s, {"extra", tn_int(s, 1)}, {"w", load("a.npy")}), NULL);
+    expect(TENON("diff", "m.npz", "m.safetensors"), 1, "extra: only in m.npz\nb?: only in m.safetensors\n");
+    expect(TENON("diff", "m.npz", "a.npy", "w"), 0, "");
+    expect(TENON("show", "m.npz"), 0, "w: f32[2, 3]\n");
+    expect(TENON("eval", "max(w)", "w=m.npz:w"), 0, "6.0\n");
+    expect_trouble(TENON("eval", "w", "w=m.npz"), "holds 2 tensors");
+    expect_trouble(TENON("convert", "m.npz", "w.csv"), "can hold one");
+    expect(TENON("convert", "m.npz", "w.csv", "w"), 0, "");
+    assert_string_equal(content_of("w.csv").data, "1,2,3\n4,5,6\n");
+    expect(TENON("convert", "s.mtx", "s.npz", "--compress"), 0, "");
+    assert_int_equal(tn_sparse_count(tn_sparse_load(s, "s.npz", NULL)), 3);
+
+    put_text("t.csv", "id;x\n9007199254740993;1.234\n");
+    expect_trouble(TENON("show", "t.csv"),
+                   "line 2, column 2: '1.234' may have decimals or thousands; set the option --decimal");
+    expect(TENON("convert", "t.csv", "t.npy", "--decimal", ",", "--columns", "1,0", "--dtype", "i64"), 0, "");
+    assert_same(load("t.npy"), tensor_of(TN_I64, TN_SHAPE(1, 2), VALUES(1234, 9007199254740993)));
+}
+#else
+TEST(archives_and_tables) {
+    make_files();
+    int failures = 0;
+    const char *const names[] = {"out.npz", "out.safetensors", "out.csv"};
+    for (size_t i = 0; i < LENGTH(names); i++)
+        failures += TENON("convert", "a.npy", names[i]) == 2 && strstr(errors, "-dev (Debian)");
+    assert_true(failures > 0);
+}
+#endif
+
+#ifdef TENON_HAVE_LIBPNG
+#include <png.h>
+
+/* Red, green and blue at the middle of a cell. Cells are 64 pixels wide, and start at (36, 38). */
+static uint32_t cell_colour(int row, int column) {
+    png_image image = {.version = PNG_IMAGE_VERSION};
+    assert_true(png_image_begin_read_from_file(&image, "out.png"));
+    image.format = PNG_FORMAT_RGB;
+    uint8_t *pixels = test_memory(PNG_IMAGE_SIZE(image), 1);
+    assert_true(png_image_finish_read(&image, NULL, pixels, 0, NULL));
+    const uint8_t *pixel = pixels + 3 * ((38 + 64 * row + 32) * (size_t)image.width + 36 + 64 * column + 32);
+    return (uint32_t)pixel[0] << 16 | (uint32_t)pixel[1] << 8 | pixel[2];
+}
+
+TEST(plot_draws_values_and_patterns) {
+    enum { DARKEST = 0x141046, BRIGHTEST = 0xfcf078, MAGENTA = 0xff00c8, WHITE = 0xffffff };
+    make_files();
+    expect(TENON("plot", "a.npy", "-o", "out.png"), 0, "");
+    assert_int_equal(cell_colour(0, 0), DARKEST);
+    assert_int_equal(cell_colour(1, 2), BRIGHTEST);
+    expect(TENON("plot", "odd.npy", "-o", "out.png"), 0, "");
+    assert_int_equal(cell_colour(0, 1), MAGENTA);
+    assert_int_equal(cell_colour(0, 3), BRIGHTEST);
+    expect(TENON("plot", "s.mtx", "-o", "out.png"), 0, "");
+    assert_int_equal(cell_colour(0, 1), WHITE);
+    assert_int_not_equal(cell_colour(1, 2), WHITE);
+    put_text(
+        "vast.mtx",
+        "%%MatrixMarket matrix coordinate pattern general\n9223372036854775807 5 1\n9223372036854775807 5\n");
+    expect(TENON("plot", "vast.mtx", "-o", "out.png"), 0, "");
+
+    expect_trouble(TENON("plot", "a.npy"), "needs -o");
+    expect_trouble(TENON("plot", "a.npy", "--slice", ":0", "-o", "out.png"), "nothing to plot");
+    expect_trouble(TENON("plot", "a.npy", "-o", "no/out.png"), "no/out.png: cannot write");
+}
+#else
+TEST(plot_draws_values_and_patterns) {
+    make_files();
+    expect_trouble(TENON("plot", "a.npy", "-o", "out.png"), "libpng-dev");
+}
+#endif
+
+RUN_TESTS(CASE(help_and_the_man_page_name_every_command_and_option), CASE(info_goes_on_past_a_bad_file),
+          CASE(show_slices_dense_and_sparse), CASE(diff_counts_and_finds_the_worst_place),
+          CASE(convert_goes_by_extension), CASE(eval_keeps_sparse_what_can_stay_so),
+          CASE(archives_and_tables), CASE(plot_draws_values_and_patterns))
