@@ -22,6 +22,7 @@ SUITES = {
     "jobs": ["jobs"],
     "sweep": ["sweep"],
     "scaling": ["scaling"],
+    "files": ["files"],
     "gpu": ["gpu"],
 }
 
@@ -57,6 +58,8 @@ def lines_of(suite: str, options: argparse.Namespace) -> Iterator[str]:
         yield report.row(results[-1], bandwidth, peak)
     if results:
         yield "\n" + report.summary(results)
+    if suite == "files":
+        yield "\n" + modules[0].note()
     if suite == "kernels" and not options.filter and not options.group:
         report.chart(results, options.out / "speed.svg")
 

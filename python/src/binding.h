@@ -242,6 +242,10 @@ tn_list *as_list(call *c, PyObject *object);
 /* In a dict, an entry without a name goes by its place, as text. */
 PyObject *give_list(call *c, tn_list *list, list_form form);
 
+/* Signatures: topics/signature.c */
+
+PyObject *give_signature(call *c, tn_signature *signature);
+
 /* Generators: topics/random.c */
 
 tn_generator *as_generator(call *c, PyObject *object);

@@ -20,6 +20,10 @@ from ._dtypes import *
 from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._elementwise import *
 from ._expressions import *
+from ._files import load as load
+from ._files import load_metadata as load_metadata
+from ._files import load_signature as load_signature
+from ._files import save as save
 from ._gradients import *
 from ._indexing import *
 from ._layers import *

@@ -14,6 +14,8 @@ from ._sparse_exchange import to_scipy as to_scipy
 from ._sparse_exchange import to_torch_sparse_coo as to_torch_sparse_coo
 from ._sparse_exchange import to_torch_sparse_csc as to_torch_sparse_csc
 from ._sparse_exchange import to_torch_sparse_csr as to_torch_sparse_csr
+from ._sparse_files import load as load
+from ._sparse_files import save as save
 from ._sparse_matrix import SparseMatrix as SparseMatrix
 from ._sparse_matrix import unwrap as _unwrap
 from ._typing import Ints, TensorLike

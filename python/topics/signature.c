@@ -3,13 +3,17 @@
 
 static PyTypeObject *signature_type;
 
+PyObject *give_signature(call *c, tn_signature *signature) {
+    return give_handle(c, signature_type, signature);
+}
+
 CONSTRUCTOR(Signature, "text, /", "Describes tensors by text such as 'ids: i64[batch, seq], scale: f32[]'.") {
-    return give_handle(c, signature_type, tn_signature_parse(c->s, as_text(c, arg[0])));
+    return give_signature(c, tn_signature_parse(c->s, as_text(c, arg[0])));
 }
 
 FUNCTION(list_signature, "tensors, /",
          "The names, dtypes and shapes of a dict or a tuple of tensors, or of one.") {
-    return give_handle(c, signature_type, tn_list_signature(c->s, as_list(c, arg[0])));
+    return give_signature(c, tn_list_signature(c->s, as_list(c, arg[0])));
 }
 
 METHOD(check, "tensors, /",

@@ -1,0 +1,65 @@
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any, Literal, TypeAlias
+
+from ._core import DType
+from ._signature import Signature
+from ._sparse import Matrix
+from ._typing import Ints, TensorLike
+
+_Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+_Format: TypeAlias = Literal["npy", "npz", "safetensors", "mtx", "idx", "csv", "tsv"]
+
+def load(
+    path: _Path,
+    /,
+    *,
+    member: str | None = None,
+    dtype: DType | None = None,
+    format: _Format | None = None,
+    skip_unsupported: bool = False,
+    separator: str | None = None,
+    decimal: str | None = None,
+    first_line: int | None = None,
+    columns: Ints | None = None,
+    text_as_nan: bool = False,
+    mmap: bool = False,
+    device: str | None = None,
+) -> Any: ...
+def load_signature(
+    path: _Path,
+    /,
+    *,
+    member: str | None = None,
+    dtype: DType | None = None,
+    format: _Format | None = None,
+    skip_unsupported: bool = False,
+    separator: str | None = None,
+    decimal: str | None = None,
+    first_line: int | None = None,
+    columns: Ints | None = None,
+    text_as_nan: bool = False,
+) -> Signature: ...
+def load_metadata(path: _Path, /) -> dict[str, str]: ...
+def save(
+    path: _Path,
+    data: Mapping[str, TensorLike] | TensorLike,
+    /,
+    *,
+    dtype: DType | None = None,
+    format: _Format | None = None,
+    compress: bool = False,
+    metadata: dict[str, str] | None = None,
+) -> None: ...
+def sparse_load(
+    path: _Path, /, *, dtype: DType | None = None, format: _Format | None = None, device: str | None = None
+) -> Matrix: ...
+def sparse_save(
+    path: _Path,
+    matrix: Matrix,
+    /,
+    *,
+    dtype: DType | None = None,
+    format: _Format | None = None,
+    compress: bool = False,
+) -> None: ...

@@ -1,0 +1,147 @@
+/* Loading and saving files. */
+#include "binding.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char *as_path(call *c, PyObject *object) {
+    PyObject *bytes = NULL;
+    if (call_ok(c)) PyUnicode_FSConverter(object, &bytes);
+    return call_keep(c, bytes) ? PyBytes_AsString(bytes) : NULL;
+}
+
+/* Python has an exception for each reason why a file cannot be opened. */
+static const char *as_readable_path(call *c, PyObject *object) {
+    const char *path = as_path(c, object);
+    if (path && access(path, R_OK) != 0)
+        call_keep(c, PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, object));
+    return path;
+}
+
+static tn_file_format as_format(call *c, PyObject *object) {
+    if (object == Py_None) return TN_FILE_BY_NAME;
+    return (tn_file_format)(TN_FILE_NPY +
+                            as_choice(c, object, "format", "npy|npz|safetensors|mtx|idx|csv|tsv"));
+}
+
+static char as_character(call *c, PyObject *object, const char *name) {
+    const char *text = object == Py_None ? NULL : as_text(c, object);
+    if (text && strlen(text) != 1)
+        call_raise(c, PyExc_ValueError, "%s must be one ASCII character, got %R", name, object);
+    return (char)(text ? *text : 0);
+}
+
+#define LOAD_OPTIONS                                                                               \
+    "member=None, dtype=None, format=None, skip_unsupported=False, separator=None, decimal=None, " \
+    "first_line=None, columns=None, text_as_nan=False"
+enum { LOAD_OPTION_COUNT = 9 };
+
+static tn_load_options as_load_options(call *c, PyObject *const *arg) {
+    tn_load_options o = {.size = sizeof o};
+    if (arg[0] != Py_None) o.member = as_text(c, arg[0]);
+    o.dtype = as_dtype(c, arg[1], 0);
+    o.format = as_format(c, arg[2]);
+    o.skip_unsupported = as_bool(c, arg[3]);
+    o.separator = as_character(c, arg[4], "separator");
+    o.decimal = as_character(c, arg[5], "decimal");
+    if (arg[6] != Py_None) o.first_line = as_int(c, arg[6]);
+    if (arg[7] != Py_None) o.columns = as_ints(c, arg[7]);
+    o.text_as_nan = as_bool(c, arg[8]);
+    return o;
+}
+
+/* A file may be slow however small it is. */
+static tn_scope *file_work(call *c) {
+    call_weigh(c, LONG_WORK);
+    return call_work(c);
+}
+
+FUNCTION(load, "path, /, *, " LOAD_OPTIONS ", mmap=False, device=None",
+         "A tensor from a format of one array or for one member, and otherwise a dict.") {
+    const char *path = as_readable_path(c, arg[0]);
+    tn_load_options o = as_load_options(c, arg + 1);
+    o.map = as_bool(c, arg[1 + LOAD_OPTION_COUNT]);
+    call_on(c, as_device(c, arg[2 + LOAD_OPTION_COUNT], TN_CPU));
+    tn_list *list = tn_load(file_work(c), path, &o);
+    bool single = o.member || (tn_list_count(list) == 1 && !tn_list_name(list, 0));
+    return give_list(c, list, single ? FORM_TENSOR : FORM_DICT);
+}
+
+FUNCTION(load_signature, "path, /, *, " LOAD_OPTIONS,
+         "The names, dtypes and shapes in a file, from its headers.") {
+    const char *path = as_readable_path(c, arg[0]);
+    tn_load_options o = as_load_options(c, arg + 1);
+    return give_signature(c, tn_load_signature(file_work(c), path, &o));
+}
+
+FUNCTION(load_metadata, "path, /", "The metadata of a .safetensors file; empty for the other formats.") {
+    const char *path = as_readable_path(c, arg[0]);
+    tn_file *file = tn_file_open(file_work(c), path, NULL);
+    PyObject *dict = call_ok(c) ? call_keep(c, PyDict_New()) : NULL;
+    tn_metadata line;
+    for (size_t i = 0; call_ok(c) && (line = tn_file_metadata(file, i)).key; i++) {
+        PyObject *value = call_keep(c, PyUnicode_FromString(line.value));
+        if (value && PyDict_SetItemString(dict, line.key, value) < 0) call_check(c);
+    }
+    return Py_XNewRef(dict);
+}
+
+#define SAVE_OPTIONS "dtype=None, format=None, compress=False"
+
+static tn_save_options as_save_options(call *c, PyObject *const *arg) {
+    tn_save_options o = {.size = sizeof o};
+    o.dtype = as_dtype(c, arg[0], 0);
+    o.format = as_format(c, arg[1]);
+    o.compress = as_bool(c, arg[2]);
+    return o;
+}
+
+static void add_metadata(call *c, PyObject *dict, tn_save_options *o) {
+    if (!PyDict_Check(dict)) call_raise(c, PyExc_TypeError, "metadata must be a dict of strings");
+    PyObject *items = call_ok(c) ? call_keep(c, PyDict_Items(dict)) : NULL;
+    tn_metadata *lines = items ? call_memory(c, (size_t)Py_SIZE(items), sizeof *lines) : NULL;
+    for (Py_ssize_t i = 0; lines && i < Py_SIZE(items); i++) {
+        PyObject *item = PyList_GetItem(items, i);
+        lines[i].key = as_text(c, PyTuple_GetItem(item, 0));
+        lines[i].value = as_text(c, PyTuple_GetItem(item, 1));
+        o->metadata_count++;
+    }
+    o->metadata = lines;
+}
+
+FUNCTION(save, "path, data, /, *, " SAVE_OPTIONS ", metadata=None",
+         "Writes a tensor, or a dict or a tuple of them, in the format of the name's extension.") {
+    const char *path = as_path(c, arg[0]);
+    /* A list is one tensor's elements, as everywhere that a tensor is taken. */
+    tn_list *tensors =
+        form_of(arg[1]) == FORM_LIST ? TN_LIST(c->s, {NULL, as_tensor(c, arg[1])}) : as_list(c, arg[1]);
+    tn_save_options o = as_save_options(c, arg + 2);
+    if (arg[5] != Py_None) add_metadata(c, arg[5], &o);
+    tn_save(file_work(c), path, tensors, &o);
+    return give_none(c);
+}
+
+FUNCTION(sparse_load, "path, /, *, dtype=None, format=None, device=None", "The work of tenon.sparse.load.") {
+    const char *path = as_readable_path(c, arg[0]);
+    tn_load_options o = {.size = sizeof o, .dtype = as_dtype(c, arg[1], 0)};
+    o.format = as_format(c, arg[2]);
+    call_on(c, as_device(c, arg[3], TN_CPU));
+    return give_sparse(c, tn_sparse_load(file_work(c), path, &o));
+}
+
+FUNCTION(sparse_save, "path, matrix, /, *, " SAVE_OPTIONS, "The work of tenon.sparse.save.") {
+    const char *path = as_path(c, arg[0]);
+    tn_sparse *matrix = as_sparse(c, arg[1]);
+    tn_save_options o = as_save_options(c, arg + 2);
+    tn_sparse_save(file_work(c), path, matrix, &o);
+    return give_none(c);
+}
+
+TOPIC(files) {
+    static PyMethodDef functions[] = {
+        ENTRY(load), ENTRY(load_signature), ENTRY(load_metadata),
+        ENTRY(save), ENTRY(sparse_load),    ENTRY(sparse_save),
+        {0},
+    };
+    return PyModule_AddFunctions(module, functions);
+}
