@@ -21,9 +21,10 @@ enum { SEARCHES = 8 }; /* that go on side by side, so that their cache misses ov
         return size > (infinity) ? of_nan : key;                    \
     }
 
-#define KEYS(name, K)                                                                                 \
-    static void name##_keys(int64_t *keys, const void *x, int64_t count, lane_order order) {          \
-        VECTORISE for (int64_t i = 0; i < count; i++) keys[i] = name##_key(((const K *)x)[i], order); \
+#define KEYS(name, K)                                                                        \
+    static void name##_keys(int64_t *keys, const void *x, int64_t count, lane_order order) { \
+        VECTORISE for (int64_t i = 0; i < count; i++) keys[i] =                              \
+            (int64_t)name##_key(((const K *)x)[i], order);                                   \
     }
 
 #define MINIMA(name, K, most)                                                                     \
@@ -37,7 +38,7 @@ enum { SEARCHES = 8 }; /* that go on side by side, so that their cache misses ov
     }                                                                                             \
     static void name##_minima(int64_t *minima, const void *x, int64_t blocks, lane_order order) { \
         for (int64_t block = 0; block < blocks; block++)                                          \
-            minima[block] = name##_least((const K *)x + block * KEY_BLOCK, order);                \
+            minima[block] = (int64_t)name##_least((const K *)x + block * KEY_BLOCK, order);       \
     }
 
 /* Finds the best block, and then the place in it. The last block overlaps the one before, so as to be whole.
