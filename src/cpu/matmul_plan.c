@@ -112,7 +112,9 @@ static void choose_room(matmul_plan *plan) {
     if (plan->pack_a) plan->a_bytes = MATMUL_PACKED_ROWS * column_bytes;
     if (!plan->pack_b) return;
     int64_t width = divide_up(divide_up(plan->n, plan->lanes), plan->column_pieces) * plan->lanes;
-    plan->b_bytes = (plan->method == MATMUL_DOTS ? plan->n : round_up(width, plan->panel)) * column_bytes;
+    int64_t panel_bytes = round_up(width, plan->panel) * plan->depth * plan->size;
+    plan->b_bytes =
+        plan->method == MATMUL_DOTS ? plan->n * column_bytes : round_up(panel_bytes, MEMORY_ALIGNMENT);
 }
 
 void matmul_make_plan(matmul_plan *plan, const product *p, int threads) {

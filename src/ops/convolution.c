@@ -168,7 +168,6 @@ static convolution checked(tn_scope *s, const tn_tensor *x, const tn_tensor *wei
                            const tn_conv2d_options *o) {
     convolution c = {.groups = o->groups ? o->groups : 1};
     if (c.groups < 0) tn_fail(s, TN_ERR_ARGUMENT, "groups must be 1 or more, got %" PRId64, c.groups);
-    if (!op_require_rank(s, x, "x", 4, 4) || !op_require_rank(s, weight, "weight", 4, 4)) return c;
     c.images = x->shape[0];
     c.channels = x->shape[1];
     c.outputs = weight->shape[0];
@@ -205,6 +204,8 @@ tn_tensor *tn_conv2d(tn_scope *s, tn_tensor *x, tn_tensor *weight, const tn_conv
     if (!read_options(s, &o, options) ||
         !op_begin(&call, s, "conv2d", o.bias ? OPERANDS(x, weight, o.bias) : OPERANDS(x, weight)))
         return NULL;
+    if (!op_require_rank(s, x, "x", 4, 4) || !op_require_rank(s, weight, "weight", 4, 4))
+        return op_end(&call, NULL);
     convolution c = checked(s, x, weight, &o);
     tn_dtype dtype = op_promote(s, call.operands);
     if (!dtype_is_float(dtype))

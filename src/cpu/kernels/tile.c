@@ -47,6 +47,13 @@ static ALWAYS_INLINE void store_words(void *to, u32_vector v, int words) {
 #endif
 }
 
+/* On Arm, GCC would load a whole column of `a` ahead, and spill sums to make room for it. */
+static ALWAYS_INLINE void keep_order(void) {
+#ifdef __aarch64__
+    __asm__ volatile("");
+#endif
+}
+
 static ALWAYS_INLINE u32_vector u32_muladd(u32_vector a, u32_vector b, u32_vector c) {
     return a * b + c;
 }

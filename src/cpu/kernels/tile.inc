@@ -21,6 +21,7 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
         UNROLL for (int i = 0; i < rows; i++) {
             NAME(vector) factor = NAME(splat)(*(const T *)(a_column + i * a.row_stride));
             UNROLL for (int j = 0; j < width; j++) sums[i][j] = NAME(muladd)(factor, across[j], sums[i][j]);
+            keep_order();
         }
     }
     const bool add = t->add;
