@@ -15,6 +15,8 @@ static void as_pair(call *c, PyObject *object, const char *name, int lowest, int
 FUNCTION(linear, "x, weight, /, bias=None", "x @ weight.T + bias, for a weight of shape (outputs, inputs).") {
     tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]);
     tn_tensor *bias = arg[2] == Py_None ? NULL : as_tensor(c, arg[2]);
+    if (tn_rank(weight) != 2)
+        call_raise(c, PyExc_ValueError, "linear: weight must have rank 2, got %d", tn_rank(weight));
     call_weigh_shape(c, TN_SHAPE(tn_count(x), tn_count(weight)));
     tn_scope *s = call_work(c);
     return give_tensor(c, bias ? tn_linear(s, x, weight, bias)

@@ -154,3 +154,8 @@ def test_dropout_scales_what_it_keeps_and_passes_the_gradient_there():
     assert set(values(y)) == {0, 4}
     assert np.mean(values(y)) == pytest.approx(1, abs=0.1)
     assert values(tenon.grad(tenon.sum(y), x)) == values(y)
+
+
+def test_linear_without_a_bias_still_needs_a_matrix():
+    with pytest.raises(ValueError, match="weight must have rank 2"):
+        tenon.linear(np.ones(2), np.ones((2, 2, 2)))
