@@ -6,6 +6,7 @@
 #include <tenon/axis.h>
 #include <tenon/batch.h>
 #include <tenon/core.h>
+#include <tenon/coreml.h>
 #include <tenon/create.h>
 #include <tenon/dlpack.h>
 #include <tenon/dtype.h>
@@ -16,6 +17,7 @@
 #include <tenon/layers.h>
 #include <tenon/io.h>
 #include <tenon/list.h>
+#include <tenon/model.h>
 #include <tenon/print.h>
 #include <tenon/products.h>
 #include <tenon/random.h>

@@ -68,6 +68,7 @@ TN_API int64_t tn_count(const tn_tensor *t);   /**< The number of elements. */
 TN_API size_t tn_bytes(const tn_tensor *t);    /**< What a row-major copy would take. */
 TN_API bool tn_is_contiguous(const tn_tensor *t);
 TN_API bool tn_is_read_only(const tn_tensor *t); /**< Also true where elements share an address. */
+TN_API bool tn_is_borrowed(const tn_tensor *t);  /**< Retaining it does not keep its memory alive. */
 
 /** Where the first element is, on the tensor's device, for use with its strides. tn_data checks more. */
 TN_API const void *tn_address(const tn_tensor *t);

@@ -148,6 +148,10 @@ bool tn_is_read_only(const tn_tensor *t) {
     return t && t->read_only;
 }
 
+bool tn_is_borrowed(const tn_tensor *t) {
+    return t && t->storage->origin == STORAGE_BORROWED;
+}
+
 const void *tn_address(const tn_tensor *t) {
     return t ? t->data : NULL;
 }

@@ -1,0 +1,75 @@
+/* Models: a list in and a list out, whether ONNX Runtime, Core ML or the program's own code does the work. */
+#ifndef TENON_MODEL_H
+#define TENON_MODEL_H
+
+#include <tenon/signature.h>
+
+/** Something that can be run. Immutable, and may be run from many threads at once. */
+typedef struct tn_model tn_model;
+
+typedef struct tn_model_options {
+    size_t size;
+    /** ONNX Runtime's shared library. NULL for $TENON_ONNXRUNTIME, or else the one on the library path. */
+    const char *library;
+    const char *const *outputs; /**< The names of the outputs wanted, in the order wanted. */
+    size_t output_count;        /**< 0 for all of them, which must then all be tensors. */
+    int32_t threads;            /**< The most that ONNX Runtime may use in a run; 0 for tn_scope_threads. */
+    uint32_t reserved;
+} tn_model_options;
+
+/**
+ * Opens a model with the runtime that its name's ending calls for: one given to tn_runtime_register, Core ML
+ * for .mlmodel, .mlmodelc and .mlpackage, and otherwise ONNX Runtime. A runtime that cannot be had is
+ * TN_ERR_UNSUPPORTED.
+ */
+TN_API tn_model *tn_model_open(tn_scope *s, const char *path, const tn_model_options *options);
+
+/* What the model takes and gives. Valid as long as the model; NULL for NULL. */
+TN_API tn_signature *tn_model_inputs(const tn_model *model);
+TN_API tn_signature *tn_model_outputs(const tn_model *model);
+
+/**
+ * Runs the model. `inputs` has one entry for each input: named ones in any order, and unnamed ones in the
+ * input's place. They must fit the signature, and are not copied if contiguous and on the runtime's device.
+ * The outputs come in their signature's order, outlive the model, and never share memory with an input.
+ */
+TN_API tn_list *tn_model_run(tn_scope *s, tn_model *model, tn_list *inputs);
+
+/**
+ * The same into the caller's tensors, which are matched to the outputs as inputs are, and must have the
+ * results' dtypes and shapes. Each may be any writable view; a contiguous one that overlaps no other is
+ * handed to the runtime to write. If the runtime fails, their contents are unspecified.
+ */
+TN_API tn_status tn_model_run_into(tn_scope *s, tn_model *model, tn_list *inputs, tn_list *outputs);
+
+/** What does a model's work; make one with TN_OPTIONS. A plain function needs only `run`. */
+typedef struct tn_runner {
+    size_t size;
+    /**
+     * Called in the scope of tn_model_run, so on many threads if that is. `inputs` are checked, contiguous,
+     * on `device` and in the signature's order. Each of `outputs` is NULL, or a contiguous tensor that may be
+     * filled in and left there; otherwise set it to the result. Reports failure with tn_fail.
+     */
+    void (*run)(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor **outputs);
+    /** May be NULL. Called exactly once, on any thread: when the model is freed, or cannot be made. */
+    void (*release)(void *context);
+    void *context;
+    tn_device device;  /**< Where inputs are brought, and where `run` makes new tensors. */
+    bool keeps_inputs; /**< `run` may retain its inputs, so it gets copies of borrowed ones. */
+    uint8_t reserved[3];
+} tn_runner;
+
+/** A model that calls `runner`, whose results are checked against `outputs`. */
+TN_API tn_model *tn_model_new(tn_scope *s, tn_signature *inputs, tn_signature *outputs,
+                              const tn_runner *runner);
+
+/** Opens one kind of model file, by way of tn_model_new. `options` is never NULL. */
+typedef tn_model *tn_runtime(tn_scope *s, const char *path, const tn_model_options *options);
+
+/**
+ * Has tn_model_open call `runtime` for paths that end in `suffix`, such as ".tflite", from now on and on
+ * every thread. The latest that matches wins. A process may register 16 suffixes, of up to 31 bytes.
+ */
+TN_API tn_status tn_runtime_register(tn_scope *s, const char *suffix, tn_runtime *runtime);
+
+#endif

@@ -1,0 +1,47 @@
+/* Signatures from what a model file declares, some of which may not be tensors. */
+#include "base/scope.h"
+#include "model/model.h"
+
+#include <string.h>
+
+tn_signature *model_input_signature(tn_scope *s, const tn_signature_entry *entries, size_t count) {
+    for (size_t i = 0; scope_ok(s) && i < count; i++)
+        if (!entries[i].dtype)
+            tn_fail(s, TN_ERR_UNSUPPORTED, "the input '%.200s' is not a tensor of numbers", entries[i].name);
+    return tn_signature_of(s, entries, count);
+}
+
+/* Text for a message. */
+static const char *tensors_among(tn_scope *s, const tn_signature_entry *entries, size_t count) {
+    tn_signature_entry *tensors = scope_scratch(s, count, sizeof *tensors);
+    size_t kept = 0;
+    for (size_t i = 0; tensors && i < count; i++)
+        if (entries[i].dtype) tensors[kept++] = entries[i];
+    return tn_signature_text(tn_signature_of(s, tensors, kept));
+}
+
+static const tn_signature_entry *find(const tn_signature_entry *entries, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(entries[i].name, name) == 0) return &entries[i];
+    return NULL;
+}
+
+tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entries, size_t count,
+                                     const tn_model_options *options) {
+    size_t wanted = options->output_count ? options->output_count : count;
+    tn_signature_entry *chosen = scope_scratch(s, wanted, sizeof *chosen);
+    for (size_t i = 0; scope_ok(s) && i < wanted; i++) {
+        const tn_signature_entry *entry =
+            options->output_count ? find(entries, count, options->outputs[i]) : &entries[i];
+        if (!entry)
+            tn_fail(s, TN_ERR_INDEX, "there is no output '%.200s' among (%s)", options->outputs[i],
+                    tensors_among(s, entries, count));
+        else if (!entry->dtype)
+            tn_fail(s, TN_ERR_UNSUPPORTED,
+                    "the output '%.200s' is not a tensor of numbers; name the outputs wanted, from (%s)",
+                    entry->name, tensors_among(s, entries, count));
+        else
+            chosen[i] = *entry;
+    }
+    return tn_signature_of(s, chosen, wanted);
+}

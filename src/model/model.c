@@ -1,0 +1,40 @@
+/* Making a model from a runner. */
+#include "model/model.h"
+
+#include "base/scope.h"
+
+static void model_destroy(void *object) {
+    tn_model *model = object;
+    if (model->runner.release) model->runner.release(model->runner.context);
+    tn_release(model->inputs);
+    tn_release(model->outputs);
+}
+
+tn_model *tn_model_new(tn_scope *s, tn_signature *inputs, tn_signature *outputs, const tn_runner *runner) {
+    scope_call call;
+    bool entered = scope_enter(&call, s, "model_new");
+    tn_runner own;
+    scope_read_options(s, &own, sizeof own, runner);
+    scope_require(s, inputs, "inputs");
+    scope_require(s, outputs, "outputs");
+    if (!own.run) tn_fail(s, TN_ERR_ARGUMENT, "the runner has no run function");
+    if (own.device < 0) tn_fail(s, TN_ERR_ARGUMENT, "there is no device %d", own.device);
+
+    tn_model *model = handle_new(s, sizeof *model, 0, model_destroy);
+    if (model) {
+        model->inputs = handle_retain(inputs);
+        model->outputs = handle_retain(outputs);
+        model->runner = own;
+    } else if (own.release) {
+        own.release(own.context);
+    }
+    return entered ? scope_leave(&call, model) : NULL;
+}
+
+tn_signature *tn_model_inputs(const tn_model *model) {
+    return model ? model->inputs : NULL;
+}
+
+tn_signature *tn_model_outputs(const tn_model *model) {
+    return model ? model->outputs : NULL;
+}

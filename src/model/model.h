@@ -1,0 +1,29 @@
+/* The inside of a model, and the runtimes that come with Tenon. */
+#ifndef TENON_MODEL_MODEL_H
+#define TENON_MODEL_MODEL_H
+
+#include "base/handle.h"
+
+#include <tenon/model.h>
+
+struct tn_model {
+    handle handle;
+    tn_signature *inputs, *outputs;
+    tn_runner runner;
+    /* A file's word on the shapes of its outputs is only a hint, to which its runtime does not hold it. */
+    bool outputs_are_hints;
+    /* NULL, or for each input whether it takes any shape, which a signature cannot say. The runner's. */
+    const bool *shapeless;
+};
+
+tn_runtime onnx_open, coreml_open;
+
+/* Fails with TN_ERR_IO unless there is something to read at `path`. */
+bool model_file_exists(tn_scope *s, const char *path);
+
+/* Signatures from a file's named entries, in which a dtype of 0 marks what is not a tensor of numbers. */
+tn_signature *model_input_signature(tn_scope *s, const tn_signature_entry *entries, size_t count);
+tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entries, size_t count,
+                                     const tn_model_options *options);
+
+#endif

@@ -1,0 +1,85 @@
+/* Finding ONNX Runtime's library, and passing on its errors. */
+#include "model/onnx_library.h"
+
+#include "base/arithmetic.h"
+#include "base/scope.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __APPLE__
+static const char *const usual_names[] = {"libonnxruntime.dylib"};
+#else
+static const char *const usual_names[] = {"libonnxruntime.so", "libonnxruntime.so.1"};
+#endif
+
+static void *open_library(tn_scope *s, const char *chosen) {
+    if (!chosen || !*chosen) chosen = getenv("TENON_ONNXRUNTIME");
+    void *library = NULL;
+    if (chosen && *chosen)
+        library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
+    else
+        for (size_t i = COUNT_OF(usual_names); i-- > 0 && !library;)
+            library = dlopen(usual_names[i], RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        tn_fail(s, TN_ERR_UNSUPPORTED,
+                "cannot load ONNX Runtime (%.400s); get it with `pip install onnxruntime` or from "
+                "onnxruntime.ai, and set TENON_ONNXRUNTIME to the path of its libonnxruntime",
+                dlerror());
+    return library;
+}
+
+/* Asking for a version that is too new makes the library print, so its own, "1.<version>.x", is read first.
+ */
+static uint32_t version_to_ask_for(const onnx_api_base *base) {
+    char *rest;
+    long major = strtol(base->GetVersionString(), &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    if (major > 1 || minor >= ONNX_WANTED_VERSION) return ONNX_WANTED_VERSION;
+    return minor >= ONNX_NEEDED_VERSION ? ONNX_NEEDED_VERSION : 0;
+}
+
+bool onnx_load(tn_scope *s, const char *library, onnx_api *api) {
+    void *opened = open_library(s, library);
+    if (!opened) return false;
+    const onnx_api_base *(*get_base)(void);
+    *(void **)&get_base = dlsym(opened, "OrtGetApiBase");
+    if (!get_base) {
+        tn_fail(s, TN_ERR_UNSUPPORTED, "the library given as ONNX Runtime is not that: %s", dlerror());
+        dlclose(opened);
+        return false;
+    }
+    uint32_t version = version_to_ask_for(get_base());
+    void *const *table = version ? (void *const *)get_base()->GetApi(version) : NULL;
+    if (!table) {
+        tn_fail(s, TN_ERR_UNSUPPORTED, "ONNX Runtime %s is too old: Tenon needs 1.%d",
+                get_base()->GetVersionString(), ONNX_NEEDED_VERSION);
+        return false;
+    }
+#define FILL(since, place, result, name, parameters) \
+    *(void **)&api->name = version >= (since) ? table[place] : NULL;
+    ONNX_FUNCTIONS(FILL)
+    return true;
+}
+
+static tn_status status_for(unsigned code) {
+    switch (code) {
+    case ORT_NO_SUCHFILE: return TN_ERR_IO;
+    case ORT_INVALID_PROTOBUF:
+    case ORT_INVALID_GRAPH: return TN_ERR_FORMAT;
+    case ORT_NOT_IMPLEMENTED: return TN_ERR_UNSUPPORTED;
+    default: return TN_ERR_BACKEND;
+    }
+}
+
+bool onnx_check(tn_scope *s, const onnx_api *api, OrtStatus *status) {
+    if (!status) return scope_ok(s);
+    const char *message = api->GetErrorMessage(status);
+    size_t length = strnlen(message, sizeof s->message);
+    while (length && message[length - 1] == '\n')
+        length--;
+    tn_fail(s, status_for(api->GetErrorCode(status)), "ONNX Runtime: %.*s", (int)length, message);
+    api->ReleaseStatus(status);
+    return false;
+}
