@@ -16,7 +16,8 @@ static void count_legacy_deletion(struct DLManagedTensor *managed) {
 
 /* Another library's i32[4] of 1, 2, 3, 4. */
 static versioned *foreign(void) {
-    versioned *managed = test_memory(1, sizeof *managed);
+    static versioned lasting; /* the deleter may run after the test's own memory has gone */
+    versioned *managed = &lasting;
     int32_t *data = test_memory(4, sizeof *data);
     int64_t *shape = test_memory(3, sizeof *shape);
     for (int i = 0; i < 4; i++)
