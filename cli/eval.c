@@ -56,7 +56,7 @@ static array evaluate(tn_scope *s, tn_expression *formula, const variable *varia
 
 static int run(tn_scope *s, const request *r) {
     tn_expression *formula = tn_expression_compile(s, r->operands[0]);
-    variable variables[MOST_VARIABLES];
+    variable variables[MOST_VARIABLES] = {0};
     int count = r->count - 1;
     for (int i = 0; i < count; i++)
         variables[i] = read_variable(s, r->operands[1 + i], &r->load);

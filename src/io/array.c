@@ -121,6 +121,7 @@ void array_write(tn_scope *s, sink *out, tn_tensor *t, bool big_endian, const tn
     tn_mark mark = tn_scope_mark(s);
     for (int64_t done = 0; done < tn_count(t) && scope_ok(s);) {
         array_slab slab = array_slab_at(s, t, dtype, done, ARRAY_SLAB);
+        if (!slab.data) return;
         void *swapped = big_endian ? scope_scratch(s, slab.bytes, 1) : NULL;
         if (swapped) swap_bytes(memcpy(swapped, slab.data, slab.bytes), slab.count, tn_dtype_size(dtype));
         sink_write(s, out, swapped ? swapped : slab.data, slab.bytes);

@@ -14,7 +14,9 @@ typedef struct {
     text_lines from;
     text_lines lone_empty; /* the first line of only "" since the row before, if there is one */
     int64_t cells, first_filled, end_filled;
-    int64_t values, texts, plain_digits, labels; /* how many cells are of each kind */
+    int64_t values, texts;             /* how many cells are of each kind */
+    int64_t halves;                    /* the cells that could be either side of a decimal comma */
+    int64_t labels;                    /* the cells that hold their own column's number, less one */
     int64_t like_numbers, with_digits; /* of the texts, those such as "12%", and such as "about 12" */
     int64_t text_column;
     char text[QUOTED + 1]; /* the first */
@@ -68,7 +70,8 @@ static void sample_cell(table_walk *walk, const char *text) {
     if (!column_is_in(m->chosen, walk->column)) return;
     row->values += kind != CELL_TEXT;
     row->labels += kind == CELL_NUMBER && value.f64 == (double)(walk->column - 1);
-    row->plain_digits += text[strspn(text, "-0123456789")] == '\0';
+    row->halves += walk->column == 0 ? cell_read(text, ',', TN_F64, &value) == CELL_NUMBER
+                                     : text[strspn(text, "0123456789")] == '\0';
     if (kind != CELL_TEXT) return;
     bool like_number = is_like_number(text);
     row->like_numbers += like_number;
@@ -146,7 +149,9 @@ static int64_t first_row_of_numbers(const sample *m) {
     int64_t first = 0, widest_title = 0;
     for (int64_t i = 0; i < m->count; i++) {
         const row_summary *row = &m->rows[i];
-        if (row->values && !row->texts) break;
+        bool above_header =
+            i == first && i + 1 < m->count && row->values == 1 && !row[1].values && row[1].texts > 1;
+        if (row->values && !row->texts && !above_header) break;
         if (row->values)
             widest_title = larger(widest_title, filled(row));
         else if (i == first || row->texts > widest_title)
@@ -178,7 +183,7 @@ static void check_start(tn_scope *s, const sample *m, int64_t first) {
     bool pairs = m->walk.separator == ',' && !m->options->separator && !m->options->decimal;
     pairs &= first > 0 && row[-1].cells == 1;
     for (int64_t i = first; i < m->count; i++)
-        pairs &= m->rows[i].cells <= 2 && m->rows[i].plain_digits == m->rows[i].cells;
+        pairs &= m->rows[i].cells <= 2 && m->rows[i].halves == m->rows[i].cells;
     if (pairs && row->cells == 2)
         tn_fail(s, TN_ERR_FORMAT,
                 "line %" PRId64

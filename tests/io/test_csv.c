@@ -9,14 +9,11 @@ static tn_tensor *table(const char *text, const tn_load_options *options) {
 TEST(every_spelling_gives_the_same_table) {
     static const char *const spellings[] = {
         "1.5,2\n-3,1234.25\n",
-        "\xef\xbb\xbf"
-        "1.5,2\r\n-3,1234.25",
+        "\357\273\2771.5,2\r\n-3,1234.25",
         "1.5,2\r-3,1234.25\r",
         "a;b\r\n1,5;2\r\n-3;1234,25\r\n",
         "1,5;2\n-3;1.234,25\n",
-        "1,5;2\n\xe2\x88\x92"
-        "3;1\xc2\xa0"
-        "234,25\n",
+        "1,5;2\n\u22123;1\u00a0234,25\n",
         "1.5;2\n-3;1'234.25\n",
         "1.5\t2\n-3\t1,234.25\n",
         "1,5\t2\n-3\t1234,25\n",
@@ -31,6 +28,7 @@ TEST(every_spelling_gives_the_same_table) {
         ",,\n,x,y\n,1.5,2\n,-3,1234.25\n",
         "1.5,2,\n-3,1234.25,\n",
         "1.5,2,\n-3,1234.25\n",
+        "2024\nx,y\n1.5,2\n-3,1234.25\n",
     };
     for (size_t i = 0; i < LENGTH(spellings); i++) {
         tn_tensor *t = table(spellings[i], NULL);
@@ -56,6 +54,7 @@ TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
     assert_fails(table("3,\"1,234\"\n", NULL), TN_ERR_FORMAT, "may have decimals or thousands");
 
     assert_fails(table("value\n1,5\n2,25\n", NULL), TN_ERR_FORMAT, "two columns or one");
+    assert_fails(table("value\n1.234,5\n", NULL), TN_ERR_FORMAT, "two columns or one");
     assert_tensor(table("value\n1,5\n2\n", LOAD(.decimal = ',')), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
     assert_tensor(table("value\n1,5\n", LOAD(.separator = ',')), TN_F64, TN_SHAPE(1, 2), VALUES(1, 5));
 
