@@ -3,17 +3,51 @@
 #define TENON_BATCH_H
 
 #include <tenon/list.h>
+#include <tenon/random.h>
 
 /** Hands out the batches of one epoch after another. Used by one thread at a time. */
 typedef struct tn_batcher tn_batcher;
 
+/** How far a batcher has got: its restarts, and the batches since the last, failed ones included. */
+typedef struct tn_batcher_position {
+    int64_t epoch, batch;
+} tn_batcher_position;
+
 typedef struct tn_batcher_options {
     size_t size;
     int64_t batch_size; /**< The samples in a batch; 0 for 16. */
-    uint64_t seed;      /**< With the number of the epoch, it fixes the shuffled order. */
+    uint64_t seed;      /**< With the number of the epoch, it fixes all that is random. */
     bool keep_last;     /**< Return a short last batch instead of dropping it. */
-    bool shuffle;       /**< Visit columns in a new random order in each epoch. */
-    uint8_t reserved[6];
+    bool shuffle;       /**< Visit the samples in a new random order in each epoch. */
+    /** Pad each entry of a source's samples along its first axis. `mask` and `bucket_window` imply it. */
+    bool pad;
+    uint8_t reserved[1];
+    tn_dtype mask_dtype; /**< Of the mask that a source's batches get; 0 for bool. */
+    /**
+     * Names an entry [samples, length] that is zero on padding. A source's batches gain it, last, from the
+     * first entry that has an axis. Columns must have it already: then each column that starts with its shape
+     * is cut to the batch's longest sample.
+     */
+    const char *mask;
+    tn_list *pad_values; /**< Scalars to pad a source's entries with, by name; else zeros. Implies `pad`. */
+    /** Sort this many samples at a time by length, in whole batches. INT64_MAX for all. Columns need `mask`.
+     */
+    int64_t bucket_window;
+    int64_t shuffle_buffer; /**< The samples that `shuffle` holds from a source, to draw from; 0 for 1024. */
+    /** Take samples `shard`, `shard + shard_count` and so on. All shards need one seed. 0 counts as 1. */
+    int64_t shard, shard_count;
+    /** Resume at a position of a batcher with the same data and options. A source is read up to there. */
+    tn_batcher_position start;
+    /**
+     * Make up to this many batches ahead, at most 1024, on a thread that the first tn_batcher_next of an
+     * epoch starts. Callbacks then run there, and must not use the batcher. Close it before what they use
+     * goes.
+     */
+    int64_t prefetch;
+    /** Returns what to hand out in place of `batch`. `random` is this batch's own, in this epoch and shard.
+     */
+    tn_list *(*transform)(tn_scope *s, void *context, tn_list *batch, tn_generator *random);
+    void *context; /**< For `transform`. */
 } tn_batcher_options;
 
 /**
@@ -37,7 +71,7 @@ typedef struct tn_source {
  */
 TN_API tn_batcher *tn_batcher_from_list(tn_scope *s, tn_list *columns, const tn_batcher_options *options);
 
-/** Batches over a source, which may be endless and is read only as batches are asked for. */
+/** Batches over a source, which may be endless and is read no further ahead than the options need. */
 TN_API tn_batcher *tn_batcher_from_source(tn_scope *s, const tn_source *source,
                                           const tn_batcher_options *options);
 
@@ -46,16 +80,30 @@ TN_API tn_batcher *tn_batcher_from_source(tn_scope *s, const tn_source *source,
  *
  * A sample that fails, or differs from its batch's first in names, dtypes or shapes, still takes its slot.
  * That batch fails, even one that would be dropped, with the first error and the sample's number in the
- * epoch, from 0. Once the error is cleared, the batches go on as if nothing had happened.
+ * epoch, from 0. Once the error is cleared, the batches go on as if nothing had happened. Where a
+ * source is shuffled or bucketed, the call that reads a failing sample fails, and only that sample is lost.
  */
 TN_API tn_list *tn_batcher_next(tn_scope *s, tn_batcher *batcher);
 
 /** Starts the next epoch, from anywhere in this one. */
 TN_API tn_status tn_batcher_restart(tn_scope *s, tn_batcher *batcher);
 
+/** For the option `start`. Batches that were prefetched but not handed out do not count. Zero for NULL. */
+TN_API tn_batcher_position tn_batcher_tell(const tn_batcher *batcher);
+
 /**
- * Releases the source or the columns now, whatever the state of any scope. Batches stay valid, but asking for
- * another is an error. NULL, and a batcher that is closed already, are ignored.
+ * Calls `function` in `s` on each batch that is left in the epoch, and joins its results, which must have a
+ * row for each sample, in the order that the samples have in the data. Other axes that differ between batches
+ * are padded with zeros. The batcher must have `keep_last`. Unrecorded; without a batch, an empty list.
+ */
+TN_API tn_list *tn_batcher_map(tn_scope *s, tn_batcher *batcher,
+                               tn_list *(*function)(tn_scope *s, void *context, tn_list *batch),
+                               void *context);
+
+/**
+ * Releases the source or the columns now, whatever the state of any scope, having waited for a callback that
+ * is running on the prefetch thread. Batches stay valid, but asking for another is an error. NULL, and a
+ * batcher that is closed already, are ignored.
  */
 TN_API void tn_batcher_close(tn_batcher *batcher);
 

@@ -8,6 +8,7 @@
 #include <tenon/core.h>
 #include <tenon/coreml.h>
 #include <tenon/create.h>
+#include <tenon/dataset.h>
 #include <tenon/dlpack.h>
 #include <tenon/dtype.h>
 #include <tenon/elementwise.h>

@@ -131,20 +131,26 @@ static void *serve(void *own_share) {
     return NULL;
 }
 
+bool pool_start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                       void *context) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, attributes, run, context) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 /* A thread that cannot start is no error: the others take its share, and the next job tries again. */
 static void start_workers(int wanted) {
     pthread_attr_t attributes;
     if (pool.started >= wanted || pthread_attr_init(&attributes) != 0) return;
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all, before; /* the host's signals are not for our threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
     while (pool.started < wanted &&
-           pthread_create(&thread, &attributes, serve, &pool.shares[pool.started + 1]) == 0)
+           pool_start_thread(&thread, &attributes, serve, &pool.shares[pool.started + 1]))
         pool.started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
 }
 

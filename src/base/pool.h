@@ -2,6 +2,7 @@
 #ifndef TENON_BASE_POOL_H
 #define TENON_BASE_POOL_H
 
+#include <pthread.h>
 #include <tenon/scope.h>
 
 enum {
@@ -18,6 +19,10 @@ typedef void pool_task(void *context, int64_t begin, int64_t end, int worker);
  * While the pool serves another caller, this one works alone.
  */
 void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
+
+/* pthread_create, for a thread that takes none of the host's signals. Returns whether it started. */
+bool pool_start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                       void *context);
 
 /* The threads that can work at once, the caller included. */
 int pool_size(void);

@@ -1,4 +1,4 @@
-/* Batches from columns in memory: views in order, or one gather from each column when shuffled. */
+/* Batches from columns in memory: views in order, or one gather from each column in any other order. */
 #include "base/arithmetic.h"
 #include "base/scope.h"
 #include "batch/feed.h"
@@ -10,51 +10,103 @@ typedef struct {
     feed feed;
     tn_batcher_options options;
     tn_list *columns;
-    int64_t length, position;
-    uint64_t epoch;
-    tn_tensor *order; /* the epoch's samples as they are visited; NULL until a shuffled batch needs it */
+    int64_t length; /* of the columns */
+    tn_batcher_position position;
+    tn_tensor *order;   /* the shard's samples as this epoch visits them; NULL until a batch needs it */
+    tn_tensor *lengths; /* of the samples, if there is a mask */
+    int64_t width;      /* of the mask */
 } column_feed;
 
 static void columns_destroy(void *object) {
     column_feed *self = object;
     tn_release(self->columns);
     tn_release(self->order);
+    tn_release(self->lengths);
+}
+
+static tn_tensor *rows_of(tn_scope *s, tn_tensor *column, tn_tensor *rows) {
+    return tn_take(s, column, tn_to_device(s, rows, tn_device_of(column)), 0);
+}
+
+static void bucket(tn_scope *s, const column_feed *self, tn_tensor *order) {
+    const tn_batcher_options *options = &self->options;
+    tn_generator *random =
+        order_generator(s, options, (tn_batcher_position){self->position.epoch, WHOLE_EPOCH});
+    tn_mark mark = tn_scope_mark(s);
+    for (int64_t start = 0, count; scope_ok(s) && start < tn_count(order); start += count) {
+        count = smaller(options->bucket_window, tn_count(order) - start);
+        tn_tensor *window = tn_slice(s, order, 0, start, start + count, 1);
+        tn_tensor *places = order_by_length(s, options, rows_of(s, self->lengths, window), random);
+        tn_assign(s, tn_slice(s, window, 0, 0, tn_count(places), 1), rows_of(s, window, places));
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
 }
 
 /* Each epoch has its own stream, so its order does not depend on how far the earlier ones were read. */
 static tn_tensor *epoch_order(tn_scope *s, column_feed *self) {
-    if (!self->order) {
-        tn_generator *generator = tn_generator_new(s, self->options.seed, self->epoch);
-        self->order = handle_retain(tn_random_permutation(s, generator, self->length));
-    }
+    if (self->order) return self->order;
+    const tn_batcher_options *options = &self->options;
+    tn_generator *random = tn_generator_new(s, options->seed, (uint64_t)self->position.epoch);
+    tn_tensor *all = options->shuffle ? tn_random_permutation(s, random, self->length)
+                                      : tn_arange(s, TN_I64, 0, self->length, 1);
+    tn_tensor *order = tn_contiguous(s, tn_slice(s, all, 0, options->shard, TN_END, options->shard_count));
+    if (options->bucket_window) bucket(s, self, order);
+    if (scope_ok(s)) self->order = handle_retain(order);
     return self->order;
 }
 
-static tn_list *columns_next(tn_scope *s, feed *base) {
-    column_feed *self = (column_feed *)base;
-    int64_t start = self->position, count = smaller(self->options.batch_size, self->length - start);
-    if (!feed_accepts(&self->options, count)) return NULL;
-    self->position += count;
+static numbered_batch batch_at(tn_scope *s, column_feed *self, int64_t start, int64_t count) {
+    const tn_batcher_options *options = &self->options;
+    bool gathered = options->shuffle || options->bucket_window;
+    int64_t step = options->shard_count, first = options->shard + start * step;
+    int64_t stop = first + (count - 1) * step + 1;
+    tn_tensor *rows = gathered ? tn_slice(s, epoch_order(s, self), 0, start, start + count, 1)
+                               : tn_arange(s, TN_I64, first, stop, step);
+    int64_t longest = 0;
+    if (self->lengths)
+        longest = tn_item_int(s, tn_max(s, rows_of(s, self->lengths, rows), TN_ALL_AXES, TN_DROP_AXES));
 
-    tn_tensor *rows =
-        self->options.shuffle ? tn_slice(s, epoch_order(s, self), 0, start, start + count, 1) : NULL;
     tn_list *batch = tn_list_new(s);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(self->columns); i++) {
         tn_tensor *column = tn_list_at(s, self->columns, i);
-        tn_tensor *part = rows ? tn_take(s, column, tn_to_device(s, rows, tn_device_of(column)), 0)
-                               : tn_slice(s, column, 0, start, start + count, 1);
-        tn_list_append(s, batch, tn_list_name(self->columns, i), part);
+        if (self->lengths && tn_rank(column) > 1 && tn_dim(s, column, 1) == self->width)
+            column = tn_slice(s, column, 1, 0, longest, 1);
+        tn_list_append(s, batch, tn_list_name(self->columns, i),
+                       gathered ? rows_of(s, column, rows) : tn_slice(s, column, 0, first, stop, step));
     }
-    return batch;
+    return (numbered_batch){batch, rows};
+}
+
+static numbered_batch columns_next(tn_scope *s, feed *base) {
+    column_feed *self = (column_feed *)base;
+    const tn_batcher_options *options = &self->options;
+    int64_t samples = divide_up(larger(self->length - options->shard, 0), options->shard_count);
+    if (self->position.batch > samples / options->batch_size) return (numbered_batch){0};
+    int64_t start = self->position.batch * options->batch_size;
+    int64_t count = smaller(options->batch_size, samples - start);
+    if (!feed_accepts(options, count)) return (numbered_batch){0};
+    self->position.batch++;
+    return batch_at(s, self, start, count);
 }
 
 static void columns_restart(tn_scope *s, feed *base) {
     (void)s;
     column_feed *self = (column_feed *)base;
-    self->position = 0;
-    self->epoch++;
+    self->position = (tn_batcher_position){self->position.epoch + 1, 0};
     tn_release(self->order);
     self->order = NULL;
+}
+
+/* A sample runs to the last place that its mask marks. It counts as 1 long at least, so no batch is empty. */
+static void measure(tn_scope *s, column_feed *self, const char *name) {
+    tn_tensor *mask = tn_list_get(s, self->columns, name);
+    if (tn_rank(mask) != 2 || tn_dim(s, mask, 1) == 0)
+        tn_fail(s, TN_ERR_SHAPE, "the mask '%s' must be [samples, length], with a length above 0", name);
+    self->width = tn_dim(s, mask, 1);
+    tn_tensor *marked = tn_astype(s, mask, TN_BOOL);
+    tn_tensor *padding = tn_argmax(s, tn_flip(s, marked, TN_AXES(1)), 1, TN_DROP_AXES);
+    self->lengths = handle_retain(tn_where(s, tn_any(s, marked, TN_AXES(1), TN_DROP_AXES),
+                                           tn_subtract(s, tn_int(s, self->width), padding), tn_int(s, 1)));
 }
 
 static void add_column(tn_scope *s, column_feed *self, const char *name, tn_tensor *column) {
@@ -70,11 +122,15 @@ static void add_column(tn_scope *s, column_feed *self, const char *name, tn_tens
 feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options *options) {
     if (scope_require(s, columns, "columns") && tn_list_count(columns) == 0)
         tn_fail(s, TN_ERR_ARGUMENT, "there are no columns");
+    if (options->pad_values || (options->pad && !options->mask))
+        tn_fail(s, TN_ERR_ARGUMENT,
+                "columns are padded already: they take no pad_values, and need a mask to be cut or bucketed");
     column_feed *self = handle_new(s, sizeof *self, 0, columns_destroy);
     if (!self) return NULL;
     self->feed.next = columns_next;
     self->feed.restart = columns_restart;
     self->options = *options;
+    self->position = options->start;
     /* A list of its own, since the caller may append to theirs. */
     self->columns = handle_retain(tn_list_new(s));
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(columns); i++) {
@@ -82,5 +138,6 @@ feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options 
         add_column(s, self, name, tn_list_at(s, columns, i));
         scope_add_context(s, "column %zu ('%s')", i, name ? name : "");
     }
+    if (options->mask) measure(s, self, options->mask);
     return scope_ok(s) ? &self->feed : NULL;
 }

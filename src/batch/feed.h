@@ -7,39 +7,70 @@
 #include <tenon/batch.h>
 #include <tenon/signature.h>
 
+typedef struct {
+    tn_list *entries;   /* NULL at the end or on an error */
+    tn_tensor *numbers; /* of its samples, in the data's order */
+} numbered_batch;
+
 typedef struct feed feed;
 
 /* The start of every feed. What a feed makes in `s` goes when the batcher's call ends. */
 struct feed {
     handle handle;
-    /* The next batch, or NULL at the end or on an error. A batch that fails has used up its samples. */
-    tn_list *(*next)(tn_scope *s, feed *self);
+    /* The next batch, starting at the options' `start`. A batch that fails has used up its samples. */
+    numbered_batch (*next)(tn_scope *s, feed *self);
     /* Goes to the start of the next epoch. */
     void (*restart)(tn_scope *s, feed *self);
-    /* Set by a close, which may come from a callback in mid-batch. No callback but release may follow. */
-    bool closed;
+    feed *inner; /* the one that it holds, or NULL */
+    /* Set by a close, which may come from a callback or another thread in mid-batch. No callback but release
+     * may follow. */
+    atomic_bool closed;
 };
+
+/* These take options that have been checked and given their defaults, and return NULL on failure. */
+feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options *options);
+/* Takes over the duty to release the source, unless it fails. */
+feed *feed_from_source(tn_scope *s, const tn_source *source, const tn_batcher_options *options);
+feed *feed_transformed(tn_scope *s, feed *inner, const tn_batcher_options *options);
+feed *feed_prefetched(tn_scope *s, feed *inner, const tn_batcher_options *options);
 
 /* Whether `count` samples are enough for a batch. */
 static inline bool feed_accepts(const tn_batcher_options *options, int64_t count) {
     return count >= (options->keep_last ? 1 : options->batch_size);
 }
 
-/* Both take options that have been checked and given their defaults, and return NULL on failure. */
-feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options *options);
-/* Takes over the duty to release the source, unless it fails. */
-feed *feed_from_source(tn_scope *s, const tn_source *source, const tn_batcher_options *options);
+/* The order of samples: order.c */
 
-/* Samples on their way to being one batch. All zero when empty; what it holds belongs to the scope. */
+enum { WHOLE_EPOCH = -1 };
+
+/* The random numbers of one shard for one batch, or for WHOLE_EPOCH. No two uses get the same. */
+tn_generator *order_generator(tn_scope *s, const tn_batcher_options *options, tn_batcher_position use);
+
+/* The places in a window of samples, as they are to be visited. Omits those of a batch to be dropped. */
+tn_tensor *order_by_length(tn_scope *s, const tn_batcher_options *options, tn_tensor *lengths,
+                           tn_generator *random);
+
+/* From samples to a batch: collation.c */
+
 typedef struct {
-    tn_signature *signature; /* the first sample's */
-    tn_list *tensors;        /* copies of the entries of each sample in turn */
+    tn_list *entries;
+    int64_t number;
+} numbered_sample;
+
+/* The size of the first axis that any entry has, or 0. */
+int64_t sample_length(tn_scope *s, tn_list *entries);
+
+/* Samples on their way to being one batch. All zero but `options` when empty; the scope owns the rest. */
+typedef struct {
+    const tn_batcher_options *options;
+    tn_signature *signature; /* what every sample must fit */
+    tn_list *tensors;        /* of each sample in turn: its entries, then its number */
 } collation;
 
-/* Copies a sample in. Fails if it differs from the first. */
-void collation_add(tn_scope *s, collation *samples, tn_list *sample);
+/* Fails if the sample differs from the first. */
+void collation_add(tn_scope *s, collation *samples, numbered_sample sample);
 
 /* Stacks each entry of at least one sample along a new first axis. */
-tn_list *collation_stack(tn_scope *s, const collation *samples);
+numbered_batch collation_stack(tn_scope *s, const collation *samples);
 
 #endif

@@ -117,7 +117,7 @@ TEST(bad_columns_and_options_are_refused) {
     assert_fails(tn_batcher_from_list(s, NULL, NULL), TN_ERR_ARGUMENT, "columns is NULL");
     assert_fails(tn_batcher_from_list(s, good, TN_OPTIONS(tn_batcher_options, .batch_size = -1)),
                  TN_ERR_ARGUMENT, "batch_size is negative");
-    assert_fails(tn_batcher_from_list(s, good, TN_OPTIONS(tn_batcher_options, .reserved = {0, 1})),
+    assert_fails(tn_batcher_from_list(s, good, TN_OPTIONS(tn_batcher_options, .reserved = {1})),
                  TN_ERR_UNSUPPORTED, "unknown");
     assert_fails(tn_batcher_next(s, NULL), TN_ERR_ARGUMENT, "batcher is NULL");
     assert_fails(tn_batcher_restart(s, NULL), TN_ERR_ARGUMENT, "batcher is NULL");

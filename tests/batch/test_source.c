@@ -177,8 +177,8 @@ TEST(a_source_may_close_its_own_batcher) {
 TEST(a_batcher_that_cannot_be_made_still_releases_its_source) {
     actor *a = actor_for("");
     assert_fails(batcher_for(a, -1, false), TN_ERR_ARGUMENT, "negative");
-    assert_fails(tn_batcher_from_source(s, SOURCE(a), TN_OPTIONS(tn_batcher_options, .shuffle = true)),
-                 TN_ERR_UNSUPPORTED, "only columns");
+    assert_fails(tn_batcher_from_source(s, SOURCE(a), TN_OPTIONS(tn_batcher_options, .shard = 1)),
+                 TN_ERR_ARGUMENT, "no shard 1");
     assert_fails(
         tn_batcher_from_source(s, TN_OPTIONS(tn_source, .release = release_actor, .context = a), NULL),
         TN_ERR_ARGUMENT, "next function is NULL");

@@ -17,6 +17,41 @@ static tn_tensor *batch_from_source(tn_tensor *const *in) {
     return tn_list_at(s, tn_batcher_next(s, batcher), 0);
 }
 
+static tn_list *same_batch(tn_scope *inner, void *context, tn_list *batch) {
+    (void)inner, (void)context;
+    return batch;
+}
+
+static tn_tensor *mapped_buckets(tn_tensor *const *in) {
+    tn_batcher *batcher =
+        tn_batcher_from_list(s, TN_LIST(s, {"x", in[0]}),
+                             TN_OPTIONS(tn_batcher_options, .batch_size = 2, .keep_last = true,
+                                        .shuffle = true, .mask = "x", .bucket_window = 4));
+    return tn_list_at(s, tn_batcher_map(s, batcher, same_batch, NULL), 0);
+}
+
+static tn_tensor *bucket_from_source(tn_tensor *const *in) {
+    tn_batcher *batcher =
+        tn_batcher_from_source(s, TN_OPTIONS(tn_source, .next = same_sample, .context = in[0]),
+                               TN_OPTIONS(tn_batcher_options, .batch_size = 2, .shuffle = true,
+                                          .shuffle_buffer = 3, .mask = "mask", .bucket_window = 4));
+    return tn_list_at(s, tn_batcher_next(s, batcher), 0);
+}
+
+static void echo(tn_scope *inner, void *context, tn_tensor *const *inputs, tn_tensor **outputs) {
+    (void)context;
+    outputs[0] = tn_copy(inner, inputs[0]);
+}
+
+static tn_tensor *run_in_pairs(tn_tensor *const *in) {
+    tn_signature *pair = tn_list_signature(s, TN_LIST(s, {"x", tn_slice(s, in[0], 0, 0, 2, 1)}));
+    tn_model *model =
+        tn_model_new(s, pair, pair, TN_OPTIONS(tn_runner, .run = echo, .device = tn_device_of(in[0])));
+    tn_batcher *batcher =
+        tn_batcher_from_list(s, TN_LIST(s, {"x", in[0]}), TN_OPTIONS(tn_batcher_options, .keep_last = true));
+    return tn_list_at(s, tn_model_run_all(s, model, batcher, NULL), 0);
+}
+
 RUN(batch_in_order, first_batch(in[0], false))
 RUN(shuffled_batch, first_batch(in[0], true))
 
@@ -24,6 +59,9 @@ CASES(lists) = {
     ROW(batcher_next, batch_in_order, INPUT(5, 2)),
     ROW(batcher_next, shuffled_batch, INPUT(5, 2)),
     ROW(batcher_next, batch_from_source, INPUT(2)),
+    ROW(batcher_next, bucket_from_source, INPUT(2)),
+    CONSTANT_ROW(batcher_map, "it is for inference", mapped_buckets, INPUT(5, 2)),
+    CONSTANT_ROW(model_run_all, "models have no gradients", run_in_pairs, INPUT(5, 2)),
     NO_GRADIENT(signature_zeros, "it makes constants"),
     {0},
 };

@@ -1,0 +1,164 @@
+/* A feed that makes another's batches ahead of time, on a thread that lasts no longer than the epoch. */
+#include "base/pool.h"
+#include "base/scope.h"
+#include "batch/feed.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* What one call of the inner feed gave. It has a reference to both parts of the batch. */
+typedef struct {
+    numbered_batch batch;
+    tn_status status;
+    char message[sizeof((tn_scope *)NULL)->message];
+} outcome;
+
+typedef struct {
+    feed feed;
+    tn_scope *scope; /* the thread's */
+    pid_t process;   /* in which the thread runs; 0 if there is none, and then no mutex or condition either */
+    pthread_t thread;
+    bool ended;
+    pthread_mutex_t mutex; /* guards all below */
+    pthread_cond_t changed;
+    bool stopping;
+    size_t first, count, capacity;
+    outcome ring[];
+} prefetch_feed;
+
+static bool is_end(const outcome *made) {
+    return !made->batch.entries && made->status == TN_OK;
+}
+
+static void outcome_release(const outcome *made) {
+    tn_release(made->batch.entries);
+    tn_release(made->batch.numbers);
+}
+
+static void make(prefetch_feed *self, outcome *made) {
+    tn_scope *s = self->scope;
+    tn_mark mark = tn_scope_mark(s);
+    numbered_batch batch = self->feed.inner->next(s, self->feed.inner);
+    made->status = tn_error(s);
+    made->batch = made->status ? (numbered_batch){0}
+                               : (numbered_batch){handle_retain(batch.entries), handle_retain(batch.numbers)};
+    snprintf(made->message, sizeof made->message, "%s", tn_error_message(s));
+    tn_error_clear(s);
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+}
+
+/* Waits for a free place in the ring. NULL if told to stop. */
+static outcome *await_room(prefetch_feed *self) {
+    pthread_mutex_lock(&self->mutex);
+    while (self->count == self->capacity && !self->stopping)
+        pthread_cond_wait(&self->changed, &self->mutex);
+    outcome *place = self->stopping ? NULL : &self->ring[(self->first + self->count) % self->capacity];
+    pthread_mutex_unlock(&self->mutex);
+    return place;
+}
+
+static void *produce(void *object) {
+    prefetch_feed *self = object;
+    bool ended = false;
+    for (outcome *place; !ended && (place = await_room(self));) {
+        make(self, place);
+        ended = is_end(place);
+        pthread_mutex_lock(&self->mutex);
+        self->count++;
+        pthread_cond_signal(&self->changed);
+        pthread_mutex_unlock(&self->mutex);
+    }
+    return NULL;
+}
+
+static void take(prefetch_feed *self, outcome *taken) {
+    pthread_mutex_lock(&self->mutex);
+    while (!self->count)
+        pthread_cond_wait(&self->changed, &self->mutex);
+    *taken = self->ring[self->first];
+    self->first = (self->first + 1) % self->capacity;
+    self->count--;
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->mutex);
+}
+
+static bool start(prefetch_feed *self) {
+    self->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    self->stopping = false;
+    if (pool_start_thread(&self->thread, NULL, produce, self)) self->process = getpid();
+    return self->process != 0;
+}
+
+/* Waits for the thread, and throws away what it made. */
+static void stop(prefetch_feed *self) {
+    if (!self->process) return;
+    pthread_mutex_lock(&self->mutex);
+    self->stopping = true;
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->mutex);
+    pthread_join(self->thread, NULL);
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->mutex);
+    self->process = 0;
+    while (self->count)
+        outcome_release(&self->ring[(self->first + --self->count) % self->capacity]);
+}
+
+/* A fork leaves the thread behind, and whatever it was changing half changed. None of that may be touched. */
+static bool is_orphan(const prefetch_feed *self) {
+    return self->process && self->process != getpid();
+}
+
+static bool require_own_thread(tn_scope *s, const prefetch_feed *self) {
+    if (is_orphan(self))
+        tn_fail(s, TN_ERR_UNSUPPORTED,
+                "the process forked while this batcher was prefetching; make a new one");
+    return scope_ok(s);
+}
+
+static void prefetch_destroy(void *object) {
+    prefetch_feed *self = object;
+    if (is_orphan(self)) return;
+    stop(self);
+    tn_release(self->feed.inner);
+    tn_scope_free(self->scope);
+}
+
+static numbered_batch prefetch_next(tn_scope *s, feed *base) {
+    prefetch_feed *self = (prefetch_feed *)base;
+    if (!require_own_thread(s, self) || self->ended) return (numbered_batch){0};
+    outcome taken;
+    if (self->process || start(self))
+        take(self, &taken);
+    else
+        make(self, &taken); /* without a thread the batches are the same, only later */
+    self->ended = is_end(&taken);
+    if (self->ended) stop(self);
+    if (taken.status) tn_fail(s, taken.status, "%s", taken.message);
+    numbered_batch batch = {scope_share(s, taken.batch.entries), scope_share(s, taken.batch.numbers)};
+    outcome_release(&taken);
+    return batch;
+}
+
+static void prefetch_restart(tn_scope *s, feed *base) {
+    prefetch_feed *self = (prefetch_feed *)base;
+    if (!require_own_thread(s, self)) return;
+    stop(self);
+    self->ended = false;
+    base->inner->restart(s, base->inner);
+}
+
+feed *feed_prefetched(tn_scope *s, feed *inner, const tn_batcher_options *options) {
+    size_t capacity = (size_t)options->prefetch;
+    prefetch_feed *self = handle_new(s, sizeof *self, capacity * sizeof(outcome), prefetch_destroy);
+    if (!self) return NULL;
+    self->feed.next = prefetch_next;
+    self->feed.restart = prefetch_restart;
+    self->feed.inner = handle_retain(inner);
+    self->capacity = capacity;
+    self->scope = scope_new_sibling(s);
+    if (!self->scope) return NULL;
+    self->scope->recording = s->recording;
+    return &self->feed;
+}
