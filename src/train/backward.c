@@ -91,7 +91,8 @@ static void find_order(tn_scope *s, walk *w, grad_node *loss) {
                 w->visits[place].child = at, at = place;
             continue;
         }
-        if (v->node->freed && !v->is_variable)
+        /* Even if it is itself asked for: there is no telling which variables lay behind it. */
+        if (v->node->freed)
             tn_fail(s, TN_ERR_ARGUMENT, "an earlier call freed the record of %s; give that call keep_records",
                     v->node->operation);
         if (v->leads_to_variable && record_check(s, v->node) &&

@@ -54,6 +54,8 @@ TEST(records_are_used_up_unless_kept) {
     assert_same(grad_with(y, x, TN_OPTIONS(tn_grad_options, .keep_records = true)), VECTOR(TN_F64, 6));
     assert_same(grad_with(y, x, NULL), VECTOR(TN_F64, 6));
     assert_fails(grad_with(tn_negative(s, y), x, NULL), TN_ERR_ARGUMENT, "freed the record of square");
+    assert_fails(tn_grad(s, tn_negative(s, y), TN_LIST(s, {"x", x}, {"y", y}), NULL), TN_ERR_ARGUMENT,
+                 "freed the record of square");
     assert_same(grad_with(tn_negative(s, x), x, NULL), VECTOR(TN_F64, -1));
 }
 
