@@ -125,7 +125,9 @@ static void pass_back(tn_scope *s, walk *w, const visit *v) {
     if (!v->gradient || !node->input_count || !op_begin(&call, s, "grad", OPERANDS(v->gradient))) return;
     tn_tensor **grads = scope_scratch(s, node->input_count, sizeof(tn_tensor *));
     tn_tensor *dy = tn_astype(s, v->gradient, v->dtype);
-    if (grads && dy) node->backward(s, node, dy, memset(grads, 0, node->input_count * sizeof(tn_tensor *)));
+    /* Checked again, since a user's rule may have written to something meanwhile. */
+    if (grads && dy && record_check(s, node))
+        node->backward(s, node, dy, memset(grads, 0, node->input_count * sizeof(tn_tensor *)));
     for (size_t i = 0; i < node->input_count && grads && scope_ok(s); i++) {
         if (!grads[i] || !node->parents[i]) continue;
         visit *parent = &w->visits[*bucket_for(w, node->parents[i])];

@@ -26,6 +26,9 @@ static void check_gradient(tn_scope *s, tn_tensor *gradient, const tn_tensor *in
 
 static void custom_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     const held_rule *held = node->held;
+    dy = tensor_alias(s, dy);
+    if (!dy) return;
+    dy->read_only = true; /* the same tensor may be on its way to other records too */
     held->rule.backward(s, held->rule.context, node->inputs, node->result, dy, grads);
     tn_set_recording(s, false);
     for (size_t i = 0; i < node->input_count && scope_ok(s); i++) {

@@ -66,6 +66,27 @@ TEST(a_faulty_rule_or_a_later_write_is_an_error) {
     assert_fails(tn_grad(s, y, variables, NULL), TN_ERR_ARGUMENT, "written to since");
 }
 
-RUN_TESTS(CASE(the_rule_replaces_the_recorded_gradient),
+/* Zeroes its context, or without one `dy`. */
+static void overwrite(tn_scope *scope, void *context, tn_tensor *const *inputs, tn_tensor *result,
+                      tn_tensor *dy, tn_tensor **gradients) {
+    (void)inputs, (void)result;
+    tn_assign(scope, context ? context : dy, tn_int(scope, 0));
+    gradients[0] = dy;
+}
+
+static tn_list *grad_after_overwriting(tn_tensor *factor, tn_tensor *target) {
+    tn_tensor *x = tn_variable(s, VECTOR(TN_F32, 3)), *product = tn_multiply(s, x, factor);
+    tn_tensor *y = tn_with_gradient(s, tn_copy(s, product), TN_TENSORS(product),
+                                    TN_OPTIONS(tn_gradient_rule, .backward = overwrite, .context = target));
+    return tn_grad(s, tn_add(s, x, y), TN_LIST(s, {"x", x}), NULL);
+}
+
+TEST(a_rule_cannot_spoil_what_other_records_need) {
+    tn_tensor *factor = VECTOR(TN_F32, 5);
+    assert_fails(grad_after_overwriting(factor, NULL), TN_ERR_READ_ONLY, "read-only");
+    assert_fails(grad_after_overwriting(factor, factor), TN_ERR_ARGUMENT, "written to since");
+}
+
+RUN_TESTS(CASE(a_rule_cannot_spoil_what_other_records_need), CASE(the_rule_replaces_the_recorded_gradient),
           CASE(the_context_is_released_once_when_nothing_is_recorded_or_the_call_fails),
           CASE(a_faulty_rule_or_a_later_write_is_an_error))
