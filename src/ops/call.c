@@ -87,7 +87,7 @@ bool op_require_rank(tn_scope *s, const tn_tensor *t, const char *name, int lowe
     return false;
 }
 
-bool op_begin_write(tn_scope *s, tn_tensor *target, const tn_tensor *source) {
+bool op_require_writable(tn_scope *s, const tn_tensor *target, const tn_tensor *source) {
     if (!scope_ok(s)) return false;
     if (target->read_only)
         tn_fail(s, TN_ERR_READ_ONLY, "%s is %s; unshare gives a writable copy", LABEL(target),
@@ -96,7 +96,10 @@ bool op_begin_write(tn_scope *s, tn_tensor *target, const tn_tensor *source) {
         tn_fail(s, TN_ERR_ARGUMENT,
                 "no gradient can follow a write %s the recorded %s; detach it, or switch recording off",
                 target->node ? "into" : "from", LABEL(target->node ? target : source));
-    else
-        atomic_fetch_add(&target->storage->version, 1);
+    return scope_ok(s);
+}
+
+bool op_begin_write(tn_scope *s, tn_tensor *target, const tn_tensor *source) {
+    if (op_require_writable(s, target, source)) atomic_fetch_add(&target->storage->version, 1);
     return scope_ok(s);
 }

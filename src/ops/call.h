@@ -73,8 +73,10 @@ tn_tensor *op_packed(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 bool op_require_dtype(tn_scope *s, const tn_tensor *t, const char *name, tn_dtype dtype);
 bool op_require_rank(tn_scope *s, const tn_tensor *t, const char *name, int lowest, int highest);
 
-/* Call before writing to `target`, from `source` if there is one. Checks that it may be, and raises its
- * version. */
+/* Whether `target` may be written, from `source` if there is one. */
+bool op_require_writable(tn_scope *s, const tn_tensor *target, const tn_tensor *source);
+
+/* Call before writing. Makes the same check, and raises the version of `target`. */
 bool op_begin_write(tn_scope *s, tn_tensor *target, const tn_tensor *source);
 
 #endif

@@ -42,7 +42,7 @@ static step_entry paired(tn_scope *s, tn_list *parameters, tn_list *gradients, s
                 LABEL(e.gradient));
     require_device(s, e.parameter, "it");
     require_device(s, e.gradient, "its gradient");
-    op_begin_write(s, e.parameter, NULL);
+    op_require_writable(s, e.parameter, NULL);
     scope_add_context(s, "parameter %zu ('%s')", i, name_at(parameters, i));
     return e;
 }
@@ -66,7 +66,7 @@ static tn_tensor *state_entry(tn_scope *s, tn_list *state, bool fresh, const cha
         tn_fail(s, t->dtype != dtype ? TN_ERR_DTYPE : TN_ERR_SHAPE, "expected %s, got %s",
                 shape_describe(dtype, shape).text, LABEL(t));
     require_device(s, t, "it");
-    op_begin_write(s, t, NULL);
+    op_require_writable(s, t, NULL);
     if (name) scope_add_context(s, "state '%s'", name);
     return t;
 }
@@ -102,5 +102,13 @@ bool step_prepare(step_call *step, tn_list *parameters, tn_list *gradients, tn_l
     for (size_t i = 0; i < step->count && scope_ok(s); i++)
         step->entries[i] = paired(s, parameters, gradients, i);
     if (scope_ok(s)) find_state(step, parameters, state, layout);
+
+    /* Only now, so that a step that is refused spoils no record. */
+    for (size_t i = 0; i < step->count && scope_ok(s); i++) {
+        op_begin_write(s, step->entries[i].parameter, NULL);
+        for (size_t k = 0; k < layout->moment_count; k++)
+            op_begin_write(s, step->entries[i].moments[k], NULL);
+    }
+    if (step->counter) op_begin_write(s, step->counter, NULL);
     return scope_ok(s);
 }

@@ -145,6 +145,7 @@ TEST(a_refused_step_writes_nothing) {
     tn_tensor *a = VECTOR(TN_F32, 1), *b = VECTOR(TN_F32, 2, 3), *whole = VECTOR(TN_I8, 1, 2);
     tn_list *good = pair(a, b), *fresh = tn_list_new(s),
             *frozen = pair(a, tn_broadcast_to(s, a, TN_SHAPE(2)));
+    tn_tensor *variable = tn_variable(s, a), *loss = tn_square(s, variable);
     assert_fails(tn_adam_step(s, good, pair(a, a), fresh, 1, NULL), TN_ERR_SHAPE, "parameter 1 ('b')");
     assert_fails(tn_adam_step(s, good, TN_LIST(s, {"a", a}), fresh, 1, NULL), TN_ERR_ARGUMENT,
                  "but 1 gradients");
@@ -163,6 +164,7 @@ TEST(a_refused_step_writes_nothing) {
     assert_fails(tn_sgd_step(s, good, good, of_sgd, 1, TN_OPTIONS(tn_sgd_options, .momentum = 0.5)),
                  TN_ERR_SHAPE, "state 'b.velocity': expected f32[2], got f32[1]");
     assert_tensor(a, TN_F32, TN_SHAPE(1), VALUES(1));
+    assert_same(tn_list_at(s, tn_grad(s, loss, TN_LIST(s, {"a", variable}), NULL), 0), VECTOR(TN_F32, 2));
     assert_true(tn_set_recording(s, true));
 }
 
