@@ -139,7 +139,7 @@ TN_API tn_sparse *tn_sparse_slice(tn_scope *s, tn_sparse *a, int axis, int64_t s
 typedef struct tn_sparse_sample_options {
     size_t size;
     bool replace;  /**< Draw exactly `fanout` times from each row that has entries, perhaps the same again. */
-    bool weighted; /**< Draw in proportion to the values, which must be scalar, finite and not negative. */
+    bool weighted; /**< Draw in proportion to the values: scalar, finite, not negative and on the host. */
     uint8_t reserved[6];
 } tn_sparse_sample_options;
 

@@ -99,6 +99,7 @@ tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_sparse *a, 
     tn_sparse_sample_options o;
     scope_read_options(s, &o, sizeof o, options);
     if (fanout < 0) tn_fail(s, TN_ERR_ARGUMENT, "the fanout is negative: %" PRId64, fanout);
+    if (o.weighted && s->device != TN_CPU) backend_lacks_kernel(s);
     selection chosen;
     if (!scope_require(s, generator, "generator") || !selection_begin(s, &chosen, a, indices, axis))
         return op_end(&call, NULL);
@@ -106,10 +107,8 @@ tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_sparse *a, 
     s->device = TN_CPU;
     sampler how = {.replace = o.replace, .lines.wide = chosen.grid.pattern->wide};
     how.lines.order = index_data(grid_host_array(s, chosen.grid, ARRAY_ORDER));
-    if (o.weighted && sparse_require_scalar_values(s, a)) {
-        tn_tensor *weights = tn_to_device(s, tn_detach(s, a->values), TN_CPU);
-        how.weights = tn_astype(s, weights, a->values->dtype == TN_F32 ? TN_F32 : TN_F64);
-    }
+    if (o.weighted && sparse_require_scalar_values(s, a))
+        how.weights = tn_astype(s, tn_detach(s, a->values), a->values->dtype == TN_F32 ? TN_F32 : TN_F64);
     size_t longest = (size_t)plan(s, &how, &chosen, fanout);
     how.scratch = scope_scratch(s, longest, o.weighted ? 2 * sizeof(double) : sizeof(bool));
     int64_t *picks = selection_allocate(s, &chosen);
