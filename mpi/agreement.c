@@ -3,19 +3,25 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { QUOTE = 400 };
 
-bool mpi_begin(mpi_call *call, tn_scope *s, const char *name, MPI_Comm communicator) {
-    int started = 0, finished = 0;
+/* Why the ranks cannot talk through `communicator`, or NULL. MPI itself would abort on each of these. */
+static const char *obstacle(MPI_Comm communicator) {
+    int started = 0, finished = 0, joins_two_groups = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&finished);
-    if (!started || finished || communicator == MPI_COMM_NULL) {
-        tn_fail(s, TN_ERR_ARGUMENT, "%s: %s", name,
-                started && !finished ? "the communicator is MPI_COMM_NULL"
-                                     : "MPI is not running; call MPI_Init first");
+    if (!started || finished) return "MPI is not running; call MPI_Init first";
+    if (communicator == MPI_COMM_NULL) return "the communicator is MPI_COMM_NULL";
+    MPI_Comm_test_inter(communicator, &joins_two_groups);
+    return joins_two_groups ? "an intercommunicator will not do; merge it first" : NULL;
+}
+
+bool mpi_begin(mpi_call *call, tn_scope *s, const char *name, MPI_Comm communicator) {
+    const char *cause = obstacle(communicator);
+    if (cause) {
+        tn_fail(s, TN_ERR_ARGUMENT, "%s: %s", name, cause);
         return false;
     }
     *call = (mpi_call){s, name, communicator, 0, 1, tn_scope_mark(s), tn_set_recording(s, false)};
@@ -38,13 +44,13 @@ void mpi_check(mpi_call *call, int result) {
     tn_fail(call->s, TN_ERR_BACKEND, "%s: MPI failed: %s", call->name, cause);
 }
 
+/* A copy of something on the host is made there whatever the scope's device, and counts against its cap. */
 void *mpi_memory(mpi_call *call, size_t count, size_t size) {
-    size_t bytes = count * size + !count;
-    void *memory = calloc(bytes, 1);
-    if (!memory)
-        tn_fail(call->s, TN_ERR_MEMORY, "%s: out of memory: cannot allocate %zu bytes", call->name, bytes);
-    const tn_wrap_options *owned = TN_OPTIONS(tn_wrap_options, .release = free, .context = memory);
-    return tn_wrap(call->s, TN_U8, TN_SHAPE((int64_t)bytes), memory, bytes, owned) ? memory : NULL;
+    static const uint8_t zero = 0;
+    tn_scope *s = call->s;
+    tn_tensor *byte = tn_borrow(s, TN_U8, TN_SCALAR, &zero, 1);
+    tn_tensor *zeros = tn_broadcast_to(s, byte, TN_SHAPE((int64_t)(count + !count), (int64_t)size));
+    return tn_data_mut(s, tn_copy(s, zeros), TN_U8);
 }
 
 /* FNV-1a. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { DTYPES = TN_F64 + 1, ALIGNMENT = 8, LONGEST_MESSAGE = 1 << 30 };
+static const size_t LARGEST_BUFFER = (size_t)1 << 62; /* broadcast views can add up to more */
 
 /* Where a list's entries lie in a buffer. */
 typedef struct {
@@ -18,10 +19,14 @@ typedef struct {
 static packing plan(mpi_call *call, tn_list *list, const int64_t *counts) {
     size_t entries = tn_list_count(list);
     packing p = {mpi_memory(call, entries, sizeof(size_t)), {0}, {0}, 0};
-    for (size_t i = 0; i < entries && p.offsets; i++) {
+    size_t room = LARGEST_BUFFER;
+    for (size_t i = 0; i < entries && !tn_error(call->s); i++) {
         tn_tensor *t = tn_list_at(call->s, list, i);
+        size_t bytes = (size_t)(counts ? counts[i] : tn_count(t)) * tn_dtype_size(tn_dtype_of(t));
+        if (bytes > room) tn_fail(call->s, TN_ERR_LIMIT, "%s: the list is past 2^62 bytes", call->name);
+        room -= bytes;
         p.offsets[i] = p.ends[tn_dtype_of(t)];
-        p.ends[tn_dtype_of(t)] += (size_t)(counts ? counts[i] : tn_count(t)) * tn_dtype_size(tn_dtype_of(t));
+        p.ends[tn_dtype_of(t)] += bytes;
     }
     for (int dtype = TN_BOOL; dtype < DTYPES; dtype++) {
         p.starts[dtype] = p.bytes;

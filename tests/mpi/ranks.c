@@ -71,6 +71,29 @@ TEST(one_ranks_failure_reaches_all) {
     tn_error_clear(s);
 }
 
+TEST(lists_that_are_too_large_are_refused) {
+    tn_tensor *vast = tn_broadcast_to(s, VECTOR(TN_U8, 1), TN_SHAPE(1LL << 62));
+    tn_list *wrapping = TN_LIST(s, {NULL, vast}, {NULL, vast}, {NULL, vast}, {NULL, vast});
+    assert_fails(tn_mpi_broadcast(s, wrapping, 0, WORLD), TN_ERR_LIMIT, "past 2^62 bytes");
+    assert_fails(tn_mpi_all_gather(s, wrapping, WORLD), TN_ERR_LIMIT, "past 2^62 bytes");
+
+    /* The result would fit, but not beside the buffer that it travels in. */
+    tn_scope *capped = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 1 << 20));
+    assert_null(tn_mpi_broadcast(capped, TN_LIST(s, {NULL, tn_zeros(s, TN_U8, TN_SHAPE(700000))}), 0, WORLD));
+    assert_int_equal(tn_error(capped), TN_ERR_MEMORY);
+    tn_scope_free(capped);
+}
+
+TEST(an_intercommunicator_is_refused) {
+    MPI_Comm group, between;
+    MPI_Comm_split(WORLD, rank == 0, rank, &group);
+    MPI_Intercomm_create(group, 0, WORLD, rank == 0, 0, &between);
+    assert_fails(tn_mpi_all_reduce(s, TN_LIST(s, {"w", VECTOR(TN_F32, 1)}), TN_MPI_SUM, between),
+                 TN_ERR_ARGUMENT, "intercommunicator");
+    MPI_Comm_free(&between);
+    MPI_Comm_free(&group);
+}
+
 TEST(uneven_shards_end_together) {
     tn_list *columns = TN_LIST(s, {"x", tn_zeros(s, TN_F32, TN_SHAPE(4 + 2 * rank))});
     tn_batcher *batcher = tn_batcher_from_list(s, columns, TN_OPTIONS(tn_batcher_options, .batch_size = 2));
@@ -116,6 +139,8 @@ int main(int argc, char **argv) {
                                        CASE(a_gather_joins_uneven_parts_in_the_order_of_the_ranks),
                                        CASE(ranks_that_differ_all_get_an_error),
                                        CASE(one_ranks_failure_reaches_all),
+                                       CASE(lists_that_are_too_large_are_refused),
+                                       CASE(an_intercommunicator_is_refused),
                                        CASE(uneven_shards_end_together),
                                        CASE(fifty_steps_match_one_process_with_the_combined_batch)};
     int failures = size == 2 || size == 3 ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
