@@ -59,15 +59,28 @@ static inline const char *path_in(tn_scope *s, const char *folder, const char *n
     return path;
 }
 
+static inline tn_tensor *load_integers(tn_scope *s, const char *folder, const char *name, int64_t lowest,
+                                       int64_t highest) {
+    tn_tensor *t = tn_load_tensor(s, path_in(s, folder, name), NULL);
+    tn_kind kind = tn_dtype_kind(tn_dtype_of(t));
+    if (tn_rank(t) != 1 || tn_count(t) == 0 || (kind != TN_KIND_SIGNED && kind != TN_KIND_UNSIGNED))
+        tn_fail(s, TN_ERR_FORMAT, "%s must hold a vector of one or more integers", name);
+    if (tn_item_int(s, tn_min(s, t, TN_ALL_AXES, TN_DROP_AXES)) < lowest ||
+        tn_item_int(s, tn_max(s, t, TN_ALL_AXES, TN_DROP_AXES)) > highest)
+        tn_fail(s, TN_ERR_INDEX, "%s must hold numbers from %" PRId64 " to %" PRId64, name, lowest, highest);
+    return t;
+}
+
 static inline graph_task load_folder(tn_scope *s, const char *folder) {
     const tn_load_options *as_f32 = TN_OPTIONS(tn_load_options, .dtype = TN_F32);
     graph_task task = {0};
     task.edges = tn_sparse_load(s, path_in(s, folder, "adjacency.mtx"), as_f32);
     task.features = tn_sparse_load(s, path_in(s, folder, "features.mtx"), as_f32);
-    task.labels = tn_load_tensor(s, path_in(s, folder, "labels.npy"), NULL);
-    task.training = tn_load_tensor(s, path_in(s, folder, "train.npy"), NULL);
-    task.validation = tn_load_tensor(s, path_in(s, folder, "val.npy"), NULL);
-    task.test = tn_load_tensor(s, path_in(s, folder, "test.npy"), NULL);
+    task.labels = load_integers(s, folder, "labels.npy", -1, MOST_CLASSES - 1);
+    int64_t last_node = tn_count(task.labels) - 1;
+    task.training = load_integers(s, folder, "train.npy", 0, last_node);
+    task.validation = load_integers(s, folder, "val.npy", 0, last_node);
+    task.test = load_integers(s, folder, "test.npy", 0, last_node);
     return task;
 }
 
@@ -94,9 +107,6 @@ static inline void prepare_task(tn_scope *s, graph_task *task) {
                 "%" PRId64 " labels do not match a %" PRId64 " x %" PRId64 " graph with %" PRId64
                 " rows of features",
                 nodes, edges[0], edges[1], features[0]);
-    if (highest < 0 || highest >= MOST_CLASSES)
-        tn_fail(s, TN_ERR_LIMIT, "the highest label is %" PRId64 ", but must be from 0 to %d", highest,
-                MOST_CLASSES - 1);
     if (tn_error(s)) return;
     task->feature_count = features[1];
     task->class_count = highest + 1;

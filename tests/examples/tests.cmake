@@ -42,6 +42,7 @@ foreach(network gcn gat)
 endforeach()
 add_test(NAME examples/gcn/missing_folder COMMAND gcn absent)
 set_tests_properties(examples/gcn/missing_folder PROPERTIES PASS_REGULAR_EXPRESSION "absent/adjacency.mtx")
+add_test(NAME examples/gcn/bad_folders COMMAND ${CMAKE_CURRENT_LIST_DIR}/graph_folders.sh $<TARGET_FILE:gcn>)
 add_test(NAME examples/gcn/bad_number COMMAND gcn --seeds 0)
 set_tests_properties(examples/gcn/bad_number PROPERTIES PASS_REGULAR_EXPRESSION "^usage")
 
