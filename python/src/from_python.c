@@ -7,7 +7,8 @@ static bool offers_dlpack(PyObject *object) {
 
 bool offers_memory(PyObject *object) {
     if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) return false;
-    return PyObject_CheckBuffer(object) || offers_dlpack(object);
+    return PyObject_CheckBuffer(object) || offers_dlpack(object) ||
+           PyObject_HasAttrString(object, "__array__");
 }
 
 bool is_tensor_like(PyObject *object) {
@@ -38,7 +39,9 @@ static tn_tensor *imported(call *c, PyObject *object, tn_dtype dtype, bool *copi
         return import_nested(c, object, dtype);
     }
     if (PyObject_CheckBuffer(object)) return import_buffer(c, object, copied);
-    return import_dlpack(c, object, Py_None, COPY_IF_NEEDED);
+    if (offers_dlpack(object)) return import_dlpack(c, object, Py_None, COPY_IF_NEEDED);
+    PyObject *array = call_keep(c, PyObject_CallMethod(object, "__array__", NULL));
+    return array ? import_buffer(c, array, copied) : NULL;
 }
 
 /* Work on a GPU may have to wait for all that is queued there. */

@@ -12,5 +12,9 @@ class SupportsBuffer(Protocol):
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
 
-TensorLike: TypeAlias = SupportsDLPack | SupportsBuffer | float | Sequence[Any]
+class SupportsArray(Protocol):
+    def __array__(self) -> object: ...
+
+
+TensorLike: TypeAlias = SupportsDLPack | SupportsBuffer | SupportsArray | float | Sequence[Any]
 Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]

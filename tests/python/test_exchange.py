@@ -126,6 +126,21 @@ def test_buffers_of_the_standard_library():
     assert memoryview(tenon.asarray([[1, 2], [3, 4]]).T).tolist() == [[1, 3], [2, 4]]
 
 
+def test_a_data_frame_gives_its_values_and_not_its_labels():
+    values = np.array([[1.5, 2.5], [3.5, 4.5]])
+
+    class Frame(list):
+        def __array__(self):
+            return values
+
+    frame = Frame([0, 1])
+    assert np.shares_memory(tenon.asarray(frame), values)
+    assert (tenon.zeros(2) + frame).tolist() == values.tolist()
+    values = "no array"
+    with pytest.raises(TypeError):
+        tenon.asarray(frame)
+
+
 def test_a_misaligned_buffer_is_copied_unless_that_is_forbidden():
     packed = np.zeros(3, [("flag", "u1"), ("value", "f8")])
     packed["value"] = [1, 2, 3]
