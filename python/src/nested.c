@@ -1,14 +1,13 @@
 /* Tensors from nested sequences. */
 #include "parts.h"
 
-#include <string.h>
-
 typedef struct {
     int64_t shape[TN_MAX_RANK];
     int rank;        /* of the part of the shape that is known */
     bool complete;   /* whether that is all of it */
-    PyObject *items; /* a list of all that is no sequence, in order */
-    bool has_arrays, has_floats, has_integers;
+    PyObject *items; /* a list of the numbers, in order */
+    PyObject *array; /* the first item that has memory of its own, which ends the gathering */
+    bool has_doubles, has_floats, has_integers;
 } nest;
 
 static bool is_level(PyObject *object) {
@@ -20,17 +19,22 @@ static void fail_ragged(call *c, int depth) {
 }
 
 static void gather_item(call *c, nest *n, PyObject *object, int depth) {
+    if (!is_number(object) && offers_memory(object)) {
+        n->array = call_keep(c, Py_NewRef(object));
+        return;
+    }
     if (depth != n->rank) fail_ragged(c, depth);
     n->complete = true;
-    if (PyLong_Check(object))
+    if (PyLong_Check(object)) {
         n->has_integers |= !PyBool_Check(object);
-    else if (PyFloat_Check(object))
+    } else if (PyFloat_Check(object)) {
         n->has_floats = true;
-    else if (offers_memory(object))
-        n->has_arrays = true;
-    else
+        /* NumPy's float64 is a Python float that has a dtype of its own. */
+        n->has_doubles |= !PyFloat_CheckExact(object) && PyObject_CheckBuffer(object);
+    } else {
         call_raise(c, PyExc_TypeError, "cannot make a tensor from %S", Py_TYPE(object));
-    if (PyList_Append(n->items, object) < 0) call_check(c);
+    }
+    if (call_ok(c) && PyList_Append(n->items, object) < 0) call_check(c);
 }
 
 static void gather(call *c, nest *n, PyObject *object, int depth) {
@@ -50,7 +54,7 @@ static void gather(call *c, nest *n, PyObject *object, int depth) {
     if (!n->complete) n->shape[n->rank++] = Py_SIZE(level);
     n->complete |= Py_SIZE(level) == 0;
     if (depth >= n->rank || n->shape[depth] != Py_SIZE(level)) fail_ragged(c, depth);
-    for (Py_ssize_t i = 0; i < Py_SIZE(level) && call_ok(c); i++)
+    for (Py_ssize_t i = 0; i < Py_SIZE(level) && !n->array && call_ok(c); i++)
         gather(c, n, PyTuple_GetItem(level, i), depth + 1);
     Py_DECREF(level);
 }
@@ -88,6 +92,7 @@ static void require_fit(call *c, tn_tensor *integers, tn_dtype dtype) {
 
 static tn_tensor *from_numbers(call *c, const nest *n, tn_dtype dtype) {
     tn_ints shape = {n->shape, (size_t)n->rank};
+    if (!dtype && n->has_doubles) dtype = TN_F64;
     if (n->has_floats || Py_SIZE(n->items) == 0)
         return tn_astype(c->s, from_reals(c, n->items, shape), dtype ? dtype : TN_F32);
     tn_kind kind = tn_dtype_kind(dtype);
@@ -102,25 +107,28 @@ static tn_tensor *from_numbers(call *c, const nest *n, tn_dtype dtype) {
     return tn_astype(c->s, t, dtype);
 }
 
-static tn_tensor *from_arrays(call *c, const nest *n, tn_dtype dtype) {
-    size_t count = (size_t)Py_SIZE(n->items);
+/* Stacks the items of a sequence that holds `array` at some depth. */
+static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_dtype dtype) {
+    /* Numbers beside doubles must not pass through f32. */
+    tn_dtype beside = !dtype && tn_dtype_of(as_tensor(c, array)) == TN_F64 ? TN_F64 : 0;
+    PyObject *items = as_tuple(c, sequence);
+    size_t count = items ? (size_t)Py_SIZE(items) : 0;
     tn_tensor **parts = call_memory(c, count, sizeof *parts);
-    for (size_t i = 0; parts && i < count; i++) {
-        PyObject *item = PyList_GetItem(n->items, (Py_ssize_t)i);
-        parts[i] = dtype ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED) : as_tensor(c, item);
+    if (!parts || Py_EnterRecursiveCall(" while making a tensor")) {
+        call_check(c);
+        return NULL;
     }
-    tn_tensor *stacked = tn_stack(c->s, (tn_tensors){parts, count}, 0);
-    if (!call_ok(c)) return NULL;
-    int64_t shape[2 * TN_MAX_RANK];
-    size_t inner = (size_t)tn_rank(stacked) - 1;
-    memcpy(shape, n->shape, (size_t)n->rank * sizeof *shape);
-    memcpy(shape + n->rank, tn_shape(stacked).values + 1, inner * sizeof *shape);
-    return tn_reshape(c->s, stacked, (tn_ints){shape, (size_t)n->rank + inner});
+    for (size_t i = 0; i < count; i++) {
+        PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
+        parts[i] = dtype ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED) : as_tensor_for(c, item, beside);
+    }
+    Py_LeaveRecursiveCall();
+    return tn_stack(c->s, (tn_tensors){parts, count}, 0);
 }
 
 tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype) {
     nest n = {.items = call_keep(c, PyList_New(0))};
     if (n.items) gather(c, &n, object, 0);
     if (!n.items || !call_ok(c)) return NULL;
-    return n.has_arrays ? from_arrays(c, &n, dtype) : from_numbers(c, &n, dtype);
+    return n.array ? from_arrays(c, object, n.array, dtype) : from_numbers(c, &n, dtype);
 }

@@ -28,6 +28,10 @@ import tenon
         ([2**64 - 1, 0], tenon.uint64, (2,)),
         ([np.int8(1), 2], tenon.int8, (2,)),
         ([[np.ones(3)], [tenon.ones(3)]], tenon.float64, (2, 1, 3)),
+        ([[1, 2], np.ones(2, np.int8)], tenon.int64, (2, 2)),
+        ([np.ones((1, 2), np.float32), [[1, 2]]], tenon.float32, (2, 1, 2)),
+        (np.float64(0.1), tenon.float64, ()),
+        ([0.5, np.float64(0.1)], tenon.float64, (2,)),
     ],
 )
 def test_asarray_infers_dtype_and_shape(value, dtype, shape):
@@ -41,6 +45,7 @@ def test_numbers_reach_their_dtype_exactly():
     assert tenon.asarray(1 + 2**-11 + 2**-30, dtype=tenon.float16).item() == 1.0009765625
     assert (tenon.ones(1, dtype=tenon.float64) * 0.1).item() == 0.1
     assert (tenon.ones(1, dtype=tenon.float64) * [0.1]).item() == 0.1
+    assert tenon.asarray([[0.1], np.ones(1)]).tolist() == [[0.1], [1]]
     assert (tenon.ones(1) * 2**70).item() == 2.0**70
 
 
@@ -58,8 +63,8 @@ def test_no_copy_gives_the_same_object():
     assert not np.shares_memory(tenon.reshape(t, (2,), copy=True), t)
 
 
-def endless_list():
-    nest = []
+def endless_list(*items):
+    nest = list(items)
     nest.append(nest)
     return nest
 
@@ -103,6 +108,8 @@ def failures():
         (lambda: tenon.asarray([1, [2]]), ValueError, "differ"),
         (lambda: tenon.asarray([[], [1]]), ValueError, "differ"),
         (lambda: tenon.asarray(endless_list()), ValueError, "limit"),
+        (lambda: tenon.asarray(endless_list(X)), RecursionError, "making a tensor"),
+        (lambda: tenon.asarray([[1], X[0]]), ValueError, "differs"),
         (lambda: tenon.asarray([1, None]), TypeError, "cannot make a tensor"),
         (lambda: tenon.asarray("12"), TypeError, "cannot make a tensor"),
         (lambda: tenon.asarray([1, -1], dtype=tenon.uint8), OverflowError, "-1 does not fit"),
