@@ -6,7 +6,7 @@ static bool offers_dlpack(PyObject *object) {
 }
 
 bool offers_memory(PyObject *object) {
-    if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) return false;
+    if (is_number(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object)) return false;
     return PyObject_CheckBuffer(object) || offers_dlpack(object) ||
            PyObject_HasAttrString(object, "__array__");
 }
@@ -34,7 +34,7 @@ static tn_tensor *weak_scalar(call *c, PyObject *number, tn_dtype bound_for) {
 /* Only elements that have no memory of their own take `dtype`. */
 static tn_tensor *imported(call *c, PyObject *object, tn_dtype dtype, bool *copied) {
     if (is_tensor(object)) return handle_of(object);
-    if (is_number(object) || !offers_memory(object)) {
+    if (!offers_memory(object)) {
         *copied = true;
         return import_nested(c, object, dtype);
     }
@@ -63,7 +63,9 @@ tn_tensor *as_tensor(call *c, PyObject *object) {
 }
 
 tn_tensor *as_operand(call *c, PyObject *object, PyObject *other) {
-    tn_dtype dtype = !is_tensor(object) && is_tensor(other) ? tn_dtype_of(handle_of(other)) : 0;
+    bool follows = !is_tensor(object) && call_ok(c) && !offers_memory(object) && offers_memory(other);
+    bool copied;
+    tn_dtype dtype = follows ? tn_dtype_of(imported(c, other, 0, &copied)) : 0;
     return as_tensor_for(c, object, tn_dtype_kind(dtype) == TN_KIND_FLOAT ? dtype : 0);
 }
 

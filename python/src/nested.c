@@ -19,7 +19,7 @@ static void fail_ragged(call *c, int depth) {
 }
 
 static void gather_item(call *c, nest *n, PyObject *object, int depth) {
-    if (!is_number(object) && offers_memory(object)) {
+    if (offers_memory(object)) {
         n->array = call_keep(c, Py_NewRef(object));
         return;
     }

@@ -29,7 +29,7 @@ tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObj
 }
 
 tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyObject *b) {
-    tn_tensor *left = as_tensor(c, a), *right = as_tensor(c, b);
+    tn_tensor *left = as_operand(c, a, b), *right = as_operand(c, b, a);
     int64_t inner = tn_rank(left) ? tn_shape(left).values[tn_rank(left) - 1] : 0;
     /* A vector instruction does about this many of a product's steps in the time of one element of a sum. */
     enum { STEPS_PER_ELEMENT = 16 };

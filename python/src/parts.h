@@ -26,7 +26,8 @@ tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule 
 /* From numbers or tensors in nested sequences. `dtype` may be 0. */
 tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype);
 
-/* Whether `object` offers its elements by the buffer protocol, by DLPack or by __array__. */
+/* Whether `object` is no number, and offers its elements by the buffer protocol, by DLPack or by __array__.
+ */
 bool offers_memory(PyObject *object);
 
 typedef tn_tensor *binary_operation(tn_scope *s, tn_tensor *a, tn_tensor *b);

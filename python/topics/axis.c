@@ -27,9 +27,9 @@ FUNCTION(diff, "x, /, *, axis=-1, n=1, prepend=None, append=None",
          "The differences of neighbours along an axis, taken n times over.") {
     tn_tensor *parts[3];
     size_t count = 0;
-    if (arg[3] != Py_None) parts[count++] = as_tensor(c, arg[3]);
+    if (arg[3] != Py_None) parts[count++] = as_operand(c, arg[3], arg[0]);
     parts[count++] = as_tensor(c, arg[0]);
-    if (arg[4] != Py_None) parts[count++] = as_tensor(c, arg[4]);
+    if (arg[4] != Py_None) parts[count++] = as_operand(c, arg[4], arg[0]);
     int axis = as_axis(c, arg[1]);
     int64_t n = as_int(c, arg[2]);
     tn_scope *s = call_work(c);

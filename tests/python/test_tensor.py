@@ -49,6 +49,14 @@ def test_numbers_reach_their_dtype_exactly():
     assert (tenon.ones(1) * 2**70).item() == 2.0**70
 
 
+@pytest.mark.parametrize("one", [np.ones(1), tenon.ones(1, dtype=tenon.float64)], ids=["numpy", "tenon"])
+def test_a_list_beside_doubles_keeps_its_digits(one):
+    for operation in tenon.multiply, tenon.matmul, tenon.vecdot, tenon.minimum:
+        assert operation(one, [0.1]).item() == operation([0.1], one).item() == 0.1
+    assert tenon.tensordot(one, [0.1], axes=1).item() == 0.1
+    assert tenon.diff(one, prepend=[0.1], append=[0.1]).tolist() == [1 - 0.1, 0.1 - 1]
+
+
 def test_a_number_made_into_a_tensor_is_not_weak():
     assert (tenon.asarray(1) + tenon.ones(1, dtype=tenon.int8)).dtype == tenon.int64
     assert (1 + tenon.ones(1, dtype=tenon.int8)).dtype == tenon.int8
