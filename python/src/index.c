@@ -47,6 +47,18 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
     return call_end(&c, give_tensor(&c, tn_index(gives_view(items) ? c.s : call_work(&c), x, items)));
 }
 
+/* A sequence's integers must fit the target, as a single one must. Its floats are left to be refused. */
+static tn_tensor *as_assigned(call *c, PyObject *value, PyObject *target) {
+    tn_tensor *source = as_operand(c, value, target);
+    tn_dtype dtype = tn_dtype_of(handle_of(target));
+    bool to_integers = dtype != TN_BOOL && tn_dtype_kind(dtype) != TN_KIND_FLOAT;
+    bool has_floats = tn_count(source) && tn_dtype_kind(tn_dtype_of(source)) == TN_KIND_FLOAT;
+    bool sequence = PyList_Check(value) || PyTuple_Check(value);
+    return sequence && to_integers && !has_floats && dtype != tn_dtype_of(source)
+               ? as_tensor_for(c, value, dtype)
+               : source;
+}
+
 static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     if (!value) {
         PyErr_SetString(PyExc_TypeError, "a tensor's elements cannot be deleted");
@@ -54,7 +66,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     }
     call c;
     call_begin(&c);
-    tn_tensor *target = handle_of(self), *source = as_operand(&c, value, self);
+    tn_tensor *target = handle_of(self), *source = as_assigned(&c, value, self);
     tn_index_items items = as_items(&c, key);
     if (gives_view(items)) {
         target = tn_index(c.s, target, items);

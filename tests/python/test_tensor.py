@@ -100,6 +100,8 @@ def failures():
         (lambda: range(tenon.ones(())), TypeError, "integer tensor"),
         (lambda: hash(X), TypeError, "unhashable"),
         (lambda: X.__delitem__(0), TypeError, "deleted"),
+        (lambda: X.__setitem__(0, [1, 300]), OverflowError, "300 does not fit in i8"),
+        (lambda: X.__setitem__(0, [1, 0.5]), TypeError, "would lose values"),
         (lambda: X.__iadd__(0.5), TypeError, "would lose values"),
         (lambda: X.__imatmul__(X[0]), ValueError, "smaller"),
         (lambda: tenon.Tensor(), TypeError, "cannot create"),
