@@ -24,7 +24,9 @@ static tn_dtype dtype_of_view(call *c, const Py_buffer *view) {
     tn_kind kind = strlen(letter) == 1 ? kind_of_letter(*letter) : 0;
     for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++)
         if (tn_dtype_kind(dtype) == kind && tn_dtype_size(dtype) == (size_t)view->itemsize) return dtype;
-    call_raise(c, PyExc_TypeError, "no dtype has the buffer format '%s'", format);
+    const char *reason = "only bools, integers and floats of up to 64 bits are taken";
+    if (letter == format && strspn(format, "<>!")) reason = "convert it to the machine's byte order";
+    call_raise(c, PyExc_TypeError, "no dtype has the buffer format '%s'; %s", format, reason);
     return 0;
 }
 

@@ -151,7 +151,9 @@ def test_a_misaligned_buffer_is_copied_unless_that_is_forbidden():
 
 @pytest.mark.parametrize("dtype", [">i4", "complex64", "U2", "O", "longdouble"])
 def test_other_buffer_formats_are_refused(dtype):
-    with pytest.raises(TypeError, match="buffer format"):
+    with pytest.raises(
+        TypeError, match="buffer format.*" + ("byte order" if dtype == ">i4" else "only bools")
+    ):
         tenon.asarray(np.zeros(2, dtype))
 
 
