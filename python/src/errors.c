@@ -22,9 +22,25 @@ static PyObject *exception_for(tn_status status, const char *message) {
     }
 }
 
+/* The errno whose text ends the message, or 0. Python has a kind of OSError for each common one. */
+static int system_error_in(const char *message) {
+    enum { LAST_ERRNO = 150 };
+    const char *colon = strrchr(message, ':');
+    for (int number = 1; colon && colon[1] && number <= LAST_ERRNO; number++)
+        if (strcmp(colon + 2, strerror(number)) == 0) return number;
+    return 0;
+}
+
 void raise_for(const tn_scope *s) {
+    int number = tn_error(s) == TN_ERR_IO ? system_error_in(tn_error_message(s)) : 0;
     /* Unlike PyErr_SetString, this copes with a message that is not UTF-8, as a path may make it. */
-    PyErr_Format(exception_for(tn_error(s), tn_error_message(s)), "%s", tn_error_message(s));
+    PyObject *text = PyUnicode_FromFormat("%s", tn_error_message(s));
+    if (!text) return;
+    PyObject *type = exception_for(tn_error(s), tn_error_message(s));
+    PyObject *error =
+        number ? PyObject_CallFunction(type, "iN", number, text) : PyObject_CallFunction(type, "N", text);
+    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
 }
 
 int add_errors(PyObject *module) {

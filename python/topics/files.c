@@ -2,20 +2,11 @@
 #include "binding.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static const char *as_path(call *c, PyObject *object) {
     PyObject *bytes = NULL;
     if (call_ok(c)) PyUnicode_FSConverter(object, &bytes);
     return call_keep(c, bytes) ? PyBytes_AsString(bytes) : NULL;
-}
-
-/* Python has an exception for each reason why a file cannot be opened. */
-static const char *as_readable_path(call *c, PyObject *object) {
-    const char *path = as_path(c, object);
-    if (path && access(path, R_OK) != 0)
-        call_keep(c, PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, object));
-    return path;
 }
 
 static tn_file_format as_format(call *c, PyObject *object) {
@@ -58,7 +49,7 @@ static tn_scope *file_work(call *c) {
 
 FUNCTION(load, "path, /, *, " LOAD_OPTIONS ", mmap=False, device=None",
          "A tensor from a format of one array or for one member, and otherwise a dict.") {
-    const char *path = as_readable_path(c, arg[0]);
+    const char *path = as_path(c, arg[0]);
     tn_load_options o = as_load_options(c, arg + 1);
     o.map = as_bool(c, arg[1 + LOAD_OPTION_COUNT]);
     call_on(c, as_device(c, arg[2 + LOAD_OPTION_COUNT], TN_CPU));
@@ -69,13 +60,13 @@ FUNCTION(load, "path, /, *, " LOAD_OPTIONS ", mmap=False, device=None",
 
 FUNCTION(load_signature, "path, /, *, " LOAD_OPTIONS,
          "The names, dtypes and shapes in a file, from its headers.") {
-    const char *path = as_readable_path(c, arg[0]);
+    const char *path = as_path(c, arg[0]);
     tn_load_options o = as_load_options(c, arg + 1);
     return give_signature(c, tn_load_signature(file_work(c), path, &o));
 }
 
 FUNCTION(load_metadata, "path, /", "The metadata of a .safetensors file; empty for the other formats.") {
-    const char *path = as_readable_path(c, arg[0]);
+    const char *path = as_path(c, arg[0]);
     tn_file *file = tn_file_open(file_work(c), path, NULL);
     PyObject *dict = call_ok(c) ? call_keep(c, PyDict_New()) : NULL;
     tn_metadata line;
@@ -122,7 +113,7 @@ FUNCTION(save, "path, data, /, *, " SAVE_OPTIONS ", metadata=None",
 }
 
 FUNCTION(sparse_load, "path, /, *, dtype=None, format=None, device=None", "The work of tenon.sparse.load.") {
-    const char *path = as_readable_path(c, arg[0]);
+    const char *path = as_path(c, arg[0]);
     tn_load_options o = {.size = sizeof o, .dtype = as_dtype(c, arg[1], 0)};
     o.format = as_format(c, arg[2]);
     call_on(c, as_device(c, arg[3], TN_CPU));

@@ -211,6 +211,10 @@ def test_csv_options_and_errors(tmp_path):
         tenon.load(path, separator=";;")
     with pytest.raises(FileNotFoundError):
         tenon.load(tmp_path / "absent.npy")
+    with pytest.raises(FileNotFoundError, match="absent"):
+        tenon.save(tmp_path / "absent" / "a.npy", [1])
+    with pytest.raises(NotADirectoryError):
+        tenon.save(path / "a.npy", [1])
     with pytest.raises(TypeError):
         tenon.save(tmp_path / "a.safetensors", [1], metadata={"a": 1})
 
