@@ -28,6 +28,18 @@ typedef struct {
     };
 } instruction;
 
+enum { INSTRUCTION_OPERANDS = 3 };
+
+static inline bool instruction_has_operation(const instruction *next) {
+    return next->kind == APPLY || next->kind == APPLY_CHAINED;
+}
+
+/* How many values an instruction other than a push takes. */
+int instruction_operands(const instruction *next);
+
+/* What it makes of them. */
+term instruction_term(fusion *f, const instruction *next, const term in[]);
+
 /* A reduction that a formula may be wrapped in. */
 typedef struct {
     const char *name;
@@ -53,8 +65,8 @@ struct tn_expression {
     char names[]; /* what the instructions point into */
 };
 
-/* An operation on two weak scalars, or on one given twice, as Python does it: in 64 bits, and still weak. */
-term constant_apply(tn_scope *s, operation op, term a, term b);
+/* An instruction on nothing but weak scalars, as Python does it: in 64 bits, and still weak. */
+term constant_apply(tn_scope *s, const instruction *next, const term in[]);
 
 /* The value of pi, e, inf or nan; its dtype is 0 for any other name. */
 scalar constant_named(const char *name);

@@ -48,34 +48,36 @@ static void spill(machine *m) {
     fusion_begin(&m->fusion, s);
 }
 
-static term apply(machine *m, operation op, term a, term b) {
-    if (a.weak.dtype && b.weak.dtype) return constant_apply(m->fusion.s, op, a, b);
-    return term_binary(&m->fusion, op, a, b);
+int instruction_operands(const instruction *next) {
+    if (instruction_has_operation(next)) return operation_table[next->operation].operands;
+    return next->kind == APPLY_CAST ? 1 : INSTRUCTION_OPERANDS;
 }
 
-static int operands_of(const instruction *next) {
-    if (next->kind == APPLY || next->kind == APPLY_CHAINED) return operation_table[next->operation].operands;
-    return next->kind == APPLY_CAST ? 1 : 3;
+term instruction_term(fusion *f, const instruction *next, const term in[]) {
+    switch (next->kind) {
+    case APPLY_CAST: return term_cast(f, in[0], next->dtype);
+    case APPLY_WHERE: return term_where(f, in[0], in[1], in[2]);
+    case APPLY_IF: return term_where(f, in[1], in[0], in[2]);
+    case APPLY_CLIP: return term_clip(f, in[0], in[1], in[2]);
+    default: return term_binary(f, next->operation, in[0], in[instruction_operands(next) - 1]);
+    }
 }
 
 static void execute(machine *m, const instruction *next) {
     fusion *f = &m->fusion;
-    int count = operands_of(next), steps = next->kind == APPLY_CLIP ? CLIP_STEPS : INSTRUCTION_STEPS;
+    int count = instruction_operands(next), steps = next->kind == APPLY_CLIP ? CLIP_STEPS : INSTRUCTION_STEPS;
     if (f->program.step_count + steps + STORE_STEPS > PROGRAM_FORWARD_STEPS ||
         f->program.input_count + count > PROGRAM_FORWARD_INPUTS)
         spill(m);
     if (!scope_ok(f->s)) return;
-    term in[3] = {{0}};
+    term in[INSTRUCTION_OPERANDS] = {{0}};
+    bool stays_weak = next->kind != APPLY_CAST;
     m->depth -= (size_t)count;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         in[i] = term_at(m, m->depth + (size_t)i);
-    switch (next->kind) {
-    case APPLY_CAST: push(m, term_cast(f, in[0], next->dtype)); break;
-    case APPLY_WHERE: push(m, term_where(f, in[0], in[1], in[2])); break;
-    case APPLY_IF: push(m, term_where(f, in[1], in[0], in[2])); break;
-    case APPLY_CLIP: push(m, term_clip(f, in[0], in[1], in[2])); break;
-    default: push(m, apply(m, next->operation, in[0], in[count - 1]));
+        stays_weak &= in[i].weak.dtype != 0;
     }
+    push(m, stays_weak ? constant_apply(f->s, next, in) : instruction_term(f, next, in));
     if (next->kind == APPLY_CHAINED) push(m, in[1]);
 }
 

@@ -203,8 +203,26 @@ TEST(a_compiled_formula_runs_again_and_into_a_buffer) {
     assert_fails(tn_expression_run_into(s, twice, overlapping, NULL), TN_ERR_ARGUMENT, "out is NULL");
 }
 
+TEST(a_choice_among_numbers_stays_weak_and_exact) {
+    tn_list *variables = TN_LIST(s, {"x", VECTOR(TN_F64, 1)}, {"flag", tn_bool(s, true)});
+    assert_tensor(tn_eval(s, "x * (0.1 if flag else 2)", variables), TN_F64, TN_SHAPE(1), VALUES(0.1));
+    assert_tensor(on("x * clip(0.7, 0, 0.1)", VECTOR(TN_F64, 1)), TN_F64, TN_SHAPE(1), VALUES(0.1));
+    assert_tensor(on("x + where(1 > 2, 5, 7)", VECTOR(TN_I8, 1)), TN_I8, TN_SHAPE(1), VALUES(8));
+    assert_fails(alone("2 if 1 else 3"), TN_ERR_DTYPE, "column 3: the condition must be bool");
+}
+
+TEST(integers_that_are_only_numbers_do_not_wrap) {
+    assert_tensor(on("x & (1 << 63)", VECTOR(TN_U64, UINT64_MAX)), TN_U64, TN_SHAPE(1), VALUES(0x1p63));
+    assert_tensor(alone("-1 << 63"), TN_I64, TN_SCALAR, VALUES(INT64_MIN));
+    assert_tensor(alone("0 << 5000"), TN_I64, TN_SCALAR, VALUES(0));
+    assert_tensor(alone("2**63 // 2 * -1"), TN_I64, TN_SCALAR, VALUES(-0x1p62));
+    assert_fails(alone("1 << 64"), TN_ERR_DTYPE, "column 3: the integer does not fit in 64 bits");
+    assert_fails(alone("3 << 63"), TN_ERR_DTYPE, "does not fit in 64 bits");
+}
+
 RUN_TESTS(CASE(operators_bind_as_in_python), CASE(numbers_are_read_as_in_python),
           CASE(parts_that_are_only_numbers_stay_weak_and_exact), CASE(a_reduction_may_wrap_the_formula),
           CASE(a_syntax_error_gives_its_column), CASE(bad_operands_are_named),
           CASE(length_and_depth_have_limits), CASE(many_variables_and_their_gradients),
-          CASE(no_temporary_is_made), CASE(a_compiled_formula_runs_again_and_into_a_buffer))
+          CASE(no_temporary_is_made), CASE(a_compiled_formula_runs_again_and_into_a_buffer),
+          CASE(a_choice_among_numbers_stays_weak_and_exact), CASE(integers_that_are_only_numbers_do_not_wrap))
