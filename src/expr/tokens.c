@@ -52,6 +52,9 @@ static scalar number_value(tn_scope *s, token t) {
     } else {
         value.natural = strtoull(digits, &end, base);
         value.dtype = value.natural > INT64_MAX ? TN_U64 : TN_I64;
+        if (base == 10 && digits[0] == '0' && value.natural && !*end)
+            tn_fail(s, TN_ERR_FORMAT, "column %d: %.40s has a leading zero; octal starts with 0o", t.column,
+                    digits);
         if (errno == ERANGE)
             tn_fail(s, TN_ERR_FORMAT, "column %d: %.40s does not fit in 64 bits; write it as a float",
                     t.column, digits);

@@ -107,6 +107,7 @@ TEST(a_syntax_error_gives_its_column) {
         {"x \xc3\x97 2", "column 3: expected an operator or the end, got '\xc3\x97'"},
         {"x + 1.5f", "column 5: '1.5f' is not a number"},
         {"x + 0x", "column 5: '0x' is not a number"},
+        {"x & 010", "column 5: 010 has a leading zero"},
         {"1.2.3", "column 1: '1.2.3' is not a number"},
         {"99999999999999999999", "column 1: 99999999999999999999 does not fit"},
         {"1 + foo(x)", "column 5: there is no function 'foo'"},
