@@ -1,6 +1,8 @@
 /* Joining, splitting, repeating, rolling, padding and broadcasting together. */
 #include "support/testing.h"
 
+#include <stdlib.h>
+
 static tn_tensor *six(layout how) {
     return laid_out(tensor_of(TN_I16, TN_SHAPE(2, 3), VALUES(1, 2, 3, 4, 5, 6)), how);
 }
@@ -23,6 +25,38 @@ TEST(concat_promotes_and_passes_over_empty_parts) {
     assert_fails(tn_concat(s, TN_TENSORS(six(0), NULL), 0), TN_ERR_ARGUMENT, "operand 1 is NULL");
     assert_fails(tn_concat(s, ((tn_tensors){NULL, 0}), 0), TN_ERR_ARGUMENT, "no tensors");
     assert_fails(tn_concat(s, TN_TENSORS(huge(), huge()), 0), TN_ERR_LIMIT, "overflows");
+}
+
+static void *counted_allocate(void *total, size_t bytes) {
+    *(size_t *)total += bytes;
+    return malloc(bytes);
+}
+
+static void counted_release(void *total, void *memory, size_t bytes) {
+    (void)total;
+    (void)bytes;
+    free(memory);
+}
+
+TEST(the_gradient_of_unstack_is_not_quadratic) {
+    enum { SLICES = 1001, WIDTH = 1024 };
+    size_t allocated = 0;
+    tn_tensor *x = tn_variable(s, tn_zeros(s, TN_F32, TN_SHAPE(SLICES, WIDTH))), *parts[SLICES];
+    tn_list *slices = tn_unstack(s, x, -2);
+    for (size_t i = 0; i < SLICES; i++)
+        parts[i] = tn_list_at(s, slices, i);
+    tn_tensor *whole = tn_stack(s, (tn_tensors){parts, SLICES}, 0);
+    tn_tensor *dy = tn_broadcast_to(s, random_tensor(TN_F32, TN_SHAPE(SLICES, 1), -1, 1), tn_shape(x));
+
+    tn_scope *counting = tn_scope_new(
+        TN_OPTIONS(tn_scope_options, .allocator = {counted_allocate, counted_release, &allocated}));
+    tn_list *grads =
+        tn_grad(counting, whole, TN_LIST(s, {"x", x}), TN_OPTIONS(tn_grad_options, .gradient = dy));
+    tn_mark mark = tn_scope_mark(s);
+    assert_same(tn_list_at(s, grads, 0), dy);
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    tn_scope_free(counting);
+    assert_true(allocated < 50 * tn_bytes(x));
 }
 
 TEST(stack_and_unstack_undo_each_other) {
@@ -135,8 +169,9 @@ TEST(a_grid_is_in_either_order) {
     assert_fails(tn_meshgrid(s, TN_TENSORS(a, six(0)), TN_GRID_IJ), TN_ERR_SHAPE, "rank 1");
 }
 
-RUN_TESTS(CASE(concat_promotes_and_passes_over_empty_parts), CASE(stack_and_unstack_undo_each_other),
-          CASE(each_of_many_parts_gets_its_gradient), CASE(repeat_takes_one_count_or_one_for_each_slice),
-          CASE(tile_lines_up_at_the_last_axis), CASE(roll_wraps_any_shift),
-          CASE(a_result_that_changes_nothing_is_still_a_copy), CASE(pad_surrounds_with_a_value),
-          CASE(shapes_and_tensors_broadcast_together), CASE(a_grid_is_in_either_order))
+RUN_TESTS(CASE(concat_promotes_and_passes_over_empty_parts), CASE(the_gradient_of_unstack_is_not_quadratic),
+          CASE(stack_and_unstack_undo_each_other), CASE(each_of_many_parts_gets_its_gradient),
+          CASE(repeat_takes_one_count_or_one_for_each_slice), CASE(tile_lines_up_at_the_last_axis),
+          CASE(roll_wraps_any_shift), CASE(a_result_that_changes_nothing_is_still_a_copy),
+          CASE(pad_surrounds_with_a_value), CASE(shapes_and_tensors_broadcast_together),
+          CASE(a_grid_is_in_either_order))
