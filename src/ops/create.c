@@ -58,7 +58,7 @@ tn_tensor *tn_arange(tn_scope *s, tn_dtype dtype, int64_t start, int64_t stop, i
 
 tn_tensor *tn_arange_float(tn_scope *s, tn_dtype dtype, double start, double stop, double step) {
     op_call call;
-    if (!op_begin(&call, s, "arange", NO_OPERANDS)) return NULL;
+    if (!op_begin(&call, s, "arange_float", NO_OPERANDS)) return NULL;
     if (step == 0) tn_fail(s, TN_ERR_ARGUMENT, "the step is 0");
     if (!isfinite(start) || !isfinite(stop) || !isfinite(step))
         tn_fail(s, TN_ERR_ARGUMENT, "start, stop and step must be finite");

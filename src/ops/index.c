@@ -21,7 +21,9 @@ static bool is_mask(const tn_index_item *item) {
 static bool check_item(tn_scope *s, tn_tensor *x, const tn_index_item *item, size_t number) {
     if (item->kind < TN_INDEX_AT || item->kind > TN_INDEX_BY)
         tn_fail(s, TN_ERR_ARGUMENT, "item %zu is of no known kind: %" PRId64, number, item->kind);
-    /* Its tensor is an operand like any other, which must be there and share the device. */
+    if (item->kind == TN_INDEX_BY && !item->tensor)
+        tn_fail(s, TN_ERR_ARGUMENT, "the tensor of item %zu is NULL", number);
+    /* It is an operand like any other, which must share the device. */
     op_call call;
     if (item->kind == TN_INDEX_BY && op_begin(&call, s, "index", OPERANDS(x, item->tensor))) op_finish(&call);
     return scope_ok(s);

@@ -29,11 +29,15 @@ static philox_place advance(tn_generator *generator, int64_t blocks) {
 
 typedef enum { UNIFORM, NORMAL } distribution;
 
+static void require_floats(tn_scope *s, tn_dtype dtype) {
+    if (dtype_check(s, dtype) && !dtype_is_float(dtype))
+        tn_fail(s, TN_ERR_DTYPE, "gives floats, not %s", tn_dtype_name(dtype));
+}
+
 /* Numbers of a standard distribution, in the dtype that `dtype` works in. */
 static tn_tensor *standard(tn_scope *s, tn_generator *generator, distribution kind, tn_dtype dtype,
                            tn_ints shape) {
-    if (!scope_require(s, generator, "generator") || !dtype_check(s, dtype)) return NULL;
-    if (!dtype_is_float(dtype)) tn_fail(s, TN_ERR_DTYPE, "gives floats, not %s", tn_dtype_name(dtype));
+    if (!scope_require(s, generator, "generator")) return NULL;
     const struct random_entries *device = backend_random(s);
     tn_tensor *out = op_allocate(s, dtype_working(dtype), shape);
     if (!out || !out->count) return out;
@@ -51,6 +55,7 @@ tn_tensor *tn_random_uniform(tn_scope *s, tn_generator *generator, tn_dtype dtyp
                              double high) {
     op_call call;
     if (!op_begin(&call, s, "random_uniform", NO_OPERANDS)) return NULL;
+    require_floats(s, dtype);
     double most = dtype == TN_F64 ? DBL_MAX : dtype == TN_F16 ? 65504 : FLT_MAX;
     if (!(low <= high)) tn_fail(s, TN_ERR_ARGUMENT, "low must be no greater than high");
     if (low < -most || high > most || high - low > (dtype == TN_F64 ? DBL_MAX : FLT_MAX))
@@ -70,6 +75,7 @@ tn_tensor *tn_random_normal(tn_scope *s, tn_generator *generator, tn_dtype dtype
                             double deviation) {
     op_call call;
     if (!op_begin(&call, s, "random_normal", NO_OPERANDS)) return NULL;
+    require_floats(s, dtype);
     if (!isfinite(mean) || !isfinite(deviation) || deviation < 0)
         tn_fail(s, TN_ERR_ARGUMENT,
                 "the mean and the deviation must be finite, and the deviation not negative");

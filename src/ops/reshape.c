@@ -9,6 +9,8 @@ static shape_buffer inferred(tn_scope *s, const tn_tensor *x, tn_ints wanted) {
     shape_buffer shape = shape_copy(wanted);
     int open = -1;
     for (int axis = 0; axis < shape.rank; axis++) {
+        if (shape.values[axis] < -1)
+            tn_fail(s, TN_ERR_SHAPE, "shape %s has a negative size other than -1", SHAPE_LABEL(wanted));
         if (shape.values[axis] != -1) continue;
         if (open >= 0) tn_fail(s, TN_ERR_SHAPE, "shape %s has more than one -1", SHAPE_LABEL(wanted));
         shape.values[open = axis] = 1;

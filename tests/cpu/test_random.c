@@ -131,6 +131,7 @@ TEST(bad_requests_are_named) {
     tn_generator *g = fresh();
     assert_fails(tn_random_uniform(s, NULL, TN_F32, TN_SCALAR, 0, 1), TN_ERR_ARGUMENT, "generator is NULL");
     assert_fails(tn_random_uniform(s, g, TN_I32, TN_SCALAR, 0, 1), TN_ERR_DTYPE, "gives floats");
+    assert_fails(tn_random_uniform(s, g, 0, TN_SCALAR, 0, 1e300), TN_ERR_DTYPE, "0 is not a dtype");
     assert_fails(tn_random_uniform(s, g, TN_F32, TN_SCALAR, NAN, 1), TN_ERR_ARGUMENT, "no greater");
     assert_fails(tn_random_uniform(s, g, TN_F16, TN_SCALAR, 0, 1e5), TN_ERR_ARGUMENT, "too wide for f16");
     assert_fails(tn_random_uniform(s, g, TN_F64, TN_SCALAR, -1e308, 1e308), TN_ERR_ARGUMENT, "too wide");

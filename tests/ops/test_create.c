@@ -32,6 +32,7 @@ TEST(float_ranges_leave_out_the_stop) {
     assert_tensor(tn_arange_float(s, TN_F32, 1, 0, -0.25), TN_F32, TN_SHAPE(4), VALUES(1, 0.75, 0.5, 0.25));
     assert_tensor(tn_arange_float(s, TN_F64, 0, 1e-300, 1e300), TN_F64, TN_SHAPE(1), VALUES(0));
     assert_tensor(tn_arange_float(s, TN_F64, 1, 0, 1), TN_F64, TN_SHAPE(0), NO_VALUES);
+    assert_fails(tn_arange_float(s, TN_F64, 0, 1, 0), TN_ERR_ARGUMENT, "arange_float: the step is 0");
     assert_fails(tn_arange_float(s, TN_F32, 0, NAN, 1), TN_ERR_ARGUMENT, "finite");
     assert_fails(tn_arange_float(s, TN_F32, 0, 1e30, 1), TN_ERR_LIMIT, "overflows");
 }

@@ -91,7 +91,7 @@ TEST(items_that_do_not_fit_are_named) {
     assert_fails(tn_index(s, x, TN_INDEX(TN_BY(VECTOR(TN_BOOL, 1, 0, 1)))), TN_ERR_INDEX, "does not match");
     assert_fails(tn_index(s, x, TN_INDEX(TN_BY(VECTOR(TN_F32, 1)))), TN_ERR_DTYPE, "must be integers");
     assert_fails(tn_index(s, x, TN_INDEX(BY(0), TN_RANGE(0, 1, 0))), TN_ERR_ARGUMENT, "step is 0");
-    assert_fails(tn_index(s, x, TN_INDEX(TN_BY(NULL))), TN_ERR_ARGUMENT, "tensor is NULL");
+    assert_fails(tn_index(s, x, TN_INDEX(TN_BY(NULL))), TN_ERR_ARGUMENT, "the tensor of item 0 is NULL");
     assert_fails(tn_index(s, x, TN_INDEX({0})), TN_ERR_ARGUMENT, "no known kind");
     assert_fails(tn_index(s, x, ((tn_index_items){NULL, 1})), TN_ERR_ARGUMENT, "items is NULL");
     tn_index_item many[2 * TN_MAX_RANK];

@@ -59,7 +59,7 @@ TEST(a_reshape_infers_one_size_and_takes_broadcast_and_empty_tensors) {
                 VECTOR(TN_I32, 0, 1, 0, 1));
     assert_fails(tn_reshape(s, x, TN_SHAPE(4, -1)), TN_ERR_SHAPE, "i32[2, 3] does not fit shape [4, -1]");
     assert_fails(tn_reshape(s, x, TN_SHAPE(-1, -1)), TN_ERR_SHAPE, "more than one -1");
-    assert_fails(tn_reshape(s, x, TN_SHAPE(-2, -3)), TN_ERR_SHAPE, "negative");
+    assert_fails(tn_reshape(s, x, TN_SHAPE(-1, -3)), TN_ERR_SHAPE, "[-1, -3] has a negative size");
     assert_fails(tn_reshape(s, none, TN_SHAPE(0, -1)), TN_ERR_SHAPE, "could be any size");
     assert_fails(tn_reshape(s, none, TN_SHAPE(1LL << 32, 1LL << 32)), TN_ERR_LIMIT, "overflows");
 }
