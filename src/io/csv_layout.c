@@ -114,6 +114,25 @@ static bool contains(text_lines text, char c) {
     return memchr(text.begin, c, (size_t)(text.end - text.begin));
 }
 
+/* Whether the rows of numbers are all as wide, and yet do not all start in one column. */
+static bool is_staggered(const sample *m) {
+    const row_summary *first = NULL;
+    bool staggered = false;
+    for (const row_summary *row = m->rows; row < m->rows + m->count; row++) {
+        if (row->texts) continue;
+        if (!first) first = row;
+        if (row->cells != first->cells) return false;
+        staggered |= row->first_filled != first->first_filled;
+    }
+    return staggered;
+}
+
+/* Under another separator a tab is a blank, so rows of one number among empty cells score as well there. */
+static bool reads_better(const sample *m, const sample *best) {
+    if (m->score != best->score) return m->score > best->score;
+    return m->walk.separator == '\t' && is_staggered(m);
+}
+
 /* The separator is the one under which most of the text reads as numbers. */
 static sample best_sample(tn_scope *s, text_lines text, char usual, const tn_load_options *options) {
     column_set chosen = choose_columns(s, options->columns, text);
@@ -124,7 +143,7 @@ static sample best_sample(tn_scope *s, text_lines text, char usual, const tn_loa
     for (const char *other = ",;\t| "; *other; other++) {
         if (*other == usual || *other == options->decimal || !contains(start, *other)) continue;
         sample next = take_sample(s, text, *other, chosen, options);
-        if (next.score > best.score) best = next;
+        if (reads_better(&next, &best)) best = next;
     }
     return best;
 }

@@ -43,6 +43,7 @@ TEST(empty_cells_are_nan) {
     assert_tensor(table("x\n\"\"\n1\n\n\"\"\n", NULL), TN_F64, TN_SHAPE(3, 1), VALUES(NAN, 1, NAN));
     assert_tensor(table("1,,3\n,NA,nan\nTRUE,false,-Inf\n", NULL), TN_F64, TN_SHAPE(3, 3),
                   VALUES(1, NAN, 3, NAN, NAN, NAN, 1, 0, -INFINITY));
+    assert_tensor(table("a\tb\n1\t\n\t2\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(1, NAN, NAN, 2));
     assert_tensor(table("a,b,c\n1,2,\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, NAN));
 }
 
