@@ -181,14 +181,26 @@ static int64_t first_row_of_numbers(const sample *m) {
     return first;
 }
 
+static void refuse_as_header(tn_scope *s, const row_summary *row) {
+    tn_fail(s, TN_ERR_FORMAT,
+            "line %" PRId64 ", column %" PRId64 ": '%s' is text among numbers; if the line is a header, set "
+            "the option 'first_line' to %" PRId64 ", and if it is data, set 'text_as_nan'",
+            row->from.line, row->text_column + 1, row->text, row[1].from.line);
+}
+
+/* Text over a row of numbers may be a header: one that has numbers in it, or one under a title that has. */
+static void check_headers(tn_scope *s, const sample *m, int64_t first) {
+    for (int64_t i = first; i + 1 < m->count; i++) {
+        const row_summary *row = &m->rows[i];
+        if (row->texts && !row[1].texts &&
+            (i == first || (row->texts > 1 && !row->values && !row->with_digits)))
+            refuse_as_header(s, row);
+    }
+}
+
 static void check_start(tn_scope *s, const sample *m, int64_t first) {
     const row_summary *row = &m->rows[first], *next = first + 1 < m->count ? row + 1 : NULL;
-    if (row->texts && next && !next->texts && !m->options->text_as_nan)
-        tn_fail(s, TN_ERR_FORMAT,
-                "line %" PRId64 ", column %" PRId64
-                ": '%s' is text among numbers; if the line is a header, set "
-                "the option 'first_line' to %" PRId64 ", and if it is data, set 'text_as_nan'",
-                row->from.line, row->text_column + 1, row->text, next->from.line);
+    if (!m->options->text_as_nan) check_headers(s, m, first);
 
     /* pandas heads columns that have no names with ",0,1,2". */
     if (first == 0 && next && next->first_filled == 0 && row->first_filled == 1 &&

@@ -62,6 +62,7 @@ TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
     assert_fails(table("id,2023,2024\n1,2,3\n", NULL), TN_ERR_FORMAT, "set the option 'first_line' to 2");
     assert_tensor(table("id,2023,2024\n1,2,3\n", LOAD(.first_line = 2)), TN_F64, TN_SHAPE(1, 3),
                   VALUES(1, 2, 3));
+    assert_fails(table("Rows,1\nx,y\n1,2\n", NULL), TN_ERR_FORMAT, "set the option 'first_line' to 3");
     assert_fails(table(",0,1\n0,5,6\n1,7,8\n", NULL), TN_ERR_FORMAT, "'first_line' to 2");
     assert_tensor(table(",0,1\n0,5,6\n", LOAD(.first_line = 1)), TN_F64, TN_SHAPE(2, 3),
                   VALUES(NAN, 0, 1, 0, 5, 6));
