@@ -127,6 +127,8 @@ static int run(tn_scope *s, const request *r) {
     if (tn_error(s)) return TROUBLE;
     const char *name = r->count == 3 ? r->operands[2] : NULL;
     if (name) {
+        if (!*input_name(&a, 0) && !*input_name(&b, 0))
+            tn_fail(s, TN_ERR_ARGUMENT, "diff compares two files, and neither has a tensor named '%s'", name);
         array left = read_one(s, a.path, *input_name(&a, 0) ? name : NULL, &r->load);
         array right = read_one(s, b.path, *input_name(&b, 0) ? name : NULL, &r->load);
         return compare_arrays(s, r, "", as_stored_in(s, left, &b, right), as_stored_in(s, right, &a, left))

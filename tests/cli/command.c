@@ -120,6 +120,7 @@ TEST(diff_counts_and_finds_the_worst_place) {
     tn_save_tensor(s, "i.npy", VECTOR(TN_I64, INT64_MAX), NULL);
     tn_save_tensor(s, "j.npy", VECTOR(TN_I64, INT64_MAX - 1), NULL);
     expect(TENON("diff", "i.npy", "j.npy"), 1, "1 apart");
+    expect_trouble(TENON("diff", "a.npy", "a.npy", "odd.npy"), "neither has a tensor named 'odd.npy'");
     expect_trouble(TENON("diff", "a.npy", "absent.npy"), "absent.npy: cannot open");
     expect_trouble(TENON("diff", "a.npy", "a.npy", "--atol", "-1"), "--atol cannot be");
 }
