@@ -45,9 +45,17 @@ array read_one(tn_scope *s, const char *path, const char *name, const tn_load_op
     return input_read(s, &in, 0);
 }
 
+void require_output_format(tn_scope *s, const char *path) {
+    if (!tn_file_format_for(path))
+        tn_fail(
+            s, TN_ERR_ARGUMENT,
+            "%s: the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv",
+            path);
+}
+
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options) {
     tn_file_format format = tn_file_format_for(path);
-    if (a.sparse && (format == TN_FILE_MTX || format == TN_FILE_NPZ || format == TN_FILE_BY_NAME))
+    if (a.sparse && (format == TN_FILE_MTX || format == TN_FILE_NPZ))
         tn_sparse_save(s, path, a.sparse, options);
     else
         tn_save_tensor(s, path, array_dense(s, a), options);

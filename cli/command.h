@@ -65,6 +65,9 @@ bool input_skipped(tn_scope *s, const input *in);
 /* The array called `name`, or with NULL the only one. */
 array read_one(tn_scope *s, const char *path, const char *name, const tn_load_options *options);
 
+/* Called before the work, so that a mistaken name costs no time. */
+void require_output_format(tn_scope *s, const char *path);
+
 /* A sparse matrix is made dense unless the format of `path` can hold it. */
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options);
 

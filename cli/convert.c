@@ -19,6 +19,7 @@ static void convert_archive(tn_scope *s, const input *in, const char *path, tn_s
 static int run(tn_scope *s, const request *r) {
     const char *from = r->operands[0], *to = r->operands[1];
     if (r->dense && r->sparse) tn_fail(s, TN_ERR_ARGUMENT, "--dense and --sparse exclude each other");
+    require_output_format(s, to);
     tn_save_options save = {
         .size = sizeof save, .progress = progress_bar, .dtype = r->load.dtype, .compress = r->compress};
     tn_load_options load = r->load;
@@ -29,7 +30,7 @@ static int run(tn_scope *s, const request *r) {
 
     if (!tn_file_is_sparse(in.file) && !r->sparse) {
         tn_file_format format = tn_file_format_for(to);
-        if (in.count != 1 && !load.member && format && format != TN_FILE_NPZ && format != TN_FILE_SAFETENSORS)
+        if (in.count != 1 && !load.member && format != TN_FILE_NPZ && format != TN_FILE_SAFETENSORS)
             tn_fail(s, TN_ERR_ARGUMENT,
                     "%s holds %zu tensors, and %s can hold one; name it after the two files", from, in.count,
                     to);

@@ -56,6 +56,7 @@ static array evaluate(tn_scope *s, tn_expression *formula, const variable *varia
 
 static int run(tn_scope *s, const request *r) {
     tn_expression *formula = tn_expression_compile(s, r->operands[0]);
+    if (r->output) require_output_format(s, r->output);
     variable variables[MOST_VARIABLES] = {0};
     int count = r->count - 1;
     for (int i = 0; i < count; i++)

@@ -137,6 +137,8 @@ TEST(convert_goes_by_extension) {
     expect(TENON("diff", "odd.npy", "out.mtx"), 0, "");
 
     expect_trouble(TENON("convert", "a.npy", "out.doc"), "out.doc: the format is unknown");
+    assert_null(strstr(errors, "--format"));
+    expect_trouble(TENON("eval", "a", "a=cut.npy", "-o", "out.doc"), "out.doc: the format is unknown");
     expect_trouble(TENON("convert", "a.npy", "out.npy", "--dtype", "bf16"), "the option --dtype");
     expect_trouble(TENON("convert", "cut.npy", "out.npy"), "truncated");
     put_text("vast.mtx", "%%MatrixMarket matrix coordinate real general\n9000 9000 0\n");
