@@ -1,6 +1,8 @@
 /* Building a fusion: the rules of broadcasting and promotion for element-wise work. */
 #include "ops/fusion.h"
 
+#include <string.h>
+
 static const term FAILED = {0};
 
 void fusion_begin(fusion *f, tn_scope *s) {
@@ -68,7 +70,8 @@ static void fail_for_dtype(tn_scope *s, const operation_facts *facts, tn_dtype d
                         : facts->takes == TAKES_INTEGERS ? "integers"
                         : facts->takes == TAKES_BITS     ? "integers or bool"
                                                          : "integers or floats";
-    tn_fail(s, TN_ERR_DTYPE, "%s takes %s, got %s", facts->name, takes, tn_dtype_name(dtype));
+    bool named = scope_ok(s) && s->operation && strcmp(s->operation, facts->name) == 0;
+    tn_fail(s, TN_ERR_DTYPE, "%s takes %s, got %s", named ? "it" : facts->name, takes, tn_dtype_name(dtype));
 }
 
 /* Looks at every exponent, in a pass of its own unless it is weak. */

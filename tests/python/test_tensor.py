@@ -86,7 +86,7 @@ def failures():
         (lambda: X + "text", TypeError, "unsupported operand"),
         (lambda: X + 300, OverflowError, "300 does not fit in i8"),
         (lambda: X + 2**64, OverflowError, "64 bits"),
-        (lambda: X & 1.5, TypeError, "bitwise_and takes"),
+        (lambda: X & 1.5, TypeError, "^bitwise_and: it takes integers"),
         (lambda: X[2], IndexError, "out of range"),
         (lambda: X[2**70], IndexError, "cannot fit"),
         (lambda: X[0, 0, 0], IndexError, None),
