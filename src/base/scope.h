@@ -76,7 +76,10 @@ void scope_add_context(tn_scope *s, const char *format, ...) __attribute__((form
 /* Fails with "<name> is NULL" if it is. Returns whether the scope is still good. */
 bool scope_require(tn_scope *s, const void *pointer, const char *name);
 
-/* Copies the caller's options, of any version or NULL, over ours; what they lack is zeroed. */
+/*
+ * Copies the caller's options, of any version or NULL, over ours; what they lack is zeroed. Theirs must be
+ * zero past `size`, so for a struct that ends in `reserved` pass the offset of that, and zero ours first.
+ */
 bool scope_read_options(tn_scope *s, void *ours, size_t size, const void *theirs);
 
 #endif

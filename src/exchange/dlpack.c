@@ -131,8 +131,9 @@ static loan *lend(tn_scope *s, const tn_tensor *t, dlpack_tensor *to) {
 struct DLManagedTensorVersioned *tn_to_dlpack(tn_scope *s, tn_tensor *t, const tn_dlpack_options *options) {
     op_call call;
     if (!op_begin(&call, s, "to_dlpack", OPERANDS(t))) return NULL;
-    tn_dlpack_options o;
-    if (scope_read_options(s, &o, sizeof o, options) && o.copy) t = tn_copy(s, t);
+    tn_dlpack_options o = {0};
+    if (scope_read_options(s, &o, offsetof(tn_dlpack_options, reserved), options) && o.copy)
+        t = tn_copy(s, t);
     struct DLManagedTensorVersioned managed = {DLPACK_MAJOR, DLPACK_MINOR, .deleter = end_loan};
     managed.flags = (tn_is_read_only(t) ? DLPACK_READ_ONLY : 0) | (o.copy ? DLPACK_COPIED : 0);
     loan *made = managed.context = lend(s, t, &managed.tensor);
@@ -145,8 +146,9 @@ struct DLManagedTensorVersioned *tn_to_dlpack(tn_scope *s, tn_tensor *t, const t
 struct DLManagedTensor *tn_to_dlpack_legacy(tn_scope *s, tn_tensor *t, const tn_dlpack_options *options) {
     op_call call;
     if (!op_begin(&call, s, "to_dlpack_legacy", OPERANDS(t))) return NULL;
-    tn_dlpack_options o;
-    if (scope_read_options(s, &o, sizeof o, options) && o.copy) t = tn_copy(s, t);
+    tn_dlpack_options o = {0};
+    if (scope_read_options(s, &o, offsetof(tn_dlpack_options, reserved), options) && o.copy)
+        t = tn_copy(s, t);
     if (tn_is_read_only(t))
         tn_fail(s, TN_ERR_READ_ONLY, "%s is read-only, which only DLPack 1.0 and later can say", LABEL(t));
     struct DLManagedTensor managed = {.deleter = end_legacy_loan};

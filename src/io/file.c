@@ -17,8 +17,8 @@ static void file_destroy(void *object) {
 }
 
 static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *options) {
-    tn_load_options o;
-    if (!scope_read_options(s, &o, sizeof o, options)) return NULL;
+    tn_load_options o = {0};
+    if (!scope_read_options(s, &o, offsetof(tn_load_options, reserved), options)) return NULL;
     if (o.dtype && !tn_dtype_size(o.dtype)) tn_fail(s, TN_ERR_DTYPE, "there is no dtype %d", (int)o.dtype);
     if (o.columns.count) scope_require(s, o.columns.values, "the option 'columns'");
     tn_file *file = handle_new(s, sizeof *file, strlen(path) + 1, file_destroy);

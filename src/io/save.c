@@ -47,8 +47,9 @@ tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const tn_save
     if (!scope_enter(&call, s, "save")) return tn_error(s);
     if (!scope_require(s, path, "path")) return scope_finish(&call);
     s->device = TN_CPU;
-    tn_save_options o;
-    if (scope_require(s, tensors, "tensors") && scope_read_options(s, &o, sizeof o, options))
+    tn_save_options o = {0};
+    if (scope_require(s, tensors, "tensors") &&
+        scope_read_options(s, &o, offsetof(tn_save_options, reserved), options))
         save_list(s, path, tensors, &o);
     scope_add_context(s, "%s", path);
     return scope_finish(&call);
@@ -81,8 +82,9 @@ tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix, const
     if (!scope_enter(&call, s, "sparse_save")) return tn_error(s);
     if (!scope_require(s, path, "path")) return scope_finish(&call);
     s->device = TN_CPU;
-    tn_save_options o;
-    if (scope_require(s, matrix, "matrix") && scope_read_options(s, &o, sizeof o, options))
+    tn_save_options o = {0};
+    if (scope_require(s, matrix, "matrix") &&
+        scope_read_options(s, &o, offsetof(tn_save_options, reserved), options))
         save_sparse(s, path, matrix, &o);
     scope_add_context(s, "%s", path);
     return scope_finish(&call);

@@ -13,8 +13,8 @@ static void model_destroy(void *object) {
 tn_model *tn_model_new(tn_scope *s, tn_signature *inputs, tn_signature *outputs, const tn_runner *runner) {
     scope_call call;
     bool entered = scope_enter(&call, s, "model_new");
-    tn_runner own;
-    scope_read_options(s, &own, sizeof own, runner);
+    tn_runner own = {0};
+    scope_read_options(s, &own, offsetof(tn_runner, reserved), runner);
     scope_require(s, inputs, "inputs");
     scope_require(s, outputs, "outputs");
     if (!own.run) tn_fail(s, TN_ERR_ARGUMENT, "the runner has no run function");

@@ -50,7 +50,6 @@ static tn_runtime *runtime_for(const char *path) {
 
 static bool check_options(tn_scope *s, const tn_model_options *o) {
     if (o->threads < 0) tn_fail(s, TN_ERR_ARGUMENT, "threads is negative: %d", o->threads);
-    if (o->reserved) tn_fail(s, TN_ERR_UNSUPPORTED, "the reserved field is not zero");
     for (size_t i = 0; i < o->output_count && scope_require(s, (const void *)o->outputs, "outputs"); i++)
         scope_require(s, o->outputs[i], "the name of an output");
     return scope_ok(s);
@@ -64,9 +63,9 @@ bool model_file_exists(tn_scope *s, const char *path) {
 tn_model *tn_model_open(tn_scope *s, const char *path, const tn_model_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "model_open")) return NULL;
-    tn_model_options o;
-    if (!scope_require(s, path, "path") || !scope_read_options(s, &o, sizeof o, options) ||
-        !check_options(s, &o))
+    tn_model_options o = {0};
+    if (!scope_require(s, path, "path") ||
+        !scope_read_options(s, &o, offsetof(tn_model_options, reserved), options) || !check_options(s, &o))
         return scope_leave(&call, NULL);
     tn_model *model = runtime_for(path)(s, path, &o);
     if (!model) tn_fail(s, TN_ERR_BACKEND, "the runtime gave no model");

@@ -28,7 +28,7 @@ typedef struct {
 } printer;
 
 static bool read_options(tn_scope *s, tn_print_options *o, const tn_print_options *given) {
-    if (!scope_read_options(s, o, sizeof *o, given)) return false;
+    if (!scope_read_options(s, o, offsetof(tn_print_options, reserved), given)) return false;
     if (o->most_elements < 0 || o->edge_items < 0 || o->line_width < 0 || o->precision < 0 || o->indent < 0)
         tn_fail(s, TN_ERR_ARGUMENT, "an option is negative");
     if (o->indent > MOST_INDENT) tn_fail(s, TN_ERR_LIMIT, "the indent is past the limit of %d", MOST_INDENT);

@@ -96,8 +96,8 @@ tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_sparse *a, 
                             int64_t fanout, const tn_sparse_sample_options *options) {
     op_call call;
     if (!op_begin(&call, s, "sparse_sample", MATRIX(a))) return NULL;
-    tn_sparse_sample_options o;
-    scope_read_options(s, &o, sizeof o, options);
+    tn_sparse_sample_options o = {0};
+    scope_read_options(s, &o, offsetof(tn_sparse_sample_options, reserved), options);
     if (fanout < 0) tn_fail(s, TN_ERR_ARGUMENT, "the fanout is negative: %" PRId64, fanout);
     if (o.weighted && s->device != TN_CPU) backend_lacks_kernel(s);
     selection chosen;

@@ -65,8 +65,8 @@ tn_tensor *tn_wrap(tn_scope *s, tn_dtype dtype, tn_ints shape, void *data, size_
                    const tn_wrap_options *options) {
     scope_call call;
     bool entered = scope_enter(&call, s, "wrap");
-    tn_wrap_options o;
-    scope_read_options(s, &o, sizeof o, options);
+    tn_wrap_options o = {0};
+    scope_read_options(s, &o, offsetof(tn_wrap_options, reserved), options);
     /* Before any check, and in a failed scope too: from here on the release callback is sure to run. */
     storage *memory = storage_adopt(s, data, o.device, o.release, o.context);
     return entered ? scope_leave(&call, view_memory(s, memory, dtype, shape, bytes, &o)) : NULL;

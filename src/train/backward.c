@@ -182,9 +182,10 @@ static tn_list *collect(tn_scope *s, walk *w, tn_list *variables) {
 tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad_options *options) {
     op_call call;
     if (!op_begin(&call, s, "grad", OPERANDS(loss))) return NULL;
-    tn_grad_options o;
+    tn_grad_options o = {0};
     walk *w = handle_new(s, sizeof *w, 0, walk_destroy);
-    if (!scope_read_options(s, &o, sizeof o, options) || !scope_require(s, variables, "variables"))
+    if (!scope_read_options(s, &o, offsetof(tn_grad_options, reserved), options) ||
+        !scope_require(s, variables, "variables"))
         return op_end(&call, NULL);
 
     bool was_recording = tn_set_recording(s, false);

@@ -44,8 +44,8 @@ tn_status tn_sgd_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_l
                       const tn_sgd_options *options) {
     step_call step;
     if (!step_begin(&step, s, "sgd_step")) return tn_error(s);
-    tn_sgd_options o;
-    if (!scope_read_options(s, &o, sizeof o, options)) return step_finish(&step);
+    tn_sgd_options o = {0};
+    if (!scope_read_options(s, &o, offsetof(tn_sgd_options, reserved), options)) return step_finish(&step);
     require_below(s, "the rate", rate, INFINITY);
     require_below(s, "momentum", o.momentum, 1);
     require_below(s, "weight_decay", o.weight_decay, INFINITY);

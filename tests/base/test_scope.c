@@ -158,10 +158,35 @@ TEST(a_handle_outlives_its_scope_when_retained_viewed_listed_or_got) {
     assert_int_equal(released, 1);
 }
 
+TEST(reserved_bytes_must_be_zero) {
+#define SPOILT(type) TN_OPTIONS(type, .reserved = {0, 1})
+    tn_tensor *x = VECTOR(TN_F32, 1), *first = VECTOR(TN_I64, 0);
+    tn_list *none = tn_list_new(s);
+    tn_sparse *a = tn_sparse_from_coo(s, TN_SHAPE(1, 1), first, first, x);
+    const char *path = temporary_path("x.npy"), *words = "is unknown to Tenon";
+    assert_fails(tn_wrap(s, TN_F32, TN_SHAPE(0), NULL, 0, SPOILT(tn_wrap_options)), TN_ERR_UNSUPPORTED,
+                 words);
+    assert_fails(tn_format(s, x, SPOILT(tn_print_options), NULL, 0), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_to_dlpack(s, x, SPOILT(tn_dlpack_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_to_dlpack_legacy(s, x, SPOILT(tn_dlpack_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_grad(s, x, none, SPOILT(tn_grad_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_sgd_step(s, none, none, none, 1, SPOILT(tn_sgd_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_load(s, path, SPOILT(tn_load_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_save_tensor(s, path, x, SPOILT(tn_save_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_sparse_save(s, path, a, SPOILT(tn_save_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(
+        tn_sparse_sample(s, tn_generator_new(s, 0, 0), a, first, 0, 1, SPOILT(tn_sparse_sample_options)),
+        TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_model_new(s, NULL, NULL, SPOILT(tn_runner)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_model_open(s, path, TN_OPTIONS(tn_model_options, .reserved = 1)), TN_ERR_UNSUPPORTED,
+                 words);
+}
+
 RUN_TESTS(CASE(the_first_error_stays_and_later_calls_do_nothing),
           CASE(an_error_names_the_call_that_the_user_made), CASE(messages_are_one_bounded_line_of_text),
           CASE(a_null_scope_reads_as_out_of_memory), CASE(bad_options_give_a_scope_that_says_why),
           CASE(options_of_older_and_newer_versions_are_read),
           CASE(a_tidy_frees_all_since_the_mark_but_what_is_kept), CASE(a_loop_that_tidies_holds_steady),
           CASE(stale_and_foreign_marks_are_errors_that_free_nothing),
-          CASE(a_handle_outlives_its_scope_when_retained_viewed_listed_or_got))
+          CASE(a_handle_outlives_its_scope_when_retained_viewed_listed_or_got),
+          CASE(reserved_bytes_must_be_zero))
