@@ -14,6 +14,7 @@
 #include <tenon/elementwise.h>
 #include <tenon/expr.h>
 #include <tenon/grad.h>
+#include <tenon/image.h>
 #include <tenon/index.h>
 #include <tenon/layers.h>
 #include <tenon/io.h>
