@@ -157,6 +157,9 @@ static tn_tensor *first_gradient(tn_scope *s, tn_tensor *loss, tn_tensor *given)
                 LABEL(loss));
     if (given && !shape_equal(tn_shape(given), tn_shape(loss)))
         tn_fail(s, TN_ERR_SHAPE, "the gradient %s does not match the loss %s", LABEL(given), LABEL(loss));
+    if (given && !tensor_is_weak(given) && tn_device_of(given) != tn_device_of(loss))
+        tn_fail(s, TN_ERR_ARGUMENT, "the gradient is on %s but the loss on %s; move it with to_device",
+                DEVICE_LABEL(tn_device_of(given)), DEVICE_LABEL(tn_device_of(loss)));
     return given ? tn_astype(s, tn_detach(s, given), loss->dtype) : tn_ones(s, loss->dtype, tn_shape(loss));
 }
 

@@ -154,6 +154,10 @@ TEST(sparse_products_small_and_large) {
 TEST(mixing_devices_is_an_error) {
     tn_tensor *here = VECTOR(TN_F32, 1, 2), *there = on_gpu(here);
     assert_fails(tn_add(s, here, there), TN_ERR_ARGUMENT, "add: the operands are on both cpu and cuda:0");
+    tn_tensor *variable = tn_variable(s, there);
+    assert_fails(tn_grad(s, tn_square(s, variable), TN_LIST(s, {"x", variable}),
+                         TN_OPTIONS(tn_grad_options, .gradient = here)),
+                 TN_ERR_ARGUMENT, "the gradient is on cpu but the loss on cuda:0");
     assert_fails(tn_data(s, there, TN_F32), TN_ERR_ARGUMENT, "is on cuda:0");
     assert_tensor(tn_multiply(s, there, tn_float(s, 0.5)), TN_F32, TN_SHAPE(2), VALUES(0.5, 1));
     assert_true(tn_item_float(s, tn_sum(s, there, TN_ALL_AXES, TN_DROP_AXES)) == 3);
