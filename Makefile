@@ -82,7 +82,7 @@ test-python: python-package
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
 
 lint:
-	@scripts/require compiler libraries tests python clang linters
+	@scripts/require compiler libraries tests python mpi clang linters
 	@scripts/require-python tests/python/requirements.txt scripts/lint-requirements.txt
 	scripts/check-layers
 	git ls-files '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror

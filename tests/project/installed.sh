@@ -14,8 +14,9 @@ read -ra strict <<<"-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags tenon
 read -ra shared <<<"$(pkg-config --libs tenon) -Wl,-rpath,$libdir"
 read -ra static <<<"$(pkg-config --static --libs tenon | sed "s|-ltenon|$libdir/libtenon.a|")"
 
-# Each header stands alone in both languages, has no hidden padding, and is part of tenon.h.
-for header in prefix/include/tenon/*.h; do
+# Each of the library's headers stands alone in both languages, has no hidden padding, and is part of tenon.h.
+headers=("$here"/../../include/tenon/*.h)
+for header in "${headers[@]}"; do
     name=tenon/${header##*/}
     [ "$name" != tenon/cxx.h ] || continue
     echo "#include <$name>" | "$CC" -std=c11 "${strict[@]}" -Wpadded -fsyntax-only -x c -
@@ -23,7 +24,7 @@ for header in prefix/include/tenon/*.h; do
     [ "$name" = tenon/tenon.h ] || grep -q "<$name>" prefix/include/tenon/tenon.h || fail "tenon.h lacks $name"
 done
 
-for macro in $(sed -nE 's/^#define (TN_[A-Z0-9_]*[A-Z0-9])[ (].*/\1/p' prefix/include/tenon/*.h); do
+for macro in $(sed -nE 's/^#define (TN_[A-Z0-9_]*[A-Z0-9])[ (].*/\1/p' "${headers[@]}"); do
     [ "$macro" = TN_API ] || grep -qw "$macro" consumer/consumer.c || fail "consumer.c does not use $macro"
 done
 
