@@ -16,8 +16,8 @@
 #include <tenon/grad.h>
 #include <tenon/image.h>
 #include <tenon/index.h>
-#include <tenon/layers.h>
 #include <tenon/io.h>
+#include <tenon/layers.h>
 #include <tenon/list.h>
 #include <tenon/model.h>
 #include <tenon/print.h>
