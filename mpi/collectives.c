@@ -214,7 +214,7 @@ tn_list *tn_mpi_all_gather(tn_scope *s, tn_list *list, MPI_Comm communicator) {
     shares all = {mpi_memory(&call, ranks * entries, sizeof(int64_t)),
                   mpi_memory(&call, ranks, sizeof(packing)), mpi_memory(&call, ranks, sizeof(int)),
                   mpi_memory(&call, ranks, sizeof(int)), NULL};
-    for (size_t i = 0; i < entries && all.rows; i++)
+    for (size_t i = 0; i < entries && !tn_error(s); i++)
         all.rows[call.rank * entries + i] = tn_dim(s, tn_list_at(s, list, i), 0);
     if (!mpi_agree(&call, terms_of(&call, tn_list_signature(s, outline), "any size for axis", 0), NULL))
         return mpi_end(&call, NULL);
