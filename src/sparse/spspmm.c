@@ -252,14 +252,11 @@ tn_sparse *tn_spspmm(tn_scope *s, tn_sparse *a, tn_sparse *b) {
         a->shape[1] != b->shape[0])
         tn_fail(s, TN_ERR_SHAPE, "inner sizes differ: %s and %s", SPARSE_LABEL(a), SPARSE_LABEL(b));
     tn_dtype dtype = op_promote(s, call.operands), working = sparse_product_dtype(dtype);
-    tn_device device = s->device;
-    s->device = TN_CPU;
-    a = tn_sparse_to_device(s, a, TN_CPU);
-    b = tn_sparse_to_device(s, b, TN_CPU);
-    if (!a || !b) return op_end(&call, NULL);
+    if (s->device != TN_CPU) backend_lacks_kernel(s);
+    if (!scope_ok(s)) return op_end(&call, NULL);
     bool scattered = grid_is_mostly_empty(a->grid) || grid_is_mostly_empty(b->grid) ||
                      grid_is_mostly_empty(grid_along(b->grid, 1));
     tn_sparse *c = scattered ? multiply_compacted(s, a, b, working) : multiply(s, a, b, working);
-    tn_tensor *values = tn_to_device(s, tn_astype(s, sparse_operand(c), dtype), device);
+    tn_tensor *values = tn_astype(s, sparse_operand(c), dtype);
     return op_end(&call, tn_sparse_with_values(s, c, values));
 }

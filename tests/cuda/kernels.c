@@ -174,6 +174,11 @@ TEST(weights_are_not_fetched_to_the_host_for_sampling) {
                  TN_ERR_UNSUPPORTED, "no kernel for this on cuda:0");
 }
 
+TEST(an_operation_without_a_kernel_says_so) {
+    tn_sparse *a = tn_sparse_from_diagonal(s, TN_SHAPE(2, 2), on_gpu(VECTOR(TN_F32, 1, 2)));
+    assert_fails(tn_spspmm(s, a, a), TN_ERR_UNSUPPORTED, "spspmm: there is no kernel for this on cuda:0");
+}
+
 TEST(a_bad_index_surfaces_at_the_next_read) {
     tn_tensor *x = on_gpu(VECTOR(TN_F32, 1, 2, 3)), *bad = on_gpu(VECTOR(TN_I64, 0, 3, 1));
     tn_tensor *taken = tn_take(s, x, bad, 0);
@@ -209,6 +214,6 @@ RUN_TESTS(CASE(casts_give_the_same_bits), CASE(exact_formulas_give_the_same_bits
           CASE(maps_take_wide_loads_tails_and_any_alignment), CASE(reductions_of_every_outline),
           CASE(lanes_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
           CASE(random_streams_are_those_of_the_cpu), CASE(sparse_products_small_and_large),
-          CASE(mixing_devices_is_an_error), CASE(weights_are_not_fetched_to_the_host_for_sampling),
-          CASE(a_bad_index_surfaces_at_the_next_read), CASE(gpu_memory_is_counted_and_may_run_out),
-          CASE(counts_may_pass_32_bits_on_a_real_gpu))
+          CASE(mixing_devices_is_an_error), CASE(an_operation_without_a_kernel_says_so),
+          CASE(weights_are_not_fetched_to_the_host_for_sampling), CASE(a_bad_index_surfaces_at_the_next_read),
+          CASE(gpu_memory_is_counted_and_may_run_out), CASE(counts_may_pass_32_bits_on_a_real_gpu))

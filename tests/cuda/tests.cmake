@@ -39,7 +39,12 @@ string(JOIN " " kernel_compiler ${TENON_HOST_CXX} -x c++ -std=c++17 -w -pipe -sh
        -I${PROJECT_SOURCE_DIR}/src -include ${CMAKE_CURRENT_LIST_DIR}/double/device.h)
 target_compile_definitions(double_driver PRIVATE KERNEL_COMPILER="${kernel_compiler}")
 
-foreach(name kernels table)
+# The table compiles hundreds of kernels, so only the full, unsanitized build runs it.
+set(on_doubles kernels)
+if(NOT TENON_SANITIZE AND NOT TENON_TEST_CORE_ONLY)
+  list(APPEND on_doubles table)
+endif()
+foreach(name IN LISTS on_doubles)
   add_test(NAME cuda/${name} COMMAND cuda_${name})
   set_tests_properties(cuda/${name} PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=${doubles};TENON_TEST_DOUBLE=1" COST 100)
 endforeach()
