@@ -7,6 +7,7 @@ static bool offers_dlpack(PyObject *object) {
 
 bool offers_memory(PyObject *object) {
     if (is_number(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object)) return false;
+    if (PyType_Check(object)) return false; /* a class has the methods of its instances */
     return PyObject_CheckBuffer(object) || offers_dlpack(object) ||
            PyObject_HasAttrString(object, "__array__");
 }

@@ -84,6 +84,7 @@ def failures():
     return [
         (lambda: X + tenon.ones(3), ValueError, r"add: shapes do not broadcast"),
         (lambda: X + "text", TypeError, "unsupported operand"),
+        (lambda: X + np.ndarray, TypeError, "unsupported operand"),
         (lambda: X + 300, OverflowError, "300 does not fit in i8"),
         (lambda: X + 2**64, OverflowError, "64 bits"),
         (lambda: X & 1.5, TypeError, "^bitwise_and: it takes integers"),
