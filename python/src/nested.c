@@ -14,6 +14,11 @@ static bool is_level(PyObject *object) {
     return PySequence_Check(object) && !PyUnicode_Check(object) && !offers_memory(object);
 }
 
+/* NumPy's float64 is a Python float that has a dtype of its own. */
+static bool is_double(PyObject *object) {
+    return !PyFloat_CheckExact(object) && PyFloat_Check(object) && PyObject_CheckBuffer(object);
+}
+
 static void fail_ragged(call *c, int depth) {
     call_raise(c, PyExc_ValueError, "the nested sequences differ in length or depth along axis %d", depth);
 }
@@ -29,8 +34,7 @@ static void gather_item(call *c, nest *n, PyObject *object, int depth) {
         n->has_integers |= !PyBool_Check(object);
     } else if (PyFloat_Check(object)) {
         n->has_floats = true;
-        /* NumPy's float64 is a Python float that has a dtype of its own. */
-        n->has_doubles |= !PyFloat_CheckExact(object) && PyObject_CheckBuffer(object);
+        n->has_doubles |= is_double(object);
     } else {
         call_raise(c, PyExc_TypeError, "cannot make a tensor from %S", Py_TYPE(object));
     }
@@ -120,7 +124,8 @@ static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_d
     }
     for (size_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
-        parts[i] = dtype ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED) : as_tensor_for(c, item, beside);
+        parts[i] = dtype || is_double(item) ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED)
+                                            : as_tensor_for(c, item, beside);
     }
     Py_LeaveRecursiveCall();
     return tn_stack(c->s, (tn_tensors){parts, count}, 0);

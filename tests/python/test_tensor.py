@@ -32,6 +32,7 @@ import tenon
         ([np.ones((1, 2), np.float32), [[1, 2]]], tenon.float32, (2, 1, 2)),
         (np.float64(0.1), tenon.float64, ()),
         ([0.5, np.float64(0.1)], tenon.float64, (2,)),
+        ([np.float32(1), np.float64(0.1)], tenon.float64, (2,)),
     ],
 )
 def test_asarray_infers_dtype_and_shape(value, dtype, shape):
