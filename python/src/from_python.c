@@ -14,7 +14,7 @@ bool offers_memory(PyObject *object) {
 
 bool is_tensor_like(PyObject *object) {
     return is_tensor(object) || is_number(object) || PyList_Check(object) || PyTuple_Check(object) ||
-           offers_memory(object);
+           PyRange_Check(object) || offers_memory(object);
 }
 
 static tn_tensor *weak_scalar(call *c, PyObject *number, tn_dtype bound_for) {
@@ -72,8 +72,7 @@ tn_tensor *as_operand(call *c, PyObject *object, PyObject *other) {
 
 tn_tensor *as_indices(call *c, PyObject *object) {
     tn_tensor *t = as_tensor(c, object);
-    return tn_count(t) == 0 && (PyList_Check(object) || PyTuple_Check(object)) ? tn_astype(c->s, t, TN_I64)
-                                                                               : t;
+    return t && tn_count(t) == 0 && !offers_memory(object) ? tn_astype(c->s, t, TN_I64) : t;
 }
 
 tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy) {

@@ -194,6 +194,12 @@ def test_an_operator_with_numpy_on_either_side_gives_a_tensor():
         assert isinstance(X * other, tenon.Tensor)
 
 
+def test_a_range_is_an_index_and_an_operand():
+    assert X[range(2), [1, 0]].tolist() == [2, 3]
+    assert X[range(0)].shape == (0, 2)
+    assert (X + range(2)).tolist() == [[1, 3], [3, 5]]
+
+
 def test_slices_at_the_ends_of_the_integers():
     ends = [None, 1, sys.maxsize, -sys.maxsize - 1, 2**70]
     for key in (slice(a, b, c) for a in ends for b in ends for c in [*ends, -1]):
