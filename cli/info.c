@@ -2,12 +2,21 @@
 #include "summary.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 enum { WIDEST_NAME = 60 };
 
 static int64_t count_true(tn_scope *s, tn_tensor *mask) {
     return tn_item_int(s, tn_count_nonzero(s, mask, TN_ALL_AXES, TN_DROP_AXES));
+}
+
+/* Of finite values, whose sum may yet overflow. */
+static double mean_of(tn_scope *s, tn_tensor *x) {
+    x = tn_astype(s, x, TN_F64);
+    double mean = tn_item_float(s, tn_mean(s, x, TN_ALL_AXES, TN_DROP_AXES));
+    if (isfinite(mean)) return mean;
+    return tn_item_float(s, tn_sum(s, tn_divide(s, x, tn_int(s, tn_count(x))), TN_ALL_AXES, TN_DROP_AXES));
 }
 
 static void measure(tn_scope *s, summary *facts) {
@@ -32,8 +41,7 @@ static void measure(tn_scope *s, summary *facts) {
                        : greatest;
             finite += tn_count(x);
             double share = (double)tn_count(x) / (double)finite;
-            double mean = tn_item_float(s, tn_mean(s, tn_astype(s, x, TN_F64), TN_ALL_AXES, TN_DROP_AXES));
-            facts->mean = facts->mean * (1 - share) + mean * share;
+            facts->mean = facts->mean * (1 - share) + mean_of(s, x) * share;
         }
         tn_scope_tidy(s, mark, TN_KEEP(facts->least, facts->greatest));
     }

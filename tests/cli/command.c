@@ -87,6 +87,9 @@ TEST(info_goes_on_past_a_bad_file) {
         output,
         "i64    [2, 3]                        1            4      2.33333      0      0  sparse, 3 stored");
 
+    tn_save_tensor(s, "huge.npy", VECTOR(TN_F64, 1.5e308, 1.7e308), NULL);
+    expect(TENON("info", "huge.npy"), 0, "1.6e+308");
+
     tn_save_tensor(s, "long\033[2J.npy", tn_arange(s, TN_I32, -100000, 900001, 1), NULL);
     expect(TENON("info", "long\033[2J.npy"), 0, "-100000       900000       400000");
     expect_text(output, "long?[2J.npy\n");
