@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int64_t as_int(call *c, PyObject *object) {
     int64_t value = call_ok(c) ? PyLong_AsLongLong(object) : 0;
@@ -31,6 +32,12 @@ const char *as_text(call *c, PyObject *object) {
     if (!PyUnicode_Check(object)) call_raise(c, PyExc_TypeError, "expected a str, got %S", Py_TYPE(object));
     if (call_ok(c) && !PyArg_Parse(object, "s", &text)) call_check(c);
     return text;
+}
+
+const char *as_path(call *c, PyObject *object) {
+    PyObject *bytes = NULL;
+    if (call_ok(c)) PyUnicode_FSConverter(object, &bytes);
+    return call_keep(c, bytes) ? PyBytes_AsString(bytes) : NULL;
 }
 
 int as_axis(call *c, PyObject *object) {

@@ -27,6 +27,7 @@ from ._files import save as save
 from ._gradients import *
 from ._indexing import *
 from ._layers import *
+from ._models import *
 from ._optimisers import *
 from ._products import *
 from ._random import *

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-static const char *as_path(call *c, PyObject *object) {
-    PyObject *bytes = NULL;
-    if (call_ok(c)) PyUnicode_FSConverter(object, &bytes);
-    return call_keep(c, bytes) ? PyBytes_AsString(bytes) : NULL;
-}
-
 static tn_file_format as_format(call *c, PyObject *object) {
     if (object == Py_None) return TN_FILE_BY_NAME;
     return (tn_file_format)(TN_FILE_NPY +

@@ -1,0 +1,27 @@
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Self, TypeAlias, final
+
+from ._core import Tensor
+from ._signature import Signature
+from ._typing import TensorLike
+
+_Tensors: TypeAlias = Mapping[str, TensorLike] | TensorLike
+
+@final
+class Model:
+    def __new__(
+        cls,
+        path: str | PathLike[str],
+        /,
+        *,
+        outputs: Iterable[str] | None = None,
+        threads: int = 0,
+        library: str | PathLike[str] | None = None,
+    ) -> Self: ...
+    @property
+    def inputs(self) -> Signature: ...
+    @property
+    def outputs(self) -> Signature: ...
+    def run(self, inputs: _Tensors, /) -> dict[str, Tensor]: ...
+    def run_into(self, inputs: _Tensors, outputs: _Tensors, /) -> None: ...

@@ -1,0 +1,88 @@
+/* Models, from files. */
+#include "binding.h"
+
+static PyTypeObject *model_type;
+
+/* The library asked for, or else the one that tenon._wheels finds; NULL leaves the choice to the C library.
+ */
+static const char *as_library(call *c, PyObject *object) {
+    if (object == Py_None && call_ok(c)) {
+        PyObject *wheels = call_keep(c, PyImport_ImportModule("tenon._wheels"));
+        object = wheels ? call_keep(c, PyObject_CallMethod(wheels, "onnxruntime_library", NULL)) : NULL;
+    }
+    return object && object != Py_None ? as_path(c, object) : NULL;
+}
+
+static void choose_outputs(call *c, PyObject *object, tn_model_options *o) {
+    if (PyUnicode_Check(object))
+        call_raise(c, PyExc_TypeError, "outputs must be a sequence of names, not one");
+    PyObject *items = as_tuple(c, object);
+    const char **names = items ? call_memory(c, (size_t)Py_SIZE(items), sizeof *names) : NULL;
+    for (Py_ssize_t i = 0; names && i < Py_SIZE(items); i++)
+        names[o->output_count++] = as_text(c, PyTuple_GetItem(items, i));
+    o->outputs = names;
+    if (!o->output_count) call_raise(c, PyExc_ValueError, "outputs is empty");
+}
+
+CONSTRUCTOR(Model, "path, /, *, outputs=None, threads=0, library=None",
+            "An ONNX or Core ML model. `outputs` names those wanted, and `library` is ONNX Runtime's.") {
+    const char *path = as_readable_path(c, arg[0]);
+    tn_model_options o = {.size = sizeof o};
+    if (arg[1] != Py_None) choose_outputs(c, arg[1], &o);
+    int64_t threads = as_int(c, arg[2]);
+    if (threads != (int32_t)threads) call_raise(c, PyExc_ValueError, "threads cannot be %R", arg[2]);
+    o.threads = (int32_t)threads;
+    o.library = as_library(c, arg[3]);
+    call_weigh(c, LONG_WORK);
+    return give_handle(c, model_type, tn_model_open(call_work(c), path, &o));
+}
+
+METHOD(run, "inputs, /",
+       "A dict of the outputs, for a dict of the inputs, a tuple of them in order, or the only one.") {
+    tn_list *inputs = as_list(c, arg[0]);
+    call_weigh(c, LONG_WORK);
+    return give_list(c, tn_model_run(call_work(c), handle_of(c->self), inputs), FORM_DICT);
+}
+
+METHOD(run_into, "inputs, outputs, /", "Writes the outputs into the given tensors or arrays.") {
+    tn_list *inputs = as_list(c, arg[0]), *outputs = as_list(c, arg[1]);
+    call_weigh(c, LONG_WORK);
+    tn_model_run_into(call_work(c), handle_of(c->self), inputs, outputs);
+    return give_none(c);
+}
+
+static PyObject *signature_object(tn_signature *signature) {
+    call c;
+    call_begin(&c);
+    return call_end(&c, give_signature(&c, signature));
+}
+
+static PyObject *inputs_of(PyObject *self, void *unused) {
+    (void)unused;
+    return signature_object(tn_model_inputs(handle_of(self)));
+}
+
+static PyObject *outputs_of(PyObject *self, void *unused) {
+    (void)unused;
+    return signature_object(tn_model_outputs(handle_of(self)));
+}
+
+static PyObject *model_repr(PyObject *self) {
+    tn_model *model = handle_of(self);
+    return PyUnicode_FromFormat("<tenon.Model (%s) -> (%s)>", tn_signature_text(tn_model_inputs(model)),
+                                tn_signature_text(tn_model_outputs(model)));
+}
+
+TOPIC(models) {
+    static PyMethodDef methods[] = {METHOD_ENTRY(run), METHOD_ENTRY(run_into), {0}};
+    static PyGetSetDef properties[] = {{"inputs", inputs_of, NULL, "The Signature of what it takes.", NULL},
+                                       {"outputs", outputs_of, NULL, "The Signature of what it gives.", NULL},
+                                       {0}};
+    PyType_Slot slots[] = {CONSTRUCTOR_SLOTS(Model),
+                           SLOT(Py_tp_methods, methods),
+                           SLOT(Py_tp_getset, properties),
+                           SLOT(Py_tp_repr, model_repr),
+                           {0}};
+    model_type = handle_type(module, "tenon.Model", slots);
+    return model_type ? 0 : -1;
+}

@@ -1,0 +1,2 @@
+/* GNUstep looks here for what Debian keeps in Block.h. */
+#include <Block.h>
