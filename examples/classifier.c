@@ -1,75 +1,5 @@
 /* Trains a network with one hidden layer to classify images, and scores it on others that it has not seen. */
-#include <getopt.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <tenon/tenon.h>
-
-enum { HIDDEN = 256, CLASSES = 10, BATCH = 128, EPOCHS = 5, DIGITS_FOR_TRAINING = 1400 };
-static const double RATE = 0.001;
-
-static const char USAGE[] = "usage: classifier [--device cpu|cuda] [--epochs N] [--seed N] [FOLDER]\n"
-                            "The folder holds the four gzipped IDX files of Fashion-MNIST or MNIST.\n"
-                            "Without it, the images are the digits in examples/data/digits.\n";
-
-/* Each list has the columns "image", with a row of pixels for each sample, and "label". */
-typedef struct {
-    tn_list *training, *test;
-    double brightest;
-} dataset;
-
-static tn_list *samples_of(tn_scope *s, tn_tensor *images, tn_tensor *labels) {
-    return TN_LIST(s, {"image", tn_reshape(s, images, TN_SHAPE(tn_dim(s, images, 0), -1))},
-                   {"label", labels});
-}
-
-static tn_tensor *load_from(tn_scope *s, const char *folder, const char *name) {
-    char path[4096];
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
-        tn_fail(s, TN_ERR_LIMIT, "the folder's name is too long");
-    return tn_load_tensor(s, path, NULL);
-}
-
-static dataset load_mnist(tn_scope *s, const char *folder) {
-    tn_tensor *images = load_from(s, folder, "train-images-idx3-ubyte.gz");
-    tn_list *training = samples_of(s, images, load_from(s, folder, "train-labels-idx1-ubyte.gz"));
-    images = load_from(s, folder, "t10k-images-idx3-ubyte.gz");
-    return (dataset){training, samples_of(s, images, load_from(s, folder, "t10k-labels-idx1-ubyte.gz")), 255};
-}
-
-static dataset load_digits(tn_scope *s) {
-    tn_tensor *images = load_from(s, DIGITS_FOLDER, "images.npy");
-    tn_tensor *labels = load_from(s, DIGITS_FOLDER, "labels.npy");
-    int64_t cut = DIGITS_FOR_TRAINING;
-    return (dataset){
-        samples_of(s, tn_slice(s, images, 0, 0, cut, 1), tn_slice(s, labels, 0, 0, cut, 1)),
-        samples_of(s, tn_slice(s, images, 0, cut, TN_END, 1), tn_slice(s, labels, 0, cut, TN_END, 1)), 16};
-}
-
-static tn_tensor *random_variable(tn_scope *s, tn_generator *random, tn_ints shape, int64_t inputs) {
-    double bound = 1 / sqrt((double)inputs);
-    return tn_variable(s, tn_random_uniform(s, random, TN_F32, shape, -bound, bound));
-}
-
-static tn_list *new_network(tn_scope *s, int64_t pixels, uint64_t seed) {
-    tn_generator *random = tn_generator_new(s, seed, 0);
-    tn_list *network = tn_list_new(s);
-    tn_list_append(s, network, "hidden.weight", random_variable(s, random, TN_SHAPE(HIDDEN, pixels), pixels));
-    tn_list_append(s, network, "hidden.bias", random_variable(s, random, TN_SHAPE(HIDDEN), pixels));
-    tn_list_append(s, network, "output.weight",
-                   random_variable(s, random, TN_SHAPE(CLASSES, HIDDEN), HIDDEN));
-    tn_list_append(s, network, "output.bias", random_variable(s, random, TN_SHAPE(CLASSES), HIDDEN));
-    return network;
-}
-
-/* Each sample's score for each class. Pixels stay bytes until here, which makes a batch cheap to gather. */
-static tn_tensor *forward(tn_scope *s, tn_list *network, tn_list *batch, double brightest) {
-    tn_tensor *x = tn_multiply(s, tn_list_get(s, batch, "image"), tn_float(s, 1 / brightest));
-    x = tn_linear(s, x, tn_list_get(s, network, "hidden.weight"), tn_list_get(s, network, "hidden.bias"));
-    return tn_linear(s, tn_relu(s, x), tn_list_get(s, network, "output.weight"),
-                     tn_list_get(s, network, "output.bias"));
-}
+#include "classifier.h"
 
 /* Returns the mean of the batches' losses. */
 static double train_epoch(tn_scope *s, tn_list *network, tn_list *state, tn_batcher *batcher,
@@ -88,15 +18,6 @@ static double train_epoch(tn_scope *s, tn_list *network, tn_list *state, tn_batc
     return tn_item_float(s, total) / steps;
 }
 
-/* The share of the test samples whose label gets the highest score. */
-static double accuracy(tn_scope *s, tn_list *network, const dataset *data) {
-    bool was_recording = tn_set_recording(s, false);
-    tn_tensor *guesses = tn_argmax(s, forward(s, network, data->test, data->brightest), 1, TN_DROP_AXES);
-    tn_set_recording(s, was_recording);
-    tn_tensor *right = tn_equal(s, guesses, tn_list_get(s, data->test, "label"));
-    return tn_item_float(s, tn_mean(s, right, TN_ALL_AXES, TN_DROP_AXES));
-}
-
 static void train(tn_scope *s, dataset data, long epochs, uint64_t seed) {
     tn_list *network = new_network(s, tn_dim(s, tn_list_get(s, data.training, "image"), 1), seed);
     tn_list *state = tn_list_new(s);
@@ -109,42 +30,20 @@ static void train(tn_scope *s, dataset data, long epochs, uint64_t seed) {
                share = accuracy(s, network, &data);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
         if (tn_error(s)) return;
-        printf("epoch %ld of %ld: loss %.4f, test accuracy %.2f%%, holding %zu bytes\n", epoch + 1, epochs,
-               loss, 100 * share, tn_scope_bytes(s));
-        fflush(stdout);
+        report(s, epoch, epochs, loss, share);
     }
-}
-
-/* -1 unless the whole text is a number. */
-static long number_in(const char *text) {
-    char *end;
-    long number = strtol(text, &end, 10);
-    return *text && !*end ? number : -1;
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
-                                            {"epochs", required_argument, NULL, 'e'},
-                                            {"seed", required_argument, NULL, 's'},
-                                            {0}};
-    const char *device = "cpu";
-    long epochs = EPOCHS, seed = 0;
-    int option;
-    while ((option = getopt_long(argc, argv, "", options, NULL)) != -1 && option != '?') {
-        if (option == 'd') device = optarg;
-        if (option == 'e') epochs = number_in(optarg);
-        if (option == 's') seed = number_in(optarg);
-    }
-    bool on_gpu = strcmp(device, "cuda") == 0;
-    if (option == '?' || argc > optind + 1 || epochs < 1 || seed < 0 ||
-        (!on_gpu && strcmp(device, "cpu") != 0)) {
+    settings chosen;
+    if (!read_settings(&chosen, argc, argv)) {
         fputs(USAGE, stderr);
         return 2;
     }
 
     /* Files load onto the scope's device, and new tensors are made there. */
-    tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = on_gpu ? TN_CUDA(0) : TN_CPU));
-    train(s, optind < argc ? load_mnist(s, argv[optind]) : load_digits(s), epochs, (uint64_t)seed);
+    tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = chosen.device));
+    train(s, load_dataset(s, chosen.folder), chosen.epochs, (uint64_t)chosen.seed);
     bool failed = tn_error(s) != TN_OK;
     if (failed) fprintf(stderr, "classifier: %s\n", tn_error_message(s));
     tn_scope_free(s);

@@ -18,3 +18,10 @@ endfunction()
 
 add_mpi_test(two_ranks 2 $<TARGET_FILE:mpi_ranks>)
 add_mpi_test(three_ranks 3 $<TARGET_FILE:mpi_ranks>)
+
+if(TARGET classifier_mpi)
+  # Two ranks split each of one process's batches in half, so they must report what it does.
+  add_mpi_test(classifier_matches_one_process 2 ${CMAKE_CURRENT_LIST_DIR}/matches.sh $<TARGET_FILE:classifier> $<TARGET_FILE:classifier_mpi>)
+  add_mpi_test(classifier_on_uneven_shards 3 $<TARGET_FILE:classifier_mpi> --epochs 8)
+  set_tests_properties(mpi/classifier_on_uneven_shards PROPERTIES PASS_REGULAR_EXPRESSION "epoch 8 of 8: [^\n]* accuracy [89][0-9]\\.")
+endif()
