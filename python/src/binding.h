@@ -251,6 +251,12 @@ PyObject *give_signature(call *c, tn_signature *signature);
 /* Generators: topics/random.c */
 
 tn_generator *as_generator(call *c, PyObject *object);
+PyObject *give_generator(call *c, tn_generator *generator);
+
+/* Batchers: topics/batch.c */
+
+/* tn_model_run_all over one epoch of the Batcher `object`. */
+tn_list *run_over_batcher(call *c, tn_model *model, PyObject *object);
 
 /* Sparse matrices: topics/sparse.c. The object is the bare handle that a SparseMatrix holds. */
 

@@ -25,6 +25,7 @@ from ._files import load_metadata as load_metadata
 from ._files import load_signature as load_signature
 from ._files import save as save
 from ._gradients import *
+from ._images import *
 from ._indexing import *
 from ._layers import *
 from ._models import *

@@ -7,10 +7,14 @@ tn_generator *as_generator(call *c, PyObject *object) {
     return as_sole_handle(c, generator_type, object);
 }
 
+PyObject *give_generator(call *c, tn_generator *generator) {
+    return give_handle(c, generator_type, generator);
+}
+
 CONSTRUCTOR(Generator, "seed=0, stream=0",
             "A place in a stream of random numbers, which each draw moves on.") {
     uint64_t seed = as_uint(c, arg[0]), stream = as_uint(c, arg[1]);
-    return give_handle(c, generator_type, tn_generator_new(c->s, seed, stream));
+    return give_generator(c, tn_generator_new(c->s, seed, stream));
 }
 
 /* What the draws share. `arg` is the generator, the shape, two parameters, the dtype and the device. */
