@@ -2,6 +2,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Self, TypeAlias, final
 
+from ._batch import Batcher
 from ._core import Tensor
 from ._signature import Signature
 from ._typing import TensorLike
@@ -24,4 +25,5 @@ class Model:
     @property
     def outputs(self) -> Signature: ...
     def run(self, inputs: _Tensors, /) -> dict[str, Tensor]: ...
+    def run_all(self, batcher: Batcher, /) -> dict[str, Tensor]: ...
     def run_into(self, inputs: _Tensors, outputs: _Tensors, /) -> None: ...

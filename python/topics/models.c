@@ -51,6 +51,11 @@ METHOD(run_into, "inputs, outputs, /", "Writes the outputs into the given tensor
     return give_none(c);
 }
 
+METHOD(run_all, "batcher, /",
+       "A dict of the outputs for an epoch of a Batcher, in the samples' original order.") {
+    return give_list(c, run_over_batcher(c, handle_of(c->self), arg[0]), FORM_DICT);
+}
+
 static PyObject *signature_object(tn_signature *signature) {
     call c;
     call_begin(&c);
@@ -74,7 +79,7 @@ static PyObject *model_repr(PyObject *self) {
 }
 
 TOPIC(models) {
-    static PyMethodDef methods[] = {METHOD_ENTRY(run), METHOD_ENTRY(run_into), {0}};
+    static PyMethodDef methods[] = {METHOD_ENTRY(run), METHOD_ENTRY(run_into), METHOD_ENTRY(run_all), {0}};
     static PyGetSetDef properties[] = {{"inputs", inputs_of, NULL, "The Signature of what it takes.", NULL},
                                        {"outputs", outputs_of, NULL, "The Signature of what it gives.", NULL},
                                        {0}};
