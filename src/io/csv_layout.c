@@ -212,14 +212,14 @@ static void check_start(tn_scope *s, const sample *m, int64_t first) {
                 row->from.line, next->from.line, row->from.line);
 
     bool pairs = m->walk.separator == ',' && !m->options->separator && !m->options->decimal;
-    pairs &= first > 0 && row[-1].cells == 1;
+    int64_t headings = first > 0 ? row[-1].cells : 0;
     for (int64_t i = first; i < m->count; i++)
-        pairs &= m->rows[i].cells <= 2 && m->rows[i].halves == m->rows[i].cells;
-    if (pairs && row->cells == 2)
+        pairs &= m->rows[i].cells <= 2 * headings && m->rows[i].halves == m->rows[i].cells;
+    if (pairs && row->cells == 2 * headings)
         tn_fail(s, TN_ERR_FORMAT,
                 "line %" PRId64
-                ", column 1: under a single heading, this may be two columns or one with decimal "
-                "commas; set the option 'separator' or 'decimal' to ','",
+                ", column 1: with two cells under each heading, the commas may be decimal commas; "
+                "set the option 'separator' or 'decimal' to ','",
                 row->from.line);
 }
 

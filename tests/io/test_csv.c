@@ -54,8 +54,9 @@ TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
     assert_tensor(table("3;1.125\n", LOAD(.decimal = '.')), TN_F64, TN_SHAPE(1, 2), VALUES(3, 1.125));
     assert_fails(table("3,\"1,234\"\n", NULL), TN_ERR_FORMAT, "may have decimals or thousands");
 
-    assert_fails(table("value\n1,5\n2,25\n", NULL), TN_ERR_FORMAT, "two columns or one");
-    assert_fails(table("value\n1.234,5\n", NULL), TN_ERR_FORMAT, "two columns or one");
+    assert_fails(table("value\n1,5\n2,25\n", NULL), TN_ERR_FORMAT, "may be decimal commas");
+    assert_fails(table("value\n1.234,5\n", NULL), TN_ERR_FORMAT, "may be decimal commas");
+    assert_fails(table("a,b\n1,5,2,5\n", NULL), TN_ERR_FORMAT, "may be decimal commas");
     assert_tensor(table("value\n1,5\n2\n", LOAD(.decimal = ',')), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
     assert_tensor(table("value\n1,5\n", LOAD(.separator = ',')), TN_F64, TN_SHAPE(1, 2), VALUES(1, 5));
 
