@@ -124,13 +124,14 @@ tn_list *tn_batcher_next(tn_scope *s, tn_batcher *batcher) {
 tn_status tn_batcher_restart(tn_scope *s, tn_batcher *batcher) {
     scope_call call;
     if (!scope_enter(&call, s, "batcher_restart")) return tn_error(s);
-    if (batcher && batcher->feed && !batcher->can_restart)
-        tn_fail(s, TN_ERR_UNSUPPORTED, "the source has no restart function");
     feed *batches = occupy(s, batcher);
     if (!batches) return scope_finish(&call);
-    batches->restart(s, batches);
+    if (batcher->can_restart) {
+        batches->restart(s, batches);
+        batcher->position = (tn_batcher_position){batcher->position.epoch + 1, 0};
+    } else
+        tn_fail(s, TN_ERR_UNSUPPORTED, "the source has no restart function");
     batcher->busy = false;
-    batcher->position = (tn_batcher_position){batcher->position.epoch + 1, 0};
     return scope_finish(&call);
 }
 

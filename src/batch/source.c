@@ -116,7 +116,8 @@ typedef bool sample_reader(tn_scope *s, source_feed *self, numbered_sample *samp
 /* Stops at the end of the source or at a failure, after which another call can go on. */
 static void fill(tn_scope *s, source_feed *self, shelf *target, int64_t count, sample_reader *read) {
     tn_mark mark = tn_scope_mark(s);
-    for (numbered_sample sample; scope_ok(s) && (int64_t)target->count < count && read(s, self, &sample);) {
+    for (numbered_sample sample = {0};
+         scope_ok(s) && (int64_t)target->count < count && read(s, self, &sample);) {
         shelf_put(s, target, sample);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
