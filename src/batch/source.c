@@ -8,6 +8,10 @@
 #include <string.h>
 #include <tenon/tenon.h>
 
+/* The slots that a failed batch still fills. Without a bound, a huge batch of an endless source would hang.
+ */
+enum { MOST_SLOTS_AFTER_FAILURE = 1 << 20 };
+
 /* Samples that wait between calls. It has a reference to each. */
 typedef struct {
     numbered_sample *samples;
@@ -105,9 +109,12 @@ static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
 
 static numbered_batch next_as_read(tn_scope *s, source_feed *self) {
     collation samples = {.options = &self->options};
-    int64_t count = 0;
-    for (numbered_sample sample; count < self->options.batch_size && pull(s, self, &sample); count++)
+    int64_t count = 0, slots = self->options.batch_size;
+    for (numbered_sample sample; count < slots && pull(s, self, &sample);) {
         collation_add(s, &samples, sample);
+        count++;
+        if (!scope_ok(s)) slots = smaller(slots, count + MOST_SLOTS_AFTER_FAILURE);
+    }
     return feed_accepts(&self->options, count) ? collation_stack(s, &samples) : (numbered_batch){0};
 }
 

@@ -205,6 +205,26 @@ TEST(an_endless_source_runs_in_constant_memory) {
     assert_int_equal(tn_scope_bytes(s), bytes);
 }
 
+static tn_list *endless_failures(tn_scope *inner, void *calls) {
+    ++*(int64_t *)calls;
+    tn_fail(inner, TN_ERR_IO, "unplugged");
+    return NULL;
+}
+
+TEST(a_huge_batch_of_an_endless_source_ends_after_a_failure) {
+    const tn_batcher_options *huge = TN_OPTIONS(tn_batcher_options, .batch_size = INT64_MAX);
+    int64_t calls = 0;
+    const tn_source *broken = TN_OPTIONS(tn_source, .next = endless_failures, .context = &calls);
+    assert_fails(tn_batcher_next(s, tn_batcher_from_source(s, broken, huge)), TN_ERR_IO,
+                 "sample 0: unplugged");
+    assert_int_equal(calls, 1 + (1 << 20));
+
+    tn_scope *tight = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 1 << 16));
+    tn_batcher_next(tight, tn_batcher_from_source(tight, TN_OPTIONS(tn_source, .next = endless), huge));
+    assert_int_equal(tn_error(tight), TN_ERR_MEMORY);
+    tn_scope_free(tight);
+}
+
 TEST(running_out_of_memory_at_any_point_releases_the_source_once) {
     tn_status status = TN_ERR_MEMORY;
     for (size_t cap = 64; status; cap += 64) {
@@ -230,4 +250,5 @@ RUN_TESTS(CASE(samples_are_stacked_though_their_buffer_is_reused),
           CASE(a_source_may_close_its_own_batcher),
           CASE(a_batcher_that_cannot_be_made_still_releases_its_source),
           CASE(an_endless_source_runs_in_constant_memory),
+          CASE(a_huge_batch_of_an_endless_source_ends_after_a_failure),
           CASE(running_out_of_memory_at_any_point_releases_the_source_once))
