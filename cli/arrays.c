@@ -2,6 +2,7 @@
 #include "command.h"
 
 #include <string.h>
+#include <unistd.h>
 
 input input_open(tn_scope *s, const char *path, const tn_load_options *options) {
     tn_file *file = tn_file_open(s, path, options);
@@ -51,6 +52,18 @@ void require_output_format(tn_scope *s, const char *path) {
             s, TN_ERR_ARGUMENT,
             "%s: the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv",
             path);
+}
+
+variable read_variable(tn_scope *s, char *text, const tn_load_options *options) {
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text) {
+        tn_fail(s, TN_ERR_ARGUMENT, "'%s' is not like NAME=FILE or NAME=FILE:MEMBER", text);
+        return (variable){0};
+    }
+    *equals = '\0';
+    char *path = equals + 1, *colon = access(path, F_OK) == 0 ? NULL : strchr(path, ':');
+    if (colon) *colon = '\0';
+    return (variable){text, read_one(s, path, colon ? colon + 1 : NULL, options)};
 }
 
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options) {

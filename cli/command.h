@@ -18,6 +18,9 @@ typedef struct {
     tn_scope_options scope;
     const char *slice, *output;
     double rtol, atol;
+    int64_t batch_size;
+    const char **kept; /* the outputs wanted of a model */
+    size_t kept_count;
     bool help, json, all, compress, dense, sparse;
 } request;
 
@@ -30,7 +33,8 @@ typedef struct {
     int (*run)(tn_scope *s, const request *r);
 } command;
 
-extern const command info_command, show_command, diff_command, convert_command, eval_command, plot_command;
+extern const command info_command, show_command, diff_command, convert_command, eval_command, plot_command,
+    run_command;
 
 /* arguments[0] is the subcommand's name. The request points into the arguments and the scope. */
 request parse_request(tn_scope *s, const command *c, int count, char **arguments);
@@ -67,6 +71,14 @@ array read_one(tn_scope *s, const char *path, const char *name, const tn_load_op
 
 /* Called before the work, so that a mistaken name costs no time. */
 void require_output_format(tn_scope *s, const char *path);
+
+typedef struct {
+    const char *name;
+    array array;
+} variable;
+
+/* From NAME=FILE or NAME=FILE:MEMBER, which is cut up in place. */
+variable read_variable(tn_scope *s, char *text, const tn_load_options *options);
 
 /* A sparse matrix is made dense unless the format of `path` can hold it. */
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options);

@@ -2,27 +2,8 @@
 #include "command.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_VARIABLES = 64 };
-
-typedef struct {
-    const char *name;
-    array array;
-} variable;
-
-/* From NAME=FILE or NAME=FILE:MEMBER, which is cut up in place. */
-static variable read_variable(tn_scope *s, char *text, const tn_load_options *options) {
-    char *equals = strchr(text, '=');
-    if (!equals || equals == text) {
-        tn_fail(s, TN_ERR_ARGUMENT, "'%s' is not like NAME=FILE or NAME=FILE:MEMBER", text);
-        return (variable){0};
-    }
-    *equals = '\0';
-    char *path = equals + 1, *colon = access(path, F_OK) == 0 ? NULL : strchr(path, ':');
-    if (colon) *colon = '\0';
-    return (variable){text, read_one(s, path, colon ? colon + 1 : NULL, options)};
-}
 
 /* Whether the variables are sparse matrices of one shape, and the formula gives zero wherever they all are.
  */

@@ -1,4 +1,5 @@
 /* tenon info: what files hold. */
+#include "model.h"
 #include "summary.h"
 
 #include <limits.h>
@@ -95,7 +96,19 @@ static void print_row(tn_scope *s, const summary *facts) {
     putchar('\n');
 }
 
-static const summary_printer table_printer = {.file = print_file, .array = print_row};
+static void print_entries(tn_scope *s, const char *role, const tn_signature *signature) {
+    for (size_t i = 0; i < tn_signature_count(signature); i++)
+        printf("  %-8s%s\n", role, tn_signature_text(tn_signature_of(s, tn_signature_at(signature, i), 1)));
+}
+
+static void print_model(tn_scope *s, const char *path, const tn_model *model) {
+    print_name(path);
+    putchar('\n');
+    print_entries(s, "input", tn_model_inputs(model));
+    print_entries(s, "output", tn_model_outputs(model));
+}
+
+static const summary_printer table_printer = {.file = print_file, .array = print_row, .model = print_model};
 
 /* The cause alone, which follows the names of the file and the member. */
 static const char *cause_in(const char *message) {
@@ -132,9 +145,15 @@ static int run(tn_scope *s, const request *r) {
     int status = FINE;
     tn_mark mark = tn_scope_mark(s);
     for (int i = 0; i < r->count; i++) {
-        input in = input_open(s, r->operands[i], &r->load);
-        describe_file(s, &in, printer);
-        if (tn_error(s) && printer->failure) printer->failure(in.path, tn_error_message(s));
+        const char *path = r->operands[i];
+        if (is_model_path(path)) {
+            tn_model *model = open_model(s, path, r);
+            if (model) printer->model(s, path, model);
+        } else {
+            input in = input_open(s, path, &r->load);
+            describe_file(s, &in, printer);
+        }
+        if (tn_error(s) && printer->failure) printer->failure(path, tn_error_message(s));
         if (report_error(s)) status = TROUBLE;
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
@@ -148,9 +167,9 @@ const command info_command = {
     .summary = "List the tensors in files, with their dtypes, shapes and ranges.",
     .fewest = 1,
     .most = INT_MAX,
-    .options = "j",
+    .options = "jK",
     .details = "The minimum, maximum and mean are of the finite values, and for a sparse matrix\nof the "
-               "stored ones.\n",
+               "stored ones. For a model, it lists the inputs and outputs.\n",
     .examples = "  tenon info model.safetensors\n  tenon info --json *.npy\n",
     .run = run,
 };

@@ -56,6 +56,13 @@ static void add_array(tn_scope *s, const summary *facts) {
     json_array_append_new(json_object_get(current, "tensors"), entry);
 }
 
+static void add_model(tn_scope *s, const char *path, const tn_model *model) {
+    (void)s;
+    json_array_append_new(files, json_pack("{s:o, s:o, s:o}", "file", text_value(path), "inputs",
+                                           text_value(tn_signature_text(tn_model_inputs(model))), "outputs",
+                                           text_value(tn_signature_text(tn_model_outputs(model)))));
+}
+
 static void add_failure(const char *path, const char *message) {
     json_array_append_new(files,
                           json_pack("{s:o, s:o}", "file", text_value(path), "error", text_value(message)));
@@ -70,7 +77,7 @@ static void print_all(void) {
 
 const summary_printer *json_printer(tn_scope *s) {
     (void)s;
-    static const summary_printer printer = {add_file, add_array, add_failure, print_all};
+    static const summary_printer printer = {add_file, add_array, add_model, add_failure, print_all};
     files = json_array();
     return &printer;
 }

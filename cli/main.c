@@ -6,13 +6,14 @@
 #include <string.h>
 
 static const command *const commands[] = {
-    &info_command, &show_command, &diff_command, &convert_command, &eval_command, &plot_command, NULL,
+    &info_command, &show_command, &diff_command, &convert_command,
+    &eval_command, &plot_command, &run_command,  NULL,
 };
 
 static void print_overview(FILE *to) {
     fputs("usage: tenon COMMAND [OPTION]... OPERAND...\n\n"
           "Looks into, compares and converts files of dense and sparse tensors: .npy, .npz,\n"
-          ".safetensors, Matrix Market (.mtx), IDX, CSV and TSV.\n\nCommands:\n",
+          ".safetensors, Matrix Market (.mtx), IDX, CSV and TSV. Runs models over them.\n\nCommands:\n",
           to);
     for (const command *const *c = commands; *c; c++)
         fprintf(to, "  %-9s%s\n", (*c)->name, (*c)->summary);
@@ -30,7 +31,7 @@ static void print_help(const command *c) {
     printf("\nExamples:\n%s", c->examples);
 }
 
-static int run_command(tn_scope *s, const command *c, int count, char **arguments) {
+static int carry_out(tn_scope *s, const command *c, int count, char **arguments) {
     request r = parse_request(s, c, count, arguments);
     if (tn_error(s)) return TROUBLE;
     if (r.help) {
@@ -68,7 +69,7 @@ static int run(tn_scope *s, int count, char **arguments) {
     else if (help)
         print_help(*c);
     else
-        return run_command(s, *c, count, arguments);
+        return carry_out(s, *c, count, arguments);
     return FINE;
 }
 

@@ -18,6 +18,8 @@ static const struct {
     {'r', "rtol", "NUMBER", "the tolerance relative to B (default 0)"},
     {'a', "atol", "NUMBER", "the absolute tolerance (default 0)"},
     {'o', "output", "FILE", "where the result goes; also -o"},
+    {'b', "batch-size", "NUMBER", "the samples to run at a time (default 32)"},
+    {'K', "keep", "NAME", "leave out a model's other outputs; may be repeated"},
     {'z', "compress", NULL, "deflate a .npz"},
     {'D', "dense", NULL, "make a sparse matrix dense"},
     {'S', "sparse", NULL, "make a dense matrix sparse"},
@@ -83,10 +85,10 @@ static bool parse_character(const char *text, char *character) {
     return strlen(text) == 1;
 }
 
-static bool parse_line(const char *text, int64_t *line) {
+static bool parse_positive(const char *text, int64_t *value) {
     char *end;
-    *line = strtoll(text, &end, 10);
-    return *line > 0 && !*end;
+    *value = strtoll(text, &end, 10);
+    return *value > 0 && !*end;
 }
 
 static bool parse_columns(tn_scope *s, const char *text, tn_ints *columns) {
@@ -105,6 +107,8 @@ static bool set_option(tn_scope *s, request *r, char letter, const char *value) 
     case 's': r->slice = value; break;
     case 'A': r->all = true; break;
     case 'o': r->output = value; break;
+    case 'K': r->kept[r->kept_count++] = value; break;
+    case 'b': return parse_positive(value, &r->batch_size);
     case 'z': r->compress = true; break;
     case 'D': r->dense = true; break;
     case 'S': r->sparse = true; break;
@@ -118,7 +122,7 @@ static bool set_option(tn_scope *s, request *r, char letter, const char *value) 
     case 'm': return parse_bytes(value, &r->scope.memory_cap);
     case 'p': return parse_character(value, &r->load.separator);
     case 'd': return parse_character(value, &r->load.decimal);
-    case 'l': return parse_line(value, &r->load.first_line);
+    case 'l': return parse_positive(value, &r->load.first_line);
     default: return parse_columns(s, value, &r->load.columns);
     }
     return true;
@@ -148,7 +152,9 @@ request parse_request(tn_scope *s, const command *c, int count, char **arguments
         .scope = {.size = sizeof r.scope,
                   .memory_cap = (size_t)(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))},
         .operands = arguments + 1,
+        .kept = tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE(count, sizeof(char *))), TN_U8),
     };
+    if (!r.kept) return r;
     struct option options[OPTION_COUNT + 1] = {0};
     for (size_t i = 0; i < OPTION_COUNT; i++)
         options[i] = (struct option){table[i].name, table[i].value ? required_argument : no_argument, NULL,

@@ -14,10 +14,12 @@ typedef struct {
     int64_t nans, infinities;
 } summary;
 
-/* Each is called in order: `file` and then `array` for each of its arrays, or `failure`; and last `end`. */
+/* Each is called in order: `file` and then `array` for each of its arrays, or `model`, or `failure`; and last
+ * `end`. */
 typedef struct {
     void (*file)(tn_scope *s, const input *in);
     void (*array)(tn_scope *s, const summary *facts);
+    void (*model)(tn_scope *s, const char *path, const tn_model *model);
     void (*failure)(const char *path, const char *message);
     void (*end)(void);
 } summary_printer;

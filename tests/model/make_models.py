@@ -33,7 +33,9 @@ MODELS = {
                   }""",
 }
 DTYPES = {"bool": "BOOL", "f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT", "f64": "DOUBLE"} | {
-    f"{letter}{bits}": f"{word}{bits}" for letter, word in [("i", "INT"), ("u", "UINT")] for bits in (8, 16, 32, 64)
+    f"{letter}{bits}": f"{word}{bits}"
+    for letter, word in [("i", "INT"), ("u", "UINT")]
+    for bits in (8, 16, 32, 64)
 }
 for dtype, name in DTYPES.items():
     MODELS[f"from_{dtype}"] = f"""({name.lower()}[n] x) => (double[n] wide, {name.lower()}[n] same)

@@ -1,0 +1,17 @@
+/* What `tenon run` and `tenon info` know about models. */
+#ifndef TENON_CLI_MODEL_H
+#define TENON_CLI_MODEL_H
+
+#include "command.h"
+
+/* run.c */
+bool is_model_path(const char *path);
+tn_model *open_model(tn_scope *s, const char *path, const request *r);
+
+/* fit.c. Each fails rather than lose something or guess. */
+
+/* `t` in the entry's shape, but with any length on the first axis if that counts samples. */
+tn_tensor *fit_shape(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry, bool batched);
+tn_tensor *fit_dtype(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry);
+
+#endif

@@ -1,0 +1,169 @@
+/* tenon run: a model over files. */
+#include "model.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { USUAL_BATCH_SIZE = 32 };
+
+bool is_model_path(const char *path) {
+    static const char *const endings[] = {".onnx", ".ort", ".mlmodel", ".mlmodelc", ".mlpackage"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < sizeof endings / sizeof *endings; i++) {
+        size_t length = strlen(endings[i]);
+        if (strncmp(dot, endings[i], length) == 0 && !dot[length + strspn(dot + length, "/")]) return true;
+    }
+    return false;
+}
+
+tn_model *open_model(tn_scope *s, const char *path, const request *r) {
+    return tn_model_open(s, path,
+                         TN_OPTIONS(tn_model_options, .outputs = r->kept, .output_count = r->kept_count));
+}
+
+static const char *next_unfilled(tn_scope *s, tn_signature *inputs, tn_list *given, const char *path) {
+    for (size_t i = 0; i < tn_signature_count(inputs); i++)
+        if (tn_list_find(given, tn_signature_at(inputs, i)->name) < 0)
+            return tn_signature_at(inputs, i)->name;
+    tn_fail(s, TN_ERR_ARGUMENT, "%s: no input is left for it in (%s)", path, tn_signature_text(inputs));
+    return NULL;
+}
+
+/* An archive gives those of its members that are named like inputs; failing that, a file gives its only one.
+ */
+static void read_file(tn_scope *s, const char *path, const request *r, tn_signature *inputs, tn_list *given) {
+    input in = input_open(s, path, &r->load);
+    size_t before = tn_list_count(given);
+    for (size_t i = 0; i < in.count; i++)
+        if (tn_signature_find(inputs, input_name(&in, i)) >= 0)
+            tn_list_append(s, given, input_name(&in, i), array_dense(s, input_read(s, &in, i)));
+    if (tn_list_count(given) > before) return;
+    if (in.count != 1)
+        tn_fail(s, TN_ERR_INDEX, "%s: no tensor in it is named like an input in (%s); say NAME=FILE:MEMBER",
+                path, tn_signature_text(inputs));
+    tn_list_append(s, given, next_unfilled(s, inputs, given, path), array_dense(s, input_read(s, &in, 0)));
+}
+
+static tn_list *read_inputs(tn_scope *s, const request *r, tn_signature *inputs) {
+    tn_list *given = tn_list_new(s);
+    for (int i = 1; i < r->count; i++) {
+        if (!strchr(r->operands[i], '=') || access(r->operands[i], F_OK) == 0) continue;
+        variable named = read_variable(s, r->operands[i], &r->load);
+        if (tn_signature_find(inputs, named.name) < 0 && !tn_error(s))
+            tn_fail(s, TN_ERR_INDEX, "the model has no input '%s'; it takes (%s)", named.name,
+                    tn_signature_text(inputs));
+        tn_list_append(s, given, named.name, array_dense(s, named.array));
+        r->operands[i] = NULL;
+    }
+    for (int i = 1; i < r->count; i++)
+        if (r->operands[i]) read_file(s, r->operands[i], r, inputs, given);
+    return given;
+}
+
+/* Whether an entry's first axis can count the same samples as that of `first`, and no other axis does. */
+static bool counts_samples(const tn_signature_entry *entry, const tn_signature_entry *first, bool is_input) {
+    if (!entry->shape.count) return false;
+    const char *symbol = first->symbols[0];
+    for (size_t axis = 1; symbol && axis < entry->shape.count; axis++)
+        if (entry->symbols[axis] && strcmp(entry->symbols[axis], symbol) == 0) return false;
+    if (is_input && symbol && entry->symbols[0]) return strcmp(entry->symbols[0], symbol) == 0;
+    return entry->shape.values[0] == first->shape.values[0] || entry->shape.values[0] == TN_ANY_SIZE;
+}
+
+static bool has_batch_axis(const tn_model *model) {
+    tn_signature *inputs = tn_model_inputs(model), *outputs = tn_model_outputs(model);
+    const tn_signature_entry *first = tn_signature_at(inputs, 0);
+    bool has = first != NULL;
+    for (size_t i = 0; has && i < tn_signature_count(inputs); i++)
+        has = counts_samples(tn_signature_at(inputs, i), first, true);
+    for (size_t i = 0; has && i < tn_signature_count(outputs); i++)
+        has = counts_samples(tn_signature_at(outputs, i), first, false);
+    return has;
+}
+
+static tn_list *fit_shapes(tn_scope *s, tn_signature *inputs, tn_list *given, bool batched) {
+    tn_list *fitted = tn_list_new(s);
+    for (size_t i = 0; i < tn_signature_count(inputs); i++) {
+        const tn_signature_entry *entry = tn_signature_at(inputs, i);
+        if (tn_list_find(given, entry->name) < 0)
+            tn_fail(s, TN_ERR_INDEX, "no file was given for '%s'; the model takes (%s)", entry->name,
+                    tn_signature_text(inputs));
+        tn_list_append(s, fitted, entry->name,
+                       fit_shape(s, tn_list_get(s, given, entry->name), entry, batched));
+    }
+    return fitted;
+}
+
+typedef struct {
+    tn_signature *inputs;
+    int64_t done, total;
+} job;
+
+/* A batch at a time, so that a mapped file is never converted whole. */
+static tn_list *fit_dtypes(tn_scope *s, void *context, tn_list *batch, tn_generator *unused) {
+    (void)unused;
+    job *work = context;
+    tn_list *fitted = tn_list_new(s);
+    for (size_t i = 0; i < tn_list_count(batch); i++)
+        tn_list_append(s, fitted, tn_list_name(batch, i),
+                       fit_dtype(s, tn_list_at(s, batch, i), tn_signature_at(work->inputs, i)));
+    if (work->total) {
+        progress_bar.report(progress_bar.context, work->done, work->total);
+        work->done += tn_dim(s, tn_list_at(s, batch, 0), 0);
+    }
+    return fitted;
+}
+
+static tn_list *run_model(tn_scope *s, tn_model *model, tn_list *given, int64_t batch_size) {
+    job work = {.inputs = tn_model_inputs(model)};
+    if (batch_size && !has_batch_axis(model))
+        tn_fail(s, TN_ERR_ARGUMENT, "--batch-size needs a first axis that all of (%s) and (%s) share",
+                tn_signature_text(work.inputs), tn_signature_text(tn_model_outputs(model)));
+    /* A vector is more often one sample than many. */
+    bool batched = has_batch_axis(model) && (batch_size || tn_signature_at(work.inputs, 0)->shape.count > 1);
+    tn_list *columns = fit_shapes(s, work.inputs, given, batched);
+    work.total = batched ? tn_dim(s, tn_list_at(s, columns, 0), 0) : 0;
+    if (!work.total) return tn_model_run(s, model, fit_dtypes(s, &work, columns, NULL));
+
+    int64_t fixed = tn_signature_at(work.inputs, 0)->shape.values[0];
+    if (!batch_size) batch_size = fixed > 1 ? fixed : USUAL_BATCH_SIZE;
+    const tn_batcher_options *options =
+        TN_OPTIONS(tn_batcher_options, .batch_size = batch_size, .keep_last = true, .transform = fit_dtypes,
+                   .context = &work);
+    return tn_model_run_all(s, model, tn_batcher_from_list(s, columns, options), NULL);
+}
+
+static int run(tn_scope *s, const request *r) {
+    if (!r->output) {
+        tn_fail(s, TN_ERR_ARGUMENT, "run needs -o and a file for the outputs");
+        return TROUBLE;
+    }
+    require_output_format(s, r->output);
+    tn_model *model = open_model(s, r->operands[0], r);
+    tn_file_format format = tn_file_format_for(r->output);
+    if (tn_signature_count(tn_model_outputs(model)) > 1 && format != TN_FILE_NPZ &&
+        format != TN_FILE_SAFETENSORS)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s can hold one of the outputs (%s); choose with --keep, or use a .npz",
+                r->output, tn_signature_text(tn_model_outputs(model)));
+    tn_list *outputs = run_model(s, model, read_inputs(s, r, tn_model_inputs(model)), r->batch_size);
+    tn_save(s, r->output, outputs,
+            TN_OPTIONS(tn_save_options, .progress = progress_bar, .compress = r->compress));
+    return FINE;
+}
+
+const command run_command = {
+    .name = "run",
+    .operands = "MODEL [NAME=]FILE... -o OUT",
+    .summary = "Run an ONNX or Core ML model over the samples in files.",
+    .fewest = 1,
+    .most = INT_MAX,
+    .options = "obKz",
+    .details = "A file without NAME fills the inputs that its members are named for, or else the\n"
+               "next input; NAME=FILE:MEMBER picks a member. An input is reshaped or cast only if\n"
+               "that loses nothing and can mean only one thing. TENON_ONNXRUNTIME is the path of\n"
+               "ONNX Runtime's library, if that is not on the library path.\n",
+    .examples = "  tenon run mnist.onnx t10k-images-idx3-ubyte.gz -o scores.npy\n"
+                "  tenon run encoder.onnx tokens.npz -o states.npz --batch-size 64\n",
+    .run = run,
+};

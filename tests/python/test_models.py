@@ -1,0 +1,161 @@
+"""tenon.Model, `tenon run` and the semantic search example. TENON_BUILD is the folder they were built in."""
+
+import gzip
+import json
+import os
+import re
+import runpy
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tenon
+from tenon._wheels import onnxruntime_library
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build/release")).resolve()
+texts = runpy.run_path(str(ROOT / "bench/texts.py"))
+pytest.importorskip("onnx")
+PAIRS = np.arange(6, dtype=np.float32).reshape(3, 2)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    runpy.run_path(str(ROOT / "tests/model/make_models.py"))["main"](folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_models_folder(models, monkeypatch):
+    monkeypatch.chdir(models)
+
+
+def program(path, *arguments, status=0):
+    if not (BUILD / path).exists():
+        pytest.skip(f"{path} has not been built")
+    environment = {"TENON_ONNXRUNTIME": str(onnxruntime_library()), **os.environ}
+    done = subprocess.run([BUILD / path, *arguments], env=environment, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    assert status or not done.stderr
+    return done.stderr if status else done.stdout
+
+
+def run(model, *arguments, status=0, **arrays):
+    """Saves each array under its name. Gives the output, or the message."""
+    for name, array in arrays.items():
+        np.save(name, array)
+    message = program("cli/tenon", "run", model, *arguments, "-o", "out.npy", status=status)
+    return message if status else np.load("out.npy")
+
+
+def test_a_model_takes_dicts_tuples_and_views():
+    model = tenon.Model("subtract.onnx")
+    assert str(model.inputs) == "a: f32[batch, 2], b: f32[batch, 2]"
+    assert list(model.outputs) == [("y", tenon.float32, ("batch", 2))]
+    for inputs in ({"b": PAIRS[::-1], "a": PAIRS}, (PAIRS, tenon.asarray(PAIRS[::-1]))):
+        np.testing.assert_array_equal(model.run(inputs)["y"], PAIRS - PAIRS[::-1])
+    target = np.zeros_like(PAIRS)
+    model.run_into((PAIRS, -PAIRS), target)
+    np.testing.assert_array_equal(target, 2 * PAIRS)
+    with ThreadPoolExecutor(4) as pool:
+        for i, outputs in enumerate(pool.map(lambda i: model.run((i * PAIRS, PAIRS)), range(50))):
+            np.testing.assert_array_equal(outputs["y"], (i - 1) * PAIRS)
+
+
+def test_mistakes_raise_and_nothing_is_printed(capfd):
+    with pytest.raises(TypeError, match=r"takes \(a: f32\[batch, 2\].* not \(a: f64\[3, 2\].*'a'"):
+        tenon.Model("subtract.onnx").run({"a": PAIRS.astype(np.float64), "b": PAIRS})
+    with pytest.raises(RuntimeError, match="Gather"):
+        tenon.Model("lookup.onnx").run(np.array([5]))
+    with pytest.raises(FileNotFoundError):
+        tenon.Model("none.onnx")
+    with pytest.raises(NotImplementedError, match="pip install onnxruntime"):
+        tenon.Model("scalar.onnx", library="./none.so")
+    with pytest.raises(TypeError, match="sequence of names"):
+        tenon.Model("mixed.onnx", outputs="y")
+    assert list(tenon.Model("mixed.onnx", outputs=["y"]).run(PAIRS[0])) == ["y"]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_info_gives_both_signatures():
+    assert "  input   b: f32[batch, 2]\n  output  y: f32[batch, 2]\n" in program(
+        "cli/tenon", "info", "subtract.onnx"
+    )
+    (facts,) = json.loads(program("cli/tenon", "info", "--json", "mixed.onnx", "--keep", "y"))
+    assert facts == {"file": "mixed.onnx", "inputs": "x: f32[n]", "outputs": "y: f32[n]"}
+
+
+def test_run_finds_inputs_by_name_member_or_place():
+    np.savez("both.npz", b=-PAIRS, a=PAIRS, labels=np.arange(3))
+    for operands in ("p.npy q.npy", "q.npy a=p.npy", "both.npz --batch-size 2", "b=both.npz:b p.npy"):
+        np.testing.assert_array_equal(run("subtract.onnx", *operands.split(), p=PAIRS, q=-PAIRS), 2 * PAIRS)
+    np.testing.assert_array_equal(run("scale.onnx", "p.npy", "q.npy", q=[3]), 3 * PAIRS)
+    assert "no file was given for 'b'" in run("subtract.onnx", "p.npy", status=2)
+    assert "no input 'c'" in run("subtract.onnx", "c=p.npy", status=2)
+    assert "no input is left" in run("scalar.onnx", "q.npy", "p.npy", status=2)
+    assert "--keep" in run("through.onnx", "p.npy", status=2)
+    assert "first axis" in run("scale.onnx", "p.npy", "q.npy", "--batch-size", "2", status=2)
+
+
+@pytest.mark.parametrize("shape", [(40, 2, 3), (40, 6), (40, 2, 3, 1), (2, 3), (1, 1, 2, 3)])
+def test_run_reshapes_and_casts_what_has_one_meaning(shape):
+    x = np.arange(np.prod(shape), dtype=np.uint8).reshape(shape)
+    np.testing.assert_array_equal(
+        run("one_image.onnx", "x.npy", x=x), x.reshape(-1, 6).astype(np.float32), strict=True
+    )
+
+
+def test_run_neither_guesses_nor_rounds():
+    assert "does not fit" in run("one_image.onnx", "x.npy", x=np.zeros((4, 3, 2)), status=2)
+    assert "more than one way" in run("encoder.onnx", *["x.npy"] * 3, x=np.ones(5, int), status=2)
+    for dtype, values in [
+        ("f32", [0.1]),
+        ("f32", [2**24 + 1]),
+        ("u8", np.int8([-1])),
+        ("i64", [np.nan]),
+        ("bool", [2]),
+    ]:
+        assert "exactly" in run(f"from_{dtype}.onnx", "x.npy", "--keep", "wide", x=values, status=2)
+    np.testing.assert_array_equal(run("shapeless.onnx", "x.npy", x=[0.5, np.nan]), [-0.5, np.nan])
+    assert run("scalar.onnx", "x.npy", "--dtype", "f32", x=0.1) == np.float32(-0.1)
+
+
+def test_run_classifies_mnist():
+    if not os.environ.get("TENON_TEST_DATA"):
+        pytest.skip("TENON_TEST_DATA is not set")
+    data = Path(os.environ["TENON_TEST_DATA"])
+    scores = run(data / "onnx/mnist.onnx", data / "idx/t10k-images-idx3-ubyte.gz")
+    labels = gzip.decompress((data / "idx/t10k-labels-idx1-ubyte.gz").read_bytes())[8:]
+    assert (scores.argmax(1) == list(labels)).sum() == 9891
+
+
+def check_search(encoder, tokens, compared):
+    np.savez("tokens.npz", **tokens)
+    report = program("examples/semantic_search", encoder, "tokens.npz", "embeddings.npy")
+    ours = np.load("embeddings.npy")
+    session = texts["open_session"](encoder, tenon.threads())
+    theirs = texts["embed_in_order"](session, {name: column[compared] for name, column in tokens.items()})
+    np.testing.assert_allclose(ours[compared], theirs, rtol=0, atol=1e-4)
+    assert float(re.match(r"padding: (.*)%", report)[1]) < 10
+    nearest = 1 + np.argsort(-(ours[1:] @ ours[0]))[:5]
+    assert re.findall(r"text (\d+)", report) == [str(row) for row in nearest]
+
+
+def test_search_with_a_made_up_encoder():
+    random = np.random.default_rng(1)
+    mask = (np.arange(40) < random.integers(1, 41, (403, 1))).astype(np.int64)
+    ids = random.integers(1, 100, mask.shape) * mask
+    check_search(
+        "encoder.onnx", {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}, slice(None)
+    )
+    assert "No such file" in program("examples/semantic_search", "none.onnx", "tokens.npz", status=1)
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="it downloads a model of 90 MB; set CI to run it")
+def test_search_with_minilm():
+    # Python's turn at all the texts would double the time. The benchmark compares them all.
+    check_search(texts["download"]("onnx/model.onnx"), texts["fortune_tokens"](), slice(None, None, 8))
