@@ -167,7 +167,6 @@ double as_double(call *c, PyObject *object);
 bool as_bool(call *c, PyObject *object);
 const char *as_text(call *c, PyObject *object);
 const char *as_path(call *c, PyObject *object);
-const char *as_readable_path(call *c, PyObject *object); /* or the OSError that says why not */
 int as_axis(call *c, PyObject *object);
 int as_axis_or_flatten(call *c, PyObject *object, tn_tensor **x); /* None makes *x a vector */
 tn_ints as_ints(call *c, PyObject *object);                       /* a sequence of integers, or one */

@@ -26,7 +26,7 @@ static void choose_outputs(call *c, PyObject *object, tn_model_options *o) {
 
 CONSTRUCTOR(Model, "path, /, *, outputs=None, threads=0, library=None",
             "An ONNX or Core ML model. `outputs` names those wanted, and `library` is ONNX Runtime's.") {
-    const char *path = as_readable_path(c, arg[0]);
+    const char *path = as_path(c, arg[0]);
     tn_model_options o = {.size = sizeof o};
     if (arg[1] != Py_None) choose_outputs(c, arg[1], &o);
     int64_t threads = as_int(c, arg[2]);
