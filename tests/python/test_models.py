@@ -66,6 +66,16 @@ def test_a_model_takes_dicts_tuples_and_views():
             np.testing.assert_array_equal(outputs["y"], (i - 1) * PAIRS)
 
 
+def test_a_model_runs_over_columns_or_samples_in_their_order():
+    model = tenon.Model("subtract.onnx")
+    for source in {"a": PAIRS, "b": -PAIRS}, [(row, -row) for row in PAIRS]:
+        batcher = tenon.Batcher(source, 2, keep_last=True, shuffle=True)
+        for _ in range(2):
+            np.testing.assert_array_equal(model.run_all(batcher)["y"], 2 * PAIRS)
+    with pytest.raises(TypeError, match="Batcher"):
+        model.run_all(PAIRS)
+
+
 def test_mistakes_raise_and_nothing_is_printed(capfd):
     with pytest.raises(TypeError, match=r"takes \(a: f32\[batch, 2\].* not \(a: f64\[3, 2\].*'a'"):
         tenon.Model("subtract.onnx").run({"a": PAIRS.astype(np.float64), "b": PAIRS})
