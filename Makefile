@@ -7,6 +7,9 @@ VENV = build/venv/bin
 # CI may skip nothing, so it also installs the large peers and data.
 PYTHON_REQUIREMENTS = tests/python/requirements$(if $(CI),-peers).txt
 TEST_PACKAGES = tests $(if $(CI),data mpi)
+# CI also holds the model runtimes to ONNX Runtime's real header and to a double of Core ML.
+ONNX_HEADER = $(if $(CI),build/onnxruntime-cpp)
+RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_CHECK_COREML=$(if $(CI),ON,OFF)
 
 .NOTPARALLEL:
 .PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
@@ -30,7 +33,7 @@ bench: python-package
 	@scripts/require data
 	@scripts/require-python bench/requirements.txt
 	$(CONFIGURE) release
-	$(BUILD) release --target limits
+	$(BUILD) release --target limits semantic_search
 	$(VENV)/python bench/run.py $(SUITES) --filter "$(FILTER)"
 
 bench-gpu:
@@ -56,12 +59,17 @@ define run_preset
 	ctest --parallel $(JOBS) --preset $(1)
 endef
 
-test-c:
-	@scripts/require compiler libraries $(TEST_PACKAGES)
-	$(call run_preset,test,-DTENON_CHECK_NVRTC=$(if $(CI),ON,OFF))
+build/onnxruntime-cpp:
+	micromamba create --yes --quiet --no-deps --prefix "$(CURDIR)/$@" --channel conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
+
+test-c: $(ONNX_HEADER)
+	@scripts/require compiler libraries python $(TEST_PACKAGES) $(if $(CI),clang objc)
+	@scripts/require-python tests/model/requirements.txt
+	$(call run_preset,test,$(RUNTIME_CHECKS) -DTENON_CHECK_NVRTC=$(if $(CI),ON,OFF))
 
 test-sanitize:
-	@scripts/require compiler libraries $(TEST_PACKAGES)
+	@scripts/require compiler libraries python $(TEST_PACKAGES)
+	@scripts/require-python tests/model/requirements.txt
 	$(call run_preset,sanitize)
 
 test-minimal:
@@ -77,7 +85,8 @@ python-package:
 	@scripts/require-python $(PYTHON_REQUIREMENTS)
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/pip install --quiet --disable-pip-version-check .
 
-test-python: python-package
+test-python: all python-package
+	@scripts/require $(if $(CI),data)
 	$(VENV)/pytest
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
 
@@ -85,7 +94,7 @@ lint:
 	@scripts/require compiler libraries tests python mpi clang linters
 	@scripts/require-python tests/python/requirements.txt scripts/lint-requirements.txt
 	scripts/check-layers
-	git ls-files '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+	git ls-files '*.c' '*.h' '*.m' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy

@@ -23,6 +23,7 @@ SUITES = {
     "sweep": ["sweep"],
     "scaling": ["scaling"],
     "files": ["files"],
+    "models": ["models"],
     "gpu": ["gpu"],
 }
 

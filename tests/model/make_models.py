@@ -1,4 +1,4 @@
-"""usage: make_models.py FOLDER. Writes the small ONNX models that the tests run, and prints the library to use."""
+"""usage: make_models.py FOLDER. Writes the ONNX models that the tests run, and prints the library to use."""
 
 import sys
 from importlib.util import find_spec
@@ -20,7 +20,8 @@ MODELS = {
     "one_image": "(float[1, 1, 2, 3] image) => (float[1, 6] y) { y = Flatten(image) }",
     "scale": "(float[n, 2] x, float by) => (float[n, 2] y) { y = Mul(x, by) }",
     # Its hidden states depend on the mask as a real encoder's do: padding that leaked in would show.
-    "encoder": """(int64[batch, seq] input_ids, int64[batch, seq] attention_mask, int64[batch, seq] token_type_ids)
+    "encoder": """(int64[batch, seq] input_ids, int64[batch, seq] attention_mask,
+                   int64[batch, seq] token_type_ids)
                   => (float[batch, seq, 8] last_hidden_state) <int64[1] one = {1}, int64[1] two = {2}> {
                       ids = Add(input_ids, token_type_ids)
                       vectors = Gather(embeddings, ids)
