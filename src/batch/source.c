@@ -186,12 +186,16 @@ static numbered_batch next_batch(tn_scope *s, source_feed *self) {
                                                                 : next_as_read(s, self);
 }
 
-/* Makes again the batches before the start, whose failures were reported the first time. */
+/*
+ * Makes again the batches before the start, whose failures were reported the first time. A lack of memory may
+ * be new, and would change all that follows, so it is reported.
+ */
 static void pass_over(tn_scope *s, source_feed *self) {
     tn_mark mark = tn_scope_mark(s);
     for (int64_t *left = &self->options.start.batch; *left > 0 && !self->feed.closed;) {
         bool at_end = !next_batch(s, self).entries && scope_ok(s);
         *left = at_end ? 0 : *left - 1;
+        if (tn_error(s) == TN_ERR_MEMORY) return;
         tn_error_clear(s);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
@@ -199,7 +203,7 @@ static void pass_over(tn_scope *s, source_feed *self) {
 
 static numbered_batch source_next(tn_scope *s, feed *base) {
     pass_over(s, (source_feed *)base);
-    return next_batch(s, (source_feed *)base);
+    return scope_ok(s) ? next_batch(s, (source_feed *)base) : (numbered_batch){0};
 }
 
 static void source_restart(tn_scope *s, feed *base) {

@@ -225,6 +225,23 @@ TEST(a_huge_batch_of_an_endless_source_ends_after_a_failure) {
     tn_scope_free(tight);
 }
 
+static tn_list *one_large_sample(tn_scope *inner, void *position) {
+    int64_t index = (*(int64_t *)position)++;
+    return TN_LIST(inner,
+                   {"x", tn_full(inner, TN_I64, TN_SHAPE(index == 3 ? 20000 : 1), tn_int(inner, index))});
+}
+
+TEST(resuming_without_enough_memory_fails_rather_than_go_on_from_elsewhere) {
+    int64_t position = 0;
+    tn_scope *tight = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 1 << 16));
+    const tn_source *source = TN_OPTIONS(tn_source, .next = one_large_sample, .context = &position);
+    const tn_batcher_options *options = TN_OPTIONS(tn_batcher_options, .batch_size = 2, .pad = true,
+                                                   .shuffle = true, .shuffle_buffer = 4, .start = {0, 12});
+    assert_null(tn_batcher_next(tight, tn_batcher_from_source(tight, source, options)));
+    assert_int_equal(tn_error(tight), TN_ERR_MEMORY);
+    tn_scope_free(tight);
+}
+
 TEST(running_out_of_memory_at_any_point_releases_the_source_once) {
     tn_status status = TN_ERR_MEMORY;
     for (size_t cap = 64; status; cap += 64) {
@@ -251,4 +268,5 @@ RUN_TESTS(CASE(samples_are_stacked_though_their_buffer_is_reused),
           CASE(a_batcher_that_cannot_be_made_still_releases_its_source),
           CASE(an_endless_source_runs_in_constant_memory),
           CASE(a_huge_batch_of_an_endless_source_ends_after_a_failure),
+          CASE(resuming_without_enough_memory_fails_rather_than_go_on_from_elsewhere),
           CASE(running_out_of_memory_at_any_point_releases_the_source_once))
