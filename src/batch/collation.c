@@ -67,8 +67,15 @@ static tn_tensor *mask_for(tn_scope *s, tn_tensor *padded, const int64_t *length
     return tn_to_device(s, tn_astype(s, mask, dtype), tn_device_of(padded));
 }
 
-static tn_tensor *pad_value(tn_scope *s, tn_list *values, const char *name) {
-    return name && tn_list_find(values, name) >= 0 ? tn_list_get(s, values, name) : tn_int(s, 0);
+/* A float may be rounded. Anything else must keep its value, or the padding would pass for data. */
+static tn_tensor *pad_value(tn_scope *s, tn_list *values, const tn_signature_entry *entry) {
+    if (!entry->name || tn_list_find(values, entry->name) < 0) return tn_int(s, 0);
+    tn_tensor *value = tn_list_get(s, values, entry->name);
+    if (tn_rank(value) == 0 && tn_dtype_kind(entry->dtype) != TN_KIND_FLOAT &&
+        tn_item_float(s, tn_astype(s, value, entry->dtype)) != tn_item_float(s, value))
+        tn_fail(s, TN_ERR_DTYPE, "'%s' is %s, which cannot hold its pad value %g", entry->name,
+                tn_dtype_name(entry->dtype), tn_item_float(s, value));
+    return value;
 }
 
 static void check_pad_values(tn_scope *s, tn_list *values, tn_signature *signature) {
@@ -101,7 +108,7 @@ numbered_batch collation_stack(tn_scope *s, const collation *samples) {
         tn_tensors parts = gather(s, samples, i, pieces);
         int64_t *lengths = NULL;
         if (options->pad && entry->shape.count)
-            lengths = pad_pieces(s, pieces, parts.count, pad_value(s, options->pad_values, entry->name));
+            lengths = pad_pieces(s, pieces, parts.count, pad_value(s, options->pad_values, entry));
         tn_tensor *stacked = tn_stack(s, parts, 0);
         tn_list_append(s, batch, entry->name, stacked);
         if (options->mask && lengths && !mask) mask = mask_for(s, stacked, lengths, options->mask_dtype);
