@@ -72,6 +72,7 @@ static void prepare_inputs(tn_scope *s, const tn_model *model, tn_list *list, tn
     }
     for (size_t i = 0; i < tn_signature_count(model->inputs); i++) {
         tn_tensor *t = inputs[i];
+        if (tn_rank(t) == 0) t = tn_astype(s, t, tn_dtype_of(t)); /* a weak scalar would not keep its dtype */
         if (tn_device_of(t) != model->runner.device) t = tn_to_device(s, t, model->runner.device);
         bool needs_copy = !tn_is_contiguous(t) || (model->runner.keeps_inputs && tn_is_borrowed(t));
         inputs[i] = needs_copy ? tn_copy(s, t) : t;

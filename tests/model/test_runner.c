@@ -55,6 +55,13 @@ TEST(inputs_are_matched_by_name_or_else_by_place) {
     assert_string_equal(tn_signature_text(tn_model_outputs(model)), "y: f32[batch, 2]");
 }
 
+TEST(a_weak_scalar_has_the_dtype_of_the_signature) {
+    tn_model *model = tn_model_new(s, tn_signature_parse(s, "a: f32[], b: f16[]"),
+                                   tn_signature_parse(s, "y: f32[]"), TN_OPTIONS(tn_runner, .run = subtract));
+    tn_list *inputs = TN_LIST(s, {"a", tn_float(s, 4098)}, {"b", tn_ones(s, TN_F16, TN_SCALAR)});
+    assert_tensor(tn_list_get(s, tn_model_run(s, model, inputs), "y"), TN_F32, TN_SCALAR, VALUES(4097));
+}
+
 TEST(a_misfit_names_the_input_and_both_signatures_and_nothing_runs) {
     trace seen = {0};
     tn_model *model = subtraction(&seen);
@@ -228,6 +235,7 @@ TEST(what_is_absent_is_named) {
 }
 
 RUN_TESTS(CASE(inputs_are_matched_by_name_or_else_by_place),
+          CASE(a_weak_scalar_has_the_dtype_of_the_signature),
           CASE(a_misfit_names_the_input_and_both_signatures_and_nothing_runs),
           CASE(only_views_that_are_not_contiguous_are_copied_in_or_out), CASE(an_output_may_go_over_an_input),
           CASE(tensors_that_cannot_take_the_outputs_are_refused),
