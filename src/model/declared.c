@@ -15,15 +15,16 @@ tn_signature *model_input_signature(tn_scope *s, const tn_signature_entry *entri
 static const char *tensors_among(tn_scope *s, const tn_signature_entry *entries, size_t count) {
     tn_signature_entry *tensors = scope_scratch(s, count, sizeof *tensors);
     size_t kept = 0;
-    for (size_t i = 0; tensors && i < count; i++)
+    for (size_t i = 0; scope_ok(s) && i < count; i++)
         if (entries[i].dtype) tensors[kept++] = entries[i];
     return tn_signature_text(tn_signature_of(s, tensors, kept));
 }
 
-static const tn_signature_entry *find(const tn_signature_entry *entries, size_t count, const char *name) {
+/* `count` if there is none. */
+static size_t find(const tn_signature_entry *entries, size_t count, const char *name) {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(entries[i].name, name) == 0) return &entries[i];
-    return NULL;
+        if (strcmp(entries[i].name, name) == 0) return i;
+    return count;
 }
 
 tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entries, size_t count,
@@ -31,9 +32,9 @@ tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entr
     size_t wanted = options->output_count ? options->output_count : count;
     tn_signature_entry *chosen = scope_scratch(s, wanted, sizeof *chosen);
     for (size_t i = 0; scope_ok(s) && i < wanted; i++) {
-        const tn_signature_entry *entry =
-            options->output_count ? find(entries, count, options->outputs[i]) : &entries[i];
-        if (!entry)
+        size_t place = options->output_count ? find(entries, count, options->outputs[i]) : i;
+        const tn_signature_entry *entry = &entries[place];
+        if (options->output_count && place == count)
             tn_fail(s, TN_ERR_INDEX, "there is no output '%.200s' among (%s)", options->outputs[i],
                     tensors_among(s, entries, count));
         else if (!entry->dtype)
