@@ -9,7 +9,8 @@ typedef struct {
     PyObject *transform;
     list_form form, batch_form; /* of the samples, and of what the transform last returned */
     int64_t pulled, shard, shard_count;
-    bool started; /* whether this epoch has been asked for a batch */
+    int64_t slots; /* the samples of which only the first failure is reported */
+    bool started;  /* whether this epoch has been asked for a batch */
 } batcher_object;
 
 static PyTypeObject *batcher_type;
@@ -44,10 +45,14 @@ static tn_list *hand_over(call *c, tn_scope *s, tn_list *entries) {
 /* Like every callback, it runs with the GIL: a batcher that calls Python never gives that up. */
 static tn_list *next_sample(tn_scope *s, void *context) {
     batcher_object *self = context;
+    int64_t number = self->pulled++;
+    bool other_shard = number % self->shard_count != self->shard;
     if (is_interrupt(self->error)) {
         tn_fail(s, TN_ERR_BACKEND, "interrupted");
         return NULL;
     }
+    /* An error that is still held when a batch begins is from one that `start` passed over. */
+    if (!other_shard && number / self->shard_count % self->slots == 0) Py_CLEAR(self->error);
     call c;
     call_begin(&c);
     if (!self->iterator) self->iterator = PyObject_GetIter(self->source);
@@ -59,7 +64,6 @@ static tn_list *next_sample(tn_scope *s, void *context) {
         entries = as_list(&c, self->form == FORM_TENSOR ? call_keep(&c, PyTuple_Pack(1, sample)) : sample);
     }
     entries = hand_over(&c, s, entries);
-    bool other_shard = self->pulled++ % self->shard_count != self->shard;
     if (!PyErr_Occurred()) return entries;
     if (other_shard && PyErr_ExceptionMatches(PyExc_Exception)) {
         PyErr_Clear();
@@ -158,6 +162,7 @@ CONSTRUCTOR(
         call_raise(c, PyExc_ValueError, "shard_count must be at least 1, got %R", arg[12]);
     batcher_object *self = call_ok(c) ? (batcher_object *)PyType_GenericAlloc(batcher_type, 0) : NULL;
     if (!self) return NULL;
+    self->slots = options.shuffle || options.bucket_window ? 1 : options.batch_size;
     self->shard = options.shard;
     self->shard_count = options.shard_count;
     self->transform = arg[15] == Py_None ? NULL : Py_NewRef(arg[15]);

@@ -73,3 +73,26 @@ def test_a_transform_may_change_the_form_and_raise():
 def test_prefetch_refuses_python_code():
     with pytest.raises(ValueError, match="cannot run Python"):
         tenon.Batcher(TEXTS, prefetch=1)
+
+
+class Faulty:
+    """The numbers up to 12, of which 1 and 5 raise."""
+
+    def __init__(self):
+        self.numbers = iter(range(12))
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        number = next(self.numbers)
+        if number in (1, 5):
+            raise KeyError(number)
+        return number
+
+
+@pytest.mark.parametrize("options", [{"start": (0, 2)}, {"start": (0, 3), "bucket_window": 2}])
+def test_a_resumed_batcher_raises_no_error_from_before_its_start(options):
+    with pytest.raises(KeyError) as raised:
+        next(tenon.Batcher(Faulty(), 2, **options))
+    assert raised.value.args == (5,)
