@@ -5,11 +5,13 @@
 #include "model/onnx_library.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* Shared by the model and by each output, whose memory is the session's. */
 typedef struct {
     handle handle;
     onnx_api api;
+    pid_t process; /* in which the session's threads run */
     OrtEnv *environment;
     OrtSession *session;
     OrtMemoryInfo *host_memory;
@@ -20,9 +22,12 @@ typedef struct {
 
 static void session_destroy(void *object) {
     onnx_session *self = object;
-    if (self->session) self->api.ReleaseSession(self->session);
-    if (self->host_memory) self->api.ReleaseMemoryInfo(self->host_memory);
-    if (self->environment) self->api.ReleaseEnv(self->environment);
+    /* A forked child would wait for ever for the threads that it left behind. */
+    if (self->process == getpid()) {
+        if (self->session) self->api.ReleaseSession(self->session);
+        if (self->host_memory) self->api.ReleaseMemoryInfo(self->host_memory);
+        if (self->environment) self->api.ReleaseEnv(self->environment);
+    }
     tn_release(self->inputs);
     tn_release(self->outputs);
     memory_free((void *)self->names);
@@ -222,6 +227,7 @@ static void read_signatures(tn_scope *s, onnx_session *self, const tn_model_opti
 static bool start_session(tn_scope *s, onnx_session *self, const char *path, int threads) {
     const onnx_api *api = &self->api;
     OrtSessionOptions *options;
+    self->process = getpid();
     if (!onnx_check(s, api, api->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "tenon", &self->environment)) ||
         !onnx_check(s, api, api->DisableTelemetryEvents(self->environment)) ||
         !onnx_check(s, api,

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static tn_model *open_model(const char *path) {
     return tn_model_open(s, path, NULL);
@@ -160,9 +162,24 @@ TEST(running_out_of_memory_at_any_step_leaks_nothing) {
     assert_int_equal(status, TN_OK);
 }
 
+TEST(a_forked_child_can_free_a_model) {
+    tn_mark mark = tn_scope_mark(s);
+    tn_model *model = tn_model_open(s, "subtract.onnx", TN_OPTIONS(tn_model_options, .threads = 2));
+    assert_difference(tn_list_at(s, tn_model_run(s, model, operands(CONTIGUOUS)), 0));
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60); /* makes a failure of a hang */
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        _exit(0);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 RUN_TESTS(CASE(any_layout_goes_in_and_comes_out), CASE(every_dtype_crosses),
           CASE(nothing_is_copied_and_outputs_outlive_the_model),
           CASE(what_the_runtime_would_let_pass_is_refused),
           CASE(outputs_share_memory_with_neither_inputs_nor_weights), CASE(what_is_no_tensor_can_be_left_out),
           CASE(the_runtimes_errors_are_passed_on), CASE(several_threads_may_run_one_session),
-          CASE(running_out_of_memory_at_any_step_leaks_nothing))
+          CASE(a_forked_child_can_free_a_model), CASE(running_out_of_memory_at_any_step_leaks_nothing))
