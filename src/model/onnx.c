@@ -115,14 +115,28 @@ static void run_once(tn_scope *s, onnx_session *self, tn_tensor *const *inputs, 
         if (values[i]) self->api.ReleaseValue(values[i]);
 }
 
+/* For a small output of a known shape, a tensor to write into costs less than asking about the runtime's. */
+static tn_tensor *room_for(tn_scope *s, const tn_signature_entry *entry) {
+    enum { SMALL = 4096 };
+    int64_t count = 1;
+    for (size_t axis = 0; axis < entry->shape.count; axis++) {
+        if (entry->shape.values[axis] <= 0) return NULL;
+        count *= entry->shape.values[axis];
+    }
+    return entry->shape.count && count <= SMALL ? tn_empty(s, entry->dtype, entry->shape) : NULL;
+}
+
 static void run(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor **outputs) {
     onnx_session *self = context;
     size_t count = tn_signature_count(self->outputs);
     bool offered = false;
     for (size_t i = 0; i < count; i++) {
+        const tn_signature_entry *entry = tn_signature_at(self->outputs, i);
         /* It would not write a tensor offered for an output that is one of the inputs. */
-        if (outputs[i] && tn_signature_find(self->inputs, tn_signature_at(self->outputs, i)->name) >= 0)
+        if (tn_signature_find(self->inputs, entry->name) >= 0)
             outputs[i] = NULL;
+        else if (!outputs[i])
+            outputs[i] = room_for(s, entry);
         offered |= outputs[i] != NULL;
     }
     run_once(s, self, inputs, outputs);

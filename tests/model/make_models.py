@@ -17,6 +17,7 @@ MODELS = {
     "through": """(float[n] x) => (float[n] x, float[n] same, float[2] fixed) <float[2] fixed = {7, 8}>
                   { same = Identity(x) }""",
     "lookup": """(int64[n] ids) => (float[n] y) <float[3] table = {10, 20, 30}> { y = Gather(table, ids) }""",
+    "mistaken": "(float[n] x) => (float[2] y) { y = Neg(x) }",
     "one_image": "(float[1, 1, 2, 3] image) => (float[1, 6] y) { y = Flatten(image) }",
     "scale": "(float[n, 2] x, float by) => (float[n, 2] y) { y = Mul(x, by) }",
     # Its hidden states depend on the mask as a real encoder's do: padding that leaked in would show.

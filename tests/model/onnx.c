@@ -76,6 +76,14 @@ TEST(what_the_runtime_would_let_pass_is_refused) {
                  TN_ERR_SHAPE, "gave (y: f32[2, 2]), not (y: f32[3, 2])");
 }
 
+TEST(the_declared_shape_of_an_output_is_only_a_hint) {
+    tn_model *model = open_model("mistaken.onnx");
+    for (int64_t length = 0; length < 4; length++) {
+        tn_tensor *x = random_tensor(TN_F32, TN_SHAPE(length), 1, 2);
+        assert_same(first_output(model, x), tn_negative(s, x));
+    }
+}
+
 TEST(outputs_share_memory_with_neither_inputs_nor_weights) {
     tn_model *model = open_model("through.onnx");
     tn_list *inputs = TN_LIST(s, {"x", VECTOR(TN_F32, 1, 2)}), *outputs = tn_model_run(s, model, inputs);
@@ -180,6 +188,7 @@ TEST(a_forked_child_can_free_a_model) {
 RUN_TESTS(CASE(any_layout_goes_in_and_comes_out), CASE(every_dtype_crosses),
           CASE(nothing_is_copied_and_outputs_outlive_the_model),
           CASE(what_the_runtime_would_let_pass_is_refused),
+          CASE(the_declared_shape_of_an_output_is_only_a_hint),
           CASE(outputs_share_memory_with_neither_inputs_nor_weights), CASE(what_is_no_tensor_can_be_left_out),
           CASE(the_runtimes_errors_are_passed_on), CASE(several_threads_may_run_one_session),
           CASE(a_forked_child_can_free_a_model), CASE(running_out_of_memory_at_any_step_leaks_nothing))
