@@ -147,7 +147,7 @@ def check_search(encoder, tokens, compared):
     np.savez("tokens.npz", **tokens)
     report = program("examples/semantic_search", encoder, "tokens.npz", "embeddings.npy")
     ours = np.load("embeddings.npy")
-    session = texts["open_session"](encoder, tenon.threads())
+    session = texts["open_session"](encoder, 1)  # more would spin, and crawl on a busy machine
     theirs = texts["embed_in_order"](session, {name: column[compared] for name, column in tokens.items()})
     np.testing.assert_allclose(ours[compared], theirs, rtol=0, atol=1e-4)
     assert float(re.match(r"padding: (.*)%", report)[1]) < 10
