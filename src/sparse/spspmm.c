@@ -65,6 +65,17 @@ static SPECIALISED int64_t column_of(const csr_view *m, int64_t k) {
     return index_get(m->columns, k, m->wide);
 }
 
+/* Asks for the row of `b` that a later entry of `a` will meet, and for where the one after that starts. */
+static SPECIALISED void fetch_row(const csr_view *a, const csr_view *b, int64_t i, const char *values,
+                                  int64_t size) {
+    enum { AHEAD = 8 };
+    if (i + 2L * AHEAD >= a->count) return;
+    int64_t index_size = b->wide ? 8 : 4, start = start_of(b, column_of(a, i + AHEAD));
+    __builtin_prefetch((const char *)b->pointers + column_of(a, i + 2L * AHEAD) * index_size);
+    __builtin_prefetch((const char *)b->columns + start * index_size);
+    if (values) __builtin_prefetch(values + start * size);
+}
+
 static void *scratch_of(const product *p, int worker) {
     return p->scratch + worker * p->scratch_bytes;
 }
@@ -77,6 +88,7 @@ static void count_task(void *context, int64_t begin, int64_t end, int worker) {
         int64_t count = 0;
         for (int64_t i = start_of(&a, row); i < start_of(&a, row + 1); i++) {
             int64_t inner = column_of(&a, i);
+            fetch_row(&a, &b, i, NULL, 0);
             for (int64_t j = start_of(&b, inner), stop = start_of(&b, inner + 1); j < stop; j++) {
                 int64_t column = column_of(&b, j);
                 count += seen_in[column] != row + 1;
@@ -96,6 +108,7 @@ static void count_task(void *context, int64_t begin, int64_t end, int worker) {
         for (int64_t row = begin; row < end; row++) {                                                \
             for (int64_t i = start_of(&p.a, row); i < start_of(&p.a, row + 1); i++) {                \
                 T weight = ((const T *)p.a_values)[i];                                               \
+                fetch_row(&p.a, &p.b, i, p.b_values, sizeof(T));                                     \
                 int64_t inner = column_of(&p.a, i), stop = start_of(&p.b, inner + 1);                \
                 for (int64_t j = start_of(&p.b, inner); j < stop; j++) {                             \
                     int64_t bit = column_of(&p.b, j);                                                \

@@ -9,6 +9,8 @@ static ALWAYS_INLINE void OWN(spmv)(const spmm_job *job, csr_view a, int64_t beg
     for (int64_t row = begin, k = index_get(a.pointers, begin, a.wide); row < end; row++) {
         int64_t stop = index_get(a.pointers, row + 1, a.wide);
         T sums[4] = {0};
+        __builtin_prefetch((const char *)a.columns + (k + 256) * (a.wide ? 8 : 4));
+        __builtin_prefetch(values + k + 256);
         for (; k + 4 <= stop; k += 4) {
             UNROLL for (int i = 0; i < 4; i++) {
                 sums[i] += values[csr_entry(&a, k + i)] * x[index_get(a.columns, k + i, a.wide)];
