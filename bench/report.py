@@ -54,7 +54,7 @@ def heading(cells: Sequence[str]) -> str:
 def row(result: Result, bandwidth: float, peak: float) -> str:
     share = (result.operations / peak if result.operations else result.moved / bandwidth) / result.seconds
     target = (
-        f"{result.target:g}" + (" **missed**" if result.ratio < result.target else "")
+        f"{result.target:.3g}" + (" **missed**" if result.ratio < result.target else "")
         if result.target
         else ""
     )

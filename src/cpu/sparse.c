@@ -49,7 +49,7 @@ typedef struct {
     int64_t lanes;
 } fold_job;
 
-enum { FOLD_AHEAD = 24 };
+enum { FOLD_AHEAD = 96 };
 
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))
@@ -65,7 +65,7 @@ enum { FOLD_AHEAD = 24 };
         for (int64_t row = begin; row < end; row++, start = stop) {                                 \
             stop = index_get(a.pointers, row + 1, a.wide);                                          \
             if (start + FOLD_AHEAD < a.count)                                                       \
-                __builtin_prefetch(values + csr_entry(&a, start + FOLD_AHEAD) * lanes);             \
+                __builtin_prefetch(values + csr_entry(&a, start + FOLD_AHEAD) * lanes, 0, 2);       \
             for (int64_t lane = 0; lane < lanes; lane++) {                                          \
                 Total total = start < stop ? values[csr_entry(&a, start) * lanes + lane] : 0, next; \
                 for (int64_t k = start + 1; k < stop; k++)                                          \

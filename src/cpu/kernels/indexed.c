@@ -4,7 +4,7 @@
 #include "base/arithmetic.h"
 #include "cpu/kernels/vector.h"
 
-enum { LINE = 64, BYTES_AHEAD = 2048, MOST_ROWS_AHEAD = 16, SHORT_ROW_BYTES = 32 };
+enum { LINE = 64, BYTES_AHEAD = 2048, MOST_ROWS_AHEAD = 16, ELEMENTS_AHEAD = 96, SHORT_ROW_BYTES = 32 };
 
 /* `wrap` is what a negative index has added: nothing if the dtype is unsigned, so that 2^64 - 1 is not -1. */
 #define LOCATE(T, wrap)                                                                             \
@@ -61,16 +61,19 @@ static void gather_runs(const indexed_block *b, int64_t size) {
 }
 
 /* The block is copied so that no store can be thought to change it. */
-#define GATHER(T)                                                                       \
-    static void gather_##T(const indexed_block *given) {                                \
-        const indexed_block b = *given;                                                 \
-        if (has_runs(&b, sizeof(T), sizeof(T))) {                                       \
-            gather_runs(given, sizeof(T));                                              \
-            return;                                                                     \
-        }                                                                               \
-        for (int64_t row = 0; row < b.rows; row++)                                      \
-            for (int64_t i = 0; i < b.columns; i++)                                     \
-                *(T *)at(b.values, row, i) = *(const T *)paired(&b, row, i, sizeof(T)); \
+#define GATHER(T)                                                                             \
+    static void gather_##T(const indexed_block *given) {                                      \
+        const indexed_block b = *given;                                                       \
+        if (has_runs(&b, sizeof(T), sizeof(T))) {                                             \
+            gather_runs(given, sizeof(T));                                                    \
+            return;                                                                           \
+        }                                                                                     \
+        for (int64_t row = 0; row < b.rows; row++)                                            \
+            for (int64_t i = 0; i < b.columns; i++) {                                         \
+                if (i + ELEMENTS_AHEAD < b.columns)                                           \
+                    __builtin_prefetch(paired(&b, row, i + ELEMENTS_AHEAD, sizeof(T)), 0, 2); \
+                *(T *)at(b.values, row, i) = *(const T *)paired(&b, row, i, sizeof(T));       \
+            }                                                                                 \
     }
 
 GATHER(uint8_t)
