@@ -7,7 +7,7 @@ foreach(name kernels table)
 endforeach()
 
 find_program(TENON_HOST_CXX NAMES c++ g++ clang++)
-if(NOT TENON_HOST_CXX OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING OR TENON_SANITIZE MATCHES "thread")
+if(TENON_TEST_CORE_ONLY OR NOT TENON_HOST_CXX OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING OR TENON_SANITIZE MATCHES "thread")
   return()
 endif()
 
@@ -39,9 +39,9 @@ string(JOIN " " kernel_compiler ${TENON_HOST_CXX} -x c++ -std=c++17 -w -pipe -sh
        -I${PROJECT_SOURCE_DIR}/src -include ${CMAKE_CURRENT_LIST_DIR}/double/device.h)
 target_compile_definitions(double_driver PRIVATE KERNEL_COMPILER="${kernel_compiler}")
 
-# The table compiles hundreds of kernels, so only the full, unsanitized build runs it.
+# The table compiles hundreds of kernels, so only the unsanitized build runs it.
 set(on_doubles kernels)
-if(NOT TENON_SANITIZE AND NOT TENON_TEST_CORE_ONLY)
+if(NOT TENON_SANITIZE)
   list(APPEND on_doubles table)
 endif()
 foreach(name IN LISTS on_doubles)
