@@ -1,6 +1,7 @@
 /* ONNX Runtime, on the models of make_models.py, which are in the working folder. */
 #include "support/testing.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,6 +60,20 @@ TEST(nothing_is_copied_and_outputs_outlive_the_model) {
     tn_scope_free(small);
     assert_same(y, tn_negative(s, a));
     assert_same(target, y);
+}
+
+TEST(the_runtime_works_at_the_tensors_own_addresses) {
+    tn_model *model = tn_model_open(s, "subtract.onnx", TN_OPTIONS(tn_model_options, .library = ONNX_SPY));
+    void **seen = dlsym(dlopen(ONNX_SPY, RTLD_NOW), "spied_addresses");
+    tn_list *inputs = operands(CONTIGUOUS);
+    tn_tensor *y = tn_list_at(s, tn_model_run(s, model, inputs), 0),
+              *target = tn_zeros(s, TN_F32, TN_SHAPE(2, 2));
+    assert_difference(y);
+    assert_ptr_equal(seen[0], tn_data(s, tn_list_get(s, inputs, "a"), TN_F32));
+    assert_ptr_equal(seen[1], tn_data(s, tn_list_get(s, inputs, "b"), TN_F32));
+    assert_ptr_equal(seen[2], tn_data(s, y, TN_F32));
+    tn_model_run_into(s, model, inputs, TN_LIST(s, {"y", target}));
+    assert_ptr_equal(seen[2], tn_data(s, target, TN_F32));
 }
 
 TEST(what_the_runtime_would_let_pass_is_refused) {
@@ -187,6 +202,7 @@ TEST(a_forked_child_can_free_a_model) {
 
 RUN_TESTS(CASE(any_layout_goes_in_and_comes_out), CASE(every_dtype_crosses),
           CASE(nothing_is_copied_and_outputs_outlive_the_model),
+          CASE(the_runtime_works_at_the_tensors_own_addresses),
           CASE(what_the_runtime_would_let_pass_is_refused),
           CASE(the_declared_shape_of_an_output_is_only_a_hint),
           CASE(outputs_share_memory_with_neither_inputs_nor_weights), CASE(what_is_no_tensor_can_be_left_out),

@@ -6,7 +6,11 @@ option(TENON_CHECK_COREML "Run the Core ML part against a double, which needs Cl
 
 if(NOT TENON_TEST_CORE_ONLY)
   add_executable(test_model_onnx ${here}/onnx.c)
-  target_link_libraries(test_model_onnx PRIVATE tenon_testing)
+  target_link_libraries(test_model_onnx PRIVATE tenon_testing ${CMAKE_DL_LIBS})
+  add_library(onnx_spy MODULE ${here}/onnx_spy.c)
+  target_link_libraries(onnx_spy PRIVATE tenon_internal)
+  add_dependencies(test_model_onnx onnx_spy)
+  target_compile_definitions(test_model_onnx PRIVATE ONNX_SPY="$<TARGET_FILE:onnx_spy>")
   add_test(NAME model/onnx COMMAND ${here}/with_models.sh ${TENON_TEST_PYTHON} $<TARGET_FILE:test_model_onnx>)
   set_tests_properties(model/onnx PROPERTIES SKIP_RETURN_CODE 77)
 endif()
