@@ -49,8 +49,7 @@ static void scan(tn_scope *s, tn_tensor *out, const tn_tensor *x, int axis, redu
 }
 
 static void softmax(tn_scope *s, tn_tensor *out, const tn_tensor *x, bool logarithm) {
-    int64_t length = x->shape[x->rank - 1], lanes = x->count / length;
-    int64_t team = larger(team_for(length / 4), smaller(team_for(length), WARP));
+    int64_t length = x->shape[x->rank - 1], lanes = x->count / length, team = team_for(length);
     launch(s, (kernel_name){"softmax", x->dtype, 0, logarithm}, lanes * team,
            ARGUMENTS(AT(out->data), AT(x->data), INTEGER(lanes), INTEGER(length), INTEGER(team)));
 }

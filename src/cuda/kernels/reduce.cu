@@ -7,20 +7,11 @@ KERNEL(const arguments args, int64_t results, int64_t items, int64_t parts, int6
     char *first[OPERANDS], *at[OPERANDS];
     locate<0, KEPT_RANK>(args, result < results ? (COUNT)result : 0, args.bases, first);
     const COUNT end = result < results ? (COUNT)items : 0, step = (COUNT)(parts * size);
-    auto value_of = [&](COUNT item) {
+#pragma unroll 4
+    for (COUNT item = (COUNT)(part * size + t.member); item < end; item += step) {
         locate<KEPT_RANK, RANK>(args, item, first, at);
-        return evaluate(args, at);
-    };
-    /* It takes many loads in flight to keep memory busy. */
-    const int AT_ONCE = 8;
-    COUNT item = (COUNT)(part * size + t.member);
-    for (; item + (AT_ONCE - 1) * step < end; item += AT_ONCE * step) {
-#pragma unroll
-        for (int i = 0; i < AT_ONCE; i++)
-            total = combine<REDUCTION>(total, value_of(item + i * step));
+        total = combine<REDUCTION>(total, evaluate(args, at));
     }
-    for (; item < end; item += step)
-        total = combine<REDUCTION>(total, value_of(item));
     total = t.reduce<REDUCTION>(total);
     if (t.member == 0 && result < results) ((Total *)first[OPERANDS - 1])[part * results] = total;
 }
