@@ -1,5 +1,9 @@
 /* Each GPU kernel against the CPU, over the dtypes, sizes and layouts that choose between its paths. */
+#include "backend/operations.h"
 #include "cuda/gpu.h"
+
+#include <stdio.h>
+#include <string.h>
 
 static tn_tensor *floats(tn_ints shape) {
     return random_tensor(TN_F32, shape, -2, 2);
@@ -30,6 +34,45 @@ TEST(exact_formulas_give_the_same_bits_in_every_dtype) {
                       b, 0);
         if (tn_dtype_kind(dtype) != TN_KIND_FLOAT)
             assert_agrees(eval("(x << y) ^ (x >> y) | ~x & x**3", x, y), a, b, 0);
+    }
+}
+
+static tn_tensor *gradient_of(const char *text, tn_tensor *x, tn_tensor *y, size_t by) {
+    tn_list *variables = tn_variables(s, TN_LIST(s, {"x", x}, {"y", y}));
+    tn_tensor *total = tn_sum(s, tn_eval(s, text, variables), TN_ALL_AXES, TN_DROP_AXES);
+    return tn_list_at(s, tn_grad(s, total, variables, NULL), by);
+}
+
+static void check_formula(const char *text, tn_dtype dtype) {
+    double low = dtype == TN_F64 ? 0.1 : dtype != TN_BOOL, high = dtype == TN_F64 ? 0.9 : 2 + 4 * low;
+    tn_tensor *a = random_tensor(dtype, TN_SHAPE(20), low, high),
+              *b = random_tensor(dtype, TN_SHAPE(20), low, high);
+    assert_agrees(eval(text, x, y), a, b, 1e-12);
+    for (size_t by = 0; by < 2 && dtype == TN_F64; by++)
+        assert_agrees(gradient_of(text, x, y, by), a, b, 1e-12);
+}
+
+/* The table covers f32. A formula's text can compile for one type and not another, so here are the other
+ * sorts. */
+TEST(every_formula_compiles_and_agrees_in_other_dtypes) {
+#define FACTS(name, operands, takes, gives) {#name, operands, TAKES_##takes, GIVES_##gives},
+    static const operation_facts all[] = {ELEMENTWISE_OPERATIONS(FACTS)};
+    const tn_dtype dtypes[] = {TN_F64, TN_I64, TN_U8, TN_BOOL};
+    enum { TO_A_KERNEL = 12 };
+    for (size_t d = 0; d < LENGTH(dtypes); d++) {
+        char text[1000] = "f64(x)";
+        for (size_t op = 0, terms = 0; op < LENGTH(all); op++) {
+            const operation_facts *f = &all[op];
+            if (!(f->takes >> tn_dtype_kind(dtypes[d]) & 1) ||
+                (f->gives == GIVES_REAL && dtypes[d] != TN_F64))
+                continue;
+            const char *operands = f->operands == 2 ? "x, y" : strcmp(f->name, "acosh") == 0 ? "x + 1" : "x";
+            snprintf(text + strlen(text), sizeof text - strlen(text), " + f64(%s(%s))", f->name, operands);
+            if (++terms % TO_A_KERNEL) continue;
+            check_formula(text, dtypes[d]);
+            text[strlen("f64(x)")] = '\0';
+        }
+        check_formula(text, dtypes[d]);
     }
 }
 
@@ -211,6 +254,7 @@ TEST(counts_may_pass_32_bits_on_a_real_gpu) {
 }
 
 RUN_TESTS(CASE(casts_give_the_same_bits), CASE(exact_formulas_give_the_same_bits_in_every_dtype),
+          CASE(every_formula_compiles_and_agrees_in_other_dtypes),
           CASE(maps_take_wide_loads_tails_and_any_alignment), CASE(reductions_of_every_outline),
           CASE(lanes_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
           CASE(random_streams_are_those_of_the_cpu), CASE(sparse_products_small_and_large),
