@@ -26,11 +26,6 @@ typedef struct {
     bool add;
 } piece;
 
-static block moved(block b, int64_t rows, int64_t columns) {
-    b.data += rows * b.row_stride + columns * b.column_stride;
-    return b;
-}
-
 /* Returns the first panel. */
 static block pack_panels(const matmul_job *job, const piece *slice, char *room) {
     const matmul_plan *plan = &job->plan;
@@ -40,7 +35,7 @@ static block pack_panels(const matmul_job *job, const piece *slice, char *room) 
     for (int64_t panel = whole; panel * plan->panel < slice->columns; panel++) {
         int64_t column = panel * plan->panel, width = smaller(plan->panel, slice->columns - column);
         for (int64_t k = 0; k < slice->depth; k += TRANSPOSED_ROWS)
-            job->copy(moved(first, panel * slice->depth + k, 0), moved(slice->b, k, column),
+            job->copy(block_from(first, panel * slice->depth + k, 0), block_from(slice->b, k, column),
                       smaller(TRANSPOSED_ROWS, slice->depth - k), width);
     }
     return first;
@@ -76,7 +71,7 @@ static void multiply_by_tiles(const matmul_job *job, const piece *slice, char *r
     int64_t group = plan->pack_a ? MATMUL_PACKED_ROWS : slice->rows;
     for (int64_t first = 0; first < slice->rows; first += group) {
         int64_t rows = smaller(group, slice->rows - first);
-        block a = moved(slice->a, first, 0);
+        block a = block_from(slice->a, first, 0);
         if (plan->pack_a) {
             block packed = {room, plan->a_bytes / MATMUL_PACKED_ROWS, plan->size};
             job->copy(packed, a, rows, slice->depth);
@@ -84,7 +79,12 @@ static void multiply_by_tiles(const matmul_job *job, const piece *slice, char *r
         }
         for (int64_t row = 0, count; row < rows; row += count) {
             count = strip_rows(rows - row);
-            tile t = {moved(slice->out, first + row, 0), moved(a, row, 0), b, slice->depth, 0, slice->add};
+            tile t = {block_from(slice->out, first + row, 0),
+                      block_from(a, row, 0),
+                      b,
+                      slice->depth,
+                      0,
+                      slice->add};
             multiply_strip(plan, job->set->tiles[count - 1], &t, slice->columns, panel_step);
         }
     }
@@ -95,15 +95,13 @@ static void multiply_by_dots(const matmul_job *job, const piece *slice, char *ro
     block b = slice->b;
     if (plan->pack_b) {
         b = (block){room, plan->size, plan->b_bytes / plan->n};
-        job->copy((block){room, b.column_stride, b.row_stride},
-                  (block){slice->b.data, slice->b.column_stride, slice->b.row_stride}, slice->columns,
-                  slice->depth);
+        job->copy(block_turned(b), block_turned(slice->b), slice->columns, slice->depth);
     }
     for (int64_t row = 0; row < slice->rows;) {
         bool many = row + DOT_ROWS <= slice->rows;
         for (int64_t column = 0; column < slice->columns; column++)
-            job->set->dots[many](&(tile){moved(slice->out, row, column), moved(slice->a, row, 0),
-                                         moved(b, 0, column), slice->depth, 0, slice->add});
+            job->set->dots[many](&(tile){block_from(slice->out, row, column), block_from(slice->a, row, 0),
+                                         block_from(b, 0, column), slice->depth, 0, slice->add});
         row += many ? DOT_ROWS : 1;
     }
 }
@@ -125,9 +123,9 @@ static int64_t narrow(const matmul_job *job, int64_t task, piece *p) {
     p->rows = cut_at(plan->m, TILE_ROWS, plan->row_pieces, i + 1) - row;
     p->columns = cut_at(plan->n, plan->lanes, plan->column_pieces, j + 1) - column;
     p->depth = smaller(plan->part_depth, plan->k - k);
-    p->a = moved(p->a, row, k);
-    p->b = moved(p->b, k, column);
-    p->out = moved(p->out, row, column);
+    p->a = block_from(p->a, row, k);
+    p->b = block_from(p->b, k, column);
+    p->out = block_from(p->out, row, column);
     p->out.data += part * job->partial_step;
     return matrix / plan->parts;
 }
@@ -144,8 +142,8 @@ static void run_tasks(void *context, int64_t begin, int64_t end, int worker) {
         p.b.data += (plan->transposed ? offsets.a : offsets.b) * plan->size;
         p.out.data += offsets.out * plan->size;
         for (int64_t k = 0; k < p.depth; k += plan->depth) {
-            piece slice = {moved(p.a, 0, k),
-                           moved(p.b, k, 0),
+            piece slice = {block_from(p.a, 0, k),
+                           block_from(p.b, k, 0),
                            p.out,
                            p.rows,
                            p.columns,

@@ -20,16 +20,12 @@ static block in_bytes(product_matrix matrix, int64_t size) {
     return (block){matrix.data, matrix.row_stride * size, matrix.column_stride * size};
 }
 
-static block transposed(block b) {
-    return (block){b.data, b.column_stride, b.row_stride};
-}
-
 static void transpose(matmul_plan *plan) {
     block a = plan->a;
     int64_t m = plan->m;
-    plan->a = transposed(plan->b);
-    plan->b = transposed(a);
-    plan->out = transposed(plan->out);
+    plan->a = block_turned(plan->b);
+    plan->b = block_turned(a);
+    plan->out = block_turned(plan->out);
     plan->m = plan->n;
     plan->n = m;
     plan->transposed = true;

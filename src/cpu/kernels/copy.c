@@ -30,14 +30,6 @@ TRANSPOSE(uint16_t, (0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
 TRANSPOSE(uint32_t, (0, 4, 1, 5), (2, 6, 3, 7))
 TRANSPOSE(uint64_t, (0, 2), (1, 3))
 
-static block turned(block b) {
-    return (block){b.data, b.column_stride, b.row_stride};
-}
-
-static block from_corner(block b, int64_t row, int64_t column) {
-    return (block){b.data + row * b.row_stride + column * b.column_stride, b.row_stride, b.column_stride};
-}
-
 /* Steps of 0, -1 and 2 are common enough to be given loops that vectorise. */
 #define COPY(T)                                                                                           \
     static void copy_row_##T(T *to, int64_t to_step, const T *from, int64_t from_step, int64_t count) {   \
@@ -57,7 +49,7 @@ static block from_corner(block b, int64_t row, int64_t column) {
     }                                                                                                     \
     static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                      \
         if (columns < SHORT_ROW && rows > columns) {                                                      \
-            copy_rows_##T(turned(to), turned(from), columns, rows);                                       \
+            copy_rows_##T(block_turned(to), block_turned(from), columns, rows);                           \
             return;                                                                                       \
         }                                                                                                 \
         for (int64_t row = 0; row < rows; row++)                                                          \
@@ -76,8 +68,8 @@ static block from_corner(block b, int64_t row, int64_t column) {
         for (int64_t j = 0; j < columns; j += side)                                                       \
             for (int64_t i = 0, column = j + side > columns ? columns - side : j; i < rows; i += side) {  \
                 int64_t row = i + side > rows ? rows - side : i;                                          \
-                transpose_##T(from_corner(to, row, column).data, to.row_stride,                           \
-                              from_corner(from, row, column).data, from.column_stride);                   \
+                transpose_##T(block_at(to, row, column), to.row_stride, block_at(from, row, column),      \
+                              from.column_stride);                                                        \
             }                                                                                             \
     }
 

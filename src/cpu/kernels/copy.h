@@ -11,6 +11,19 @@ typedef struct {
     int64_t row_stride, column_stride; /* in bytes */
 } block;
 
+static inline char *block_at(block b, int64_t row, int64_t column) {
+    return b.data + row * b.row_stride + column * b.column_stride;
+}
+
+/* The part of a block that has this element as its first. */
+static inline block block_from(block b, int64_t row, int64_t column) {
+    return (block){block_at(b, row, column), b.row_stride, b.column_stride};
+}
+
+static inline block block_turned(block b) {
+    return (block){b.data, b.column_stride, b.row_stride};
+}
+
 typedef void copy_kernel(block to, block from, int64_t rows, int64_t columns);
 
 struct copy_kernels {

@@ -29,16 +29,12 @@ LOCATE(uint16_t, 0)
 LOCATE(uint32_t, 0)
 LOCATE(uint64_t, 0)
 
-static ALWAYS_INLINE char *at(block b, int64_t row, int64_t column) {
-    return b.data + row * b.row_stride + column * b.column_stride;
-}
-
 static ALWAYS_INLINE int64_t offset_at(const indexed_block *b, int64_t row, int64_t column) {
-    return *(const int64_t *)at(b->offsets, row, column);
+    return *(const int64_t *)block_at(b->offsets, row, column);
 }
 
 static ALWAYS_INLINE char *paired(const indexed_block *b, int64_t row, int64_t column, int64_t size) {
-    return at(b->origin, row, column) + offset_at(b, row, column) * size;
+    return block_at(b->origin, row, column) + offset_at(b, row, column) * size;
 }
 
 /* Whether each row is contiguous on both sides, and long enough to be worth moving as one. */
@@ -56,7 +52,7 @@ static void gather_runs(const indexed_block *b, int64_t size) {
             for (int64_t line = 0; line < smaller(bytes, BYTES_AHEAD); line += LINE)
                 __builtin_prefetch(coming + line);
         }
-        if (row >= 0) memcpy(at(b->values, row, 0), paired(b, row, 0, size), (size_t)bytes);
+        if (row >= 0) memcpy(block_at(b->values, row, 0), paired(b, row, 0, size), (size_t)bytes);
     }
 }
 
@@ -72,7 +68,7 @@ static void gather_runs(const indexed_block *b, int64_t size) {
             for (int64_t i = 0; i < b.columns; i++) {                                         \
                 if (i + ELEMENTS_AHEAD < b.columns)                                           \
                     __builtin_prefetch(paired(&b, row, i + ELEMENTS_AHEAD, sizeof(T)), 0, 2); \
-                *(T *)at(b.values, row, i) = *(const T *)paired(&b, row, i, sizeof(T));       \
+                *(T *)block_at(b.values, row, i) = *(const T *)paired(&b, row, i, sizeof(T)); \
             }                                                                                 \
     }
 
@@ -93,11 +89,11 @@ static ALWAYS_INLINE bool is_ours(const indexed_block *b, int64_t row) {
         for (int64_t row = 0; row < b.rows; row++) {                                                    \
             if (!is_ours(&b, row)) continue;                                                            \
             if (has_runs(&b, sizeof(To), sizeof(From))) {                                               \
-                char *to = paired(&b, row, 0, sizeof(To)), *from = at(b.values, row, 0);                \
+                char *to = paired(&b, row, 0, sizeof(To)), *from = block_at(b.values, row, 0);          \
                 VECTORISE for (int64_t i = 0; i < b.columns; i++)((To *)to)[i] update((From *)from)[i]; \
             } else {                                                                                    \
                 for (int64_t i = 0; i < b.columns; i++)                                                 \
-                    *(To *)paired(&b, row, i, sizeof(To)) update *(From *)at(b.values, row, i);         \
+                    *(To *)paired(&b, row, i, sizeof(To)) update *(From *)block_at(b.values, row, i);   \
             }                                                                                           \
         }                                                                                               \
     }

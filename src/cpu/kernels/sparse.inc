@@ -28,7 +28,7 @@ static ALWAYS_INLINE int64_t OWN(panel)(const spmm_job *job, int64_t begin, int6
     const csr_view a = job->a;
     const T *values = job->values, *x = (const T *)job->x + first;
     int64_t width = job->width, columns = smaller(width - first, (int64_t)vectors * LANES(T));
-    int last = vectors - 1, last_bytes = (int)(columns * (int64_t)sizeof(T)) - last * VECTOR_BYTES;
+    int last = vectors - 1, last_lanes = (int)columns - last * LANES(T);
     for (int64_t row = begin, k = index_get(a.pointers, begin, a.wide); row < end; row++) {
         VECTOR sums[8];
         UNROLL for (int i = 0; i < vectors; i++) sums[i] = (VECTOR){0};
@@ -41,11 +41,11 @@ static ALWAYS_INLINE int64_t OWN(panel)(const spmm_job *job, int64_t begin, int6
             UNROLL for (int i = 0; i < last; i++, from += LANES(T)) {
                 sums[i] = OWN(muladd)(weight, OWN(load)(from), sums[i]);
             }
-            sums[last] = OWN(muladd)(weight, (VECTOR)load_start(from, last_bytes), sums[last]);
+            sums[last] = OWN(muladd)(weight, OWN(load_first)(from, last_lanes), sums[last]);
         }
         T *to = (T *)job->out + row * width + first;
         UNROLL for (int i = 0; i < last; i++, to += LANES(T)) OWN(store)(to, sums[i]);
-        store_start(to, (u32_vector)sums[last], last_bytes);
+        OWN(store_first)(to, sums[last], last_lanes);
     }
     return columns;
 }
@@ -107,19 +107,10 @@ static ALWAYS_INLINE T OWN(dot)(const T *a, const T *b, int64_t count) {
         odd = OWN(muladd)(OWN(load)(a + at + LANES(T)), OWN(load)(b + at + LANES(T)), odd);
     }
     for (; at < count; at += LANES(T)) {
-        int bytes = (int)smaller(count - at, LANES(T)) * (int)sizeof(T);
-        even = OWN(muladd)((VECTOR)load_start(a + at, bytes), (VECTOR)load_start(b + at, bytes), even);
+        int part = (int)smaller(count - at, LANES(T));
+        even = OWN(muladd)(OWN(load_first)(a + at, part), OWN(load_first)(b + at, part), even);
     }
-    /* Through vectors of 16 bytes, which every instruction set can take from a wider one. */
-    union {
-        VECTOR whole;
-        T __attribute__((vector_size(16))) parts[VECTOR_BYTES / 16];
-    } sums = {even + odd};
-    __typeof__(sums.parts[0]) part = sums.parts[0];
-    UNROLL for (int i = 1; i < VECTOR_BYTES / 16; i++) part += sums.parts[i];
-    T total = part[0];
-    UNROLL for (size_t i = 1; i < 16 / sizeof(T); i++) total += part[i];
-    return total;
+    return OWN(total)(even + odd);
 }
 
 static void OWN(sddmm)(const sddmm_job *job, int64_t begin, int64_t end) {

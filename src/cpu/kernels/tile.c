@@ -22,44 +22,11 @@
     }
 #define LIST_TILE(rows, vectors) [(rows)-1][vectors] = NAME(tile_##rows##_##vectors),
 
-/* The first 32-bit words of a vector, at least one and fewer than all. Nothing past them is touched. */
-static ALWAYS_INLINE u32_vector load_words(const void *from, int words) {
-#if defined(__AVX512F__)
-    return (u32_vector)_mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(~0U, (unsigned)words), from);
-#elif defined(__AVX2__)
-    return (u32_vector)_mm256_maskload_epi32(from, (__m256i)((i32_vector){0, 1, 2, 3, 4, 5, 6, 7} < words));
-#else
-    const uint32_t *word = from;
-    return (u32_vector){word[0], words > 1 ? word[1] : 0, words > 2 ? word[2] : 0, 0};
-#endif
-}
-
-static ALWAYS_INLINE void store_words(void *to, u32_vector v, int words) {
-#if defined(__AVX512F__)
-    _mm512_mask_storeu_epi32(to, (__mmask16)_bzhi_u32(~0U, (unsigned)words), (__m512i)v);
-#elif defined(__AVX2__)
-    _mm256_maskstore_epi32(to, (__m256i)((i32_vector){0, 1, 2, 3, 4, 5, 6, 7} < words), (__m256i)v);
-#else
-    uint32_t *word = to;
-    word[0] = v[0];
-    if (words > 1) word[1] = v[1];
-    if (words > 2) word[2] = v[2];
-#endif
-}
-
 /* On Arm, GCC would load a whole column of `a` ahead, and spill sums to make room for it. */
 static ALWAYS_INLINE void keep_order(void) {
 #ifdef __aarch64__
     __asm__ volatile("");
 #endif
-}
-
-static ALWAYS_INLINE u32_vector u32_muladd(u32_vector a, u32_vector b, u32_vector c) {
-    return a * b + c;
-}
-
-static ALWAYS_INLINE u64_vector u64_muladd(u64_vector a, u64_vector b, u64_vector c) {
-    return a * b + c;
 }
 
 #define T float

@@ -2,7 +2,7 @@
 
 /* `rows` and `vectors` are constants, so the loops over them unroll and the sums live in registers. */
 static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
-    const int width = vectors ? vectors : 1, words = (int)((size_t)t->columns * sizeof(T) / 4);
+    const int width = vectors ? vectors : 1, part = (int)t->columns;
     const block a = t->a, b = t->b, out = t->out;
     NAME(vector) sums[TILE_ROWS][VECTORS];
     UNROLL for (int i = 0; i < rows; i++) {
@@ -16,7 +16,7 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
         const T *b_row = (const T *)(b.data + k * b.row_stride);
         NAME(vector) across[VECTORS];
         UNROLL for (int64_t j = 0; j < width; j++) {
-            across[j] = vectors ? NAME(load)(b_row + j * LANES(T)) : (NAME(vector))load_words(b_row, words);
+            across[j] = vectors ? NAME(load)(b_row + j * LANES(T)) : NAME(load_first)(b_row, part);
         }
         UNROLL for (int i = 0; i < rows; i++) {
             NAME(vector) factor = NAME(splat)(*(const T *)(a_column + i * a.row_stride));
@@ -28,23 +28,13 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     UNROLL for (int i = 0; i < rows; i++) {
         UNROLL for (int64_t j = 0; j < width; j++) {
             T *to = (T *)(out.data + i * out.row_stride) + j * LANES(T);
-            if (add) sums[i][j] += vectors ? NAME(load)(to) : (NAME(vector))load_words(to, words);
+            if (add) sums[i][j] += vectors ? NAME(load)(to) : NAME(load_first)(to, part);
             if (vectors)
                 NAME(store)(to, sums[i][j]);
             else
-                store_words(to, (u32_vector)sums[i][j], words);
+                NAME(store_first)(to, sums[i][j], part);
         }
     }
-}
-
-static ALWAYS_INLINE T NAME(total)(NAME(vector) v) {
-    typedef T piece __attribute__((vector_size(16)));
-    piece pieces[VECTOR_BYTES / 16];
-    memcpy(pieces, &v, sizeof v);
-    UNROLL for (int i = 1; i < VECTOR_BYTES / 16; i++) pieces[0] += pieces[i];
-    T total = pieces[0][0];
-    UNROLL for (int i = 1; i < (int)(16 / sizeof(T)); i++) total += pieces[0][i];
-    return total;
 }
 
 /* Two sums for each row hide the latency of the additions. */
@@ -68,11 +58,11 @@ static ALWAYS_INLINE void NAME(dot)(const tile *t, int rows) {
         }
         k += LANES(T);
     }
-    const int words = (int)((size_t)(depth - k) * sizeof(T) / 4);
+    const int part = (int)(depth - k);
     UNROLL for (int i = 0; i < rows; i++) {
-        if (words)
-            odd[i] = NAME(muladd)((NAME(vector))load_words(a[i] + k, words),
-                                  (NAME(vector))load_words(b + k, words), odd[i]);
+        if (part)
+            odd[i] = NAME(muladd)(NAME(load_first)(a[i] + k, part),
+                                  NAME(load_first)(b + k, part), odd[i]);
         T *to = (T *)(t->out.data + i * t->out.row_stride), total = NAME(total)(even[i] + odd[i]);
         *to = t->add ? *to + total : total;
     }

@@ -30,19 +30,65 @@
 #define UNROLL _Pragma("GCC unroll 32")
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-/* Defines the type name##_vector, with name##_load, _store and _splat. Addresses need no alignment. */
-#define VECTOR_OF(name, T)                                              \
-    typedef T name##_vector __attribute__((vector_size(VECTOR_BYTES))); \
-    static ALWAYS_INLINE name##_vector name##_load(const T *from) {     \
-        name##_vector v;                                                \
-        memcpy(&v, from, sizeof v);                                     \
-        return v;                                                       \
-    }                                                                   \
-    static ALWAYS_INLINE void name##_store(T *to, name##_vector v) {    \
-        memcpy(to, &v, sizeof v);                                       \
-    }                                                                   \
-    static ALWAYS_INLINE name##_vector name##_splat(T x) {              \
-        return x - (name##_vector){0};                                  \
+#define LANES(T) ((int)(VECTOR_BYTES / sizeof(T)))
+
+typedef int32_t word_vector __attribute__((vector_size(VECTOR_BYTES)));
+
+/* The first 32-bit words of a vector, from one to all, with zeros after them. Nothing else is touched. */
+static ALWAYS_INLINE word_vector load_words(const void *from, int words) {
+#if defined(__AVX512F__)
+    return (word_vector)_mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(~0U, (unsigned)words), from);
+#elif defined(__AVX2__)
+    return (word_vector)_mm256_maskload_epi32(from, (__m256i)((word_vector){0, 1, 2, 3, 4, 5, 6, 7} < words));
+#else
+    const int32_t *word = from;
+    if (words == 4) return (word_vector){word[0], word[1], word[2], word[3]};
+    return (word_vector){word[0], words > 1 ? word[1] : 0, words > 2 ? word[2] : 0, 0};
+#endif
+}
+
+static ALWAYS_INLINE void store_words(void *to, word_vector v, int words) {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_epi32(to, (__mmask16)_bzhi_u32(~0U, (unsigned)words), (__m512i)v);
+#else
+    /* AVX2's masked store is slow on AMD's processors. */
+    if (words == LANES(int32_t))
+        memcpy(to, &v, sizeof v);
+    else
+        UNROLL for (int i = 0; i < LANES(int32_t) - 1; i++) if (i < words)((int32_t *)to)[i] = v[i];
+#endif
+}
+
+/*
+ * Defines the type name##_vector, with name##_load, _store, _splat, _load_first and _store_first (of `count`
+ * lanes), and _total. Addresses need no alignment.
+ */
+#define VECTOR_OF(name, T)                                                            \
+    typedef T name##_vector __attribute__((vector_size(VECTOR_BYTES)));               \
+    static ALWAYS_INLINE name##_vector name##_load(const T *from) {                   \
+        name##_vector v;                                                              \
+        memcpy(&v, from, sizeof v);                                                   \
+        return v;                                                                     \
+    }                                                                                 \
+    static ALWAYS_INLINE void name##_store(T *to, name##_vector v) {                  \
+        memcpy(to, &v, sizeof v);                                                     \
+    }                                                                                 \
+    static ALWAYS_INLINE name##_vector name##_splat(T x) {                            \
+        return x - (name##_vector){0};                                                \
+    }                                                                                 \
+    static ALWAYS_INLINE name##_vector name##_load_first(const T *from, int count) {  \
+        return (name##_vector)load_words(from, count * (int)sizeof(T) / 4);           \
+    }                                                                                 \
+    static ALWAYS_INLINE void name##_store_first(T *to, name##_vector v, int count) { \
+        store_words(to, (word_vector)v, count *(int)sizeof(T) / 4);                   \
+    }                                                                                 \
+    static ALWAYS_INLINE T name##_total(name##_vector v) {                            \
+        T __attribute__((vector_size(16))) pieces[VECTOR_BYTES / 16];                 \
+        memcpy(pieces, &v, sizeof v);                                                 \
+        UNROLL for (int i = 1; i < VECTOR_BYTES / 16; i++) pieces[0] += pieces[i];    \
+        T total = pieces[0][0];                                                       \
+        UNROLL for (int i = 1; i < (int)(16 / sizeof(T)); i++) total += pieces[0][i]; \
+        return total;                                                                 \
     }
 
 VECTOR_OF(f32, float)
@@ -51,8 +97,6 @@ VECTOR_OF(i32, int32_t)
 VECTOR_OF(i64, int64_t)
 VECTOR_OF(u32, uint32_t)
 VECTOR_OF(u64, uint64_t)
-
-#define LANES(T) ((int)(VECTOR_BYTES / sizeof(T)))
 
 /* a * b + c, rounded once where the processor can. The compiler is never left to choose. */
 static ALWAYS_INLINE f32_vector f32_muladd(f32_vector a, f32_vector b, f32_vector c) {
@@ -77,6 +121,14 @@ static ALWAYS_INLINE f64_vector f64_muladd(f64_vector a, f64_vector b, f64_vecto
 #else
     return a * b + c;
 #endif
+}
+
+static ALWAYS_INLINE u32_vector u32_muladd(u32_vector a, u32_vector b, u32_vector c) {
+    return a * b + c;
+}
+
+static ALWAYS_INLINE u64_vector u64_muladd(u64_vector a, u64_vector b, u64_vector c) {
+    return a * b + c;
 }
 
 /* Stores to an aligned address without reading its line into the cache. End with vector_finish_streaming. */
