@@ -47,30 +47,84 @@ static tn_dtype dtype_for(tn_scope *s, const instruction *next, const term in[])
     return operation_table[next->operation].gives == GIVES_REAL || negative_power ? TN_F64 : dtype;
 }
 
-static bool can_overflow(operation op) {
-    return op == OP_add || op == OP_subtract || op == OP_multiply || op == OP_pow || op == OP_negative ||
-           op == OP_square || op == OP_abs || op == OP_bitwise_left_shift;
+/* Holds any i64 or u64, and any sum of two. */
+__extension__ typedef __int128 wide;
+
+static const wide TOO_LARGE = (wide)UINT64_MAX + 1;
+
+static wide widened(term x) {
+    return x.dtype == TN_U64 ? (wide)x.weak.natural : (wide)x.weak.integer;
 }
 
-/* Roughly what an operation on integers would give if they did not wrap. */
-static double unwrapped(tn_scope *s, const instruction *next, const term in[]) {
-    if (next->operation != OP_bitwise_left_shift) return computed(s, next, in, TN_F64).real;
-    double count = scalar_to_element(s, in[1].weak, TN_F64).f64;
-    return count < 0 ? 0 : ldexp(scalar_to_element(s, in[0].weak, TN_F64).f64, (int)fmin(count, 128));
+/* As if the number had been written out. */
+static scalar narrowed(tn_scope *s, wide value) {
+    if (value < INT64_MIN || value >= TOO_LARGE)
+        tn_fail(s, TN_ERR_DTYPE, "the integer does not fit in 64 bits; write it as a float");
+    return (scalar){value > INT64_MAX ? TN_U64 : TN_I64, .natural = (uint64_t)value};
+}
+
+static wide product(wide a, wide b) {
+    enum { MARGIN = 4 };
+    return fabs((double)a * (double)b) > MARGIN * (double)TOO_LARGE ? TOO_LARGE : a * b;
+}
+
+static wide power(wide base, wide exponent) {
+    /* Past 64, only whether the exponent is odd can matter. */
+    int count = (int)(exponent > 64 ? 66 + exponent % 2 : exponent);
+    wide result = 1;
+    while (count-- > 0)
+        result = product(result, base);
+    return result;
+}
+
+static wide floored_remainder(wide a, wide b) {
+    return (a % b + b) % b;
+}
+
+/* The operations whose kernels could wrap, or would need one dtype for both a u64 and a negative number. */
+static scalar exactly(tn_scope *s, operation op, wide a, wide b) {
+    switch (op) {
+    case OP_add: return narrowed(s, a + b);
+    case OP_subtract: return narrowed(s, a - b);
+    case OP_multiply: return narrowed(s, product(a, b));
+    case OP_floor_divide: return narrowed(s, b ? (a - floored_remainder(a, b)) / b : 0);
+    case OP_remainder: return narrowed(s, b ? floored_remainder(a, b) : 0);
+    case OP_pow: return narrowed(s, power(a, b));
+    case OP_negative: return narrowed(s, -a);
+    case OP_abs: return narrowed(s, a < 0 ? -a : a);
+    case OP_square: return narrowed(s, product(a, a));
+    case OP_maximum: return narrowed(s, a > b ? a : b);
+    case OP_minimum: return narrowed(s, a < b ? a : b);
+    case OP_bitwise_and: return narrowed(s, a & b);
+    case OP_bitwise_or: return narrowed(s, a | b);
+    case OP_bitwise_xor: return narrowed(s, a ^ b);
+    case OP_bitwise_invert: return narrowed(s, ~a);
+    case OP_bitwise_left_shift: return narrowed(s, b < 0 ? 0 : product(a, power(2, b)));
+    case OP_bitwise_right_shift: return narrowed(s, a >> (b < 0 || b > 64 ? 64 : b));
+    case OP_equal: return (scalar){TN_BOOL, .integer = a == b};
+    case OP_not_equal: return (scalar){TN_BOOL, .integer = a != b};
+    case OP_less: return (scalar){TN_BOOL, .integer = a < b};
+    case OP_less_equal: return (scalar){TN_BOOL, .integer = a <= b};
+    case OP_greater: return (scalar){TN_BOOL, .integer = a > b};
+    case OP_greater_equal: return (scalar){TN_BOOL, .integer = a >= b};
+    default: return (scalar){0};
+    }
+}
+
+/* Its dtype is 0 where the kernel can give the answer, or the error. */
+static scalar of_integers(tn_scope *s, const instruction *next, const term in[]) {
+    wide a = widened(in[0]), b = widened(in[1]), c = widened(in[2]);
+    switch (next->kind) {
+    case APPLY_WHERE: return in[0].dtype == TN_BOOL ? narrowed(s, a ? b : c) : (scalar){0};
+    case APPLY_IF: return in[1].dtype == TN_BOOL ? narrowed(s, b ? a : c) : (scalar){0};
+    case APPLY_CLIP: return exactly(s, OP_minimum, a > b ? a : b, c);
+    default: return exactly(s, next->operation, a, b);
+    }
 }
 
 term constant_apply(tn_scope *s, const instruction *next, const term in[]) {
-    scalar value = computed(s, next, in, dtype_for(s, next, in));
-    if (!dtype_is_integer(value.dtype)) return term_weak(value);
-    if (instruction_has_operation(next) && can_overflow(next->operation)) {
-        /* The wrapped bits are right if the number fits either 64-bit dtype; its rough size says which. */
-        double rough = unwrapped(s, next, in);
-        double as_signed = fabs((double)value.integer - rough),
-               as_unsigned = fabs((double)value.natural - rough);
-        value.dtype = as_signed <= as_unsigned ? TN_I64 : TN_U64;
-        if (fmin(as_signed, as_unsigned) > 0x1p20)
-            tn_fail(s, TN_ERR_DTYPE, "the integer does not fit in 64 bits; write it as a float");
-    }
-    if (value.integer >= 0) value.dtype = TN_I64; /* as if it had been written out */
-    return term_weak(value);
+    tn_dtype dtype = dtype_for(s, next, in);
+    scalar value = dtype_is_integer(dtype) ? of_integers(s, next, in) : (scalar){0};
+    if (!value.dtype) value = computed(s, next, in, dtype);
+    return term_weak(value.dtype == TN_U64 ? narrowed(s, value.natural) : value);
 }
