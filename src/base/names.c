@@ -33,8 +33,7 @@ static bool make_room_for_a_name(tn_scope *s, name_table *table) {
 }
 
 bool names_append(tn_scope *s, name_table *table, const char *name) {
-    if (names_find(table, name) >= 0)
-        tn_fail(s, TN_ERR_ARGUMENT, "the name '%s' is in the list already", name);
+    if (names_find(table, name) >= 0) tn_fail(s, TN_ERR_ARGUMENT, "the name '%s' is given twice", name);
     if (!scope_ok(s) || !memory_reserve(s, &table->names, &table->capacity, table->count + 1, sizeof(char *)))
         return false;
     char *copy = NULL;

@@ -62,14 +62,14 @@ int64_t tn_list_find(const tn_list *list, const char *name) {
 }
 
 static void fail_for_name(tn_scope *s, const tn_list *list, const char *name) {
-    char names[400] = "no names";
+    char names[400] = "";
     size_t used = 0;
     for (size_t i = 0; i < list->count && used < sizeof names; i++)
         if (list->names.names[i])
             used += (size_t)snprintf(names + used, sizeof names - used, "%s'%s'", used ? ", " : "",
                                      list->names.names[i]);
-    tn_fail(s, TN_ERR_INDEX, "there is no '%.200s'; the list has %s%s", name, names,
-            used < sizeof names ? "" : "...");
+    tn_fail(s, TN_ERR_INDEX, "there is no '%.200s'; %s%s%s", name,
+            used ? "the names are " : "nothing has a name", names, used < sizeof names ? "" : "...");
 }
 
 tn_tensor *tn_list_get(tn_scope *s, tn_list *list, const char *name) {

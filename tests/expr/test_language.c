@@ -128,7 +128,7 @@ TEST(a_syntax_error_gives_its_column) {
 TEST(bad_operands_are_named) {
     tn_list *variables = TN_LIST(s, {"a", VECTOR(TN_F32, 1, 2)}, {"b", VECTOR(TN_F32, 1, 2, 3)});
     assert_fails(tn_eval(s, "a + c", variables), TN_ERR_INDEX,
-                 "eval: column 5: there is no 'c'; the list has 'a', 'b'");
+                 "eval: column 5: there is no 'c'; the names are 'a', 'b'");
     assert_fails(tn_eval(s, "a + b", variables), TN_ERR_SHAPE,
                  "column 3: shapes do not broadcast: f32[2] and f32[3]");
     assert_fails(tn_eval(s, "a & a", variables), TN_ERR_DTYPE, "bitwise_and takes integers or bool, got f32");
@@ -218,7 +218,40 @@ TEST(integers_that_are_only_numbers_do_not_wrap) {
     assert_tensor(alone("0 << 5000"), TN_I64, TN_SCALAR, VALUES(0));
     assert_tensor(alone("2**63 // 2 * -1"), TN_I64, TN_SCALAR, VALUES(-0x1p62));
     assert_fails(alone("1 << 64"), TN_ERR_DTYPE, "column 3: the integer does not fit in 64 bits");
-    assert_fails(alone("3 << 63"), TN_ERR_DTYPE, "does not fit in 64 bits");
+    const char *const too_large[] = {"3 << 63",          "-2**63 - 1",    "~2**63",
+                                     "(2**63 + 1) * -1", "square(2**63)", "3**2**63"};
+    for (size_t i = 0; i < LENGTH(too_large); i++)
+        assert_fails(alone(too_large[i]), TN_ERR_DTYPE, "does not fit in 64 bits");
+}
+
+TEST(integers_past_i64_meet_negative_ones_as_in_python) {
+    static const struct {
+        const char *text;
+        number value;
+    } cases[] = {
+        {"2**63 + -1", INT64_MAX},
+        {"2**63 - -1", 0x1p63L + 1},
+        {"2**63 * -1", INT64_MIN},
+        {"2**63 // -3", -3074457345618258603},
+        {"2**63 % -3", -1},
+        {"-1 % 2**63", INT64_MAX},
+        {"-2**63 // -1", 0x1p63},
+        {"abs(-2**63)", 0x1p63},
+        {"(-1) ** (2**63 + 1)", -1},
+        {"2**63 & -2", 0x1p63},
+        {"2**63 | -2", -2},
+        {"-5 ^ 3", -8},
+        {"-1 >> 2**63", -1},
+        {"maximum(2**63, -1)", 0x1p63},
+        {"minimum(2**63, -1)", -1},
+        {"clip(-5, -1, 2**63)", -1},
+        {"2**63 if -1 >= 2**63 else -1", -1},
+        {"where(-1 < 2**63 != -2**63, 2**63, -1)", 0x1p63},
+        {"where(2**63 <= -1 or 2**63 == -2**63 or -1 > 2**63, 1, 0)", 0},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_tensor(alone(cases[i].text), cases[i].value > INT64_MAX ? TN_U64 : TN_I64, TN_SCALAR,
+                      VALUES(cases[i].value));
 }
 
 RUN_TESTS(CASE(operators_bind_as_in_python), CASE(numbers_are_read_as_in_python),
@@ -226,4 +259,5 @@ RUN_TESTS(CASE(operators_bind_as_in_python), CASE(numbers_are_read_as_in_python)
           CASE(a_syntax_error_gives_its_column), CASE(bad_operands_are_named),
           CASE(length_and_depth_have_limits), CASE(many_variables_and_their_gradients),
           CASE(no_temporary_is_made), CASE(a_compiled_formula_runs_again_and_into_a_buffer),
-          CASE(a_choice_among_numbers_stays_weak_and_exact), CASE(integers_that_are_only_numbers_do_not_wrap))
+          CASE(a_choice_among_numbers_stays_weak_and_exact), CASE(integers_that_are_only_numbers_do_not_wrap),
+          CASE(integers_past_i64_meet_negative_ones_as_in_python))

@@ -23,7 +23,7 @@ TEST(entries_keep_their_order_and_a_copy_of_their_names) {
 TEST(a_refused_entry_leaves_the_list_as_it_was) {
     tn_tensor *x = tn_int(s, 1);
     tn_list *list = TN_LIST(s, {"x", x});
-    assert_fails(tn_list_append(s, list, "x", x), TN_ERR_ARGUMENT, "'x' is in the list already");
+    assert_fails(tn_list_append(s, list, "x", x), TN_ERR_ARGUMENT, "'x' is given twice");
     assert_fails(tn_list_append(s, list, "y", NULL), TN_ERR_ARGUMENT, "entry 1 ('y') is NULL");
     assert_int_equal(tn_list_count(list), 1);
     assert_int_equal(tn_list_find(list, "y"), -1);
@@ -31,7 +31,7 @@ TEST(a_refused_entry_leaves_the_list_as_it_was) {
 
 TEST(what_is_not_there_is_named) {
     tn_list *list = TN_LIST(s, {"x", tn_int(s, 1)}, {"y", tn_int(s, 2)});
-    assert_fails(tn_list_get(s, list, "z"), TN_ERR_INDEX, "there is no 'z'; the list has 'x', 'y'");
+    assert_fails(tn_list_get(s, list, "z"), TN_ERR_INDEX, "there is no 'z'; the names are 'x', 'y'");
     assert_fails(tn_list_at(s, list, 2), TN_ERR_INDEX, "index 2 is out of range for a list of 2");
     assert_fails(tn_list_get(s, list, NULL), TN_ERR_ARGUMENT, "name is NULL");
     assert_fails(tn_list_at(s, NULL, 0), TN_ERR_ARGUMENT, "list is NULL");
