@@ -223,6 +223,20 @@ static void check_start(tn_scope *s, const sample *m, int64_t first) {
                 row->from.line);
 }
 
+/* Under a heading that does not have a word for each, blanks between digits may group thousands. */
+static void check_blanks(tn_scope *s, const sample *m, int64_t first) {
+    const row_summary *row = &m->rows[first];
+    if (m->walk.separator != ' ' || m->options->separator || first == 0 || row[-1].cells == row->cells)
+        return;
+    sample whole = take_sample(s, row->from, ';', (column_set){0}, m->options);
+    for (int64_t i = 0; i < whole.count; i++)
+        if (whole.rows[i].texts) return;
+    tn_fail(s, TN_ERR_FORMAT,
+            "line %" PRId64 ", column 1: the blanks may part cells or group thousands; set the option "
+            "'separator' to ' ' for cells, or to ';' for thousands",
+            row->from.line);
+}
+
 /* The search for a cell that is a number under one decimal mark only. */
 typedef struct {
     table_walk walk;
@@ -279,6 +293,7 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
     if (first == m.count) tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
     if (!scope_ok(s)) return (table_layout){0};
     if (!options->first_line) check_start(s, &m, first);
+    check_blanks(s, &m, first);
 
     const row_summary *row = &m.rows[first], *header = first ? row - 1 : NULL;
     table_layout layout = {m.walk.separator, options->decimal, m.chosen, row->from, row->cells, INT64_MAX, 0};

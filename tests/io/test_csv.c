@@ -60,6 +60,13 @@ TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
     assert_tensor(table("value\n1,5\n2\n", LOAD(.decimal = ',')), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
     assert_tensor(table("value\n1,5\n", LOAD(.separator = ',')), TN_F64, TN_SHAPE(1, 2), VALUES(1, 5));
 
+    const char *grouped = "value\n1 234\n5 678.5\n";
+    assert_fails(table(grouped, NULL), TN_ERR_FORMAT, "line 2, column 1: the blanks may part cells or group");
+    assert_tensor(table(grouped, LOAD(.separator = ';')), TN_F64, TN_SHAPE(2, 1), VALUES(1234, 5678.5));
+    assert_tensor(table(grouped, LOAD(.separator = ' ')), TN_F64, TN_SHAPE(2, 2), VALUES(1, 234, 5, 678.5));
+    assert_tensor(table("x y\n1 234\n", NULL), TN_F64, TN_SHAPE(1, 2), VALUES(1, 234));
+    assert_tensor(table("Title\n1 234\n5 67\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(1, 234, 5, 67));
+
     assert_fails(table("id,2023,2024\n1,2,3\n", NULL), TN_ERR_FORMAT, "set the option 'first_line' to 2");
     assert_tensor(table("id,2023,2024\n1,2,3\n", LOAD(.first_line = 2)), TN_F64, TN_SHAPE(1, 3),
                   VALUES(1, 2, 3));
