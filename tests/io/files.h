@@ -18,14 +18,17 @@ typedef struct {
 #define BYTES(literal) ((bytes){literal, sizeof(literal) - 1})
 
 /* These return the path. */
-static inline const char *put_parts(const char *name, const bytes *parts, size_t count) {
-    const char *path = temporary_path(name);
+static inline const char *put_file(const char *path, const bytes *parts, size_t count) {
     FILE *file = fopen(path, "wb");
     assert_non_null(file);
     for (size_t i = 0; i < count; i++)
         assert_int_equal(fwrite(parts[i].data, 1, parts[i].length, file), parts[i].length);
     assert_int_equal(fclose(file), 0);
     return path;
+}
+
+static inline const char *put_parts(const char *name, const bytes *parts, size_t count) {
+    return put_file(temporary_path(name), parts, count);
 }
 
 static inline const char *put_bytes(const char *name, bytes content) {

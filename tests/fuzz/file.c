@@ -1,0 +1,54 @@
+/* What must hold of any file that loads, whatever its format. */
+#include "fuzz/fuzz.h"
+
+static void assert_same_tensors(tn_list *got, tn_list *expected) {
+    assert_ok();
+    assert_int_equal(tn_list_count(got), tn_list_count(expected));
+    for (size_t i = 0; i < tn_list_count(expected); i++) {
+        if (tn_list_name(expected, i)) assert_string_equal(tn_list_name(got, i), tn_list_name(expected, i));
+        assert_same(tn_list_at(s, got, i), tn_list_at(s, expected, i));
+    }
+}
+
+static void check_dense(tn_list *loaded, const char *path, tn_load_options options) {
+    tn_signature_check(s, tn_load_signature(s, path, &options), loaded);
+    options.map = true;
+    assert_same_tensors(tn_load(s, path, &options), loaded);
+
+    const char *copy = temporary_path("copy");
+    tn_save(s, copy, loaded, SAVE(.format = options.format));
+    assert_same_tensors(tn_load(s, copy, LOAD(.format = options.format, .dtype = options.dtype)), loaded);
+}
+
+static void check_sparse(tn_sparse *loaded, tn_file_format format) {
+    const char *copy = temporary_path("copy");
+    tn_sparse_save(s, copy, loaded, SAVE(.format = format));
+    tn_sparse *again = tn_sparse_load(s, copy, LOAD(.format = format));
+    assert_ok();
+    assert_memory_equal(tn_sparse_shape(again).values, tn_sparse_shape(loaded).values, 2 * sizeof(int64_t));
+    assert_same(tn_sparse_rows(s, again), tn_sparse_rows(s, loaded));
+    assert_same(tn_sparse_columns(s, again), tn_sparse_columns(s, loaded));
+    assert_same(tn_sparse_values(s, again), tn_sparse_values(s, loaded));
+}
+
+void check_file(tn_scope *capped, bytes content, tn_load_options options) {
+    const char *path = put_bytes("input", content);
+    options.size = sizeof options;
+    tn_file *file = tn_file_open(capped, path, &options);
+    if (refused(capped, path)) return;
+    tn_load_signature(capped, path, &options);
+    refused(capped, path);
+    if (tn_file_is_sparse(file)) {
+        tn_sparse *loaded = tn_sparse_load(capped, path, &options);
+        if (!refused(capped, path)) check_sparse(loaded, options.format);
+    } else {
+        tn_list *loaded = tn_load(capped, path, &options);
+        if (!refused(capped, path)) check_dense(loaded, path, options);
+    }
+}
+
+void add_saved_seed(const char *name, tn_list *tensors, const tn_save_options *options) {
+    tn_save(s, temporary_path(name), tensors, options);
+    assert_ok();
+    add_seed(content_of(temporary_path(name)));
+}

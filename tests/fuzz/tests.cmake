@@ -1,0 +1,29 @@
+# Each harness is the test fuzz/<name>, which replays its seeds and findings/<name>-*. In a build that is instrumented for
+# libFuzzer it is also the program fuzz_<name>.
+file(GLOB harnesses CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/harnesses/*.c)
+if(NOT TENON_HAVE_JANSSON)
+  list(FILTER harnesses EXCLUDE REGEX "/safetensors.c$")
+endif()
+if(NOT TENON_HAVE_LIBCSV)
+  list(FILTER harnesses EXCLUDE REGEX "/csv.c$")
+endif()
+
+add_library(tenon_fuzzing OBJECT fuzz/input.c fuzz/file.c)
+target_link_libraries(tenon_fuzzing PUBLIC tenon_testing)
+target_compile_definitions(tenon_fuzzing PUBLIC $<$<BOOL:${TENON_HAVE_ZLIB}>:TENON_HAVE_ZLIB>)
+add_custom_target(fuzzers)
+
+foreach(file IN LISTS harnesses)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(replay_${name} ${file} fuzz/replay.c)
+  target_link_libraries(replay_${name} PRIVATE tenon_fuzzing)
+  file(GLOB findings CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/findings/${name}-*)
+  add_test(NAME fuzz/${name} COMMAND replay_${name} ${findings})
+
+  if(TENON_SANITIZE MATCHES "fuzzer-no-link")
+    add_executable(fuzz_${name} ${file} fuzz/libfuzzer.c)
+    target_link_libraries(fuzz_${name} PRIVATE tenon_fuzzing)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+  endif()
+endforeach()
