@@ -6,14 +6,6 @@
 #include <inttypes.h>
 #include <tenon/tenon.h>
 
-int64_t sample_length(tn_scope *s, tn_list *entries) {
-    for (size_t i = 0; i < tn_list_count(entries); i++) {
-        tn_ints shape = tn_shape(tn_list_at(s, entries, i));
-        if (shape.count) return shape.values[0];
-    }
-    return 0;
-}
-
 /* The same, with any size along each first axis. */
 static tn_signature *ragged(tn_scope *s, tn_signature *exact) {
     size_t count = tn_signature_count(exact);
@@ -30,6 +22,7 @@ static tn_signature *ragged(tn_scope *s, tn_signature *exact) {
 
 void collation_add(tn_scope *s, collation *samples, numbered_sample sample) {
     if (!scope_ok(s)) return;
+    if (sample.failure) tn_fail(s, sample.failure->status, "%s", sample.failure->message);
     if (!samples->signature) {
         samples->signature = tn_list_signature(s, sample.entries);
         if (samples->options->pad) samples->signature = ragged(s, samples->signature);

@@ -37,7 +37,7 @@ static void bucket(tn_scope *s, const column_feed *self, tn_tensor *order) {
         count = smaller(options->bucket_window, tn_count(order) - start);
         tn_tensor *window = tn_slice(s, order, 0, start, start + count, 1);
         tn_tensor *places = order_by_length(s, options, rows_of(s, self->lengths, window), random);
-        tn_assign(s, tn_slice(s, window, 0, 0, tn_count(places), 1), rows_of(s, window, places));
+        tn_assign(s, window, rows_of(s, window, places));
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
 }

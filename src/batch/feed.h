@@ -2,7 +2,7 @@
 #ifndef TENON_BATCH_FEED_H
 #define TENON_BATCH_FEED_H
 
-#include "base/handle.h"
+#include "batch/sample.h"
 
 #include <tenon/batch.h>
 #include <tenon/signature.h>
@@ -46,19 +46,11 @@ enum { WHOLE_EPOCH = -1 };
 /* The random numbers of one shard for one batch, or for WHOLE_EPOCH. No two uses get the same. */
 tn_generator *order_generator(tn_scope *s, const tn_batcher_options *options, tn_batcher_position use);
 
-/* The places in a window of samples, as they are to be visited. Omits those of a batch to be dropped. */
+/* The places in a window of samples, as they are to be visited. A batch to be dropped comes last. */
 tn_tensor *order_by_length(tn_scope *s, const tn_batcher_options *options, tn_tensor *lengths,
                            tn_generator *random);
 
 /* From samples to a batch: collation.c */
-
-typedef struct {
-    tn_list *entries;
-    int64_t number;
-} numbered_sample;
-
-/* The size of the first axis that any entry has, or 0. */
-int64_t sample_length(tn_scope *s, tn_list *entries);
 
 /* Samples on their way to being one batch. All zero but `options` when empty; the scope owns the rest. */
 typedef struct {
@@ -67,7 +59,7 @@ typedef struct {
     tn_list *tensors;        /* of each sample in turn: its entries, then its number */
 } collation;
 
-/* Fails if the sample differs from the first. */
+/* Fails if the sample failed, or differs from the first. */
 void collation_add(tn_scope *s, collation *samples, numbered_sample sample);
 
 /* Stacks each entry of at least one sample along a new first axis. */

@@ -15,14 +15,17 @@ tn_generator *order_generator(tn_scope *s, const tn_batcher_options *options, tn
 tn_tensor *order_by_length(tn_scope *s, const tn_batcher_options *options, tn_tensor *lengths,
                            tn_generator *random) {
     int64_t size = options->batch_size, batches = tn_count(lengths) / size, whole = batches * size;
-    /* Dropped before sorting, or it would always be the longest samples that went. */
-    if (!options->keep_last) lengths = tn_slice(s, lengths, 0, 0, whole, 1);
-    tn_tensor *order = tn_argsort(s, lengths, 0, TN_ASCENDING);
-    if (!options->shuffle || batches < 2) return order;
-
-    tn_tensor *rows = tn_reshape(s, tn_slice(s, order, 0, 0, whole, 1), TN_SHAPE(batches, size));
-    rows =
-        tn_take(s, rows, tn_to_device(s, tn_random_permutation(s, random, batches), tn_device_of(rows)), 0);
-    return tn_concat(
-        s, TN_TENSORS(tn_reshape(s, rows, TN_SHAPE(whole)), tn_slice(s, order, 0, whole, TN_END, 1)), 0);
+    /* A short batch to be dropped is not sorted, or it would always be the longest samples that went. */
+    int64_t sorted = options->keep_last ? tn_count(lengths) : whole;
+    tn_tensor *order = tn_argsort(s, tn_slice(s, lengths, 0, 0, sorted, 1), 0, TN_ASCENDING);
+    tn_device device = tn_device_of(order);
+    /* With no whole batch, the size may be one that no shape can have. */
+    tn_tensor *rows =
+        tn_reshape(s, tn_slice(s, order, 0, 0, whole, 1), TN_SHAPE(batches, batches ? size : 0));
+    if (options->shuffle && batches > 1)
+        rows = tn_take(s, rows, tn_to_device(s, tn_random_permutation(s, random, batches), device), 0);
+    tn_tensor *rest = options->keep_last
+                          ? tn_slice(s, order, 0, whole, TN_END, 1)
+                          : tn_to_device(s, tn_arange(s, TN_I64, whole, tn_count(lengths), 1), device);
+    return tn_concat(s, TN_TENSORS(tn_reshape(s, rows, TN_SHAPE(whole)), rest), 0);
 }

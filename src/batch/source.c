@@ -12,11 +12,8 @@
  */
 enum { MOST_SLOTS_AFTER_FAILURE = 1 << 20 };
 
-/* Samples that wait between calls. It has a reference to each. */
-typedef struct {
-    numbered_sample *samples;
-    size_t count, capacity;
-} shelf;
+/* Failures in a row that wait for their batch. More would let a source that only fails fill a huge window. */
+enum { MOST_FAILURES_HELD = 1 << 16 };
 
 typedef struct {
     feed feed;
@@ -25,6 +22,7 @@ typedef struct {
     tn_scope *private_scope;
     tn_mark empty;    /* of that scope */
     int64_t position; /* the samples of this epoch so far, failed ones and other shards' included */
+    int64_t failures; /* since the last sample that did not fail */
     bool ended;
     tn_generator *random; /* this epoch's, once it is needed */
     shelf buffer;         /* for shuffling */
@@ -33,36 +31,13 @@ typedef struct {
     char mask[];          /* the text of that option */
 } source_feed;
 
-static void shelf_put(tn_scope *s, shelf *to, numbered_sample sample) {
-    if (!sample.entries || !memory_reserve(s, &to->samples, &to->capacity, to->count + 1, sizeof sample))
-        return;
-    tn_retain(sample.entries);
-    to->samples[to->count++] = sample;
-}
-
-/* Moves a sample to the scope, and the last one to its place. */
-static numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place) {
-    numbered_sample sample = from->samples[place];
-    from->samples[place] = from->samples[--from->count];
-    tn_list *entries = scope_share(s, sample.entries);
-    tn_release(sample.entries);
-    return (numbered_sample){entries, sample.number};
-}
-
-static void shelf_clear(shelf *self) {
-    while (self->count)
-        tn_release(self->samples[--self->count].entries);
-    memory_free(self->samples);
-    *self = (shelf){0};
-}
-
 static void forget_epoch(source_feed *self) {
     shelf_clear(&self->buffer);
     shelf_clear(&self->window);
     tn_release(self->random);
     self->random = NULL;
     self->arranged = false;
-    self->position = 0;
+    self->position = self->failures = 0;
 }
 
 static void source_destroy(void *object) {
@@ -73,33 +48,48 @@ static void source_destroy(void *object) {
     tn_scope_free(self->private_scope);
 }
 
-/* Passes a callback's error, if it had one, on to `s`, and empties its scope. */
-static void end_callback(tn_scope *s, source_feed *self) {
-    tn_scope *inner = self->private_scope;
+static void pass_on_error(tn_scope *s, const tn_scope *inner) {
     if (tn_error(inner)) tn_fail(s, tn_error(inner), "%s", tn_error_message(inner));
-    tn_error_clear(inner);
-    tn_scope_tidy(inner, self->empty, TN_KEEP_NOTHING);
+}
+
+static void end_callback(source_feed *self) {
+    tn_error_clear(self->private_scope);
+    tn_scope_tidy(self->private_scope, self->empty, TN_KEEP_NOTHING);
 }
 
 static tn_list *copy_of(tn_scope *s, tn_list *entries) {
-    if (tn_list_count(entries) == 0) tn_fail(s, TN_ERR_ARGUMENT, "it has no entries");
     tn_list *copy = tn_list_new(s);
     for (size_t i = 0; i < tn_list_count(entries); i++)
         tn_list_append(s, copy, tn_list_name(entries, i), tn_copy(s, tn_list_at(s, entries, i)));
     return scope_ok(s) ? copy : NULL;
 }
 
+/* A copy of what the source has just given, or of its failure. A lack of memory cannot wait, and fails `s`.
+ */
+static numbered_sample sample_from(tn_scope *s, source_feed *self, tn_list *entries) {
+    tn_scope *inner = self->private_scope;
+    numbered_sample sample = {.number = self->position};
+    if (!scope_ok(s)) return sample;
+    if (tn_list_count(entries) == 0) tn_fail(inner, TN_ERR_ARGUMENT, "it has no entries");
+    self->failures = scope_ok(inner) ? 0 : self->failures + 1;
+    if (scope_ok(inner))
+        sample.entries = copy_of(s, entries);
+    else if (tn_error(inner) != TN_ERR_MEMORY && self->failures <= MOST_FAILURES_HELD)
+        sample.failure = sample_failure_of(s, inner);
+    else
+        pass_on_error(s, inner);
+    scope_add_context(s, "sample %" PRId64, sample.number);
+    return sample;
+}
+
 /* Reads this shard's next sample, unless the source has ended. Once `s` has failed, it is only counted. */
 static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
     while (!self->ended && !self->feed.closed) {
         tn_list *entries = self->source.next(self->private_scope, self->source.context);
-        bool failed = tn_error(self->private_scope) != TN_OK, was_sound = scope_ok(s);
-        self->ended = !entries && !failed;
+        self->ended = !entries && scope_ok(self->private_scope);
         bool wanted = !self->ended && self->position % self->options.shard_count == self->options.shard;
-        if (wanted) *sample = (numbered_sample){failed ? NULL : copy_of(s, entries), self->position};
-        if (!wanted) tn_error_clear(self->private_scope); /* its own shard reports it */
-        end_callback(s, self);
-        if (was_sound) scope_add_context(s, "sample %" PRId64, self->position);
+        if (wanted) *sample = sample_from(s, self, entries);
+        end_callback(self);
         self->position++;
         if (wanted) return true;
     }
@@ -120,7 +110,7 @@ static numbered_batch next_as_read(tn_scope *s, source_feed *self) {
 
 typedef bool sample_reader(tn_scope *s, source_feed *self, numbered_sample *sample);
 
-/* Stops at the end of the source or at a failure, after which another call can go on. */
+/* Stops at the end of the source or when `s` fails, after which another call can go on. */
 static void fill(tn_scope *s, source_feed *self, shelf *target, int64_t count, sample_reader *read) {
     tn_mark mark = tn_scope_mark(s);
     for (numbered_sample sample = {0};
@@ -145,7 +135,7 @@ static tn_tensor *window_order(tn_scope *s, source_feed *self) {
     if (!self->options.bucket_window) return tn_arange(s, TN_I64, 0, count, 1);
     int64_t *lengths = scope_scratch(s, self->window.count, sizeof *lengths);
     for (int64_t i = 0; lengths && i < count; i++)
-        lengths[i] = sample_length(s, self->window.samples[i].entries);
+        lengths[i] = sample_length(s, self->window.samples[i]);
     tn_tensor *vector = tn_borrow(s, TN_I64, TN_SHAPE(count), lengths, self->window.count * sizeof *lengths);
     return order_by_length(s, &self->options, vector, self->random);
 }
@@ -209,7 +199,8 @@ static numbered_batch source_next(tn_scope *s, feed *base) {
 static void source_restart(tn_scope *s, feed *base) {
     source_feed *self = (source_feed *)base;
     self->source.restart(self->private_scope, self->source.context);
-    end_callback(s, self);
+    pass_on_error(s, self->private_scope);
+    end_callback(self);
     forget_epoch(self);
     self->options.start = (tn_batcher_position){self->options.start.epoch + 1, 0};
     self->ended = !scope_ok(s); /* nobody knows where a source that failed to restart stands */

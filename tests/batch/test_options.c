@@ -186,15 +186,59 @@ TEST(buckets_cut_the_padding_and_drop_no_length_by_choice) {
     }
 }
 
-TEST(a_shuffle_buffer_reads_only_so_far_ahead_and_loses_only_a_failed_sample) {
-    visit seen = epoch_of(over_source(mixture(2), 50));
+TEST(a_shuffle_buffer_reads_only_so_far_ahead) {
+    visit seen = epoch_of(over_source(mixture(2), 0));
     assert_int_equal(seen.count, SAMPLES);
-    int64_t total = 0;
-    for (int64_t k = 0; k < SAMPLES; k++) {
+    for (int64_t k = 0; k < SAMPLES; k++)
         assert_true(seen.ids[k] <= k + 9);
-        total += seen.ids[k];
+}
+
+TEST(a_failed_sample_takes_its_slot_in_a_shuffled_source) {
+    for (int prefetch = 0; prefetch <= 8; prefetch += 8) {
+        visit sound = epoch_of(over_source(mixture(2 | prefetch), 0)), expected = {0};
+        for (int64_t first = 0; first < SAMPLES; first += 4) {
+            int64_t start = expected.count;
+            bool spoilt = false;
+            for (int64_t k = first; k < first + 4 && k < SAMPLES; k++)
+                spoilt |= (expected.ids[expected.count++] = sound.ids[k]) == 50;
+            if (spoilt) expected.ids[start] = FAILED, expected.count = start + 1;
+        }
+        visit seen = epoch_of(over_source(mixture(2 | prefetch), 50));
+        assert_int_equal(seen.count, expected.count);
+        assert_memory_equal(seen.ids, expected.ids, (size_t)seen.count * sizeof *seen.ids);
     }
-    assert_int_equal(total, SAMPLES * (SAMPLES - 1) / 2 - 50 + FAILED);
+}
+
+TEST(a_failed_sample_is_the_shortest_of_its_bucket_window) {
+    visit sound = epoch_of(over_source(mixture(4), 0)), seen = epoch_of(over_source(mixture(4), 50));
+    assert_int_equal(seen.count, SAMPLES - 4 + 1);
+    assert_memory_equal(seen.ids, sound.ids, 40 * sizeof *seen.ids);
+    assert_int_equal(seen.ids[40], FAILED);
+    assert_memory_equal(seen.ids + 57, sound.ids + 60, (SAMPLES - 60) * sizeof *seen.ids);
+}
+
+TEST(a_failure_in_a_dropped_bucket_is_reported) {
+    tn_batcher *batcher =
+        over_source((tn_batcher_options){.batch_size = 50, .bucket_window = INT64_MAX}, 101);
+    for (int i = 0; i < 2; i++)
+        assert_non_null(tn_batcher_next(s, batcher));
+    assert_fails(tn_batcher_next(s, batcher), TN_ERR_IO, "sample 101: it is damaged");
+    assert_null(tn_batcher_next(s, batcher));
+}
+
+static tn_list *always_fail(tn_scope *inner, void *status) {
+    tn_fail(inner, *(tn_status *)status, "it is gone");
+    return NULL;
+}
+
+TEST(endless_failure_and_a_lack_of_memory_do_not_wait_for_their_window) {
+    tn_status status = TN_ERR_MEMORY;
+    tn_batcher *batcher =
+        tn_batcher_from_source(s, TN_OPTIONS(tn_source, .next = always_fail, .context = &status),
+                               TN_OPTIONS(tn_batcher_options, .bucket_window = INT64_MAX));
+    assert_fails(tn_batcher_next(s, batcher), TN_ERR_MEMORY, "sample 0: it is gone");
+    status = TN_ERR_IO;
+    assert_fails(tn_batcher_next(s, batcher), TN_ERR_IO, "sample 65536: it is gone");
 }
 
 TEST(padding_takes_its_values_by_name_and_the_mask_its_dtype) {
@@ -272,7 +316,11 @@ RUN_TESTS(CASE(shards_together_hold_each_sample_once),
           CASE(two_epochs_on_two_shards_are_four_different_orders),
           CASE(a_resumed_epoch_equals_an_uninterrupted_one),
           CASE(buckets_cut_the_padding_and_drop_no_length_by_choice),
-          CASE(a_shuffle_buffer_reads_only_so_far_ahead_and_loses_only_a_failed_sample),
+          CASE(a_shuffle_buffer_reads_only_so_far_ahead),
+          CASE(a_failed_sample_takes_its_slot_in_a_shuffled_source),
+          CASE(a_failed_sample_is_the_shortest_of_its_bucket_window),
+          CASE(a_failure_in_a_dropped_bucket_is_reported),
+          CASE(endless_failure_and_a_lack_of_memory_do_not_wait_for_their_window),
           CASE(padding_takes_its_values_by_name_and_the_mask_its_dtype),
           CASE(a_transform_has_its_own_random_numbers_for_each_batch_epoch_and_shard),
           CASE(bad_options_are_refused_and_a_start_past_the_end_is_the_end))

@@ -1,0 +1,48 @@
+/* Holding samples, whether they were read or failed. */
+#include "batch/sample.h"
+
+#include "base/scope.h"
+
+#include <string.h>
+
+sample_failure *sample_failure_of(tn_scope *s, const tn_scope *failed) {
+    size_t bytes = strlen(tn_error_message(failed)) + 1;
+    sample_failure *failure = handle_new(s, sizeof *failure, bytes, NULL);
+    if (!failure) return NULL;
+    failure->status = tn_error(failed);
+    memcpy(failure->message, tn_error_message(failed), bytes);
+    return failure;
+}
+
+int64_t sample_length(tn_scope *s, numbered_sample sample) {
+    for (size_t i = 0; i < tn_list_count(sample.entries); i++) {
+        tn_ints shape = tn_shape(tn_list_at(s, sample.entries, i));
+        if (shape.count) return shape.values[0];
+    }
+    return 0;
+}
+
+static void *handle_in(numbered_sample sample) {
+    return sample.entries ? (void *)sample.entries : sample.failure;
+}
+
+void shelf_put(tn_scope *s, shelf *to, numbered_sample sample) {
+    if (!scope_ok(s) || !memory_reserve(s, &to->samples, &to->capacity, to->count + 1, sizeof sample)) return;
+    tn_retain(handle_in(sample));
+    to->samples[to->count++] = sample;
+}
+
+numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place) {
+    numbered_sample sample = from->samples[place];
+    from->samples[place] = from->samples[--from->count];
+    bool shared = scope_share(s, handle_in(sample));
+    tn_release(handle_in(sample));
+    return shared ? sample : (numbered_sample){0};
+}
+
+void shelf_clear(shelf *self) {
+    while (self->count)
+        tn_release(handle_in(self->samples[--self->count]));
+    memory_free(self->samples);
+    *self = (shelf){0};
+}

@@ -1,0 +1,42 @@
+/* A source's samples between their reading and their batch. */
+#ifndef TENON_BATCH_SAMPLE_H
+#define TENON_BATCH_SAMPLE_H
+
+#include "base/handle.h"
+
+#include <tenon/list.h>
+
+/* Why a sample could not be read. A handle. */
+typedef struct {
+    handle handle;
+    tn_status status;
+    char message[];
+} sample_failure;
+
+/* It has either entries or a failure, and takes a slot in a batch all the same. */
+typedef struct {
+    tn_list *entries;
+    sample_failure *failure;
+    int64_t number;
+} numbered_sample;
+
+/* The error of `failed`, as a handle of `s`. */
+sample_failure *sample_failure_of(tn_scope *s, const tn_scope *failed);
+
+/* The size of the first axis that any entry has, or 0. */
+int64_t sample_length(tn_scope *s, numbered_sample sample);
+
+/* Samples that wait between calls. All zero when empty. It has a reference to each. */
+typedef struct {
+    numbered_sample *samples;
+    size_t count, capacity;
+} shelf;
+
+void shelf_put(tn_scope *s, shelf *to, numbered_sample sample);
+
+/* Moves a sample to the scope, and the last one to its place. */
+numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place);
+
+void shelf_clear(shelf *self);
+
+#endif
