@@ -72,6 +72,7 @@ tn_scope *call_work(call *c);
 
 /* tn_set_recording for every call that this thread begins from now on. */
 bool thread_set_recording(bool on);
+bool thread_is_recording(void);
 
 /* An axis out of range: both a ValueError and an IndexError, as in NumPy. */
 extern PyObject *axis_error;
@@ -201,6 +202,10 @@ static inline bool is_number(PyObject *object) {
     return PyLong_Check(object) || PyFloat_Check(object);
 }
 
+/* Whether `object` is no number, and offers its elements by the buffer protocol, by DLPack or by __array__.
+ */
+bool offers_memory(PyObject *object);
+
 /* Whether an operator should try to convert `object`, rather than answer NotImplemented. */
 bool is_tensor_like(PyObject *object);
 
@@ -230,6 +235,19 @@ PyObject *give_converted(call *c, tn_tensor *t, PyObject *source);
 
 /* The elements as nested lists of Python numbers; for rank 0, the number. */
 PyObject *give_elements(call *c, tn_tensor *t);
+
+/* Operators: operators.c */
+
+typedef tn_tensor *binary_operation(tn_scope *s, tn_tensor *a, tn_tensor *b);
+
+/* Converts two operands and applies an element-wise operation to them. */
+tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObject *b);
+
+/* The same for a matrix product. */
+tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyObject *b);
+
+/* Weighs the shape that `count` tensors broadcast to, which can be far larger than any of them. */
+void weigh_broadcast(call *c, tn_tensor *const *tensors, size_t count);
 
 /* Lists: list.c */
 

@@ -32,6 +32,10 @@ static workspace *workspace_new(void) {
 
 static _Thread_local bool recording = true;
 
+bool thread_is_recording(void) {
+    return recording;
+}
+
 bool thread_set_recording(bool on) {
     bool before = recording;
     recording = on;

@@ -26,19 +26,4 @@ tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule 
 /* From numbers or tensors in nested sequences. `dtype` may be 0. */
 tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype);
 
-/* Whether `object` is no number, and offers its elements by the buffer protocol, by DLPack or by __array__.
- */
-bool offers_memory(PyObject *object);
-
-typedef tn_tensor *binary_operation(tn_scope *s, tn_tensor *a, tn_tensor *b);
-
-/* Converts two operands and applies an element-wise operation to them. */
-tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObject *b);
-
-/* The same for a matrix product. */
-tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyObject *b);
-
-/* Weighs the shape that `count` tensors broadcast to, which can be far larger than any of them. */
-void weigh_broadcast(call *c, tn_tensor *const *tensors, size_t count);
-
 #endif

@@ -1,6 +1,6 @@
 /* The element-wise functions: those of the library's table, and selection. */
 #include "backend/operations.h"
-#include "parts.h"
+#include "binding.h"
 
 #define DEFINE_1(name)                                                                    \
     CALLABLE_(function_##name, #name, "", "x, /", "Applies " #name " to each element.") { \

@@ -1,5 +1,5 @@
 /* Products of dense tensors. */
-#include "parts.h"
+#include "binding.h"
 
 FUNCTION(matmul, "x1, x2, /", "The matrix product over the last two axes. The others broadcast.") {
     return give_tensor(c, apply_product(c, tn_matmul, arg[0], arg[1]));

@@ -1,5 +1,12 @@
 """The Batcher's padding, buckets, shards, transform, prefetch and map."""
 
+import gc
+import itertools
+import subprocess
+import sys
+import threading
+import weakref
+
 import numpy as np
 import pytest
 
@@ -70,11 +77,6 @@ def test_a_transform_may_change_the_form_and_raise():
     assert next(batcher)["inverse"].tolist() == 0.25
 
 
-def test_prefetch_refuses_python_code():
-    with pytest.raises(ValueError, match="cannot run Python"):
-        tenon.Batcher(TEXTS, prefetch=1)
-
-
 class Faulty:
     """The numbers up to 12, of which 1 and 5 raise."""
 
@@ -91,8 +93,111 @@ class Faulty:
         return number
 
 
-@pytest.mark.parametrize("options", [{"start": (0, 2)}, {"start": (0, 3), "bucket_window": 2}])
+@pytest.mark.parametrize("options", [{"start": (0, 2)}, {"start": (0, 2), "bucket_window": 2}])
 def test_a_resumed_batcher_raises_no_error_from_before_its_start(options):
     with pytest.raises(KeyError) as raised:
         next(tenon.Batcher(Faulty(), 2, **options))
     assert raised.value.args == (5,)
+
+
+def outcomes(batcher):
+    """Each batch as a list, or the number that its KeyError names."""
+    seen = []
+    while True:
+        try:
+            seen.append(next(batcher).tolist())
+        except KeyError as error:
+            seen.append(error.args[0])
+        except StopIteration:
+            return seen
+
+
+@pytest.mark.parametrize("prefetch", [0, 3])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_shuffled_sample_raises_its_own_exception_in_its_own_slot(seed, prefetch):
+    options = {"batch_size": 3, "shuffle": True, "seed": seed}
+    sound = listed(tenon.Batcher(range(12), **options))
+    expected = [next((number for number in batch if number in (1, 5)), batch) for batch in sound]
+    assert outcomes(tenon.Batcher(Faulty(), prefetch=prefetch, **options)) == expected
+
+
+def test_an_interrupt_does_not_wait_for_its_slot():
+    def samples():
+        yield from range(500)
+        raise KeyboardInterrupt
+
+    batcher = tenon.Batcher(samples(), 1, shuffle=True)
+    with pytest.raises(KeyboardInterrupt):
+        next(batcher)
+    assert sorted(outcomes(batcher)) == [[number] for number in range(500)]
+
+
+def test_exceptions_that_no_batch_raises_do_not_pile_up():
+    class TrackedError(Exception):
+        pass
+
+    alive = weakref.WeakSet()
+
+    def fail(_):
+        alive.add(error := TrackedError())
+        raise error
+
+    batcher = tenon.Batcher(map(fail, itertools.count()), 4)
+    for _ in range(100):
+        with pytest.raises(TrackedError):
+            next(batcher)
+    gc.collect()
+    assert len(alive) <= 12
+
+
+def test_prefetch_runs_the_source_and_the_transform_ahead_on_another_thread():
+    threads, ahead = set(), threading.Event()
+
+    class Source:
+        def __iter__(self):
+            for number in range(8):
+                threads.add(threading.get_ident())
+                if number == 5:
+                    ahead.set()
+                yield number
+
+    def doubled(batch, _):
+        threads.add(threading.get_ident())
+        return 2 * batch
+
+    batcher = tenon.Batcher(Source(), 2, keep_last=True, prefetch=2, transform=doubled)
+    assert next(batcher).tolist() == [0, 2]
+    assert ahead.wait(60)
+    assert batcher.map(lambda batch: batch + 1).tolist() == list(range(1, 16, 2))
+    assert len(listed(batcher)) == 4
+    assert threading.get_ident() not in threads
+
+
+def test_a_source_may_drop_the_batcher_that_is_prefetching_from_it():
+    holder, go, freed = [], threading.Event(), threading.Event()
+
+    def samples():
+        try:
+            yield 0
+            go.wait(60)
+            holder.clear()
+            yield from itertools.count()
+        finally:
+            freed.set()
+
+    holder.append(tenon.Batcher(samples(), 1, prefetch=2))
+    next(holder[0])
+    go.set()
+    assert any(freed.wait(0.01) for _ in range(6000))
+
+
+def test_python_can_exit_in_the_middle_of_prefetching():
+    program = """
+import itertools, tenon
+busy = tenon.Batcher(itertools.count(), 1000, prefetch=1000)
+idle = tenon.Batcher(itertools.count(), 1, prefetch=1)
+cycle = [tenon.Batcher((len(cycle) for _ in itertools.count()), 100, prefetch=100)]
+next(idle), next(cycle[0]), next(busy)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
