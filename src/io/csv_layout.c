@@ -64,7 +64,9 @@ static void sample_cell(table_walk *walk, const char *text) {
     if (!row->end_filled) row->first_filled = walk->column;
     row->end_filled = walk->column + 1;
     if (kind != CELL_TEXT) {
-        m->row_score += (int64_t)strlen(text);
+        /* "2," is a number with a decimal comma, and more likely a cell and its separator. */
+        size_t length = strlen(text);
+        m->row_score += (int64_t)length - (text[length - 1] == ',');
         m->ambiguous_cell = strpbrk(text, ", ");
     }
     if (!column_is_in(m->chosen, walk->column)) return;

@@ -35,6 +35,7 @@ TEST(every_spelling_gives_the_same_table) {
         if (tn_count(t) != 4) fail_msg("spelling %zu: %s", i, tn_error_message(s));
         assert_tensor(t, TN_F64, TN_SHAPE(2, 2), VALUES(1.5, 2, -3, 1234.25));
     }
+    assert_tensor(table("1.5, 2, 3, 4, 5\n", NULL), TN_F64, TN_SHAPE(1, 5), VALUES(1.5, 2, 3, 4, 5));
     assert_tensor(table("Year,2024\nx,y,z\n1,2,3\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, 3));
     assert_tensor(table("Results 2024\n1.5\n2\n", NULL), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
 }
