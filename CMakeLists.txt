@@ -45,6 +45,10 @@ if(TENON_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
+if(TENON_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
+
 if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -6,12 +6,13 @@ BUILD = cmake --build --parallel $(JOBS) --preset
 VENV = build/venv/bin
 # CI may skip nothing, so it also installs the large peers and data.
 PYTHON_REQUIREMENTS = tests/python/requirements$(if $(CI),-peers).txt
-TEST_PACKAGES = tests $(if $(CI),data mpi)
+TEST_PACKAGES = tests packaging $(if $(CI),data mpi)
 # CI also holds the model runtimes to ONNX Runtime's real header and to a double of Core ML.
 ONNX_HEADER = $(if $(CI),build/onnxruntime-cpp)
 RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_CHECK_COREML=$(if $(CI),ON,OFF)
 
 .NOTPARALLEL:
+.PHONY: package wheel test-wheel
 .PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
 
 all:
@@ -28,6 +29,22 @@ demo:
 install: all
 	cmake --install build/release --prefix "$(PREFIX)"
 	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
+
+package: all
+	@scripts/require packaging
+	cpack --config build/release/CPackConfig.cmake -B build/packages
+	mkdir -p dist && mv build/packages/tenon* dist
+
+# auditwheel copies the optional libraries into the wheel, so that it needs none from the system.
+wheel:
+	@scripts/require compiler libraries python
+	@scripts/require-python scripts/wheel-requirements.txt
+	rm -rf build/wheel dist/*.whl
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/pip wheel --quiet --disable-pip-version-check --wheel-dir build/wheel .
+	PATH="$(abspath $(VENV)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+
+test-wheel: wheel
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/project/python.sh "$(CURDIR)"/dist/*.whl
 
 bench: python-package
 	@scripts/require data

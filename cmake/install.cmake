@@ -1,6 +1,7 @@
 # What `cmake --install` puts in place. The installed tree can be moved as a whole.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tenon)
 
 install(TARGETS tenon tenon_static EXPORT tenon INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/tenon TYPE INCLUDE)

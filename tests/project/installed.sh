@@ -1,18 +1,34 @@
 #!/usr/bin/env bash
 # usage: installed.sh BUILD_FOLDER C_COMPILER
-# Installs Tenon, moves the tree, and builds and runs a program against it in every way that a user might.
+# Packs Tenon, unpacks it elsewhere, and builds and runs programs against it in every way that a user might.
 source "$(dirname "$0")/common.sh"
 export CC=$2 CXX=${CXX:-c++}
 
-cmake --install "$1" --prefix "$work/first" >/dev/null
-mv first prefix
-cp -R "$here/consumer" consumer
+cpack --config "$1/CPackConfig.cmake" -B packages >/dev/null
+mkdir prefix
+tar -xzf packages/tenon-*.tar.gz -C prefix --strip-components=1
+make_consumer
 PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name tenon.pc)")
 export PKG_CONFIG_PATH
 libdir=$(pkg-config --variable=libdir tenon)
 read -ra strict <<<"-Wall -Wextra -Wpedantic -Werror $(pkg-config --cflags tenon)"
 read -ra shared <<<"$(pkg-config --libs tenon) -Wl,-rpath,$libdir"
 read -ra static <<<"$(pkg-config --static --libs tenon | sed "s|-ltenon|$libdir/libtenon.a|")"
+
+core=("$libdir"/libtenon.*[0-9].*[0-9]*)
+bytes=$(wc -c <"${core[0]}")
+[ "$bytes" -lt 4000000 ] || fail "the stripped library has $bytes bytes"
+
+# The Debian package depends on just the packages whose libraries it links to, and so on no MPI.
+if [ -e /etc/debian_version ]; then
+    dpkg-deb --extract packages/tenon_*.deb debian
+    find debian -type f \( -path '*/bin/*' -o -name '*.so.*' \) -exec objdump -p {} + |
+        awk '$1 == "NEEDED" && $2 !~ /^libtenon/ { print "/*/'"$("$CC" -print-multiarch)"'/" $2 }' |
+        xargs dpkg --search | cut -d: -f1 | sort -u >linked
+    dpkg-deb --field packages/tenon_*.deb Depends | tr , '\n' | awk '{ print $1 }' | sort >declared
+    diff linked declared || fail "the package's dependencies: < is missing, and > is not needed"
+    if grep mpi declared; then fail "the main package depends on an MPI"; fi
+fi
 
 # Each of the library's headers stands alone in both languages, has no hidden padding, and is part of tenon.h.
 headers=("$here"/../../include/tenon/*.h)
@@ -30,6 +46,7 @@ done
 
 cmake -S consumer -B by-cmake -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build by-cmake
+labels_the_digits by-cmake/label_propagation
 
 mkdir by-pkg-config
 for language in c cpp; do

@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
-# usage: subproject.sh SOURCE_FOLDER
-# Inside another project Tenon builds and runs, and imposes no flag, build type, test or installed file.
+# usage: subproject.sh
+# Fetched into another project from a git URL, Tenon builds and runs, and imposes no flag, build type, test or installed file.
 source "$(dirname "$0")/common.sh"
 
-cp -R "$here/consumer" consumer
-cmake -S consumer -B build -G Ninja -DTENON_SOURCE="$1" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
+make_consumer
+cmake -S consumer -B build -G Ninja -DTENON_URL="$(publish_source)" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
 cmake --build build | tail -n 30
 for program in build/{c,cpp}_{tenon,static}; do
     "$program" || fail "$program"
 done
+labels_the_digits build/label_propagation
 
 grep '"command".*/consumer/consumer\.c' build/compile_commands.json >commands
-if grep -E " -(W|D|O|f)| -I$1/src" commands; then fail "Tenon's flags reach the user's code"; fi
+if grep -E " -(W|D|O|f)| -I\S*/tenon-src/src" commands; then fail "Tenon's flags reach the user's code"; fi
 ctest --test-dir build --show-only | grep 'Total Tests: 0' || fail "Tenon's tests are among the user's"
 cmake --install build --prefix "$work/prefix"
 [ ! -e prefix ] || fail "Tenon is installed with the user's project"

@@ -26,7 +26,7 @@ add_test(NAME project/exports
 add_test(NAME project/installed COMMAND ${here}/installed.sh ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER})
 set_tests_properties(project/exports project/installed PROPERTIES LABELS package)
 
-add_test(NAME project/subproject COMMAND ${here}/subproject.sh ${PROJECT_SOURCE_DIR})
+add_test(NAME project/subproject COMMAND ${here}/subproject.sh)
 set_tests_properties(project/subproject PROPERTIES LABELS "package;subproject")
 
 # For clang-tidy and editors, which need the command that compiles a file.

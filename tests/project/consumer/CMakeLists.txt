@@ -1,12 +1,12 @@
-# A user's project: it takes Tenon from TENON_SOURCE if that is set, and otherwise finds it installed.
+# A user's project: it fetches Tenon from TENON_URL if that is set, and otherwise finds it installed.
 cmake_minimum_required(VERSION 3.21)
 project(consumer C CXX)
 set(CMAKE_CXX_STANDARD 17)
 enable_testing()
 
-if(TENON_SOURCE)
+if(TENON_URL)
   include(FetchContent)
-  FetchContent_Declare(tenon SOURCE_DIR ${TENON_SOURCE})
+  FetchContent_Declare(tenon GIT_REPOSITORY ${TENON_URL} GIT_TAG main)
   FetchContent_MakeAvailable(tenon)
 else()
   find_package(tenon 0.1 REQUIRED)
@@ -18,3 +18,6 @@ foreach(language c cpp)
     target_link_libraries(${language}_${library} PRIVATE tenon::${library})
   endforeach()
 endforeach()
+
+add_executable(label_propagation label_propagation.c)
+target_link_libraries(label_propagation PRIVATE tenon::tenon)
