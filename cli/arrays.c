@@ -47,7 +47,7 @@ array read_one(tn_scope *s, const char *path, const char *name, const tn_load_op
 }
 
 void require_output_format(tn_scope *s, const char *path) {
-    if (!tn_file_format_for(path))
+    if (!tn_file_format_from_path(path))
         tn_fail(
             s, TN_ERR_ARGUMENT,
             "%s: the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv",
@@ -67,7 +67,7 @@ variable read_variable(tn_scope *s, char *text, const tn_load_options *options) 
 }
 
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options) {
-    tn_file_format format = tn_file_format_for(path);
+    tn_file_format format = tn_file_format_from_path(path);
     if (a.sparse && (format == TN_FILE_MTX || format == TN_FILE_NPZ))
         tn_sparse_save(s, path, a.sparse, options);
     else

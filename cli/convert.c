@@ -5,7 +5,7 @@
 
 static void convert_archive(tn_scope *s, const input *in, const char *path, tn_save_options options) {
     size_t count = 0;
-    while (tn_file_format_for(path) == TN_FILE_SAFETENSORS && tn_file_metadata(in->file, count).key)
+    while (tn_file_format_from_path(path) == TN_FILE_SAFETENSORS && tn_file_metadata(in->file, count).key)
         count++;
     tn_metadata *lines = calloc(count + 1, sizeof *lines);
     for (size_t i = 0; lines && i < count; i++)
@@ -29,7 +29,7 @@ static int run(tn_scope *s, const request *r) {
     if (!input_is_table(&in)) load.dtype = 0;
 
     if (!tn_file_is_sparse(in.file) && !r->sparse) {
-        tn_file_format format = tn_file_format_for(to);
+        tn_file_format format = tn_file_format_from_path(to);
         if (in.count != 1 && !load.member && format != TN_FILE_NPZ && format != TN_FILE_SAFETENSORS)
             tn_fail(s, TN_ERR_ARGUMENT,
                     "%s holds %zu tensors, and %s can hold one; name it after the two files", from, in.count,

@@ -48,8 +48,9 @@ static differences compare_values(tn_scope *s, const request *r, tn_tensor *a, t
 
 static label place_label(tn_scope *s, array a, int64_t flat) {
     if (a.sparse)
-        return ints_label(TN_INTS(tn_item_int(s, tn_select(s, tn_sparse_rows(s, a.sparse), 0, flat)),
-                                  tn_item_int(s, tn_select(s, tn_sparse_columns(s, a.sparse), 0, flat))));
+        return ints_label(
+            TN_INTS(tn_item_int(s, tn_select(s, tn_sparse_row_indices(s, a.sparse), 0, flat)),
+                    tn_item_int(s, tn_select(s, tn_sparse_column_indices(s, a.sparse), 0, flat))));
     tn_ints shape = tn_shape(a.dense);
     int64_t place[TN_MAX_RANK];
     for (size_t axis = shape.count; axis-- > 0; flat /= shape.values[axis])

@@ -87,9 +87,10 @@ static void average_elements(tn_scope *s, map *m, tn_tensor *vector) {
 }
 
 static void count_entries(tn_scope *s, map *m, tn_sparse *a) {
-    const int64_t *rows = tn_data(s, tn_contiguous(s, tn_astype(s, tn_sparse_rows(s, a), TN_I64)), TN_I64);
+    const int64_t *rows =
+        tn_data(s, tn_contiguous(s, tn_astype(s, tn_sparse_row_indices(s, a), TN_I64)), TN_I64);
     const int64_t *columns =
-        tn_data(s, tn_contiguous(s, tn_astype(s, tn_sparse_columns(s, a), TN_I64)), TN_I64);
+        tn_data(s, tn_contiguous(s, tn_astype(s, tn_sparse_column_indices(s, a), TN_I64)), TN_I64);
     for (int64_t k = 0; columns && k < tn_sparse_count(a); k++)
         m->values[rows[k] / m->down.per_cell * m->across.cells + columns[k] / m->across.per_cell]++;
 }

@@ -141,7 +141,7 @@ static int run(tn_scope *s, const request *r) {
     }
     require_output_format(s, r->output);
     tn_model *model = open_model(s, r->operands[0], r);
-    tn_file_format format = tn_file_format_for(r->output);
+    tn_file_format format = tn_file_format_from_path(r->output);
     if (tn_signature_count(tn_model_outputs(model)) > 1 && format != TN_FILE_NPZ &&
         format != TN_FILE_SAFETENSORS)
         tn_fail(s, TN_ERR_ARGUMENT, "%s can hold one of the outputs (%s); choose with --keep, or use a .npz",

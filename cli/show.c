@@ -4,7 +4,7 @@
 enum { MOST_ENTRIES = 40, EDGE_ENTRIES = 10 };
 
 static void print_entries(tn_scope *s, tn_sparse *a, bool all) {
-    tn_tensor *rows = tn_sparse_rows(s, a), *columns = tn_sparse_columns(s, a),
+    tn_tensor *rows = tn_sparse_row_indices(s, a), *columns = tn_sparse_column_indices(s, a),
               *values = tn_sparse_values(s, a);
     if (!values) return;
     int64_t count = tn_count(values);
@@ -28,7 +28,7 @@ void print_array(tn_scope *s, array a, bool all) {
     if (a.sparse)
         print_entries(s, a.sparse, all);
     else
-        tn_print(s, a.dense, TN_OPTIONS(tn_print_options, .most_elements = all ? INT32_MAX : 0), stdout);
+        tn_print(s, a.dense, stdout, TN_OPTIONS(tn_print_options, .max_elements = all ? INT32_MAX : 0));
 }
 
 static void show(tn_scope *s, const request *r, const char *name, array a) {

@@ -20,7 +20,7 @@ label ints_label(tn_ints ints) {
 
 label value_label(tn_scope *s, tn_tensor *scalar) {
     label result = {""};
-    tn_format(s, scalar, TN_OPTIONS(tn_print_options, .bare = true), result.text, sizeof result.text);
+    tn_format(s, scalar, result.text, sizeof result.text, TN_OPTIONS(tn_print_options, .bare = true));
     return result;
 }
 

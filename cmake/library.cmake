@@ -42,11 +42,13 @@ foreach(part IN LISTS parts)
   include(${part})
 endforeach()
 
+# No release breaks a program, so the soname does not follow the version.
+set(tenon_soversion 0)
 add_library(tenon SHARED ${tenon_all_objects})
 add_library(tenon::tenon ALIAS tenon)
 target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tenon PRIVATE $<BUILD_INTERFACE:tenon_internal>)
-set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${tenon_soversion})
 if(NOT APPLE)
   # The pool's threads outlive a dlclose.
   target_link_options(tenon PRIVATE LINKER:-z,nodelete)

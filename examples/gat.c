@@ -11,8 +11,9 @@ static const double RATE = 0.005, DROPOUT = 0.6, WEIGHT_DECAY = 5e-4;
 static tn_tensor *attend(tn_scope *s, const graph_task *task, tn_tensor *x, tn_tensor *own, tn_tensor *other,
                          double dropout) {
     tn_tensor *by_head = tn_reshape(s, x, TN_SHAPE(-1, tn_dim(s, own, 0), tn_dim(s, own, 1)));
-    tn_tensor *to = tn_take(s, tn_vecdot(s, by_head, own, -2), tn_sparse_rows(s, task->edges), 0);
-    tn_tensor *from = tn_take(s, tn_vecdot(s, by_head, other, -2), tn_sparse_columns(s, task->edges), 0);
+    tn_tensor *to = tn_take(s, tn_vecdot(s, by_head, own, -2), tn_sparse_row_indices(s, task->edges), 0);
+    tn_tensor *from =
+        tn_take(s, tn_vecdot(s, by_head, other, -2), tn_sparse_column_indices(s, task->edges), 0);
     tn_tensor *scores = tn_eval(s, "maximum(a + b, 0.2 * (a + b))", TN_LIST(s, {"a", to}, {"b", from}));
     tn_sparse *attention = tn_sparse_softmax(s, tn_sparse_with_values(s, task->edges, scores), 1);
     return tn_reshape(s, tn_bspmm(s, drop_entries(s, task->random, attention, dropout), by_head),

@@ -9,7 +9,7 @@ add_library(tenon::mpi ALIAS tenon_mpi)
 target_include_directories(tenon_mpi PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(tenon_mpi PUBLIC tenon $<BUILD_INTERFACE:MPI::MPI_C>)
 set_target_properties(tenon_mpi PROPERTIES OUTPUT_NAME tenon-mpi EXPORT_NAME mpi VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
+                      SOVERSION ${tenon_soversion})
 if(TENON_INSTALL)
   install(TARGETS tenon_mpi EXPORT tenon_mpi COMPONENT mpi)
   install(DIRECTORY include/tenon TYPE INCLUDE COMPONENT mpi)

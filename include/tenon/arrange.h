@@ -4,26 +4,21 @@
 
 #include <tenon/list.h>
 
-/** A borrowed run of tensors. */
-typedef struct tn_tensors {
-    tn_tensor *const *values;
-    size_t count;
-} tn_tensors;
-
-#define TN_TENSORS(...) TN_RUN_(tn_tensors, tn_tensor *, __VA_ARGS__)
-
-/** Joins one or more tensors along an axis, the only one on which their shapes may differ. They are promoted.
+/**
+ * Joins one or more tensors along an axis, the only one on which their shapes may differ. They are promoted.
  */
 TN_API tn_tensor *tn_concat(tn_scope *s, tn_tensors parts, int axis);
 
-/** Joins one or more tensors of one shape along a new axis, which is `axis` of the result. They are promoted.
+/**
+ * Joins one or more tensors of one shape along a new axis, which is `axis` of the result. They are promoted.
  */
 TN_API tn_tensor *tn_stack(tn_scope *s, tn_tensors parts, int axis);
 
 /** A view of each slice along `axis`, without that axis. */
 TN_API tn_list *tn_unstack(tn_scope *s, tn_tensor *x, int axis);
 
-/** Repeats each slice along `axis`. `repeats` is one integer for all slices, or a vector with one for each.
+/**
+ * Repeats each slice along `axis`. `repeats` is one integer for all slices, or a vector with one for each.
  */
 TN_API tn_tensor *tn_repeat(tn_scope *s, tn_tensor *x, tn_tensor *repeats, int axis);
 
@@ -42,7 +37,8 @@ TN_API tn_tensor *tn_roll(tn_scope *s, tn_tensor *x, tn_ints shifts, tn_ints axe
  */
 TN_API tn_tensor *tn_pad(tn_scope *s, tn_tensor *x, tn_ints before, tn_ints after, tn_tensor *value);
 
-/** The shape that all `count` shapes broadcast to. Writes it to `sizes`, and returns its rank; 0 on failure.
+/**
+ * The shape that all `count` shapes broadcast to. Writes it to `sizes`, and returns its rank; 0 on failure.
  */
 TN_API int tn_broadcast_shapes(tn_scope *s, const tn_ints *shapes, size_t count, int64_t sizes[TN_MAX_RANK]);
 

@@ -1,10 +1,10 @@
-/* Arithmetic along an axis: running results, differences and softmax. */
+/* Arithmetic along an axis: running results, differences, softmax and unit vectors. */
 #ifndef TENON_AXIS_H
 #define TENON_AXIS_H
 
 #include <tenon/reduce.h>
 
-/*
+/**
  * Running sums and products, of the dtype that tn_sum gives. Floats are carried in f64. With
  * `include_initial` the axis is one longer, and starts with 0 or 1.
  */
@@ -14,14 +14,14 @@ TN_API tn_tensor *tn_cumulative_prod(tn_scope *s, tn_tensor *x, int axis, bool i
 /** x[i + 1] - x[i] along `axis`, taken `n` times over, or until the axis is empty. For bool, !=. */
 TN_API tn_tensor *tn_diff(tn_scope *s, tn_tensor *x, int axis, int64_t n);
 
-/*
+/**
  * exp(x) / sum(exp(x)) along `axis`, and its logarithm, without overflow. Integers and bool give f32. An
  * element of -inf gets probability 0. A lane of nothing but -inf, or with +inf or NaN in it, is all NaN.
  */
 TN_API tn_tensor *tn_softmax(tn_scope *s, tn_tensor *x, int axis);
 TN_API tn_tensor *tn_log_softmax(tn_scope *s, tn_tensor *x, int axis);
 
-/** log(sum(exp(x))), without overflow. Integers and bool give f32. Of nothing it is -inf. */
-TN_API tn_tensor *tn_logsumexp(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
+/** Scales each vector along `axis` to Euclidean length 1. A zero vector stays zero. Integers give f32. */
+TN_API tn_tensor *tn_normalize(tn_scope *s, tn_tensor *x, int axis);
 
 #endif

@@ -13,16 +13,11 @@ typedef struct tn_batcher_position {
     int64_t epoch, batch;
 } tn_batcher_position;
 
+/** For tn_batcher_from_list and tn_batcher_from_source. No count may be negative. */
 typedef struct tn_batcher_options {
     size_t size;
     int64_t batch_size; /**< The samples in a batch; 0 for 16. */
     uint64_t seed;      /**< With the number of the epoch, it fixes all that is random. */
-    bool keep_last;     /**< Return a short last batch instead of dropping it. */
-    bool shuffle;       /**< Visit the samples in a new random order in each epoch. */
-    /** Pad each entry of a source's samples along its first axis. `mask` and `bucket_window` imply it. */
-    bool pad;
-    uint8_t reserved[1];
-    tn_dtype mask_dtype; /**< Of the mask that a source's batches get; 0 for bool. */
     /**
      * Names an entry [samples, length] that is zero on padding. A source's batches gain it, last, from the
      * first entry that has an axis. Columns must have it already: then each column that starts with its shape
@@ -30,7 +25,8 @@ typedef struct tn_batcher_options {
      */
     const char *mask;
     tn_list *pad_values; /**< Scalars to pad a source's entries with, by name; else zeros. Implies `pad`. */
-    /** Sort this many samples at a time by length, in whole batches. INT64_MAX for all. Columns need `mask`.
+    /**
+     * Sort this many samples at a time by length, in whole batches. INT64_MAX for all. Columns need `mask`.
      */
     int64_t bucket_window;
     int64_t shuffle_buffer; /**< The samples that `shuffle` holds from a source, to draw from; 0 for 1024. */
@@ -44,10 +40,17 @@ typedef struct tn_batcher_options {
      * goes.
      */
     int64_t prefetch;
-    /** Returns what to hand out in place of `batch`. `random` is this batch's own, in this epoch and shard.
+    /**
+     * Returns what to hand out in place of `batch`. `generator` is this batch's own, in this epoch and shard.
      */
-    tn_list *(*transform)(tn_scope *s, void *context, tn_list *batch, tn_generator *random);
-    void *context; /**< For `transform`. */
+    tn_list *(*transform)(tn_scope *s, void *context, tn_list *batch, tn_generator *generator);
+    void *context;       /**< For `transform`. */
+    tn_dtype mask_dtype; /**< Of the mask that a source's batches get; 0 for bool. */
+    bool keep_last;      /**< Return a short last batch instead of dropping it. */
+    bool shuffle;        /**< Visit the samples in a new random order in each epoch. */
+    /** Pad each entry of a source's samples along its first axis. `mask` and `bucket_window` imply it. */
+    bool pad;
+    uint8_t reserved[1];
 } tn_batcher_options;
 
 /**

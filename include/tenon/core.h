@@ -1,4 +1,4 @@
-/* What every other header needs: the version, the handle types, lists of integers and options. */
+/* What every other header needs: the version, the handle types, runs of values, and options. */
 #ifndef TENON_CORE_H
 #define TENON_CORE_H
 
@@ -6,8 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/** The version of these headers, as text and as numbers for `#if`. tn_version gives the library's. */
 #define TN_VERSION "0.1.0"
+#define TN_VERSION_MAJOR 0
+#define TN_VERSION_MINOR 1
+#define TN_VERSION_PATCH 0
 
+/** Marks a function that the library exports. */
 #ifdef __cplusplus
 #define TN_API extern "C" __attribute__((visibility("default")))
 #else
@@ -16,10 +21,13 @@
 
 /** Owns results and holds the first error. Used by one thread at a time. */
 typedef struct tn_scope tn_scope;
+
 /** A typed, strided view of counted storage. May be read from many threads. */
 typedef struct tn_tensor tn_tensor;
+
 /** Tensors of mixed dtypes in order, each with an optional name. May be read from many threads. */
 typedef struct tn_list tn_list;
+
 /** A sparse matrix: an immutable pattern and a tensor of values. May be read from many threads. */
 typedef struct tn_sparse tn_sparse;
 
@@ -32,29 +40,46 @@ typedef struct tn_ints {
     size_t count;
 } tn_ints;
 
-/*
- * The macros below are for use as arguments: their values die with the enclosing block (in C++, with the
- * statement).
- *
- * TN_OPTIONS(type, .field = value, ...) makes an options struct. Each starts with its own size and takes zero
- * as the default for every field; NULL in its place means all defaults. A field that this version of the
- * library does not know, and that is not zero, is TN_ERR_UNSUPPORTED.
- */
+/** A borrowed run of tensors. */
+typedef struct tn_tensors {
+    tn_tensor *const *values;
+    size_t count;
+} tn_tensors;
+
 #ifdef __cplusplus
 #include <tenon/cxx.h>
 #else
 #define TN_RUN_(run, item, ...) \
     ((run){(item const[]){__VA_ARGS__}, sizeof((item const[]){__VA_ARGS__}) / sizeof(item)})
 #define TN_EMPTY_RUN_(run, count) ((run){NULL, count})
-#define TN_OPTIONS(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
+#define TN_SIZED_(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
 #endif
 
+/*
+ * Macros that make a value are for use as arguments: the value dies with the enclosing block, or in C++ with
+ * the statement. Each is only a shorthand for filling in the struct.
+ */
+
+/**
+ * Points to a struct that starts with its own `size`, as in TN_OPTIONS(tn_load_options, .map = true); in C++,
+ * name the fields in the struct's order. Zero is every field's default, and NULL in place of options means
+ * all defaults. Leave `reserved` alone: later fields take its place. A field that the loaded library does not
+ * know, and that is not zero, is TN_ERR_UNSUPPORTED.
+ */
+#define TN_OPTIONS(type, ...) TN_SIZED_(type, __VA_ARGS__)
+
+/** A tn_ints of one or more integers. The three differ only in what they tell the reader. */
 #define TN_INTS(...) TN_RUN_(tn_ints, int64_t, __VA_ARGS__)
 #define TN_SHAPE(...) TN_INTS(__VA_ARGS__)
 #define TN_AXES(...) TN_INTS(__VA_ARGS__)
+
 /** The shape of a rank-0 tensor. */
 #define TN_SCALAR TN_EMPTY_RUN_(tn_ints, 0)
+
 /** Every axis: NULL values with a count of SIZE_MAX. A count of 0 means no axis. */
 #define TN_ALL_AXES TN_EMPTY_RUN_(tn_ints, SIZE_MAX)
+
+/** A tn_tensors of one or more tensors. */
+#define TN_TENSORS(...) TN_RUN_(tn_tensors, tn_tensor *, __VA_ARGS__)
 
 #endif

@@ -33,7 +33,7 @@ tn_list *list_of(Function function, tn_scope *s, const Entry (&entries)[Count]) 
 
 #define TN_RUN_(type, item, ...) (::tn_detail::run<type, item>(__VA_ARGS__))
 #define TN_EMPTY_RUN_(type, count) (type{nullptr, count})
-#define TN_OPTIONS(type, ...) (::tn_detail::address(__extension__ type{.size = sizeof(type), __VA_ARGS__}))
+#define TN_SIZED_(type, ...) (::tn_detail::address(__extension__ type{.size = sizeof(type), __VA_ARGS__}))
 
 #endif
 #endif

@@ -5,11 +5,12 @@
 #include <tenon/batch.h>
 #include <tenon/model.h>
 
+/** For tn_model_run_all. */
 typedef struct tn_run_all_options {
     size_t size;
     /** Sees each batch with its outputs, and returns what to keep: `outputs`, or any list of as many rows. */
     tn_list *(*finish)(tn_scope *s, void *context, tn_list *batch, tn_list *outputs);
-    void *context;
+    void *context; /**< For `finish`. */
 } tn_run_all_options;
 
 /**

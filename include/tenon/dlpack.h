@@ -1,5 +1,7 @@
-/* Handing tensors to and from other libraries by DLPack, without a copy. <dlpack/dlpack.h> may be included
- * beside this header, and is needed only to look inside its structs. */
+/*
+ * Handing tensors to and from other libraries by DLPack, without a copy. <dlpack/dlpack.h> may be included
+ * beside this header, and is needed only to look inside its structs.
+ */
 #ifndef TENON_DLPACK_H
 #define TENON_DLPACK_H
 
@@ -15,9 +17,13 @@ struct DLManagedTensor;
  */
 TN_API tn_tensor *tn_from_dlpack(tn_scope *s, struct DLManagedTensorVersioned *managed);
 
-/** The same for the struct from before DLPack 1.0. The result is writable, since that struct cannot say. */
+/**
+ * As tn_from_dlpack, for the struct from before DLPack 1.0. The result is writable, since that struct cannot
+ * say.
+ */
 TN_API tn_tensor *tn_from_dlpack_legacy(tn_scope *s, struct DLManagedTensor *managed);
 
+/** For tn_to_dlpack and tn_to_dlpack_legacy. */
 typedef struct tn_dlpack_options {
     size_t size;
     bool copy; /**< Hand over a contiguous, writable copy, flagged as the consumer's alone. */
@@ -32,7 +38,10 @@ typedef struct tn_dlpack_options {
 TN_API struct DLManagedTensorVersioned *tn_to_dlpack(tn_scope *s, tn_tensor *t,
                                                      const tn_dlpack_options *options);
 
-/** The same as the older struct. It cannot say read-only, so such a tensor is refused unless it is copied. */
+/**
+ * As tn_to_dlpack, in the older struct. That cannot say read-only, so such a tensor is refused unless it is
+ * copied.
+ */
 TN_API struct DLManagedTensor *tn_to_dlpack_legacy(tn_scope *s, tn_tensor *t,
                                                    const tn_dlpack_options *options);
 

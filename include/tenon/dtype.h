@@ -4,7 +4,7 @@
 
 #include <tenon/core.h>
 
-/** 0 is never a dtype. A bool is one byte, and any value but 0 reads as true. */
+/** The type of a tensor's elements; 0 is never one. A bool is one byte, and any value but 0 reads as true. */
 typedef enum tn_dtype {
     TN_BOOL = 1,
     TN_I8 = 2,
@@ -21,6 +21,7 @@ typedef enum tn_dtype {
     TN_F64 = 13
 } tn_dtype;
 
+/** The families of dtypes. */
 typedef enum tn_kind {
     TN_KIND_BOOL = 1,
     TN_KIND_SIGNED = 2,

@@ -1,11 +1,15 @@
-/* Operations on each element by itself. Operands broadcast, and meet in the dtype that tn_result_type gives.
+/*
+ * Operations on each element by itself. Operands broadcast, and meet in the dtype that tn_result_type gives;
+ * one that an operation does not take is TN_ERR_DTYPE. Each result is new and contiguous.
  */
 #ifndef TENON_ELEMENTWISE_H
 #define TENON_ELEMENTWISE_H
 
 #include <tenon/tensor.h>
 
-/* Arithmetic, on integers and floats. Integers wrap. */
+/**
+ * Arithmetic, on integers and floats. Integers wrap. The gradient of tn_sign is 0, as is that of tn_abs at 0.
+ */
 TN_API tn_tensor *tn_add(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_subtract(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_multiply(tn_scope *s, tn_tensor *a, tn_tensor *b);
@@ -15,27 +19,30 @@ TN_API tn_tensor *tn_abs(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_square(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_sign(tn_scope *s, tn_tensor *x);
 
-/* Integers divide to f32. */
+/** a / b. Integers and bool are taken as f32. */
 TN_API tn_tensor *tn_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* As in Python: the quotient rounds down, and the remainder has the sign of `b`. Integers by zero give 0. */
+/**
+ * Division of integers or floats as in Python: the quotient rounds down, and the remainder has the sign of
+ * `b`. Integers by zero give 0.
+ */
 TN_API tn_tensor *tn_floor_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_remainder(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* A negative integer power of integers is an error. */
+/** `a` to the power `b`, on integers and floats. A negative integer power of integers is an error. */
 TN_API tn_tensor *tn_pow(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* NaN if either operand is. */
+/** The larger or smaller operand, or NaN if either is. Equal ones share the gradient. */
 TN_API tn_tensor *tn_maximum(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_minimum(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* To a whole number of the same dtype. tn_round takes halves to the even neighbour. */
+/** To a whole number of the same dtype. tn_round takes halves to the even neighbour. The gradient is 0. */
 TN_API tn_tensor *tn_ceil(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_floor(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_round(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_trunc(tn_scope *s, tn_tensor *x);
 
-/* Comparisons and tests, which give bool. */
+/** Comparisons and tests, which give bool. NaN is unequal to everything, and neither less nor greater. */
 TN_API tn_tensor *tn_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_not_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_less(tn_scope *s, tn_tensor *a, tn_tensor *b);
@@ -47,23 +54,23 @@ TN_API tn_tensor *tn_isinf(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_isfinite(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_signbit(tn_scope *s, tn_tensor *x);
 
-/* Logic, on bool alone. */
+/** Logic, on bool alone. */
 TN_API tn_tensor *tn_logical_and(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_logical_or(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_logical_xor(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_logical_not(tn_scope *s, tn_tensor *x);
 
-/* Bits, of integers and bool. */
+/** Bits, of integers and bool. */
 TN_API tn_tensor *tn_bitwise_and(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_bitwise_or(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_bitwise_xor(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_bitwise_invert(tn_scope *s, tn_tensor *x);
 
-/* Shifts of integers. A count that is negative or past the width shifts every bit out. */
+/** Shifts of integers. A count that is negative or past the width shifts every bit out. */
 TN_API tn_tensor *tn_bitwise_left_shift(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_bitwise_right_shift(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* Functions of real numbers. Integers and bool are taken as f32. */
+/** Functions of real numbers. Integers and bool are taken as f32. Outside its domain, one gives NaN. */
 TN_API tn_tensor *tn_sqrt(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_reciprocal(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_exp(tn_scope *s, tn_tensor *x);
@@ -91,21 +98,28 @@ TN_API tn_tensor *tn_logaddexp(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_copysign(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_nextafter(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* Activations: 1 / (1 + exp(-x)); max(x, 0); and x times the normal distribution function of x. */
-TN_API tn_tensor *tn_sigmoid(tn_scope *s, tn_tensor *x);
+/** max(x, 0), on integers and floats. NaN stays, and the gradient at 0 is 0. */
 TN_API tn_tensor *tn_relu(tn_scope *s, tn_tensor *x);
+
+/** 1 / (1 + exp(-x)), and x times the normal distribution function of x. Integers and bool give f32. */
+TN_API tn_tensor *tn_sigmoid(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_gelu(tn_scope *s, tn_tensor *x);
 
-/** Takes `a` where `condition` is true and `b` elsewhere. All three broadcast; `condition` must be bool. */
+/**
+ * Takes `a` where `condition` is true and `b` elsewhere. All three broadcast; `condition` must be bool. The
+ * gradient is selected too, so an infinite one puts no NaN in the other branch.
+ */
 TN_API tn_tensor *tn_where(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_tensor *b);
 
-/** Takes whole rows: `a` and `b` broadcast together, and `condition` is a vector as long as their first axis.
+/**
+ * Takes whole rows: `a` and `b` broadcast together, and `condition` is a bool vector as long as their first
+ * axis.
  */
 TN_API tn_tensor *tn_where_rows(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_tensor *b);
 
 /**
  * Holds `x` between `low` and `high`, in the dtype of `x`. NaN in any of the three gives NaN. A bound of a
- * higher kind than `x` (a float for integers, say) is an error.
+ * higher kind than `x` (a float for integers, say) is an error. On a bound, the gradient goes to `x`.
  */
 TN_API tn_tensor *tn_clip(tn_scope *s, tn_tensor *x, tn_tensor *low, tn_tensor *high);
 

@@ -21,10 +21,12 @@ TN_API tn_tensor *tn_eval(tn_scope *s, const char *expression, tn_list *variable
  */
 TN_API tn_expression *tn_expression_compile(tn_scope *s, const char *text);
 
-/** As tn_eval. */
+/** As tn_eval, with a formula that is parsed already. */
 TN_API tn_tensor *tn_expression_run(tn_scope *s, tn_expression *expression, tn_list *variables);
 
-/** The same, written into `out` under the rules of tn_assign. `out` may be one of the variables. */
+/**
+ * As tn_expression_run, written into `out` under the rules of tn_assign. `out` may be one of the variables.
+ */
 TN_API tn_status tn_expression_run_into(tn_scope *s, tn_expression *expression, tn_list *variables,
                                         tn_tensor *out);
 

@@ -2,7 +2,6 @@
 #ifndef TENON_GRAD_H
 #define TENON_GRAD_H
 
-#include <tenon/arrange.h>
 #include <tenon/list.h>
 
 /** A view of the float tensor `t`, whose use is recorded so that tn_grad can differentiate by it. */
@@ -14,12 +13,13 @@ TN_API tn_list *tn_variables(tn_scope *s, tn_list *list);
 /** A view of `t` through which no gradient flows. */
 TN_API tn_tensor *tn_detach(tn_scope *s, tn_tensor *t);
 
-/** Whether `t` is a variable, or was computed from one while recording. */
+/** Whether `t` is a variable, or was computed from one while recording; false for NULL. */
 TN_API bool tn_is_recorded(const tn_tensor *t);
 
 /** Switches recording on or off in this scope, and returns what it was. It starts on. */
 TN_API bool tn_set_recording(tn_scope *s, bool on);
 
+/** For tn_grad. */
 typedef struct tn_grad_options {
     size_t size;
     tn_tensor *gradient; /**< The gradient at `loss`, of its shape. Needed unless `loss` has one element. */

@@ -1,6 +1,7 @@
 /*
  * Picking elements by index. Indices are of any integer dtype, count from the end if negative, and are all
- * checked before anything is read or written.
+ * checked before anything is read or written: one out of range is TN_ERR_INDEX. In a gradient, repeats add
+ * up.
  */
 #ifndef TENON_INDEX_H
 #define TENON_INDEX_H
@@ -23,6 +24,7 @@ TN_API tn_tensor *tn_scatter_add(tn_scope *s, tn_tensor *x, tn_tensor *indices, 
 /** Where `x`, of rank 1 or more, is not zero, in row-major order: one i64 vector for each axis. */
 TN_API tn_list *tn_nonzero(tn_scope *s, tn_tensor *x);
 
+/** What an item of an index does. */
 typedef enum tn_index_kind {
     TN_INDEX_AT = 1,       /**< Place `start` of one axis, which the result then lacks. */
     TN_INDEX_RANGE = 2,    /**< `start`, `stop` and `step` along one axis, as for tn_slice. */
@@ -33,9 +35,10 @@ typedef enum tn_index_kind {
 
 /** What stands between two commas in NumPy's `x[...]`. Fields that its kind does not name are ignored. */
 typedef struct tn_index_item {
-    int64_t kind; /**< A tn_index_kind. */
     int64_t start, stop, step;
     tn_tensor *tensor;
+    tn_index_kind kind;
+    uint32_t reserved; /**< Zero. */
 } tn_index_item;
 
 /** A borrowed run of items. */
@@ -52,12 +55,14 @@ typedef struct tn_index_items {
 
 /** NumPy's `x[2, :, ..., rows]` is tn_index(s, x, TN_INDEX(TN_AT(2), TN_WHOLE, TN_ELLIPSIS, TN_BY(rows))). */
 #define TN_INDEX(...) TN_RUN_(tn_index_items, tn_index_item, __VA_ARGS__)
-#define TN_AT(place) TN_ITEM_(TN_INDEX_AT, place, 0, 0, NULL)
-#define TN_RANGE(start, stop, step) TN_ITEM_(TN_INDEX_RANGE, start, stop, step, NULL)
+
+/** The items that NumPy writes as `place`, `start:stop:step`, `:`, `None`, `...` and an array. */
+#define TN_AT(place) TN_ITEM_(place, 0, 0, NULL, TN_INDEX_AT, 0)
+#define TN_RANGE(start, stop, step) TN_ITEM_(start, stop, step, NULL, TN_INDEX_RANGE, 0)
 #define TN_WHOLE TN_RANGE(0, TN_END, 1)
-#define TN_NEW_AXIS TN_ITEM_(TN_INDEX_NEW_AXIS, 0, 0, 0, NULL)
-#define TN_ELLIPSIS TN_ITEM_(TN_INDEX_ELLIPSIS, 0, 0, 0, NULL)
-#define TN_BY(tensor) TN_ITEM_(TN_INDEX_BY, 0, 0, 0, tensor)
+#define TN_NEW_AXIS TN_ITEM_(0, 0, 0, NULL, TN_INDEX_NEW_AXIS, 0)
+#define TN_ELLIPSIS TN_ITEM_(0, 0, 0, NULL, TN_INDEX_ELLIPSIS, 0)
+#define TN_BY(tensor) TN_ITEM_(0, 0, 0, tensor, TN_INDEX_BY, 0)
 
 /**
  * Indexes by NumPy's rules. The result is a view unless an item is TN_BY. Those broadcast together, a mask

@@ -1,6 +1,7 @@
 /*
- * Files: .npy, .npz, .safetensors, Matrix Market, IDX, CSV and TSV. Every error names the file. A format
- * whose library was left out of the build is TN_ERR_UNSUPPORTED.
+ * Files: .npy, .npz, .safetensors, Matrix Market, IDX, CSV and TSV. Every error names the file: TN_ERR_IO if
+ * the system refuses it, and TN_ERR_FORMAT if it is damaged. What is loaded is unrecorded. A format whose
+ * library was left out of the build is TN_ERR_UNSUPPORTED.
  */
 #ifndef TENON_IO_H
 #define TENON_IO_H
@@ -10,9 +11,10 @@
 /** A file that is open for reading. Used by one thread at a time. */
 typedef struct tn_file tn_file;
 
+/** The kinds of file. Later versions may add kinds. */
 typedef enum tn_file_format {
-    TN_FILE_BY_NAME =
-        0, /**< By the extension; when loading a file with an unknown one, by its first bytes. */
+    /** By the extension; when loading a file with an unknown one, by its first bytes. */
+    TN_FILE_AUTO = 0,
     TN_FILE_NPY = 1,
     TN_FILE_NPZ = 2,
     TN_FILE_SAFETENSORS = 3,
@@ -22,7 +24,8 @@ typedef enum tn_file_format {
     TN_FILE_TSV = 7
 } tn_file_format;
 
-/** Told now and then, on the calling thread, how far a stage of the work has come. It must not use the scope.
+/**
+ * Told now and then, on the calling thread, how far a stage of the work has come. It must not use the scope.
  */
 typedef struct tn_progress {
     void (*report)(void *context, int64_t done, int64_t total);
@@ -35,14 +38,15 @@ typedef struct tn_metadata {
     const char *value;
 } tn_metadata;
 
+/** For every function that reads a file. */
 typedef struct tn_load_options {
     size_t size;
-    const char *member; /**< Load only the tensor of this name. */
-    tn_progress progress;
-    tn_ints columns;    /**< CSV: read only these columns, counted from 0, in this order. */
-    int64_t first_line; /**< CSV: the line, counted from 1, at which the numbers begin; 0 to find it. */
-    tn_file_format format;
-    tn_dtype dtype; /**< Convert to this, as by tn_astype; 0 for the file's own, and f64 for CSV. */
+    const char *member;    /**< Load only the tensor of this name. */
+    tn_progress progress;  /**< By default, nobody is told. */
+    tn_ints columns;       /**< CSV: read only these columns, counted from 0, in this order. */
+    int64_t first_line;    /**< CSV: the line, counted from 1, at which the numbers begin; 0 to find it. */
+    tn_file_format format; /**< By default, found. */
+    tn_dtype dtype;        /**< Convert to this, as by tn_astype; 0 for the file's own, and f64 for CSV. */
     /**
      * Give read-only views of a .npy or .safetensors file, which must then not be cut short while they live.
      * What cannot be viewed in place (compressed, misaligned or byte-swapped) is read as usual.
@@ -55,14 +59,15 @@ typedef struct tn_load_options {
     uint8_t reserved[3];
 } tn_load_options;
 
+/** For every function that writes a file. */
 typedef struct tn_save_options {
     size_t size;
     const tn_metadata *metadata; /**< For .safetensors alone. */
-    size_t metadata_count;
-    tn_progress progress;
-    tn_file_format format;
-    tn_dtype dtype; /**< Convert to this, as by tn_astype; 0 for each tensor's own. */
-    bool compress;  /**< Deflate a .npz. The formats of one array are gzipped when the name ends in .gz. */
+    size_t metadata_count;       /**< The lines in `metadata`. */
+    tn_progress progress;        /**< By default, nobody is told. */
+    tn_file_format format;       /**< By default, that of the name. */
+    tn_dtype dtype;              /**< Convert to this, as by tn_astype; 0 for each tensor's own. */
+    bool compress; /**< Deflate a .npz. The formats of one array are gzipped when the name ends in .gz. */
     uint8_t reserved[7];
 } tn_save_options;
 
@@ -97,13 +102,16 @@ TN_API tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, con
 TN_API tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix,
                                 const tn_save_options *options);
 
-/** The format that a file of this name is saved in; TN_FILE_BY_NAME if there is none. */
-TN_API tn_file_format tn_file_format_for(const char *path);
+/** The format that a file of this name is saved in; TN_FILE_AUTO if there is none. */
+TN_API tn_file_format tn_file_format_from_path(const char *path);
 
-/** Opens a file to look at its members one by one. The options, but for `member`, hold for every read. */
+/**
+ * Opens a file to look at its members one by one. The options, but for `member`, hold for every read. The
+ * file is closed when its handle is freed.
+ */
 TN_API tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options);
 
-/* These answer zero for NULL. Strings are valid as long as the file. */
+/** What an open file is and holds; zero for NULL. Strings are valid as long as the file. */
 TN_API tn_file_format tn_file_format_of(const tn_file *file);
 TN_API bool tn_file_is_sparse(const tn_file *file);
 TN_API size_t tn_file_count(const tn_file *file);                   /**< The number of members. */
@@ -113,7 +121,10 @@ TN_API tn_metadata tn_file_metadata(const tn_file *file, size_t index); /**< NUL
 /** The place of the member with this name, or -1. */
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
-/** Loads one member. One that is complex, structured or of strings is TN_ERR_DTYPE. */
+/**
+ * Loads the member at this place, counted from 0. One that is complex, structured or of strings is
+ * TN_ERR_DTYPE.
+ */
 TN_API tn_tensor *tn_file_read(tn_scope *s, tn_file *file, size_t index);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <tenon/tensor.h>
 
+/** A tensor and the name that it is to have in a list. */
 typedef struct tn_entry {
     const char *name; /**< Copied. NULL or "" for none. */
     tn_tensor *tensor;
@@ -12,10 +13,10 @@ typedef struct tn_entry {
 /** An empty list. */
 TN_API tn_list *tn_list_new(tn_scope *s);
 
-/** A list of `count` entries. */
+/** A list of `count` entries, which keeps their tensors alive. Two with one name are an error. */
 TN_API tn_list *tn_list_of(tn_scope *s, const tn_entry *entries, size_t count);
 
-/** TN_LIST(s, {"x", x}, {"y", y}) */
+/** tn_list_of for one or more entries, as in TN_LIST(s, {"x", x}, {"y", y}). */
 #ifdef __cplusplus
 #define TN_LIST(s, ...) (::tn_detail::list_of<tn_entry>(tn_list_of, s, {__VA_ARGS__}))
 #else
@@ -35,10 +36,10 @@ TN_API const char *tn_list_name(const tn_list *list, size_t index);
 /** The place of the entry with this name, or -1. */
 TN_API int64_t tn_list_find(const tn_list *list, const char *name);
 
-/** The tensor with this name. If there is none, the error lists the names that there are. */
+/** The tensor with this name. If there is none, it is TN_ERR_INDEX, with the names that there are. */
 TN_API tn_tensor *tn_list_get(tn_scope *s, tn_list *list, const char *name);
 
-/** The tensor at this place. */
+/** The tensor at this place, counted from 0. Past the end it is TN_ERR_INDEX. */
 TN_API tn_tensor *tn_list_at(tn_scope *s, tn_list *list, size_t index);
 
 /** A list of the same names with each tensor on `device`, as by tn_to_device. */
@@ -50,7 +51,7 @@ TN_API tn_list *tn_list_to_device(tn_scope *s, tn_list *list, tn_device device);
  */
 TN_API tn_status tn_list_data(tn_scope *s, tn_list *list, const void **data, size_t *bytes, size_t count);
 
-/** The same for writing, as by tn_data_mut. */
+/** As tn_list_data, for writing, as by tn_data_mut. */
 TN_API tn_status tn_list_data_mut(tn_scope *s, tn_list *list, void **data, size_t *bytes, size_t count);
 
 #endif

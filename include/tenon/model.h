@@ -7,6 +7,7 @@
 /** Something that can be run. Immutable, and may be run from many threads at once. */
 typedef struct tn_model tn_model;
 
+/** For tn_model_open. */
 typedef struct tn_model_options {
     size_t size;
     /** ONNX Runtime's shared library. NULL for $TENON_ONNXRUNTIME, or else the one on the library path. */
@@ -14,7 +15,7 @@ typedef struct tn_model_options {
     const char *const *outputs; /**< The names of the outputs wanted, in the order wanted. */
     size_t output_count;        /**< 0 for all of them, which must then all be tensors. */
     int32_t threads;            /**< The most that ONNX Runtime may use in a run; 0 for tn_scope_threads. */
-    uint32_t reserved;
+    uint8_t reserved[4];
 } tn_model_options;
 
 /**
@@ -24,7 +25,7 @@ typedef struct tn_model_options {
  */
 TN_API tn_model *tn_model_open(tn_scope *s, const char *path, const tn_model_options *options);
 
-/* What the model takes and gives. Valid as long as the model; NULL for NULL. */
+/** What the model takes and gives. Each is the model's own, and valid as long as it is; NULL for NULL. */
 TN_API tn_signature *tn_model_inputs(const tn_model *model);
 TN_API tn_signature *tn_model_outputs(const tn_model *model);
 
@@ -36,8 +37,8 @@ TN_API tn_signature *tn_model_outputs(const tn_model *model);
 TN_API tn_list *tn_model_run(tn_scope *s, tn_model *model, tn_list *inputs);
 
 /**
- * The same into the caller's tensors, which are matched to the outputs as inputs are, and must have the
- * results' dtypes and shapes. Each may be any writable view; a contiguous one that overlaps no other is
+ * As tn_model_run, into the caller's tensors, which are matched to the outputs as inputs are, and must have
+ * the results' dtypes and shapes. Each may be any writable view; a contiguous one that overlaps no other is
  * handed to the runtime to write. If the runtime fails, their contents are unspecified.
  */
 TN_API tn_status tn_model_run_into(tn_scope *s, tn_model *model, tn_list *inputs, tn_list *outputs);
@@ -63,13 +64,21 @@ typedef struct tn_runner {
 TN_API tn_model *tn_model_new(tn_scope *s, tn_signature *inputs, tn_signature *outputs,
                               const tn_runner *runner);
 
-/** Opens one kind of model file, by way of tn_model_new. `options` is never NULL. */
-typedef tn_model *tn_runtime(tn_scope *s, const char *path, const tn_model_options *options);
+/** What opens one kind of model file; make one with TN_OPTIONS. */
+typedef struct tn_runtime {
+    size_t size;
+    /**
+     * Called in the scope of tn_model_open, with options that are never NULL. Returns what tn_model_new
+     * gives, or reports failure with tn_fail.
+     */
+    tn_model *(*open)(tn_scope *s, void *context, const char *path, const tn_model_options *options);
+    void *context; /**< Must stay valid for as long as the process opens models. */
+} tn_runtime;
 
 /**
- * Has tn_model_open call `runtime` for paths that end in `suffix`, such as ".tflite", from now on and on
- * every thread. The latest that matches wins. A process may register 16 suffixes, of up to 31 bytes.
+ * Has tn_model_open use a copy of `runtime` for paths that end in `suffix`, such as ".tflite", from now on
+ * and on every thread. The latest that matches wins. A process may register 16 suffixes, of up to 31 bytes.
  */
-TN_API tn_status tn_runtime_register(tn_scope *s, const char *suffix, tn_runtime *runtime);
+TN_API tn_status tn_runtime_register(tn_scope *s, const char *suffix, const tn_runtime *runtime);
 
 #endif

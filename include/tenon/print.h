@@ -5,24 +5,25 @@
 #include <stdio.h>
 #include <tenon/tensor.h>
 
+/** For tn_format and tn_print. None may be negative. */
 typedef struct tn_print_options {
     size_t size;
-    int32_t most_elements; /**< Past this many, the middle of each axis is left out. 0 for 1000. */
-    int32_t edge_items;    /**< What is then shown at each end of an axis. 0 for 3. */
-    int32_t line_width;    /**< Rows wrap to stay within this. 0 for 80. */
-    int32_t precision; /**< The most significant digits; 0 for as many as it takes to read a float back. */
-    int32_t indent;    /**< The column where the text starts, which later lines are moved to. */
-    bool bare;         /**< Leave out the first line, which gives the dtype, the shape and any GPU. */
+    int32_t max_elements; /**< Past this many, the middle of each axis is left out. 0 for 1000. */
+    int32_t edge_items;   /**< What is then shown at each end of an axis. 0 for 3. */
+    int32_t line_width;   /**< Rows wrap to stay within this. 0 for 80. */
+    int32_t precision;    /**< The most significant digits; 0 for as many as it takes to read a float back. */
+    int32_t indent;       /**< The column where the text starts, which later lines are moved to. */
+    bool bare;            /**< Leave out the first line, which gives the dtype, the shape and any GPU. */
     uint8_t reserved[3];
 } tn_print_options;
 
 /**
- * Writes as much of the text as fits in `size` bytes, and a NUL, as snprintf does; `out` may be NULL if
- * `size` is 0. Returns the length of the whole text, which has no final newline, or 0 on failure.
+ * Writes as much of the text as fits in `bytes`, and a NUL, as snprintf does; `out` may be NULL if `bytes` is
+ * 0. Returns the length of the whole text, which has no final newline, or 0 on failure.
  */
-TN_API size_t tn_format(tn_scope *s, tn_tensor *t, const tn_print_options *options, char *out, size_t size);
+TN_API size_t tn_format(tn_scope *s, tn_tensor *t, char *out, size_t bytes, const tn_print_options *options);
 
-/** Writes the same text and a newline to `stream`. */
-TN_API tn_status tn_print(tn_scope *s, tn_tensor *t, const tn_print_options *options, FILE *stream);
+/** Writes the text of tn_format and a newline to `stream`. If that refuses, it is TN_ERR_IO. */
+TN_API tn_status tn_print(tn_scope *s, tn_tensor *t, FILE *stream, const tn_print_options *options);
 
 #endif

@@ -7,31 +7,42 @@
 /** Whether reduced axes leave the result, or stay with size 1. */
 typedef enum tn_axes_mode { TN_DROP_AXES = 0, TN_KEEP_AXES = 1 } tn_axes_mode;
 
-/* Floats keep their dtype, unsigned integers give u64, and the rest i64. Of nothing they are 0 and 1. */
+/**
+ * Sum and product. Floats keep their dtype, unsigned integers give u64, and the rest i64. Of nothing they are
+ * 0 and 1.
+ */
 TN_API tn_tensor *tn_sum(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 TN_API tn_tensor *tn_prod(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 
-/* NaN if any element is. An empty axis is an error. Ties share the gradient. */
+/**
+ * The smallest or largest element, or NaN if there is one. An empty axis is an error. Ties share the
+ * gradient.
+ */
 TN_API tn_tensor *tn_min(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 TN_API tn_tensor *tn_max(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 
-/** Integers and bool give f32. The mean of nothing is NaN. */
+/** The mean. Integers and bool give f32. Of nothing it is NaN. */
 TN_API tn_tensor *tn_mean(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 
-/* The divisor is the count less `correction`: 0 for a population, 1 for a sample. NaN unless it is positive.
+/**
+ * Variance and standard deviation, in the dtype of tn_mean. The divisor is the count less `correction`: 0 for
+ * a population, 1 for a sample. NaN unless it is positive.
  */
 TN_API tn_tensor *tn_var(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode);
 TN_API tn_tensor *tn_std(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode);
 
-/* An element is true unless it is zero. The count is i64. */
+/** log(sum(exp(x))), without overflow. Integers and bool give f32. Of nothing it is -inf. */
+TN_API tn_tensor *tn_logsumexp(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
+
+/** Whether all or any elements are other than zero, as bool, and how many are, as i64. */
 TN_API tn_tensor *tn_all(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 TN_API tn_tensor *tn_any(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 TN_API tn_tensor *tn_count_nonzero(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 
-/** Scales each vector along `axis` to Euclidean length 1. A zero vector stays zero. Integers give f32. */
-TN_API tn_tensor *tn_normalize(tn_scope *s, tn_tensor *x, int axis);
-
-/** True where a == b, or both are finite and |a - b| <= atol + rtol * |b| in f64. NaN is close to nothing. */
+/**
+ * Bool, and true where a == b, or both are finite and |a - b| <= atol + rtol * |b| in f64. `a` and `b`
+ * broadcast. NaN is close to nothing.
+ */
 TN_API tn_tensor *tn_isclose(tn_scope *s, tn_tensor *a, tn_tensor *b, double rtol, double atol);
 
 /** Whether tn_isclose holds everywhere; false on failure. */

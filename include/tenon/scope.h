@@ -4,6 +4,7 @@
 
 #include <tenon/core.h>
 
+/** What kind of failure a scope holds. Later versions may add kinds. */
 typedef enum tn_status {
     TN_OK = 0,
     TN_ERR_ARGUMENT = 1,     /**< A NULL, or a value that makes no sense. */
@@ -25,8 +26,9 @@ typedef int32_t tn_device;
 #define TN_CUDA(number) (1 + (number))
 
 /**
- * A source of host memory. `allocate` returns NULL when it has none, and need not align. Both functions may
- * be called from any thread, and until the last handle made in the scope has been freed.
+ * A source of host memory. `allocate` returns NULL when it has none, and need not align; `release` is told
+ * the size that was asked for. Both functions may be called from any thread, and until the last handle made
+ * in the scope has been freed.
  */
 typedef struct tn_allocator {
     void *(*allocate)(void *context, size_t bytes);
@@ -34,6 +36,7 @@ typedef struct tn_allocator {
     void *context;
 } tn_allocator;
 
+/** For tn_scope_new. */
 typedef struct tn_scope_options {
     size_t size;
     size_t memory_cap;      /**< The most bytes that the scope's work may hold at once; 0 for no cap. */
@@ -57,7 +60,7 @@ TN_API size_t tn_scope_bytes(const tn_scope *s);
 /** The most threads that a call in this scope uses. */
 TN_API int tn_scope_threads(const tn_scope *s);
 
-/** A point in a scope's work. Its contents are private. */
+/** A point in a scope's work. It is a plain value that needs no freeing, and its contents are private. */
 typedef struct tn_mark {
     uint64_t opaque[3];
 } tn_mark;
@@ -68,10 +71,11 @@ typedef struct tn_handles {
     size_t count;
 } tn_handles;
 
+/** The handles that a tidy spares: one or more, or none. */
 #define TN_KEEP(...) TN_RUN_(tn_handles, const void *, __VA_ARGS__)
 #define TN_KEEP_NOTHING TN_EMPTY_RUN_(tn_handles, 0)
 
-/** Notes the present point, for tn_scope_tidy. */
+/** Notes the present point, for any number of calls to tn_scope_tidy. */
 TN_API tn_mark tn_scope_mark(tn_scope *s);
 
 /**

@@ -10,6 +10,7 @@ typedef struct tn_signature tn_signature;
 /** In an entry's shape: an axis whose size is a symbol, or `?`. */
 #define TN_ANY_SIZE (-1)
 
+/** What a signature says of one tensor. */
 typedef struct tn_signature_entry {
     const char *name; /**< NULL or "" for none. */
     tn_ints shape;    /**< Each a size, or TN_ANY_SIZE. */

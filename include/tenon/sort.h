@@ -1,6 +1,7 @@
 /*
  * Order: the places of extremes, sorting, searching and sets. Every dtype is taken, and every index is i64.
- * The two zeros are equal, and of equal elements the one at the lower index comes first.
+ * The two zeros are equal, and of equal elements the one at the lower index comes first. A value's gradient
+ * goes to the element that was picked.
  */
 #ifndef TENON_SORT_H
 #define TENON_SORT_H
@@ -8,11 +9,13 @@
 #include <tenon/list.h>
 #include <tenon/reduce.h>
 
-/* The index of the largest or smallest element along `axis`, or of the first NaN. An empty axis is an error.
+/**
+ * The index of the largest or smallest element along `axis`, or of the first NaN. An empty axis is an error.
  */
 TN_API tn_tensor *tn_argmax(tn_scope *s, tn_tensor *x, int axis, tn_axes_mode mode);
 TN_API tn_tensor *tn_argmin(tn_scope *s, tn_tensor *x, int axis, tn_axes_mode mode);
 
+/** Which end of the order tn_topk takes. */
 typedef enum tn_extreme { TN_LARGEST = 0, TN_SMALLEST = 1 } tn_extreme;
 
 /**
@@ -21,12 +24,14 @@ typedef enum tn_extreme { TN_LARGEST = 0, TN_SMALLEST = 1 } tn_extreme;
  */
 TN_API tn_list *tn_topk(tn_scope *s, tn_tensor *x, int64_t k, int axis, tn_extreme which);
 
+/** Which way a sort runs. */
 typedef enum tn_direction { TN_ASCENDING = 0, TN_DESCENDING = 1 } tn_direction;
 
-/* The elements in order along `axis`, or their indices. Stable, with NaN last, in either direction. */
+/** The elements in order along `axis`, or their indices. Stable, with NaN last, in either direction. */
 TN_API tn_tensor *tn_sort(tn_scope *s, tn_tensor *x, int axis, tn_direction direction);
 TN_API tn_tensor *tn_argsort(tn_scope *s, tn_tensor *x, int axis, tn_direction direction);
 
+/** Where among its equals tn_searchsorted puts a value. */
 typedef enum tn_side { TN_LEFT = 0, TN_RIGHT = 1 } tn_side;
 
 /**
@@ -42,15 +47,16 @@ TN_API tn_tensor *tn_isin(tn_scope *s, tn_tensor *x, tn_tensor *members);
 TN_API tn_tensor *tn_unique_values(tn_scope *s, tn_tensor *x);
 
 /**
- * A list of those "values"; the "indices" at which they first occur in `x`, in row-major order; the
- * "inverse_indices" of each element of `x` among them, in the shape of `x`; and their "counts".
+ * A list of the "values" that tn_unique_values gives; the "indices" at which they first occur in `x`, in
+ * row-major order; the "inverse_indices" of each element of `x` among them, in the shape of `x`; and their
+ * "counts".
  */
 TN_API tn_list *tn_unique_all(tn_scope *s, tn_tensor *x);
 
-/** Only "values" and "counts". */
+/** As tn_unique_all, with only "values" and "counts". */
 TN_API tn_list *tn_unique_counts(tn_scope *s, tn_tensor *x);
 
-/** Only "values" and "inverse_indices". */
+/** As tn_unique_all, with only "values" and "inverse_indices". */
 TN_API tn_list *tn_unique_inverse(tn_scope *s, tn_tensor *x);
 
 #endif

@@ -15,12 +15,16 @@
 /** As a matrix's shape: the smallest that holds its indices. */
 #define TN_INFER_SHAPE TN_SCALAR
 
-/** Entry `k` is at (row[k], col[k]). Indices of any integer dtype are checked and copied; values are shared.
+/**
+ * Entry `k` is at (row[k], col[k]). Indices of any integer dtype are checked and copied; values are shared.
  */
 TN_API tn_sparse *tn_sparse_from_coo(tn_scope *s, tn_ints shape, tn_tensor *row, tn_tensor *col,
                                      tn_tensor *values);
 
-/* The same, where row `i`, or column `i`, has the entries from pointers[i] up to pointers[i + 1]. */
+/**
+ * As tn_sparse_from_coo, where row `i`, or column `i`, has the entries from pointers[i] up to pointers[i +
+ * 1].
+ */
 TN_API tn_sparse *tn_sparse_from_csr(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *col,
                                      tn_tensor *values);
 TN_API tn_sparse *tn_sparse_from_csc(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *row,
@@ -41,18 +45,23 @@ TN_API tn_sparse *tn_sparse_with_values(tn_scope *s, tn_sparse *a, tn_tensor *va
 /** `a` with its values on `device`. The pattern follows on first need, once. */
 TN_API tn_sparse *tn_sparse_to_device(tn_scope *s, tn_sparse *a, tn_device device);
 
-/* These answer zero for NULL. The shape, [rows, columns], is valid as long as the matrix. */
+/** [rows, columns], valid as long as the matrix; empty for NULL. */
 TN_API tn_ints tn_sparse_shape(const tn_sparse *a);
-TN_API int64_t tn_sparse_count(const tn_sparse *a); /**< The number of stored entries. */
+
+/** The number of stored entries; 0 for NULL. */
+TN_API int64_t tn_sparse_count(const tn_sparse *a);
 
 /** The matrix's own tensor of values. */
 TN_API tn_tensor *tn_sparse_values(tn_scope *s, tn_sparse *a);
 
-/* Each entry's row or column: read-only, and i32 where the shape and the count fit it, else i64. */
-TN_API tn_tensor *tn_sparse_rows(tn_scope *s, tn_sparse *a);
-TN_API tn_tensor *tn_sparse_columns(tn_scope *s, tn_sparse *a);
+/** Each entry's row or column: read-only, and i32 where the shape and the count fit it, else i64. */
+TN_API tn_tensor *tn_sparse_row_indices(tn_scope *s, tn_sparse *a);
+TN_API tn_tensor *tn_sparse_column_indices(tn_scope *s, tn_sparse *a);
 
-/* "pointers", "indices" and "values", sorted within each row or column. Duplicates stay, in stored order. */
+/**
+ * A list of "pointers", "indices" and "values", sorted within each row or column. Duplicates stay, in stored
+ * order.
+ */
 TN_API tn_list *tn_sparse_to_csr(tn_scope *s, tn_sparse *a);
 TN_API tn_list *tn_sparse_to_csc(tn_scope *s, tn_sparse *a);
 
@@ -68,26 +77,34 @@ TN_API tn_sparse *tn_sparse_coalesce(tn_scope *s, tn_sparse *a);
 /** Swaps rows and columns. The entries keep their order, and nothing is copied. */
 TN_API tn_sparse *tn_sparse_transpose(tn_scope *s, tn_sparse *a);
 
-/* On the union of the positions, row-major, with duplicates summed. Shapes and lanes must match. */
+/**
+ * Sum and difference, on the union of the positions, row-major, with duplicates summed. Shapes and lanes must
+ * match.
+ */
 TN_API tn_sparse *tn_sparse_add(tn_scope *s, tn_sparse *a, tn_sparse *b);
 TN_API tn_sparse *tn_sparse_subtract(tn_scope *s, tn_sparse *a, tn_sparse *b);
 
-/** On the positions that both have, row-major, with duplicates summed first. */
+/** The product of each entry, on the positions that both have, row-major, with duplicates summed first. */
 TN_API tn_sparse *tn_sparse_multiply(tn_scope *s, tn_sparse *a, tn_sparse *b);
 
-/** The two must have the same positions, in any order, and no duplicates. The result has the pattern of `a`.
+/**
+ * The quotient of each entry. The two must have the same positions, in any order, and no duplicates. The
+ * result has the pattern of `a`.
  */
 TN_API tn_sparse *tn_sparse_divide(tn_scope *s, tn_sparse *a, tn_sparse *b);
 
-/* On each stored entry by itself. `number` has rank 0, and the result shares the pattern of `a`. */
+/**
+ * Arithmetic on each stored entry by itself. `number` has rank 0, and the result shares the pattern of `a`.
+ */
 TN_API tn_sparse *tn_sparse_multiply_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
 TN_API tn_sparse *tn_sparse_divide_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
 TN_API tn_sparse *tn_sparse_pow_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
 TN_API tn_sparse *tn_sparse_negative(tn_scope *s, tn_sparse *a);
 
-/*
- * The same with a number for each row, where `v` is [rows, 1], or for each column, where it is [columns] or
- * [1, columns]. For vector values, [rows, 1, lanes] and [1, columns, lanes] give each lane its own.
+/**
+ * Arithmetic on each stored entry with a number for each row, where `v` is [rows, 1], or for each column,
+ * where it is [columns] or [1, columns]. For vector values, [rows, 1, lanes] and [1, columns, lanes] give
+ * each lane its own.
  */
 TN_API tn_sparse *tn_sparse_add_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
 TN_API tn_sparse *tn_sparse_subtract_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
@@ -97,7 +114,7 @@ TN_API tn_sparse *tn_sparse_divide_vector(tn_scope *s, tn_sparse *a, tn_tensor *
 /** The inverse of a square matrix that stores each position of its diagonal once, and no other. */
 TN_API tn_sparse *tn_sparse_invert_diagonal(tn_scope *s, tn_sparse *a);
 
-/*
+/**
  * Reductions of the stored entries, each duplicate by itself, in the dtypes that the dense ones give.
  * TN_AXES(1) gives a result for each row and TN_AXES(0) for each column, which is 0 where there are no
  * entries. TN_ALL_AXES gives the dense reduction of all the values. Lanes stay, as the last axis.
@@ -114,7 +131,7 @@ TN_API tn_sparse *tn_sparse_softmax(tn_scope *s, tn_sparse *a, int axis);
 /** `a`, with scalar values, times `x` of [columns] or [columns, width]. */
 TN_API tn_tensor *tn_spmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
 
-/** A product for each lane: `x` is [columns, width, lanes], and the result [rows, width, lanes]. */
+/** tn_spmm for each lane: `x` is [columns, width, lanes], and the result [rows, width, lanes]. */
 TN_API tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
 
 /**
@@ -124,7 +141,7 @@ TN_API tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
  */
 TN_API tn_sparse *tn_sddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
 
-/** The same for each lane, from [rows, depth, lanes] and [depth, columns, lanes]. Scalar values serve all. */
+/** tn_sddmm for each lane, from [rows, depth, lanes] and [depth, columns, lanes]. Scalar values serve all. */
 TN_API tn_sparse *tn_bsddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
 
 /** The product of two matrices with scalar values: row-major, with one entry wherever any two meet. */
@@ -136,6 +153,7 @@ TN_API tn_sparse *tn_sparse_take(tn_scope *s, tn_sparse *a, tn_tensor *indices, 
 /** The rows or columns from `start` up to `stop`, which must lie within the matrix. */
 TN_API tn_sparse *tn_sparse_slice(tn_scope *s, tn_sparse *a, int axis, int64_t start, int64_t stop);
 
+/** For tn_sparse_sample. */
 typedef struct tn_sparse_sample_options {
     size_t size;
     bool replace;  /**< Draw exactly `fanout` times from each row that has entries, perhaps the same again. */
@@ -149,10 +167,10 @@ TN_API tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_spar
 
 /**
  * Renumbers the rows or columns: first the distinct ones in the vector `leading`, which may be empty, then
- * the others that have entries, in order. Sets `*origins` to the old number of each, as i64. Values are
- * shared.
+ * the others that have entries, in order. Sets `*origins` to the old number of each, as i64: a tensor of the
+ * scope's, or NULL on failure. Values are shared.
  */
-TN_API tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, int axis, tn_tensor *leading,
+TN_API tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, tn_tensor *leading, int axis,
                                     tn_tensor **origins);
 
 /** `a` without the entries that are zero in every lane. The others keep their order. */

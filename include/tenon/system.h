@@ -4,7 +4,7 @@
 
 #include <tenon/scope.h>
 
-/** The version of the library that is loaded. TN_VERSION is that of the headers. */
+/** The version of the library that is loaded, as static text. TN_VERSION is that of the headers. */
 TN_API const char *tn_version(void);
 
 /**
@@ -13,7 +13,7 @@ TN_API const char *tn_version(void);
  */
 TN_API const char *tn_isa(void);
 
-/** The bytes of freed buffers that are being kept for reuse. */
+/** The bytes of freed buffers that the process is keeping for reuse. */
 TN_API size_t tn_cache_bytes(void);
 
 /** Returns freed buffers to the system until at most `bytes` are kept. */
@@ -26,8 +26,8 @@ TN_API int tn_cuda_count(void);
 TN_API tn_status tn_device_wait(tn_scope *s, tn_device device);
 
 /**
- * Makes a CUDA stream wait for all that the device has been given so far, without holding up the caller.
- * Tenon works on the legacy default stream, which NULL stands for.
+ * Makes `stream`, a cudaStream_t or CUstream, wait for all that the device has been given so far, without
+ * holding up the caller. Tenon works on the legacy default stream, which NULL stands for.
  */
 TN_API tn_status tn_stream_wait(tn_scope *s, tn_device device, void *stream);
 

@@ -22,33 +22,34 @@ TN_API tn_tensor *tn_from_data(tn_scope *s, tn_dtype dtype, tn_ints shape, const
 
 /**
  * A read-only view of row-major `data` in host memory; nothing is copied. The memory must be aligned for
- * `dtype`, and must outlive everything that views it.
+ * `dtype`, must be exactly `bytes` long, and must outlive everything that views it.
  */
 TN_API tn_tensor *tn_borrow(tn_scope *s, tn_dtype dtype, tn_ints shape, const void *data, size_t bytes);
 
+/** For tn_wrap. */
 typedef struct tn_wrap_options {
     size_t size;
     tn_ints strides; /**< In elements, of any sign; none for row-major. */
     int64_t offset;  /**< Elements from `data` to the tensor's first. */
     /** Called exactly once, on any thread: when nothing views the memory any more, or when the call fails. */
     void (*release)(void *context);
-    void *context;
+    void *context;    /**< For `release`. */
     tn_device device; /**< Where `data` points. */
-    bool read_only;
-    bool
-        unsized; /**< The source gives no length: ignore `bytes`, and trust the strides in both directions. */
+    bool read_only;   /**< Refuse every write through the tensor and its views. */
+    /** The source gives no length: ignore `bytes`, and trust the strides in both directions. */
+    bool unsized;
     uint8_t reserved[2];
 } tn_wrap_options;
 
 /**
- * A view of the caller's memory; nothing is copied. Without strides or an offset, `bytes` must be exactly
- * what the shape takes; with them, every element must lie within `bytes` of `data`. Without a release
- * callback the memory must outlive everything that views it.
+ * A view of the caller's memory, which must be aligned for `dtype`; nothing is copied. Without strides or an
+ * offset, `bytes` must be exactly what the shape takes; with them, every element must lie within `bytes` of
+ * `data`. Without a release callback the memory must outlive everything that views it.
  */
 TN_API tn_tensor *tn_wrap(tn_scope *s, tn_dtype dtype, tn_ints shape, void *data, size_t bytes,
                           const tn_wrap_options *options);
 
-/*
+/**
  * Weak scalars. Beside another operand, one takes that operand's dtype if its own kind is no higher, and it
  * fits any device. An integer that does not fit that dtype is an error. Alone they are f32, i64, u64 and
  * bool.
@@ -58,7 +59,7 @@ TN_API tn_tensor *tn_int(tn_scope *s, int64_t value);
 TN_API tn_tensor *tn_uint(tn_scope *s, uint64_t value);
 TN_API tn_tensor *tn_bool(tn_scope *s, bool value);
 
-/* These answer zero for NULL. A shape or strides are valid as long as the tensor. */
+/** What a tensor is; zero for NULL. A shape or strides are valid as long as the tensor. */
 TN_API tn_dtype tn_dtype_of(const tn_tensor *t);
 TN_API tn_device tn_device_of(const tn_tensor *t);
 TN_API int tn_rank(const tn_tensor *t);
@@ -82,22 +83,31 @@ TN_API int64_t tn_shape_count(tn_scope *s, tn_ints shape);
 /** Writes a shape's row-major strides, in elements, to `shape.count` places. */
 TN_API tn_status tn_shape_strides(tn_scope *s, tn_ints shape, int64_t *strides);
 
-/** The value of a tensor with one element; 0 on failure. */
+/** The value of a tensor with one element, of any dtype and on any device; 0 on failure. */
 TN_API double tn_item_float(tn_scope *s, tn_tensor *t);
 
-/** The same for bool and integer tensors. A float, or a u64 that does not fit, is an error. */
+/** As tn_item_float, for bool and integer tensors. A float, or a u64 that does not fit, is an error. */
 TN_API int64_t tn_item_int(tn_scope *s, tn_tensor *t);
 
-/** The elements in place. Fails unless the tensor is contiguous, of `dtype` and in host memory. */
+/**
+ * The elements in place, valid as long as the tensor. Fails unless the tensor is contiguous, of `dtype` and
+ * in host memory.
+ */
 TN_API const void *tn_data(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 
-/** The same for writing. The call counts as the write, so ask again before each one. */
+/**
+ * As tn_data, for writing: a read-only tensor is TN_ERR_READ_ONLY. The call counts as the write, so ask again
+ * before each one.
+ */
 TN_API void *tn_data_mut(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 
-/** Copies the elements out in row-major order, from any layout or device. `out` may be longer than needed. */
+/**
+ * Copies the elements out in row-major order, from any layout or device. The tensor must be of `dtype`, and
+ * `out`, of `bytes`, may be longer than needed.
+ */
 TN_API tn_status tn_read(tn_scope *s, tn_tensor *t, tn_dtype dtype, void *out, size_t bytes);
 
-/** The same, whatever the dtype. */
+/** As tn_read, whatever the dtype. */
 TN_API tn_status tn_read_bytes(tn_scope *s, tn_tensor *t, void *out, size_t bytes);
 
 /** A contiguous, writable copy. */
@@ -123,7 +133,8 @@ TN_API tn_status tn_unshare(tn_scope *s, tn_tensor **t);
 
 /**
  * Writes `source` into `target`, which may be any writable view and may overlap it. `source` broadcasts, and
- * is cast unless it is of a higher kind (a float into integers, say), which is an error.
+ * is cast unless it is of a higher kind (a float into integers, say), which is an error. So, while recording,
+ * is a recorded `target` or `source`.
  */
 TN_API tn_status tn_assign(tn_scope *s, tn_tensor *target, tn_tensor *source);
 

@@ -1,25 +1,8 @@
-/* What training needs: layers as plain functions, losses, and optimisers over lists of parameters. */
+/* What training needs: losses, clipping of gradients, and optimisers over lists of parameters. */
 #ifndef TENON_TRAIN_H
 #define TENON_TRAIN_H
 
 #include <tenon/list.h>
-#include <tenon/random.h>
-
-/** The rows of `table`, a matrix, that the integers `ids` name: [..., width]. A negative id is an error. */
-TN_API tn_tensor *tn_embedding(tn_scope *s, tn_tensor *table, tn_tensor *ids);
-
-/**
- * (x - mean) / sqrt(variance + epsilon) * weight + bias. The mean and the population variance are over the
- * last axes of `x`, which must have the shape of `weight`. `bias` broadcasts to that shape.
- */
-TN_API tn_tensor *tn_layer_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn_tensor *bias,
-                                double epsilon);
-
-/**
- * Zeroes each float with this probability, from 0 to 1, and scales the rest by 1 / (1 - probability). With 0,
- * as for evaluation, it gives `x` itself and draws nothing.
- */
-TN_API tn_tensor *tn_dropout(tn_scope *s, tn_generator *generator, tn_tensor *x, double probability);
 
 /**
  * The mean over samples of -log softmax(logits)[class], with the classes along the last axis. `targets` holds
@@ -43,11 +26,12 @@ TN_API tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_no
  * nothing back from it. Everything is checked before anything is written.
  */
 
+/** For tn_sgd_step. */
 typedef struct tn_sgd_options {
     size_t size;
     double momentum;     /**< From 0 to below 1. */
     double weight_decay; /**< Times the parameter, added to the gradient. */
-    bool nesterov;
+    bool nesterov;       /**< Step along gradient + momentum * velocity. */
     uint8_t reserved[7];
 } tn_sgd_options;
 
@@ -55,7 +39,10 @@ typedef struct tn_sgd_options {
 TN_API tn_status tn_sgd_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
                              double rate, const tn_sgd_options *options);
 
-/** Zero takes the default, so for a beta or an epsilon of nothing give DBL_MIN. */
+/**
+ * For tn_adam_step and tn_adamw_step. Zero takes the default, so for a beta or an epsilon of nothing give
+ * DBL_MIN.
+ */
 typedef struct tn_adam_options {
     size_t size;
     double beta1;        /**< Below 1; by default 0.9. */
@@ -68,7 +55,9 @@ typedef struct tn_adam_options {
 TN_API tn_status tn_adam_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
                               double rate, const tn_adam_options *options);
 
-/** The same, but weight decay scales the parameter by 1 - rate * weight_decay and stays out of the moments.
+/**
+ * As tn_adam_step, but weight decay scales the parameter by 1 - rate * weight_decay and stays out of the
+ * moments.
  */
 TN_API tn_status tn_adamw_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
                                double rate, const tn_adam_options *options);

@@ -1,12 +1,16 @@
-/* Views: other ways to look at the same elements. A write through a view shows in all that share its storage.
+/*
+ * Views: other ways to look at the same elements. A write through a view shows in all that share its storage.
+ * Making one reads no element.
  */
 #ifndef TENON_VIEW_H
 #define TENON_VIEW_H
 
 #include <tenon/tensor.h>
 
-/** The same elements in row-major order under another shape, of which one size may be -1. Copies only if no
- * strides can express it. */
+/**
+ * The same elements in row-major order under another shape, of which one size may be -1. Copies only if no
+ * strides can express it.
+ */
 TN_API tn_tensor *tn_reshape(tn_scope *s, tn_tensor *x, tn_ints shape);
 
 /** Axis `i` of the result is axis `axes[i]` of `x`. */

@@ -64,9 +64,9 @@ QUERY(to_int, give_item(c, t, PyNumber_Long), )
 QUERY(to_index, give_index(c, t), )
 
 static PyObject *give_text(call *c, tn_tensor *t, const tn_print_options *options) {
-    size_t length = tn_format(c->s, t, options, NULL, 0);
+    size_t length = tn_format(c->s, t, NULL, 0, options);
     char *text = call_memory(c, length + 1, 1);
-    tn_format(c->s, t, options, text, length + 1);
+    tn_format(c->s, t, text, length + 1, options);
     return call_ok(c) ? PyUnicode_FromString(text) : NULL;
 }
 

@@ -84,12 +84,12 @@ class SparseMatrix:
     @property
     def row(self) -> Tensor:
         """Each entry's row: read-only, and int32 where that is enough."""
-        return _sparse.rows(self._matrix)
+        return _sparse.row_indices(self._matrix)
 
     @property
     def col(self) -> Tensor:
         """Each entry's column: read-only, and int32 where that is enough."""
-        return _sparse.columns(self._matrix)
+        return _sparse.column_indices(self._matrix)
 
     def coo(self) -> tuple[Tensor, Tensor]:
         """`row` and `col`."""

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static tn_file_format as_format(call *c, PyObject *object) {
-    if (object == Py_None) return TN_FILE_BY_NAME;
+    if (object == Py_None) return TN_FILE_AUTO;
     return (tn_file_format)(TN_FILE_NPY +
                             as_choice(c, object, "format", "npy|npz|safetensors|mtx|idx|csv|tsv"));
 }

@@ -82,8 +82,8 @@ static PyObject *give_tuple(call *c, tn_list *list) {
 FROM_INDICES(from_coo)
 FROM_INDICES(from_csr)
 FROM_INDICES(from_csc)
-OF_ONE(rows, give_tensor)
-OF_ONE(columns, give_tensor)
+OF_ONE(row_indices, give_tensor)
+OF_ONE(column_indices, give_tensor)
 OF_ONE(to_csr, give_tuple)
 OF_ONE(to_csc, give_tuple)
 OF_ONE(has_duplicates, give_bool)
@@ -183,7 +183,7 @@ FUNCTION(compact, "a, axis, leading, /", "") {
     int axis = as_axis(c, arg[1]);
     tn_tensor *leading = as_indices(c, arg[2]), *origins = NULL;
     PyObject *matrix =
-        call_keep(c, give_sparse(c, tn_sparse_compact(call_work(c), a, axis, leading, &origins)));
+        call_keep(c, give_sparse(c, tn_sparse_compact(call_work(c), a, leading, axis, &origins)));
     PyObject *numbers = call_keep(c, give_tensor(c, origins));
     return numbers ? PyTuple_Pack(2, matrix, numbers) : NULL;
 }
@@ -202,8 +202,8 @@ TOPIC(sparse) {
         ENTRY(from_coo),
         ENTRY(from_csr),
         ENTRY(from_csc),
-        ENTRY(rows),
-        ENTRY(columns),
+        ENTRY(row_indices),
+        ENTRY(column_indices),
         ENTRY(to_csr),
         ENTRY(to_csc),
         ENTRY(has_duplicates),

@@ -44,13 +44,11 @@ static void check_options(tn_scope *s, const tn_batcher_options *options) {
                 MOST_PREFETCH);
     if (options->shuffle_buffer && !options->shuffle)
         tn_fail(s, TN_ERR_ARGUMENT, "shuffle_buffer needs shuffle");
-    if (options->reserved[0])
-        tn_fail(s, TN_ERR_UNSUPPORTED, "a reserved option is unknown to Tenon %s", TN_VERSION);
 }
 
 static tn_batcher_options read_options(tn_scope *s, const tn_batcher_options *theirs) {
-    tn_batcher_options options;
-    scope_read_options(s, &options, sizeof options, theirs);
+    tn_batcher_options options = {0};
+    scope_read_options(s, &options, offsetof(tn_batcher_options, reserved), theirs);
     check_options(s, &options);
     if (!options.batch_size) options.batch_size = DEFAULT_BATCH_SIZE;
     if (!options.shuffle_buffer) options.shuffle_buffer = DEFAULT_SHUFFLE_BUFFER;

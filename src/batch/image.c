@@ -89,8 +89,6 @@ static void check_options(tn_scope *s, const tn_image_options *o, extent image) 
         o->dtype != TN_F64)
         tn_fail(s, TN_ERR_DTYPE, "the result must be u8 or of a float dtype");
     if (o->channels.count) scope_require(s, o->channels.values, "channels");
-    if (memcmp(o->reserved, (uint8_t[sizeof o->reserved]){0}, sizeof o->reserved) != 0)
-        tn_fail(s, TN_ERR_UNSUPPORTED, "a reserved option is unknown to Tenon %s", TN_VERSION);
 }
 
 static void plan_channels(tn_scope *s, job *j, const tn_image_options *o) {
@@ -152,8 +150,8 @@ static tn_tensor *run(tn_scope *s, job *j, tn_tensor *pixels, const tn_image_opt
 tn_tensor *tn_prepare_image(tn_scope *s, tn_tensor *pixels, const tn_image_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "prepare_image")) return NULL;
-    tn_image_options o;
-    scope_read_options(s, &o, sizeof o, options);
+    tn_image_options o = {0};
+    scope_read_options(s, &o, offsetof(tn_image_options, reserved), options);
     if (!o.dtype) o.dtype = TN_F32;
     job j = {.from = extent_of(s, pixels), .fill = o.fill};
     j.to = (extent){o.height ? o.height : j.from.height, o.width ? o.width : j.from.width, 0};

@@ -51,7 +51,7 @@ static const file_format *identify(tn_scope *s, tn_file *file) {
     char start[16] = "";
     source_read_some(s, source_open(s, file), start, sizeof start);
     file->gzipped = memcmp(start, "\x1f\x8b\x08", 3) == 0;
-    file->format = file->options.format ? file->options.format : tn_file_format_for(file->path);
+    file->format = file->options.format ? file->options.format : tn_file_format_from_path(file->path);
     if (!file->format) {
         int64_t got = source_read_some(s, source_open(s, file), start, sizeof start);
         file->format = format_of_content(start, (size_t)got);
@@ -78,7 +78,7 @@ tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *opti
 }
 
 tn_file_format tn_file_format_of(const tn_file *file) {
-    return file ? file->format : TN_FILE_BY_NAME;
+    return file ? file->format : TN_FILE_AUTO;
 }
 
 bool tn_file_is_sparse(const tn_file *file) {

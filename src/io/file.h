@@ -51,7 +51,7 @@ struct tn_file {
     void *mapping; /* a handle, once a member has been mapped */
 };
 
-/* The format that a file with these first bytes seems to have, or TN_FILE_BY_NAME. */
+/* The format that a file with these first bytes seems to have, or TN_FILE_AUTO. */
 tn_file_format format_of_content(const char *start, size_t bytes);
 
 /* NULL, with the error, for one that is unknown or left out of this build. */

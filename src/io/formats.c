@@ -21,13 +21,13 @@ bool name_ends_with(const char *name, const char *ending) {
     return ends_with(name, strlen(name), ending);
 }
 
-tn_file_format tn_file_format_for(const char *path) {
-    if (!path) return TN_FILE_BY_NAME;
+tn_file_format tn_file_format_from_path(const char *path) {
+    if (!path) return TN_FILE_AUTO;
     size_t length = strlen(path) - (name_ends_with(path, ".gz") ? strlen(".gz") : 0);
     for (size_t format = TN_FILE_NPY; format < COUNT_OF(formats); format++)
         for (const char *const *ending = formats[format]->endings; *ending; ending++)
             if (ends_with(path, length, *ending)) return (tn_file_format)format;
-    return TN_FILE_BY_NAME;
+    return TN_FILE_AUTO;
 }
 
 tn_file_format format_of_content(const char *start, size_t bytes) {
@@ -46,11 +46,11 @@ tn_file_format format_of_content(const char *start, size_t bytes) {
         if (signs[i].offset + signs[i].length <= bytes &&
             memcmp(start + signs[i].offset, signs[i].magic, signs[i].length) == 0)
             return signs[i].format;
-    return TN_FILE_BY_NAME;
+    return TN_FILE_AUTO;
 }
 
 const file_format *format_find(tn_scope *s, tn_file_format format) {
-    if (format == TN_FILE_BY_NAME)
+    if (format == TN_FILE_AUTO)
         tn_fail(s, TN_ERR_FORMAT,
                 "the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv, "
                 "or set the option 'format'");

@@ -242,7 +242,7 @@ static void write_dense(tn_scope *s, sink *out, tn_list *tensors, const tn_save_
 }
 
 static void write_sparse(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_options *options) {
-    tn_tensor *rows = tn_sparse_rows(s, matrix), *columns = tn_sparse_columns(s, matrix);
+    tn_tensor *rows = tn_sparse_row_indices(s, matrix), *columns = tn_sparse_column_indices(s, matrix);
     tn_tensor *values = tn_sparse_values(s, matrix);
     tn_dtype dtype = array_saved_dtype(values, options);
     write_header(s, out, dtype, tn_sparse_shape(matrix), tn_count(values));

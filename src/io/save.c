@@ -5,7 +5,7 @@
 #include <tenon/sparse.h>
 
 static const file_format *choose_format(tn_scope *s, const char *path, const tn_save_options *o) {
-    tn_file_format chosen = o->format ? o->format : tn_file_format_for(path);
+    tn_file_format chosen = o->format ? o->format : tn_file_format_from_path(path);
     const file_format *format = format_find(s, chosen);
     if (!format) return NULL;
     if (o->dtype && !tn_dtype_size(o->dtype)) tn_fail(s, TN_ERR_DTYPE, "there is no dtype %d", (int)o->dtype);

@@ -69,8 +69,8 @@ static tn_sparse *read_dia(tn_scope *s, tn_file *file, tn_ints shape) {
         tn_fail(s, TN_ERR_FORMAT, "there are %" PRId64 " offsets for %" PRId64 " diagonals",
                 tn_count(offsets), tn_dim(s, data, 0));
     tn_sparse *stored = tn_sparse_from_dense(s, data);
-    tn_tensor *columns = tn_sparse_columns(s, stored);
-    tn_tensor *rows = tn_subtract(s, columns, tn_take(s, offsets, tn_sparse_rows(s, stored), 0));
+    tn_tensor *columns = tn_sparse_column_indices(s, stored);
+    tn_tensor *rows = tn_subtract(s, columns, tn_take(s, offsets, tn_sparse_row_indices(s, stored), 0));
     tn_tensor *inside = tn_logical_and(s, tn_greater_equal(s, rows, tn_int(s, 0)),
                                        tn_less(s, rows, tn_int(s, shape.values[0])));
     tn_tensor *kept = tn_list_at(s, tn_nonzero(s, inside), 0);
@@ -99,8 +99,8 @@ static tn_sparse *read_bsr(tn_scope *s, tn_file *file, tn_ints shape) {
     tn_sparse *blocks = tn_sparse_from_csr(s, TN_SHAPE(shape.values[0] / height, shape.values[1] / width),
                                            integers(s, file, "indptr", 1), integers(s, file, "indices", 1),
                                            tn_select(s, tn_select(s, data, 2, 0), 1, 0));
-    return tn_sparse_from_coo(s, shape, spread_over_blocks(s, tn_sparse_rows(s, blocks), data, 1),
-                              spread_over_blocks(s, tn_sparse_columns(s, blocks), data, 2),
+    return tn_sparse_from_coo(s, shape, spread_over_blocks(s, tn_sparse_row_indices(s, blocks), data, 1),
+                              spread_over_blocks(s, tn_sparse_column_indices(s, blocks), data, 2),
                               tn_reshape(s, data, TN_SHAPE(tn_count(data))));
 }
 
@@ -153,8 +153,8 @@ void scipy_write(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_option
         tn_list_append(s, members, "indices", tn_list_get(s, parts, "indices"));
         values = tn_list_get(s, parts, "values");
     } else {
-        tn_list_append(s, members, "row", tn_sparse_rows(s, matrix));
-        tn_list_append(s, members, "col", tn_sparse_columns(s, matrix));
+        tn_list_append(s, members, "row", tn_sparse_row_indices(s, matrix));
+        tn_list_append(s, members, "col", tn_sparse_column_indices(s, matrix));
     }
     tn_list_append(s, members, "data", tn_astype(s, values, dtype));
     npz_write(s, out, members, "format",

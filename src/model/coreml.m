@@ -249,7 +249,8 @@ static void load(tn_scope *s, coreml_session *session, const char *path, const t
         session->is_rigid &= has_one_shape(tn_signature_at(session->inputs, i));
 }
 
-tn_model *coreml_open(tn_scope *s, const char *path, const tn_model_options *options) {
+tn_model *coreml_open(tn_scope *s, void *context, const char *path, const tn_model_options *options) {
+    (void)context;
     coreml_session *session =
         model_file_exists(s, path) ? handle_new(s, sizeof *session, 0, session_destroy) : NULL;
     if (!session) return NULL;

@@ -12,7 +12,8 @@ static void *refuse(tn_scope *s, const char *operation) {
     return scope_leave(&call, NULL);
 }
 
-tn_model *coreml_open(tn_scope *s, const char *path, const tn_model_options *options) {
+tn_model *coreml_open(tn_scope *s, void *context, const char *path, const tn_model_options *options) {
+    (void)context;
     (void)path;
     (void)options;
     return refuse(s, "model_open");

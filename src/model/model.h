@@ -16,7 +16,8 @@ struct tn_model {
     const bool *shapeless;
 };
 
-tn_runtime onnx_open, coreml_open;
+typedef tn_model *model_opener(tn_scope *s, void *context, const char *path, const tn_model_options *options);
+model_opener onnx_open, coreml_open;
 
 /* Fails with TN_ERR_IO unless there is something to read at `path`. */
 bool model_file_exists(tn_scope *s, const char *path);

@@ -257,7 +257,8 @@ static bool start_session(tn_scope *s, onnx_session *self, const char *path, int
     return scope_ok(s);
 }
 
-tn_model *onnx_open(tn_scope *s, const char *path, const tn_model_options *options) {
+tn_model *onnx_open(tn_scope *s, void *context, const char *path, const tn_model_options *options) {
+    (void)context;
     if (!model_file_exists(s, path)) return NULL;
     onnx_session *self = handle_new(s, sizeof *self, 0, session_destroy);
     if (!self || !onnx_load(s, options->library, &self->api) ||

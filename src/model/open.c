@@ -9,18 +9,22 @@
 
 enum { BUILT_IN = 3, MOST_REGISTERED = 16 };
 
-/* Places are claimed by raising the count, and published by storing the runtime, so nothing is locked. */
+/* Places are claimed by raising the count, and published by storing `open`, so nothing is locked. */
 static struct {
     char suffix[32];
-    tn_runtime *_Atomic open;
+    model_opener *_Atomic open;
+    void *context;
 } runtimes[BUILT_IN + MOST_REGISTERED] = {
-    {".mlmodel", coreml_open}, {".mlmodelc", coreml_open}, {".mlpackage", coreml_open}};
+    {".mlmodel", coreml_open, NULL}, {".mlmodelc", coreml_open, NULL}, {".mlpackage", coreml_open, NULL}};
 static atomic_size_t runtime_count = BUILT_IN;
 
-tn_status tn_runtime_register(tn_scope *s, const char *suffix, tn_runtime *runtime) {
+tn_status tn_runtime_register(tn_scope *s, const char *suffix, const tn_runtime *runtime) {
     scope_call call;
     if (!scope_enter(&call, s, "runtime_register")) return tn_error(s);
-    if (!runtime) tn_fail(s, TN_ERR_ARGUMENT, "runtime is NULL");
+    tn_runtime own;
+    scope_require(s, runtime, "runtime");
+    scope_read_options(s, &own, sizeof own, runtime);
+    if (!own.open) tn_fail(s, TN_ERR_ARGUMENT, "the runtime has no open function");
     if (scope_require(s, suffix, "suffix") && strlen(suffix) >= sizeof runtimes[0].suffix)
         tn_fail(s, TN_ERR_LIMIT, "the suffix is longer than %zu bytes", sizeof runtimes[0].suffix - 1);
     if (!scope_ok(s)) return scope_finish(&call);
@@ -28,24 +32,26 @@ tn_status tn_runtime_register(tn_scope *s, const char *suffix, tn_runtime *runti
     size_t place = atomic_fetch_add(&runtime_count, 1);
     if (place < BUILT_IN + MOST_REGISTERED) {
         snprintf(runtimes[place].suffix, sizeof runtimes[place].suffix, "%s", suffix);
-        runtimes[place].open = runtime;
+        runtimes[place].context = own.context;
+        runtimes[place].open = own.open;
     } else {
         tn_fail(s, TN_ERR_LIMIT, "%d runtimes are registered already", MOST_REGISTERED);
     }
     return scope_finish(&call);
 }
 
-static tn_runtime *runtime_for(const char *path) {
+static tn_runtime runtime_for(const char *path) {
     size_t length = strlen(path);
     while (length && path[length - 1] == '/') /* some models are folders */
         length--;
     for (size_t i = BUILT_IN + MOST_REGISTERED; i-- > 0;) {
-        tn_runtime *open = runtimes[i].open;
+        model_opener *open = runtimes[i].open;
         if (!open) continue;
         size_t ending = strlen(runtimes[i].suffix);
-        if (ending <= length && memcmp(path + length - ending, runtimes[i].suffix, ending) == 0) return open;
+        if (ending <= length && memcmp(path + length - ending, runtimes[i].suffix, ending) == 0)
+            return (tn_runtime){.open = open, .context = runtimes[i].context};
     }
-    return onnx_open;
+    return (tn_runtime){.open = onnx_open};
 }
 
 static bool check_options(tn_scope *s, const tn_model_options *o) {
@@ -67,7 +73,9 @@ tn_model *tn_model_open(tn_scope *s, const char *path, const tn_model_options *o
     if (!scope_require(s, path, "path") ||
         !scope_read_options(s, &o, offsetof(tn_model_options, reserved), options) || !check_options(s, &o))
         return scope_leave(&call, NULL);
-    tn_model *model = runtime_for(path)(s, path, &o);
+    o.size = sizeof o; /* a runtime built against later headers must not read past ours */
+    tn_runtime runtime = runtime_for(path);
+    tn_model *model = runtime.open(s, runtime.context, path, &o);
     if (!model) tn_fail(s, TN_ERR_BACKEND, "the runtime gave no model");
     scope_add_context(s, "%s", path);
     return scope_leave(&call, model);

@@ -20,7 +20,8 @@ static bool is_mask(const tn_index_item *item) {
 
 static bool check_item(tn_scope *s, tn_tensor *x, const tn_index_item *item, size_t number) {
     if (item->kind < TN_INDEX_AT || item->kind > TN_INDEX_BY)
-        tn_fail(s, TN_ERR_ARGUMENT, "item %zu is of no known kind: %" PRId64, number, item->kind);
+        tn_fail(s, TN_ERR_ARGUMENT, "item %zu is of no known kind: %d", number, (int)item->kind);
+    if (item->reserved) tn_fail(s, TN_ERR_UNSUPPORTED, "the reserved field of item %zu is not zero", number);
     if (item->kind == TN_INDEX_BY && !item->tensor)
         tn_fail(s, TN_ERR_ARGUMENT, "the tensor of item %zu is NULL", number);
     /* It is an operand like any other, which must share the device. */

@@ -29,10 +29,10 @@ typedef struct {
 
 static bool read_options(tn_scope *s, tn_print_options *o, const tn_print_options *given) {
     if (!scope_read_options(s, o, offsetof(tn_print_options, reserved), given)) return false;
-    if (o->most_elements < 0 || o->edge_items < 0 || o->line_width < 0 || o->precision < 0 || o->indent < 0)
+    if (o->max_elements < 0 || o->edge_items < 0 || o->line_width < 0 || o->precision < 0 || o->indent < 0)
         tn_fail(s, TN_ERR_ARGUMENT, "an option is negative");
     if (o->indent > MOST_INDENT) tn_fail(s, TN_ERR_LIMIT, "the indent is past the limit of %d", MOST_INDENT);
-    if (!o->most_elements) o->most_elements = 1000;
+    if (!o->max_elements) o->max_elements = 1000;
     if (!o->edge_items) o->edge_items = 3;
     if (!o->line_width) o->line_width = 80;
     if (!o->precision || o->precision > F64_DIGITS) o->precision = F64_DIGITS;
@@ -42,11 +42,11 @@ static bool read_options(tn_scope *s, tn_print_options *o, const tn_print_option
 /* The edges of many axes multiply up, so outer axes shrink further: to their two ends, and then to one. */
 static shape_buffer shown_shape(const tn_tensor *t, const tn_print_options *o) {
     shape_buffer shape = shape_copy(tn_shape(t));
-    for (int axis = 0; axis < t->rank && t->count > o->most_elements; axis++)
+    for (int axis = 0; axis < t->rank && t->count > o->max_elements; axis++)
         shape.values[axis] = smaller(shape.values[axis], 2 * (int64_t)o->edge_items);
     for (int64_t most = 2; most >= 1; most--)
         for (int axis = 0;
-             axis < t->rank - 2 && shape_product(shape_ints(&shape), 0, t->rank) > o->most_elements; axis++)
+             axis < t->rank - 2 && shape_product(shape_ints(&shape), 0, t->rank) > o->max_elements; axis++)
             shape.values[axis] = smaller(shape.values[axis], most);
     return shape;
 }
@@ -185,17 +185,17 @@ static void put_tensor(tn_scope *s, printer *p, tn_tensor *t, const tn_print_opt
         put(p, "[]");
 }
 
-size_t tn_format(tn_scope *s, tn_tensor *t, const tn_print_options *options, char *out, size_t size) {
-    if (out && size) out[0] = '\0';
+size_t tn_format(tn_scope *s, tn_tensor *t, char *out, size_t bytes, const tn_print_options *options) {
+    if (out && bytes) out[0] = '\0';
     op_call call;
     if (!op_begin(&call, s, "format", OPERANDS(t))) return 0;
-    printer p = {.out = out, .size = size};
-    if (!size || scope_require(s, out, "out")) put_tensor(s, &p, t, options);
-    if (out && size) out[p.length < size ? p.length : size - 1] = '\0';
+    printer p = {.out = out, .size = bytes};
+    if (!bytes || scope_require(s, out, "out")) put_tensor(s, &p, t, options);
+    if (out && bytes) out[p.length < bytes ? p.length : bytes - 1] = '\0';
     return op_finish(&call) ? 0 : p.length;
 }
 
-tn_status tn_print(tn_scope *s, tn_tensor *t, const tn_print_options *options, FILE *stream) {
+tn_status tn_print(tn_scope *s, tn_tensor *t, FILE *stream, const tn_print_options *options) {
     op_call call;
     if (!op_begin(&call, s, "print", OPERANDS(t))) return tn_error(s);
     printer p = {.stream = stream};

@@ -2,6 +2,7 @@
 #include "ops/reduce.h"
 
 #include <math.h>
+#include <tenon/axis.h>
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>
 

@@ -38,7 +38,8 @@ tn_tensor *tn_sparse_to_dense(tn_scope *s, tn_sparse *a) {
     if (!a) return op_end(&call, NULL);
     shape_buffer flat_shape = sparse_values_shape(a->values, a->shape[0] * a->shape[1]);
     tn_tensor *zeros = tn_broadcast_to(s, tn_zeros(s, summed, TN_SCALAR), shape_ints(&flat_shape));
-    tn_tensor *places = flattened(s, tn_sparse_rows(s, a), tn_sparse_columns(s, a), a->shape[1]);
+    tn_tensor *places =
+        flattened(s, tn_sparse_row_indices(s, a), tn_sparse_column_indices(s, a), a->shape[1]);
     tn_tensor *flat = tn_scatter_add(s, zeros, places, tn_astype(s, a->values, summed), 0);
     return op_end(&call, tn_reshape(s, tn_astype(s, flat, dtype), shape_ints(&shape)));
 }

@@ -112,15 +112,15 @@ tn_tensor *tn_sparse_values(tn_scope *s, tn_sparse *a) {
     return op_end(&call, a->values);
 }
 
-tn_tensor *tn_sparse_rows(tn_scope *s, tn_sparse *a) {
+tn_tensor *tn_sparse_row_indices(tn_scope *s, tn_sparse *a) {
     op_call call;
-    if (!op_begin(&call, s, "sparse_rows", MATRIX(a))) return NULL;
+    if (!op_begin(&call, s, "sparse_row_indices", MATRIX(a))) return NULL;
     return op_end(&call, grid_array(s, a->grid, ARRAY_LINES));
 }
 
-tn_tensor *tn_sparse_columns(tn_scope *s, tn_sparse *a) {
+tn_tensor *tn_sparse_column_indices(tn_scope *s, tn_sparse *a) {
     op_call call;
-    if (!op_begin(&call, s, "sparse_columns", MATRIX(a))) return NULL;
+    if (!op_begin(&call, s, "sparse_column_indices", MATRIX(a))) return NULL;
     return op_end(&call, grid_array(s, grid_along(a->grid, 1), ARRAY_LINES));
 }
 

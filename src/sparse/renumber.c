@@ -43,7 +43,7 @@ static void require_distinct(tn_scope *s, tn_tensor *lines, int64_t size) {
         tn_fail(s, TN_ERR_INDEX, "leading holds an index more than once");
 }
 
-tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, int axis, tn_tensor *leading, tn_tensor **origins) {
+tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, tn_tensor *leading, int axis, tn_tensor **origins) {
     if (origins) *origins = NULL;
     op_call call;
     if (!op_begin(&call, s, "sparse_compact", MATRIX(a))) return NULL;

@@ -253,8 +253,9 @@ static tn_sparse *multiply_compacted(tn_scope *s, const tn_sparse *a, tn_sparse 
     tn_tensor *rows = NULL, *inner = NULL, *columns = NULL;
     const tn_sparse *left = compacted(s, compacted(s, a, 0, &rows), 1, &inner);
     tn_sparse *c = multiply(s, left, compacted(s, tn_sparse_take(s, b, inner, 0), 1, &columns), dtype);
-    grid g = grid_new(s, TN_SHAPE(a->shape[0], b->shape[1]), sparse_pick(s, rows, tn_sparse_rows(s, c)),
-                      sparse_pick(s, columns, tn_sparse_columns(s, c)), FACTS_COALESCED);
+    grid g =
+        grid_new(s, TN_SHAPE(a->shape[0], b->shape[1]), sparse_pick(s, rows, tn_sparse_row_indices(s, c)),
+                 sparse_pick(s, columns, tn_sparse_column_indices(s, c)), FACTS_COALESCED);
     return sparse_new(s, g, sparse_operand(c));
 }
 

@@ -5,6 +5,7 @@
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>
 #include <tenon/index.h>
+#include <tenon/layers.h>
 #include <tenon/train.h>
 #include <tenon/view.h>
 

@@ -1,6 +1,7 @@
 /* Scopes: errors, options, marks and ownership. */
 #include "support/testing.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void count_release(void *count) {
@@ -166,7 +167,7 @@ TEST(reserved_bytes_must_be_zero) {
     const char *path = temporary_path("x.npy"), *words = "is unknown to Tenon";
     assert_fails(tn_wrap(s, TN_F32, TN_SHAPE(0), NULL, 0, SPOILT(tn_wrap_options)), TN_ERR_UNSUPPORTED,
                  words);
-    assert_fails(tn_format(s, x, SPOILT(tn_print_options), NULL, 0), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_format(s, x, NULL, 0, SPOILT(tn_print_options)), TN_ERR_UNSUPPORTED, words);
     assert_fails(tn_to_dlpack(s, x, SPOILT(tn_dlpack_options)), TN_ERR_UNSUPPORTED, words);
     assert_fails(tn_to_dlpack_legacy(s, x, SPOILT(tn_dlpack_options)), TN_ERR_UNSUPPORTED, words);
     assert_fails(tn_grad(s, x, none, SPOILT(tn_grad_options)), TN_ERR_UNSUPPORTED, words);
@@ -177,9 +178,18 @@ TEST(reserved_bytes_must_be_zero) {
     assert_fails(
         tn_sparse_sample(s, tn_generator_new(s, 0, 0), a, first, 0, 1, SPOILT(tn_sparse_sample_options)),
         TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_prepare_image(s, x, SPOILT(tn_image_options)), TN_ERR_UNSUPPORTED, words);
+    assert_fails(tn_index(s, x, TN_INDEX((tn_index_item){.kind = TN_INDEX_AT, .reserved = 1})),
+                 TN_ERR_UNSUPPORTED, "reserved");
     assert_fails(tn_model_new(s, NULL, NULL, SPOILT(tn_runner)), TN_ERR_UNSUPPORTED, words);
-    assert_fails(tn_model_open(s, path, TN_OPTIONS(tn_model_options, .reserved = 1)), TN_ERR_UNSUPPORTED,
-                 words);
+    assert_fails(tn_model_open(s, path, SPOILT(tn_model_options)), TN_ERR_UNSUPPORTED, words);
+}
+
+TEST(the_version_is_the_same_as_text_and_as_numbers) {
+    char text[32];
+    snprintf(text, sizeof text, "%d.%d.%d", TN_VERSION_MAJOR, TN_VERSION_MINOR, TN_VERSION_PATCH);
+    assert_string_equal(text, TN_VERSION);
+    assert_string_equal(text, tn_version());
 }
 
 RUN_TESTS(CASE(the_first_error_stays_and_later_calls_do_nothing),
@@ -189,4 +199,4 @@ RUN_TESTS(CASE(the_first_error_stays_and_later_calls_do_nothing),
           CASE(a_tidy_frees_all_since_the_mark_but_what_is_kept), CASE(a_loop_that_tidies_holds_steady),
           CASE(stale_and_foreign_marks_are_errors_that_free_nothing),
           CASE(a_handle_outlives_its_scope_when_retained_viewed_listed_or_got),
-          CASE(reserved_bytes_must_be_zero))
+          CASE(reserved_bytes_must_be_zero), CASE(the_version_is_the_same_as_text_and_as_numbers))

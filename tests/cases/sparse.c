@@ -26,7 +26,7 @@ static tn_sparse *reordered(tn_tensor *values) {
 
 static tn_sparse *compacted(tn_tensor *values) {
     tn_tensor *origins;
-    return tn_sparse_compact(s, repeating(values), 0, INDICES(2), &origins);
+    return tn_sparse_compact(s, repeating(values), INDICES(2), 0, &origins);
 }
 
 static tn_sparse *sampled(tn_tensor *values) {
@@ -47,8 +47,8 @@ RUN_DENSELY(identity, tn_sparse_identity(s, tn_dtype_of(in[0]), tn_shape(in[0]))
 RUN_DENSELY(with_values, tn_sparse_with_values(s, repeating(tn_ones(s, TN_I8, TN_SHAPE(7))), in[0]))
 RUN_SPARSE(to_device, tn_sparse_to_device(s, repeating(in[0]), tn_device_of(in[0])))
 RUN_SPARSE(values_only, repeating(in[0]))
-RUN(rows, tn_sparse_rows(s, repeating(in[0])))
-RUN(columns, tn_sparse_columns(s, repeating(in[0])))
+RUN(rows, tn_sparse_row_indices(s, repeating(in[0])))
+RUN(columns, tn_sparse_column_indices(s, repeating(in[0])))
 RUN(to_csr, tn_list_get(s, tn_sparse_to_csr(s, repeating(in[0])), "values"))
 RUN(to_csc, tn_list_get(s, tn_sparse_to_csc(s, repeating(in[0])), "values"))
 RUN_SPARSE(coalesce, tn_sparse_coalesce(s, repeating(in[0])))
@@ -97,8 +97,8 @@ CASES(sparse) = {
     ROW(sparse_with_values, with_values, INPUT(7, 2)),
     ROW(sparse_to_device, to_device, INPUT(7)),
     ROW(sparse_values, values_only, INPUT(7)),
-    CONSTANT_ROW(sparse_rows, "gives no floats", rows, INPUT(7)),
-    CONSTANT_ROW(sparse_columns, "gives no floats", columns, INPUT(7)),
+    CONSTANT_ROW(sparse_row_indices, "gives no floats", rows, INPUT(7)),
+    CONSTANT_ROW(sparse_column_indices, "gives no floats", columns, INPUT(7)),
     ROW(sparse_to_csr, to_csr, INPUT(7)),
     ROW(sparse_to_csc, to_csc, INPUT(7, 2)),
     ROW(sparse_to_dense, from_coo, INPUT(7, 2)),

@@ -81,7 +81,7 @@ TEST(what_is_written_is_plain) {
     tn_sparse_save(s, path, huge, NULL);
     assert_string_equal(content_of(path).data, "%%MatrixMarket matrix coordinate real general\n"
                                                "34359738368 68719476736 2\n17179869185 2 0.1\n1 3 -2\n");
-    assert_same(tn_sparse_rows(s, tn_sparse_load(s, path, NULL)), VECTOR(TN_I64, 1LL << 34, 0));
+    assert_same(tn_sparse_row_indices(s, tn_sparse_load(s, path, NULL)), VECTOR(TN_I64, 1LL << 34, 0));
     tn_save_tensor(s, path, tensor_of(TN_U8, TN_SHAPE(2, 2), VALUES(1, 2, 3, 4)), NULL);
     assert_string_equal(content_of(path).data,
                         "%%MatrixMarket matrix array integer general\n2 2\n1\n3\n2\n4\n");
@@ -101,8 +101,8 @@ TEST(a_file_of_many_chunks_keeps_its_order_and_line_numbers) {
     tn_tensor *values = random_tensor(TN_F64, TN_SHAPE(COUNT), -1, 1);
     tn_sparse_save(s, path, tn_sparse_from_coo(s, TN_SHAPE(500, 700), rows, columns, values), NULL);
     tn_sparse *back = tn_sparse_load(s, path, NULL);
-    assert_same(tn_sparse_rows(s, back), rows);
-    assert_same(tn_sparse_columns(s, back), columns);
+    assert_same(tn_sparse_row_indices(s, back), rows);
+    assert_same(tn_sparse_column_indices(s, back), columns);
     assert_same(tn_sparse_values(s, back), values);
 
     bytes parts[] = {content_of(path), BYTES("x\n")};

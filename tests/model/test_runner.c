@@ -200,22 +200,30 @@ TEST(several_threads_may_run_one_model) {
     }
 }
 
-static tn_model *open_difference(tn_scope *scope, const char *path, const tn_model_options *options) {
+static tn_model *open_difference(tn_scope *scope, void *context, const char *path,
+                                 const tn_model_options *options) {
+    assert_int_equal(options->size, sizeof *options);
+    ++*(int *)context;
     if (options->threads) tn_fail(scope, TN_ERR_FORMAT, "no threads for %s", path);
     return subtraction(NULL);
 }
 
 TEST(a_registered_runtime_opens_its_suffix) {
-    tn_runtime_register(s, ".difference", open_difference);
+    static int opened;
+    const tn_runtime *runtime = TN_OPTIONS(tn_runtime, .open = open_difference, .context = &opened);
+    tn_runtime_register(s, ".difference", runtime);
     assert_difference(
         tn_list_at(s, tn_model_run(s, tn_model_open(s, "a.difference/", NULL), operands(minuend())), 0));
     assert_fails(tn_model_open(s, "a.difference", TN_OPTIONS(tn_model_options, .threads = 1)), TN_ERR_FORMAT,
                  "model_open: a.difference: no threads");
-    assert_fails(tn_runtime_register(s, ".a-suffix-of-thirty-two-bytes...", open_difference), TN_ERR_LIMIT,
-                 "31");
+    assert_int_equal(opened, 2);
+    assert_fails(tn_runtime_register(s, ".none", NULL), TN_ERR_ARGUMENT, "runtime is NULL");
+    assert_fails(tn_runtime_register(s, ".none", TN_OPTIONS(tn_runtime, .open = NULL)), TN_ERR_ARGUMENT,
+                 "no open function");
+    assert_fails(tn_runtime_register(s, ".a-suffix-of-thirty-two-bytes...", runtime), TN_ERR_LIMIT, "31");
     for (int i = 1; i < 16; i++)
-        assert_int_equal(tn_runtime_register(s, ".more", open_difference), TN_OK);
-    assert_fails(tn_runtime_register(s, ".more", open_difference), TN_ERR_LIMIT, "16 runtimes");
+        assert_int_equal(tn_runtime_register(s, ".more", runtime), TN_OK);
+    assert_fails(tn_runtime_register(s, ".more", runtime), TN_ERR_LIMIT, "16 runtimes");
 }
 
 TEST(what_is_absent_is_named) {

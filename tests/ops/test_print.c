@@ -5,9 +5,9 @@
 #include <string.h>
 
 static const char *text_of(tn_tensor *t, const tn_print_options *options) {
-    size_t length = tn_format(s, t, options, NULL, 0);
+    size_t length = tn_format(s, t, NULL, 0, options);
     char *text = test_memory(length + 1, 1);
-    assert_int_equal(tn_format(s, t, options, text, length + 1), length);
+    assert_int_equal(tn_format(s, t, text, length + 1, options), length);
     assert_ok();
     assert_int_equal(strlen(text), length);
     return text;
@@ -70,7 +70,7 @@ TEST(large_tensors_lose_their_middle) {
                         "i32[1001]\n[   0,    1,    2, ...,  998,  999, 1000]");
     assert_null(strstr(text_of(counting(TN_SHAPE(1000)), NULL), "..."));
     assert_string_equal(
-        text_of(counting(TN_SHAPE(3, 5)), TN_OPTIONS(tn_print_options, .most_elements = 10, .edge_items = 1)),
+        text_of(counting(TN_SHAPE(3, 5)), TN_OPTIONS(tn_print_options, .max_elements = 10, .edge_items = 1)),
         "i32[3, 5]\n[[ 0, ...,  4],\n ...,\n [10, ..., 14]]");
 }
 
@@ -81,36 +81,36 @@ TEST(a_huge_broadcast_takes_little_memory) {
     const tn_ints shapes[] = {TN_SHAPE(1LL << 29, 1LL << 29), {many, TN_MAX_RANK}};
     tn_scope *small = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 1 << 20));
     for (size_t i = 0; i < LENGTH(shapes); i++)
-        assert_in_range(tn_format(small, tn_broadcast_to(small, tn_int(small, 7), shapes[i]), NULL, NULL, 0),
+        assert_in_range(tn_format(small, tn_broadcast_to(small, tn_int(small, 7), shapes[i]), NULL, 0, NULL),
                         100, 100000);
     tn_scope_free(small);
 }
 
 TEST(a_short_buffer_holds_the_start) {
     char text[6] = "?????";
-    assert_int_equal(tn_format(s, counting(TN_SHAPE(2)), NULL, text, 4), strlen("i32[2]\n[0, 1]"));
+    assert_int_equal(tn_format(s, counting(TN_SHAPE(2)), text, 4, NULL), strlen("i32[2]\n[0, 1]"));
     assert_memory_equal(text, "i32\0?", 5);
 }
 
 TEST(a_stream_gets_a_line_or_an_error) {
     char text[32] = "";
     FILE *stream = fmemopen(text, sizeof text, "w");
-    tn_print(s, tn_variable(s, VECTOR(TN_F32, 1.5)), NULL, stream);
+    tn_print(s, tn_variable(s, VECTOR(TN_F32, 1.5)), stream, NULL);
     fclose(stream);
     assert_string_equal(text, "f32[1]\n[1.5]\n");
     stream = fmemopen(text, sizeof text, "r");
-    assert_fails(tn_print(s, tn_int(s, 1), NULL, stream), TN_ERR_IO, "refused");
+    assert_fails(tn_print(s, tn_int(s, 1), stream, NULL), TN_ERR_IO, "refused");
     fclose(stream);
 }
 
 TEST(bad_arguments_are_named) {
     tn_tensor *x = tn_int(s, 1);
     assert_fails(tn_print(s, x, NULL, NULL), TN_ERR_ARGUMENT, "stream is NULL");
-    assert_fails(tn_format(s, NULL, NULL, NULL, 0), TN_ERR_ARGUMENT, "t is NULL");
-    assert_fails(tn_format(s, x, NULL, NULL, 8), TN_ERR_ARGUMENT, "out is NULL");
-    assert_fails(tn_format(s, x, TN_OPTIONS(tn_print_options, .precision = -1), NULL, 0), TN_ERR_ARGUMENT,
+    assert_fails(tn_format(s, NULL, NULL, 0, NULL), TN_ERR_ARGUMENT, "t is NULL");
+    assert_fails(tn_format(s, x, NULL, 8, NULL), TN_ERR_ARGUMENT, "out is NULL");
+    assert_fails(tn_format(s, x, NULL, 0, TN_OPTIONS(tn_print_options, .precision = -1)), TN_ERR_ARGUMENT,
                  "negative");
-    assert_fails(tn_format(s, x, TN_OPTIONS(tn_print_options, .indent = INT32_MAX), NULL, 0), TN_ERR_LIMIT,
+    assert_fails(tn_format(s, x, NULL, 0, TN_OPTIONS(tn_print_options, .indent = INT32_MAX)), TN_ERR_LIMIT,
                  "indent");
 }
 

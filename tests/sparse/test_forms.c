@@ -27,11 +27,11 @@ TEST(values_are_shared_and_indices_cannot_be_spoilt) {
     tn_assign(s, row, tn_int(s, 99));
     tn_assign(s, values, tn_int(s, 5));
     assert_matrix(a, TN_F32, TN_SHAPE(2, 2), VALUES(0, 1), VALUES(0, 1), VALUES(5, 5));
-    assert_fails(tn_assign(s, tn_sparse_rows(s, a), row), TN_ERR_READ_ONLY, "read-only");
+    assert_fails(tn_assign(s, tn_sparse_row_indices(s, a), row), TN_ERR_READ_ONLY, "read-only");
     assert_fails(tn_data_mut(s, tn_list_get(s, tn_sparse_to_csc(s, a), "pointers"), TN_I32), TN_ERR_READ_ONLY,
                  "read-only");
-    assert_ptr_equal(tn_sparse_rows(s, tn_sparse_negative(s, a)), tn_sparse_rows(s, a));
-    assert_ptr_equal(tn_sparse_columns(s, tn_sparse_transpose(s, a)), tn_sparse_rows(s, a));
+    assert_ptr_equal(tn_sparse_row_indices(s, tn_sparse_negative(s, a)), tn_sparse_row_indices(s, a));
+    assert_ptr_equal(tn_sparse_column_indices(s, tn_sparse_transpose(s, a)), tn_sparse_row_indices(s, a));
 }
 
 TEST(reading_a_matrix_does_not_sort_its_input) {

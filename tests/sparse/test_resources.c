@@ -18,8 +18,8 @@ static tn_tensor *use_every_form(tn_scope *scope, tn_sparse *a) {
 
 /* The same entries, with nothing cached. */
 static tn_sparse *afresh(tn_scope *scope, tn_sparse *a) {
-    return tn_sparse_from_coo(scope, tn_sparse_shape(a), tn_sparse_rows(s, a), tn_sparse_columns(s, a),
-                              tn_sparse_values(s, a));
+    return tn_sparse_from_coo(scope, tn_sparse_shape(a), tn_sparse_row_indices(s, a),
+                              tn_sparse_column_indices(s, a), tn_sparse_values(s, a));
 }
 
 typedef struct {

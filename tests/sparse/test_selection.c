@@ -32,7 +32,7 @@ TEST(selection_matches_that_of_the_dense_form) {
         assert_same(tn_sparse_to_dense(s, tn_sparse_slice(s, a, axis, start, stop)),
                     tn_slice(s, dense, axis, start, stop, 1));
         tn_tensor *origins, *leading = tn_arange(s, TN_I16, stop - 1, start - 1, -1);
-        tn_sparse *compact = tn_sparse_compact(s, a, axis, leading, &origins);
+        tn_sparse *compact = tn_sparse_compact(s, a, leading, axis, &origins);
         assert_same(tn_sparse_to_dense(s, compact), tn_take(s, dense, origins, axis));
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
@@ -40,10 +40,10 @@ TEST(selection_matches_that_of_the_dense_form) {
 
 TEST(compact_puts_leading_lines_first_and_drops_other_empty_ones) {
     tn_tensor *origins;
-    assert_matrix(tn_sparse_compact(s, example(), 0, NO_INDICES, &origins), TN_I32, TN_SHAPE(3, 4),
+    assert_matrix(tn_sparse_compact(s, example(), NO_INDICES, 0, &origins), TN_I32, TN_SHAPE(3, 4),
                   VALUES(2, 0, 2, 1, 2), VALUES(2, 1, 0, 2, 2), VALUES(1, 2, 3, 4, 5));
     assert_tensor(origins, TN_I64, TN_SHAPE(3), VALUES(0, 1, 3));
-    assert_matrix(tn_sparse_compact(s, example(), 1, INDICES(3, 1), &origins), TN_I32, TN_SHAPE(5, 4),
+    assert_matrix(tn_sparse_compact(s, example(), INDICES(3, 1), 1, &origins), TN_I32, TN_SHAPE(5, 4),
                   VALUES(3, 0, 3, 1, 3), VALUES(3, 1, 2, 3, 3), VALUES(1, 2, 3, 4, 5));
     assert_tensor(origins, TN_I64, TN_SHAPE(4), VALUES(3, 1, 0, 2));
 }
@@ -123,9 +123,10 @@ TEST(entries_are_drawn_with_the_right_chances) {
 TEST(a_seed_repeats_a_sample_and_a_generator_moves_on) {
     tn_sparse *a = random_matrix(TN_F32, 1, 1000, 1000, 0);
     tn_generator *generator = tn_generator_new(s, 7, 0);
-    tn_tensor *first = tn_sparse_columns(s, tn_sparse_sample(s, generator, a, INDICES(0), 0, 9, NULL));
-    tn_tensor *second = tn_sparse_columns(s, tn_sparse_sample(s, generator, a, INDICES(0), 0, 9, NULL));
-    assert_same(tn_sparse_columns(s, sample(a, INDICES(0), 0, 9, false, false)), first);
+    tn_tensor *first = tn_sparse_column_indices(s, tn_sparse_sample(s, generator, a, INDICES(0), 0, 9, NULL));
+    tn_tensor *second =
+        tn_sparse_column_indices(s, tn_sparse_sample(s, generator, a, INDICES(0), 0, 9, NULL));
+    assert_same(tn_sparse_column_indices(s, sample(a, INDICES(0), 0, 9, false, false)), first);
     assert_false(tn_allclose(s, first, second, 0, 0));
     assert_int_equal(tn_sparse_count(sample(a, INDICES(0), 0, INT64_MAX, false, false)), 1000);
     assert_int_equal(tn_sparse_count(sample(a, INDICES(0), 0, 0, true, false)), 0);
@@ -141,11 +142,11 @@ TEST(bad_selections_are_refused) {
     assert_fails(tn_sparse_slice(s, a, 0, -1, 1), TN_ERR_INDEX, "out of range");
     assert_fails(tn_sparse_slice(s, a, 1, 0, 5), TN_ERR_INDEX, "out of range");
     assert_fails(tn_sparse_slice(s, a, 2, 0, 1), TN_ERR_SHAPE, "axis");
-    assert_fails(tn_sparse_compact(s, a, 0, INDICES(1, 2, 1), &origins), TN_ERR_INDEX, "more than once");
+    assert_fails(tn_sparse_compact(s, a, INDICES(1, 2, 1), 0, &origins), TN_ERR_INDEX, "more than once");
     assert_null(origins);
-    assert_fails(tn_sparse_compact(s, a, 0, INDICES(5), &origins), TN_ERR_INDEX, "leading holds 5");
-    assert_fails(tn_sparse_compact(s, a, 7, NO_INDICES, &origins), TN_ERR_SHAPE, "axis");
-    assert_fails(tn_sparse_compact(s, a, 0, NO_INDICES, NULL), TN_ERR_ARGUMENT, "origins is NULL");
+    assert_fails(tn_sparse_compact(s, a, INDICES(5), 0, &origins), TN_ERR_INDEX, "leading holds 5");
+    assert_fails(tn_sparse_compact(s, a, NO_INDICES, 7, &origins), TN_ERR_SHAPE, "axis");
+    assert_fails(tn_sparse_compact(s, a, NO_INDICES, 0, NULL), TN_ERR_ARGUMENT, "origins is NULL");
     assert_fails(tn_sparse_block_diagonal(s, &a, 0), TN_ERR_ARGUMENT, "no blocks");
     assert_fails(tn_sparse_block_diagonal(s, NULL, 1), TN_ERR_ARGUMENT, "blocks is NULL");
     assert_fails(tn_sparse_block_diagonal(s, (tn_sparse *[]){a, NULL}, 2), TN_ERR_ARGUMENT,

@@ -9,8 +9,8 @@ entry_list entries_of(tn_sparse *a) {
                         .columns = shape[1],
                         .count = tn_sparse_count(a),
                         .lanes = tn_rank(values) == 2 ? tn_dim(s, values, 1) : 1,
-                        .row = values_of(tn_sparse_rows(s, a)),
-                        .column = values_of(tn_sparse_columns(s, a)),
+                        .row = values_of(tn_sparse_row_indices(s, a)),
+                        .column = values_of(tn_sparse_column_indices(s, a)),
                         .values = values_of(values)};
 }
 
@@ -73,8 +73,8 @@ void check_matrix(tn_sparse *a, tn_dtype dtype, tn_ints shape, numbers rows, num
     _assert_memory_equal(tn_sparse_shape(a).values, shape.values, 2 * sizeof(int64_t), file, line);
     tn_dtype indices = shape.values[0] > INT32_MAX || shape.values[1] > INT32_MAX ? TN_I64 : TN_I32;
     int64_t count = (int64_t)rows.count;
-    check_tensor(tn_sparse_rows(s, a), indices, TN_SHAPE(count), rows, 0, 0, file, line);
-    check_tensor(tn_sparse_columns(s, a), indices, TN_SHAPE(count), columns, 0, 0, file, line);
+    check_tensor(tn_sparse_row_indices(s, a), indices, TN_SHAPE(count), rows, 0, 0, file, line);
+    check_tensor(tn_sparse_column_indices(s, a), indices, TN_SHAPE(count), columns, 0, 0, file, line);
     tn_ints values_shape =
         values.count == rows.count ? TN_SHAPE(count) : TN_SHAPE(count, (int64_t)values.count / count);
     check_tensor(tn_sparse_values(s, a), dtype, values_shape, values, 0, 0, file, line);

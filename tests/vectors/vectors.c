@@ -175,8 +175,8 @@ static tn_tensor *matched_values(operand result, json_t *expected) {
         assert_int_equal(tn_count(keys), tn_count(order));
         order = tn_argsort(s, tn_argsort(s, keys, 0, TN_ASCENDING), 0, TN_ASCENDING);
     }
-    assert_same(tn_take(s, tn_sparse_rows(s, result.matrix), order, 0), rows);
-    assert_same(tn_take(s, tn_sparse_columns(s, result.matrix), order, 0), columns);
+    assert_same(tn_take(s, tn_sparse_row_indices(s, result.matrix), order, 0), rows);
+    assert_same(tn_take(s, tn_sparse_column_indices(s, result.matrix), order, 0), columns);
     return tn_take(s, result.tensor, order, 0);
 }
 

@@ -14,6 +14,7 @@
 /** The list of rank `root`. The others give a list of the same signature, whose values are not used. */
 TN_API tn_list *tn_mpi_broadcast(tn_scope *s, tn_list *list, int root, MPI_Comm communicator);
 
+/** How tn_mpi_all_reduce combines the ranks' values. */
 typedef enum tn_mpi_reduction { TN_MPI_SUM = 0, TN_MPI_MEAN = 1 } tn_mpi_reduction;
 
 /** Each entry's sum or mean over the ranks, in the dtype that tn_sum or tn_mean gives. */
@@ -26,8 +27,9 @@ TN_API tn_list *tn_mpi_all_reduce(tn_scope *s, tn_list *list, tn_mpi_reduction r
  */
 TN_API tn_list *tn_mpi_all_gather(tn_scope *s, tn_list *list, MPI_Comm communicator);
 
-/** As tn_batcher_next, but NULL on every rank as soon as any has no batch, so that uneven shards end
- * together. */
+/**
+ * As tn_batcher_next, but NULL on every rank as soon as any has no batch, so that uneven shards end together.
+ */
 TN_API tn_list *tn_mpi_batcher_next(tn_scope *s, tn_batcher *batcher, MPI_Comm communicator);
 
 #endif

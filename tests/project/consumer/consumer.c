@@ -4,6 +4,10 @@
 #include <string.h>
 #include <tenon/tenon.h>
 
+#if TN_VERSION_MAJOR * 10000 + TN_VERSION_MINOR * 100 + TN_VERSION_PATCH < 100
+#error "This program needs Tenon 0.1.0 or later."
+#endif
+
 /* The library has a function of this name inside. */
 int scope_require(void);
 int scope_require(void) {
