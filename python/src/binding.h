@@ -215,8 +215,12 @@ tn_tensor *as_tensor(call *c, PyObject *object);
 /* The same, for a value that is bound for `dtype`: lists and integers past 64 bits are read as that. */
 tn_tensor *as_tensor_for(call *c, PyObject *object, tn_dtype dtype);
 
-/* The same, for an operand that will meet the object `other`. */
-tn_tensor *as_operand(call *c, PyObject *object, PyObject *other);
+/* The same, for an operand that will meet one of dtype `other`: a list's floats are read as that, if it is a
+ * float. */
+tn_tensor *as_beside(call *c, PyObject *object, tn_dtype other);
+
+/* The same, for operands that meet one another. */
+void as_operands(call *c, PyObject *const *objects, size_t count, tn_tensor **tensors);
 
 /* The same, where an empty list is of integers. */
 tn_tensor *as_indices(call *c, PyObject *object);

@@ -6,6 +6,7 @@ static bool offers_dlpack(PyObject *object) {
 }
 
 bool offers_memory(PyObject *object) {
+    if (is_tensor(object)) return true;
     if (is_number(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object)) return false;
     if (PyType_Check(object)) return false; /* a class has the methods of its instances */
     return PyObject_CheckBuffer(object) || offers_dlpack(object) ||
@@ -37,7 +38,7 @@ static tn_tensor *imported(call *c, PyObject *object, tn_dtype dtype, bool *copi
     if (is_tensor(object)) return handle_of(object);
     if (!offers_memory(object)) {
         *copied = true;
-        return import_nested(c, object, dtype);
+        return import_nested(c, object, dtype, 0);
     }
     if (PyObject_CheckBuffer(object)) return import_buffer(c, object, copied);
     if (offers_dlpack(object)) return import_dlpack(c, object, Py_None, COPY_IF_NEEDED);
@@ -63,11 +64,20 @@ tn_tensor *as_tensor(call *c, PyObject *object) {
     return as_tensor_for(c, object, 0);
 }
 
-tn_tensor *as_operand(call *c, PyObject *object, PyObject *other) {
-    bool follows = !is_tensor(object) && call_ok(c) && !offers_memory(object) && offers_memory(other);
-    bool copied;
-    tn_dtype dtype = follows ? tn_dtype_of(imported(c, other, 0, &copied)) : 0;
-    return as_tensor_for(c, object, tn_dtype_kind(dtype) == TN_KIND_FLOAT ? dtype : 0);
+tn_tensor *as_beside(call *c, PyObject *object, tn_dtype other) {
+    if (is_number(object) || !call_ok(c) || offers_memory(object)) return as_tensor_for(c, object, other);
+    return weighed(c, import_nested(c, object, 0, tn_dtype_kind(other) == TN_KIND_FLOAT ? other : 0));
+}
+
+void as_operands(call *c, PyObject *const *objects, size_t count, tn_tensor **tensors) {
+    tn_dtype real = 0;
+    for (size_t i = 0; i < count; i++) {
+        tensors[i] = call_ok(c) && offers_memory(objects[i]) ? as_tensor(c, objects[i]) : NULL;
+        tn_dtype dtype = tn_dtype_of(tensors[i]);
+        if (tn_dtype_kind(dtype) == TN_KIND_FLOAT) real = real ? tn_result_type(real, dtype) : dtype;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!tensors[i]) tensors[i] = as_beside(c, objects[i], real);
 }
 
 tn_tensor *as_indices(call *c, PyObject *object) {

@@ -48,9 +48,8 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
 }
 
 /* A sequence's integers must fit the target, as a single one must. Its floats are left to be refused. */
-static tn_tensor *as_assigned(call *c, PyObject *value, PyObject *target) {
-    tn_tensor *source = as_operand(c, value, target);
-    tn_dtype dtype = tn_dtype_of(handle_of(target));
+static tn_tensor *as_assigned(call *c, PyObject *value, tn_dtype dtype) {
+    tn_tensor *source = as_beside(c, value, dtype);
     bool to_integers = dtype != TN_BOOL && tn_dtype_kind(dtype) != TN_KIND_FLOAT;
     bool has_floats = tn_count(source) && tn_dtype_kind(tn_dtype_of(source)) == TN_KIND_FLOAT;
     bool sequence = PyList_Check(value) || PyTuple_Check(value);
@@ -66,7 +65,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     }
     call c;
     call_begin(&c);
-    tn_tensor *target = handle_of(self), *source = as_assigned(&c, value, self);
+    tn_tensor *target = handle_of(self), *source = as_assigned(&c, value, tn_dtype_of(target));
     tn_index_items items = as_items(&c, key);
     if (gives_view(items)) {
         target = tn_index(c.s, target, items);

@@ -94,15 +94,16 @@ static void require_fit(call *c, tn_tensor *integers, tn_dtype dtype) {
         tn_astype(c->s, as_tensor(c, call_keep(c, give_elements(c, extremes[i]))), dtype);
 }
 
-static tn_tensor *from_numbers(call *c, const nest *n, tn_dtype dtype) {
+static tn_tensor *from_numbers(call *c, const nest *n, tn_dtype dtype, tn_dtype real) {
     tn_ints shape = {n->shape, (size_t)n->rank};
     if (!dtype && n->has_doubles) dtype = TN_F64;
     if (n->has_floats || Py_SIZE(n->items) == 0)
-        return tn_astype(c->s, from_reals(c, n->items, shape), dtype ? dtype : TN_F32);
+        return tn_astype(c->s, from_reals(c, n->items, shape), dtype ? dtype : real ? real : TN_F32);
     tn_kind kind = tn_dtype_kind(dtype);
     bool to_integers = kind == TN_KIND_SIGNED || kind == TN_KIND_UNSIGNED;
     tn_tensor *t = from_integers(c, n->items, shape, false);
     if (!t) t = from_integers(c, n->items, shape, true);
+    if (!t && !dtype) dtype = real;
     if (!t && (!dtype || to_integers))
         return call_raise(c, PyExc_OverflowError, "the integers do not fit in 64 bits");
     if (!t) t = from_reals(c, n->items, shape);
@@ -112,9 +113,9 @@ static tn_tensor *from_numbers(call *c, const nest *n, tn_dtype dtype) {
 }
 
 /* Stacks the items of a sequence that holds `array` at some depth. */
-static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_dtype dtype) {
+static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_dtype dtype, tn_dtype real) {
     /* Numbers beside doubles must not pass through f32. */
-    tn_dtype beside = !dtype && tn_dtype_of(as_tensor(c, array)) == TN_F64 ? TN_F64 : 0;
+    if (!dtype && tn_dtype_of(as_tensor(c, array)) == TN_F64) real = TN_F64;
     PyObject *items = as_tuple(c, sequence);
     size_t count = items ? (size_t)Py_SIZE(items) : 0;
     tn_tensor **parts = call_memory(c, count, sizeof *parts);
@@ -125,15 +126,15 @@ static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_d
     for (size_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
         parts[i] = dtype || is_double(item) ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED)
-                                            : as_tensor_for(c, item, beside);
+                                            : as_beside(c, item, real);
     }
     Py_LeaveRecursiveCall();
     return tn_stack(c->s, (tn_tensors){parts, count}, 0);
 }
 
-tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype) {
+tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype, tn_dtype real) {
     nest n = {.items = call_keep(c, PyList_New(0))};
     if (n.items) gather(c, &n, object, 0);
     if (!n.items || !call_ok(c)) return NULL;
-    return n.array ? from_arrays(c, object, n.array, dtype) : from_numbers(c, &n, dtype);
+    return n.array ? from_arrays(c, object, n.array, dtype, real) : from_numbers(c, &n, dtype, real);
 }

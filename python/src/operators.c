@@ -23,13 +23,16 @@ tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObj
     /* The commonest call, in the fewest steps. */
     if (is_tensor(a) && is_tensor(b) && is_tiny(handle_of(a)) && is_tiny(handle_of(b)))
         return operation(c->s, handle_of(a), handle_of(b));
-    tn_tensor *left = as_operand(c, a, b), *right = as_operand(c, b, a);
-    weigh_broadcast(c, (tn_tensor *[]){left, right}, 2);
-    return operation(call_work(c), left, right);
+    tn_tensor *x[2];
+    as_operands(c, (PyObject *[]){a, b}, 2, x);
+    weigh_broadcast(c, x, 2);
+    return operation(call_work(c), x[0], x[1]);
 }
 
 tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyObject *b) {
-    tn_tensor *left = as_operand(c, a, b), *right = as_operand(c, b, a);
+    tn_tensor *x[2];
+    as_operands(c, (PyObject *[]){a, b}, 2, x);
+    tn_tensor *left = x[0], *right = x[1];
     int64_t inner = tn_rank(left) ? tn_shape(left).values[tn_rank(left) - 1] : 0;
     /* A vector instruction does about this many of a product's steps in the time of one element of a sum. */
     enum { STEPS_PER_ELEMENT = 16 };
@@ -59,7 +62,7 @@ static PyObject *binary(application *apply, binary_operation *operation, PyObjec
  */
 static bool update_by_formula(call *c, const char *formula, PyObject *a, PyObject *b) {
     if (!formula || tn_count(handle_of(a)) < LONG_WORK) return false;
-    tn_tensor *target = as_tensor(c, a), *operand = as_operand(c, b, a);
+    tn_tensor *target = as_tensor(c, a), *operand = as_beside(c, b, tn_dtype_of(target));
     if (!call_ok(c)) return false;
     tn_scope *s = call_work(c);
     tn_list *variables = TN_LIST(s, {"a", target}, {"b", operand});

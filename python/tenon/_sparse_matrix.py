@@ -213,8 +213,7 @@ class SparseMatrix:
     def __matmul__(self, other: SparseMatrix | TensorLike) -> SparseMatrix | Tensor:
         if isinstance(other, SparseMatrix):
             return SparseMatrix(_sparse.spspmm(self._matrix, other._matrix))
-        dense = asarray(other)
-        return (_sparse.bspmm if dense.ndim == 3 else _sparse.spmm)(self._matrix, dense)
+        return (_sparse.bspmm if asarray(other).ndim == 3 else _sparse.spmm)(self._matrix, other)
 
     def reduce(self, dim: builtins.int | None = None, rtype: str = "sum") -> Tensor:
         """Reduces the stored entries of each column (dim 0), of each row (dim 1), or all of them."""

@@ -1,21 +1,27 @@
 /* Joining, splitting, repeating and padding. */
 #include "binding.h"
 
-static tn_tensors as_tensors(call *c, PyObject *iterable) {
+/* If they are to be `joined`, lists among them keep the digits that the others have room for. */
+static tn_tensors as_tensors(call *c, PyObject *iterable, bool joined) {
     PyObject *tuple = as_tuple(c, iterable);
     size_t count = tuple ? (size_t)Py_SIZE(tuple) : 0;
+    PyObject **objects = call_memory(c, count, sizeof(PyObject *));
     tn_tensor **tensors = call_memory(c, count, sizeof *tensors);
-    double elements = 0;
-    for (size_t i = 0; tensors && i < count; i++) {
-        tensors[i] = as_tensor(c, PyTuple_GetItem(tuple, (Py_ssize_t)i));
-        elements += (double)tn_count(tensors[i]);
+    if (!tensors) return (tn_tensors){0};
+    for (size_t i = 0; i < count; i++) {
+        objects[i] = PyTuple_GetItem(tuple, (Py_ssize_t)i);
+        if (!joined) tensors[i] = as_tensor(c, objects[i]);
     }
+    if (joined) as_operands(c, objects, count, tensors);
+    double elements = 0;
+    for (size_t i = 0; i < count; i++)
+        elements += (double)tn_count(tensors[i]);
     if (elements >= LONG_WORK) call_weigh(c, LONG_WORK);
     return (tn_tensors){tensors, count};
 }
 
 FUNCTION(concat, "arrays, /, *, axis=0", "Joins tensors along an axis; with None, flattened.") {
-    tn_tensors parts = as_tensors(c, arg[0]);
+    tn_tensors parts = as_tensors(c, arg[0], true);
     int axis = 0;
     for (size_t i = 0; i < parts.count && call_ok(c); i++)
         axis = as_axis_or_flatten(c, arg[1], (tn_tensor **)&parts.values[i]);
@@ -23,7 +29,7 @@ FUNCTION(concat, "arrays, /, *, axis=0", "Joins tensors along an axis; with None
 }
 
 FUNCTION(stack, "arrays, /, *, axis=0", "Joins tensors of one shape along a new axis.") {
-    tn_tensors parts = as_tensors(c, arg[0]);
+    tn_tensors parts = as_tensors(c, arg[0], true);
     int axis = as_axis(c, arg[1]);
     return give_tensor(c, tn_stack(call_work(c), parts, axis));
 }
@@ -64,7 +70,7 @@ FUNCTION(pad, "x, /, before, after, *, value=0",
 }
 
 FUNCTION(broadcast_arrays, "*arrays", "A view of each tensor, in the shape that all broadcast to.") {
-    return give_list(c, tn_broadcast_arrays(c->s, as_tensors(c, arg[0])), FORM_TUPLE);
+    return give_list(c, tn_broadcast_arrays(c->s, as_tensors(c, arg[0], false)), FORM_TUPLE);
 }
 
 FUNCTION(broadcast_shapes, "*shapes", "The shape that all of these broadcast to.") {
@@ -79,7 +85,7 @@ FUNCTION(broadcast_shapes, "*shapes", "The shape that all of these broadcast to.
 
 FUNCTION(meshgrid, "*arrays, indexing='xy'",
          "A view of each vector, repeated over a grid with an axis for each.") {
-    tn_tensors vectors = as_tensors(c, arg[0]);
+    tn_tensors vectors = as_tensors(c, arg[0], false);
     tn_grid_order order = as_choice(c, arg[1], "indexing", "xy|ij");
     return give_list(c, tn_meshgrid(c->s, vectors, order), FORM_TUPLE);
 }

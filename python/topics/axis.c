@@ -25,11 +25,13 @@ FUNCTION(cumulative_prod, "x, /, *, axis=None, dtype=None, include_initial=False
 
 FUNCTION(diff, "x, /, *, axis=-1, n=1, prepend=None, append=None",
          "The differences of neighbours along an axis, taken n times over.") {
-    tn_tensor *parts[3];
+    PyObject *given[3];
     size_t count = 0;
-    if (arg[3] != Py_None) parts[count++] = as_operand(c, arg[3], arg[0]);
-    parts[count++] = as_tensor(c, arg[0]);
-    if (arg[4] != Py_None) parts[count++] = as_operand(c, arg[4], arg[0]);
+    if (arg[3] != Py_None) given[count++] = arg[3];
+    given[count++] = arg[0];
+    if (arg[4] != Py_None) given[count++] = arg[4];
+    tn_tensor *parts[3];
+    as_operands(c, given, count, parts);
     int axis = as_axis(c, arg[1]);
     int64_t n = as_int(c, arg[2]);
     tn_scope *s = call_work(c);

@@ -17,10 +17,10 @@ ELEMENTWISE_OPERATIONS(DEFINE)
 
 static PyObject *choose(call *c, PyObject *const *arg,
                         tn_tensor *(*pick)(tn_scope *, tn_tensor *, tn_tensor *, tn_tensor *)) {
-    tn_tensor *condition = as_tensor(c, arg[0]);
-    tn_tensor *a = as_operand(c, arg[1], arg[2]), *b = as_operand(c, arg[2], arg[1]);
-    weigh_broadcast(c, (tn_tensor *[]){condition, a, b}, 3);
-    return give_tensor(c, pick(call_work(c), condition, a, b));
+    tn_tensor *x[3];
+    as_operands(c, arg, 3, x);
+    weigh_broadcast(c, x, 3);
+    return give_tensor(c, pick(call_work(c), x[0], x[1], x[2]));
 }
 
 FUNCTION(where, "condition, x1, x2, /",

@@ -5,12 +5,18 @@ static PyTypeObject *expression_type;
 
 /* Unlike as_list, this leaves Python's numbers weak. */
 static tn_list *as_variables(call *c, PyObject *keywords) {
+    size_t count = (size_t)PyDict_Size(keywords);
+    PyObject **names = call_memory(c, 2 * count, sizeof(PyObject *));
+    tn_tensor **tensors = call_memory(c, count, sizeof *tensors);
+    if (!tensors) return NULL;
+    PyObject **values = names + count;
+    Py_ssize_t place = 0;
+    for (size_t i = 0; i < count; i++)
+        PyDict_Next(keywords, &place, &names[i], &values[i]);
+    as_operands(c, values, count, tensors);
     tn_list *variables = tn_list_new(c->s);
-    PyObject *name, *value;
-    for (Py_ssize_t place = 0; call_ok(c) && PyDict_Next(keywords, &place, &name, &value);) {
-        tn_tensor *t = as_tensor(c, value);
-        tn_list_append(c->s, variables, as_text(c, name), t);
-    }
+    for (size_t i = 0; i < count && call_ok(c); i++)
+        tn_list_append(c->s, variables, as_text(c, names[i]), tensors[i]);
     return variables;
 }
 

@@ -13,8 +13,9 @@ static void as_pair(call *c, PyObject *object, const char *name, int lowest, int
 }
 
 FUNCTION(linear, "x, weight, /, bias=None", "x @ weight.T + bias, for a weight of shape (outputs, inputs).") {
-    tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]);
-    tn_tensor *bias = arg[2] == Py_None ? NULL : as_tensor(c, arg[2]);
+    tn_tensor *given[3] = {0};
+    as_operands(c, arg, arg[2] == Py_None ? 2 : 3, given);
+    tn_tensor *x = given[0], *weight = given[1], *bias = given[2];
     if (tn_rank(weight) != 2)
         call_raise(c, PyExc_ValueError, "linear: weight must have rank 2, got %d", tn_rank(weight));
     call_weigh_shape(c, TN_SHAPE(tn_count(x), tn_count(weight)));
@@ -26,15 +27,15 @@ FUNCTION(linear, "x, weight, /, bias=None", "x @ weight.T + bias, for a weight o
 FUNCTION(conv2d, "x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, groups=1",
          "Slides a weight (outputs, channels / groups, rows, columns) over images (batch, channels, height, "
          "width).") {
-    tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]);
-    tn_conv2d_options options = {.size = sizeof options, .groups = as_int(c, arg[6])};
-    if (arg[2] != Py_None) options.bias = as_tensor(c, arg[2]);
+    tn_tensor *x[3] = {0};
+    as_operands(c, arg, arg[2] == Py_None ? 2 : 3, x);
+    tn_conv2d_options options = {.size = sizeof options, .bias = x[2], .groups = as_int(c, arg[6])};
     as_pair(c, arg[3], "stride", 1, options.stride);
     as_pair(c, arg[4], "padding", 0, options.padding);
     as_pair(c, arg[5], "dilation", 1, options.dilation);
     if (options.groups < 1) call_raise(c, PyExc_ValueError, "groups must be 1 or more, got %R", arg[6]);
     call_weigh(c, LONG_WORK);
-    return give_tensor(c, tn_conv2d(call_work(c), x, weight, &options));
+    return give_tensor(c, tn_conv2d(call_work(c), x[0], x[1], &options));
 }
 
 static PyObject *pool(call *c, PyObject *const *arg,
@@ -61,29 +62,28 @@ FUNCTION(avg_pool2d, "x, /, window, *, stride=None, padding=0, dilation=1",
 }
 
 FUNCTION(embedding, "table, ids, /", "The rows of the matrix `table` that the integers `ids` name.") {
-    tn_tensor *table = as_tensor(c, arg[0]), *ids = as_tensor(c, arg[1]);
+    tn_tensor *table = as_tensor(c, arg[0]), *ids = as_indices(c, arg[1]);
     return give_tensor(c, tn_embedding(call_work(c), table, ids));
 }
 
 FUNCTION(
     layer_norm, "x, weight, bias, /, *, epsilon=1e-05",
     "Gives `x` mean 0 and variance 1 over as many last axes as `weight` has, then scales and shifts it.") {
-    tn_tensor *x = as_tensor(c, arg[0]), *weight = as_tensor(c, arg[1]), *bias = as_tensor(c, arg[2]);
+    tn_tensor *x[3];
+    as_operands(c, arg, 3, x);
     double epsilon = as_double(c, arg[3]);
-    return give_tensor(c, tn_layer_norm(call_work(c), x, weight, bias, epsilon));
+    return give_tensor(c, tn_layer_norm(call_work(c), x[0], x[1], x[2], epsilon));
 }
 
 FUNCTION(
     cross_entropy, "logits, targets, /",
     "The mean of -log softmax(logits)[class] along the last axis. Targets are classes, or probabilities.") {
-    tn_tensor *logits = as_tensor(c, arg[0]), *targets = as_tensor(c, arg[1]);
-    return give_tensor(c, tn_cross_entropy(call_work(c), logits, targets));
+    return give_tensor(c, apply_binary(c, tn_cross_entropy, arg[0], arg[1]));
 }
 
 FUNCTION(mean_squared_error, "predictions, targets, /",
          "The mean of (predictions - targets)**2, for equal shapes.") {
-    tn_tensor *predictions = as_tensor(c, arg[0]), *targets = as_tensor(c, arg[1]);
-    return give_tensor(c, tn_mean_squared_error(call_work(c), predictions, targets));
+    return give_tensor(c, apply_binary(c, tn_mean_squared_error, arg[0], arg[1]));
 }
 
 TOPIC(layers) {

@@ -16,7 +16,9 @@ static tn_ints run_of_axes(call *c, int64_t first, int64_t count) {
 FUNCTION(
     tensordot, "x1, x2, /, *, axes=2",
     "Sums products over a pair of sequences of axes, or over that many of the last of x1 and first of x2.") {
-    tn_tensor *a = as_operand(c, arg[0], arg[1]), *b = as_operand(c, arg[1], arg[0]);
+    tn_tensor *x[2];
+    as_operands(c, arg, 2, x);
+    tn_tensor *a = x[0], *b = x[1];
     tn_ints a_axes, b_axes;
     if (PyIndex_Check(arg[2])) {
         int64_t count = as_int(c, arg[2]);
@@ -38,10 +40,11 @@ FUNCTION(
 
 FUNCTION(vecdot, "x1, x2, /, *, axis=-1",
          "The dot products of the vectors along an axis. The others broadcast.") {
-    tn_tensor *a = as_operand(c, arg[0], arg[1]), *b = as_operand(c, arg[1], arg[0]);
+    tn_tensor *x[2];
+    as_operands(c, arg, 2, x);
     int axis = as_axis(c, arg[2]);
-    weigh_broadcast(c, (tn_tensor *[]){a, b}, 2);
-    return give_tensor(c, tn_vecdot(call_work(c), a, b, axis));
+    weigh_broadcast(c, x, 2);
+    return give_tensor(c, tn_vecdot(call_work(c), x[0], x[1], axis));
 }
 
 TOPIC(products) {

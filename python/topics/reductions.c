@@ -65,9 +65,10 @@ FUNCTION(normalize, "x, /, *, axis=-1",
 }
 
 static tn_tensor *closeness(call *c, PyObject *const *arg) {
-    tn_tensor *a = as_operand(c, arg[0], arg[1]), *b = as_operand(c, arg[1], arg[0]);
+    tn_tensor *x[2];
+    as_operands(c, arg, 2, x);
     double rtol = as_double(c, arg[2]), atol = as_double(c, arg[3]);
-    return tn_isclose(call_work(c), a, b, rtol, atol);
+    return tn_isclose(call_work(c), x[0], x[1], rtol, atol);
 }
 
 FUNCTION(isclose, "x1, x2, /, *, rtol=1e-05, atol=1e-08", "Where |x1 - x2| <= atol + rtol * |x2|.") {

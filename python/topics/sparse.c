@@ -23,6 +23,10 @@ static tn_scope *long_work(call *c) {
     return call_work(c);
 }
 
+static tn_tensor *as_beside_values(call *c, PyObject *object, tn_sparse *a) {
+    return as_beside(c, object, tn_dtype_of(tn_sparse_values(c->s, a)));
+}
+
 static tn_ints as_matrix_shape(call *c, PyObject *object) {
     return object == Py_None ? TN_INFER_SHAPE : as_ints(c, object);
 }
@@ -43,10 +47,10 @@ static tn_ints as_matrix_shape(call *c, PyObject *object) {
         return give(c, tn_sparse_##name(call_work(c), a)); \
     }
 
-#define OF_TWO(name, type, convert)                                  \
+#define OF_TWO(name, type, second)                                   \
     FUNCTION(name, "a, b, /", "") {                                  \
         tn_sparse *a = as_sparse(c, arg[0]);                         \
-        type b = convert(c, arg[1]);                                 \
+        type b = second;                                             \
         return give_sparse(c, tn_sparse_##name(call_work(c), a, b)); \
     }
 
@@ -60,15 +64,15 @@ static tn_ints as_matrix_shape(call *c, PyObject *object) {
 #define TIMES_DENSE(name)                                     \
     FUNCTION(name, "a, x, /", "") {                           \
         tn_sparse *a = as_sparse(c, arg[0]);                  \
-        tn_tensor *x = as_tensor(c, arg[1]);                  \
+        tn_tensor *x = as_beside_values(c, arg[1], a);        \
         return give_tensor(c, tn_##name(long_work(c), a, x)); \
     }
 
-#define SAMPLED_PRODUCT(name)                                                  \
-    FUNCTION(name, "a, left, right, /", "") {                                  \
-        tn_sparse *a = as_sparse(c, arg[0]);                                   \
-        tn_tensor *left = as_tensor(c, arg[1]), *right = as_tensor(c, arg[2]); \
-        return give_sparse(c, tn_##name(long_work(c), a, left, right));        \
+#define SAMPLED_PRODUCT(name)                                                                      \
+    FUNCTION(name, "a, left, right, /", "") {                                                      \
+        tn_sparse *a = as_sparse(c, arg[0]);                                                       \
+        tn_tensor *left = as_beside_values(c, arg[1], a), *right = as_beside_values(c, arg[2], a); \
+        return give_sparse(c, tn_##name(long_work(c), a, left, right));                            \
     }
 
 static PyObject *give_bool(call *c, bool truth) {
@@ -92,19 +96,19 @@ OF_ONE(transpose, give_sparse)
 OF_ONE(negative, give_sparse)
 OF_ONE(invert_diagonal, give_sparse)
 OF_ONE(drop_zeros, give_sparse)
-OF_TWO(add, tn_sparse *, as_sparse)
-OF_TWO(subtract, tn_sparse *, as_sparse)
-OF_TWO(multiply, tn_sparse *, as_sparse)
-OF_TWO(divide, tn_sparse *, as_sparse)
-OF_TWO(with_values, tn_tensor *, as_tensor)
-OF_TWO(multiply_scalar, tn_tensor *, as_tensor)
-OF_TWO(divide_scalar, tn_tensor *, as_tensor)
-OF_TWO(pow_scalar, tn_tensor *, as_tensor)
-OF_TWO(add_vector, tn_tensor *, as_tensor)
-OF_TWO(subtract_vector, tn_tensor *, as_tensor)
-OF_TWO(multiply_vector, tn_tensor *, as_tensor)
-OF_TWO(divide_vector, tn_tensor *, as_tensor)
-OF_TWO(softmax, int, as_axis)
+OF_TWO(add, tn_sparse *, as_sparse(c, arg[1]))
+OF_TWO(subtract, tn_sparse *, as_sparse(c, arg[1]))
+OF_TWO(multiply, tn_sparse *, as_sparse(c, arg[1]))
+OF_TWO(divide, tn_sparse *, as_sparse(c, arg[1]))
+OF_TWO(with_values, tn_tensor *, as_tensor(c, arg[1]))
+OF_TWO(multiply_scalar, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(divide_scalar, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(pow_scalar, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(add_vector, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(subtract_vector, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(multiply_vector, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(divide_vector, tn_tensor *, as_beside_values(c, arg[1], a))
+OF_TWO(softmax, int, as_axis(c, arg[1]))
 REDUCTION(sum)
 REDUCTION(prod)
 REDUCTION(min)

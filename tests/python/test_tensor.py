@@ -58,6 +58,22 @@ def test_a_list_beside_doubles_keeps_its_digits(one):
     assert tenon.diff(one, prepend=[0.1], append=[0.1]).tolist() == [1 - 0.1, 0.1 - 1]
 
 
+@pytest.mark.parametrize("one", [np.ones(1), tenon.ones(1, dtype=tenon.float64)], ids=["numpy", "tenon"])
+def test_a_list_among_doubles_keeps_its_digits(one):
+    assert tenon.concat([[0.1], tenon.ones(1), one]).tolist() == [0.1, 1, 1]
+    assert tenon.stack([one, [0.1]]).tolist() == [[1], [0.1]]
+    assert tenon.eval("where(m, a * b, 0)", m=[True], a=[0.1], b=one).item() == 0.1
+    assert tenon.linear(one, [[0.1]], [0.2]).item() == 0.1 + 0.2
+    assert tenon.mean_squared_error(one, [0.1]).item() == (1 - 0.1) ** 2
+    assert tenon.cross_entropy(tenon.concat([one, one]), [0.1, 0.1]).item() == pytest.approx(
+        0.2 * np.log(2), 1e-14
+    )
+    assert (tenon.sparse.diag(one) @ [0.1]).item() == 0.1
+    assert tenon.sparse.sp_mul_v(tenon.sparse.diag(one), [0.1]).val.item() == 0.1
+    assert tenon.add(one, [2**70]).item() == 2.0**70
+    assert tenon.concat([[0.1], [1]]).dtype == tenon.float32
+
+
 def test_a_number_made_into_a_tensor_is_not_weak():
     assert (tenon.asarray(1) + tenon.ones(1, dtype=tenon.int8)).dtype == tenon.int64
     assert (1 + tenon.ones(1, dtype=tenon.int8)).dtype == tenon.int8
