@@ -70,6 +70,9 @@ enum { LONG_WORK = 1 << 15 };
 /* The scope to work in, with the GIL released if the work is long. Convert every argument first. */
 tn_scope *call_work(call *c);
 
+/* The same for work that may be long however small its operands are, such as on a file or with a model. */
+tn_scope *call_long_work(call *c);
+
 /* tn_set_recording for every call that this thread begins from now on. */
 bool thread_set_recording(bool on);
 bool thread_is_recording(void);

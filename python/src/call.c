@@ -153,3 +153,8 @@ tn_scope *call_work(call *c) {
     if (c->is_long && !c->released && call_ok(c)) c->released = PyEval_SaveThread();
     return c->s;
 }
+
+tn_scope *call_long_work(call *c) {
+    c->is_long = true;
+    return call_work(c);
+}

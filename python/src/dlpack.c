@@ -75,8 +75,7 @@ tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule 
 static tn_tensor *moved(call *c, tn_tensor *t, tn_device device, copy_rule copy) {
     if (device == tn_device_of(t)) return t;
     if (copy == COPY_NEVER) call_raise(c, PyExc_BufferError, "moving to another device needs a copy");
-    call_weigh(c, LONG_WORK);
-    return tn_to_device(call_work(c), t, device);
+    return tn_to_device(call_long_work(c), t, device);
 }
 
 FUNCTION(from_dlpack, "x, /, *, device=None, copy=None",

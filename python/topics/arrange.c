@@ -43,15 +43,13 @@ FUNCTION(repeat, "x, repeats, /, *, axis=None",
          "Repeats each slice along an axis; with None, each element.") {
     tn_tensor *x = as_tensor(c, arg[0]), *repeats = as_tensor(c, arg[1]);
     int axis = as_axis_or_flatten(c, arg[2], &x);
-    call_weigh(c, LONG_WORK); /* the size depends on the values */
-    return give_tensor(c, tn_repeat(call_work(c), x, repeats, axis));
+    return give_tensor(c, tn_repeat(call_long_work(c), x, repeats, axis));
 }
 
 FUNCTION(tile, "x, repetitions, /", "Repeats the whole of x along each axis.") {
     tn_tensor *x = as_tensor(c, arg[0]);
     tn_ints repeats = as_ints(c, arg[1]);
-    call_weigh(c, LONG_WORK);
-    return give_tensor(c, tn_tile(call_work(c), x, repeats));
+    return give_tensor(c, tn_tile(call_long_work(c), x, repeats));
 }
 
 FUNCTION(roll, "x, /, shift, *, axis=None",
@@ -65,8 +63,7 @@ FUNCTION(pad, "x, /, before, after, *, value=0",
          "Surrounds x with a value. Both widths have one number for each axis.") {
     tn_tensor *x = as_tensor(c, arg[0]), *value = as_tensor_for(c, arg[3], tn_dtype_of(x));
     tn_ints before = as_ints(c, arg[1]), after = as_ints(c, arg[2]);
-    call_weigh(c, LONG_WORK);
-    return give_tensor(c, tn_pad(call_work(c), x, before, after, value));
+    return give_tensor(c, tn_pad(call_long_work(c), x, before, after, value));
 }
 
 FUNCTION(broadcast_arrays, "*arrays", "A view of each tensor, in the shape that all broadcast to.") {

@@ -76,8 +76,7 @@ CONSTRUCTOR(
 
 /* Without the GIL, unless this thread would need it back for each sample. */
 static tn_scope *batching_scope(call *c, const batcher_object *self) {
-    if (self->prefetches || !(self->source || self->transform)) call_weigh(c, LONG_WORK);
-    return call_work(c);
+    return self->prefetches || !(self->source || self->transform) ? call_long_work(c) : c->s;
 }
 
 /* None at the end. */

@@ -35,19 +35,13 @@ static tn_load_options as_load_options(call *c, PyObject *const *arg) {
     return o;
 }
 
-/* A file may be slow however small it is. */
-static tn_scope *file_work(call *c) {
-    call_weigh(c, LONG_WORK);
-    return call_work(c);
-}
-
 FUNCTION(load, "path, /, *, " LOAD_OPTIONS ", mmap=False, device=None",
          "A tensor from a format of one array or for one member, and otherwise a dict.") {
     const char *path = as_path(c, arg[0]);
     tn_load_options o = as_load_options(c, arg + 1);
     o.map = as_bool(c, arg[1 + LOAD_OPTION_COUNT]);
     call_on(c, as_device(c, arg[2 + LOAD_OPTION_COUNT], TN_CPU));
-    tn_list *list = tn_load(file_work(c), path, &o);
+    tn_list *list = tn_load(call_long_work(c), path, &o);
     bool single = o.member || (tn_list_count(list) == 1 && !tn_list_name(list, 0));
     return give_list(c, list, single ? FORM_TENSOR : FORM_DICT);
 }
@@ -56,12 +50,12 @@ FUNCTION(load_signature, "path, /, *, " LOAD_OPTIONS,
          "The names, dtypes and shapes in a file, from its headers.") {
     const char *path = as_path(c, arg[0]);
     tn_load_options o = as_load_options(c, arg + 1);
-    return give_signature(c, tn_load_signature(file_work(c), path, &o));
+    return give_signature(c, tn_load_signature(call_long_work(c), path, &o));
 }
 
 FUNCTION(load_metadata, "path, /", "The metadata of a .safetensors file; empty for the other formats.") {
     const char *path = as_path(c, arg[0]);
-    tn_file *file = tn_file_open(file_work(c), path, NULL);
+    tn_file *file = tn_file_open(call_long_work(c), path, NULL);
     PyObject *dict = call_ok(c) ? call_keep(c, PyDict_New()) : NULL;
     tn_metadata line;
     for (size_t i = 0; call_ok(c) && (line = tn_file_metadata(file, i)).key; i++) {
@@ -102,7 +96,7 @@ FUNCTION(save, "path, data, /, *, " SAVE_OPTIONS ", metadata=None",
         form_of(arg[1]) == FORM_LIST ? TN_LIST(c->s, {NULL, as_tensor(c, arg[1])}) : as_list(c, arg[1]);
     tn_save_options o = as_save_options(c, arg + 2);
     if (arg[5] != Py_None) add_metadata(c, arg[5], &o);
-    tn_save(file_work(c), path, tensors, &o);
+    tn_save(call_long_work(c), path, tensors, &o);
     return give_none(c);
 }
 
@@ -111,14 +105,14 @@ FUNCTION(sparse_load, "path, /, *, dtype=None, format=None, device=None", "The w
     tn_load_options o = {.size = sizeof o, .dtype = as_dtype(c, arg[1], 0)};
     o.format = as_format(c, arg[2]);
     call_on(c, as_device(c, arg[3], TN_CPU));
-    return give_sparse(c, tn_sparse_load(file_work(c), path, &o));
+    return give_sparse(c, tn_sparse_load(call_long_work(c), path, &o));
 }
 
 FUNCTION(sparse_save, "path, matrix, /, *, " SAVE_OPTIONS, "The work of tenon.sparse.save.") {
     const char *path = as_path(c, arg[0]);
     tn_sparse *matrix = as_sparse(c, arg[1]);
     tn_save_options o = as_save_options(c, arg + 2);
-    tn_sparse_save(file_work(c), path, matrix, &o);
+    tn_sparse_save(call_long_work(c), path, matrix, &o);
     return give_none(c);
 }
 

@@ -32,8 +32,7 @@ static PyObject *backward_lock;
 
 static tn_list *differentiate(call *c, tn_tensor *loss, tn_list *variables, const tn_grad_options *options) {
     if (!call_ok(c) || !call_keep(c, PyObject_CallMethod(backward_lock, "acquire", NULL))) return NULL;
-    call_weigh(c, LONG_WORK);
-    tn_list *gradients = tn_grad(call_work(c), loss, variables, options);
+    tn_list *gradients = tn_grad(call_long_work(c), loss, variables, options);
     call_ok(c);
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);

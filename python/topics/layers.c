@@ -34,8 +34,7 @@ FUNCTION(conv2d, "x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, g
     as_pair(c, arg[4], "padding", 0, options.padding);
     as_pair(c, arg[5], "dilation", 1, options.dilation);
     if (options.groups < 1) call_raise(c, PyExc_ValueError, "groups must be 1 or more, got %R", arg[6]);
-    call_weigh(c, LONG_WORK);
-    return give_tensor(c, tn_conv2d(call_work(c), x[0], x[1], &options));
+    return give_tensor(c, tn_conv2d(call_long_work(c), x[0], x[1], &options));
 }
 
 static PyObject *pool(call *c, PyObject *const *arg,

@@ -33,21 +33,18 @@ CONSTRUCTOR(Model, "path, /, *, outputs=None, threads=0, library=None",
     if (threads != (int32_t)threads) call_raise(c, PyExc_ValueError, "threads cannot be %R", arg[2]);
     o.threads = (int32_t)threads;
     o.library = as_library(c, arg[3]);
-    call_weigh(c, LONG_WORK);
-    return give_handle(c, model_type, tn_model_open(call_work(c), path, &o));
+    return give_handle(c, model_type, tn_model_open(call_long_work(c), path, &o));
 }
 
 METHOD(run, "inputs, /",
        "A dict of the outputs, for a dict of the inputs, a tuple of them in order, or the only one.") {
     tn_list *inputs = as_list(c, arg[0]);
-    call_weigh(c, LONG_WORK);
-    return give_list(c, tn_model_run(call_work(c), handle_of(c->self), inputs), FORM_DICT);
+    return give_list(c, tn_model_run(call_long_work(c), handle_of(c->self), inputs), FORM_DICT);
 }
 
 METHOD(run_into, "inputs, outputs, /", "Writes the outputs into the given tensors or arrays.") {
     tn_list *inputs = as_list(c, arg[0]), *outputs = as_list(c, arg[1]);
-    call_weigh(c, LONG_WORK);
-    tn_model_run_into(call_work(c), handle_of(c->self), inputs, outputs);
+    tn_model_run_into(call_long_work(c), handle_of(c->self), inputs, outputs);
     return give_none(c);
 }
 

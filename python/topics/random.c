@@ -63,7 +63,7 @@ FUNCTION(random_permutation, "generator, count, *, device=None",
 
 FUNCTION(dropout, "generator, x, probability",
          "Zeroes each float with this probability, and scales the rest by 1 / (1 - probability).") {
-    tn_generator *generator = as_sole_handle(c, generator_type, arg[0]);
+    tn_generator *generator = as_generator(c, arg[0]);
     tn_tensor *x = as_tensor(c, arg[1]);
     double probability = as_double(c, arg[2]);
     return give_tensor(c, tn_dropout(call_work(c), generator, x, probability));

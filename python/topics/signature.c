@@ -29,8 +29,7 @@ METHOD(zeros, "**sizes",
     for (size_t i = 0; i < tn_signature_count(signature); i++)
         if (tn_signature_at(signature, i)->name) form = FORM_DICT;
     tn_list *sizes = as_list(c, arg[0]);
-    call_weigh(c, LONG_WORK);
-    return give_list(c, tn_signature_zeros(call_work(c), signature, sizes), form);
+    return give_list(c, tn_signature_zeros(call_long_work(c), signature, sizes), form);
 }
 
 static Py_ssize_t entry_count(PyObject *self) {

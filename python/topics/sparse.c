@@ -17,12 +17,6 @@ PyObject *give_sparse(call *c, tn_sparse *a) {
     return give_handle(c, matrix_type, a);
 }
 
-/* A product or a selection can be far larger than its operands. */
-static tn_scope *long_work(call *c) {
-    call_weigh(c, LONG_WORK);
-    return call_work(c);
-}
-
 static tn_tensor *as_beside_values(call *c, PyObject *object, tn_sparse *a) {
     return as_beside(c, object, tn_dtype_of(tn_sparse_values(c->s, a)));
 }
@@ -61,18 +55,18 @@ static tn_ints as_matrix_shape(call *c, PyObject *object) {
         return give_tensor(c, tn_sparse_##name(call_work(c), a, axes)); \
     }
 
-#define TIMES_DENSE(name)                                     \
-    FUNCTION(name, "a, x, /", "") {                           \
-        tn_sparse *a = as_sparse(c, arg[0]);                  \
-        tn_tensor *x = as_beside_values(c, arg[1], a);        \
-        return give_tensor(c, tn_##name(long_work(c), a, x)); \
+#define TIMES_DENSE(name)                                          \
+    FUNCTION(name, "a, x, /", "") {                                \
+        tn_sparse *a = as_sparse(c, arg[0]);                       \
+        tn_tensor *x = as_beside_values(c, arg[1], a);             \
+        return give_tensor(c, tn_##name(call_long_work(c), a, x)); \
     }
 
 #define SAMPLED_PRODUCT(name)                                                                      \
     FUNCTION(name, "a, left, right, /", "") {                                                      \
         tn_sparse *a = as_sparse(c, arg[0]);                                                       \
         tn_tensor *left = as_beside_values(c, arg[1], a), *right = as_beside_values(c, arg[2], a); \
-        return give_sparse(c, tn_##name(long_work(c), a, left, right));                            \
+        return give_sparse(c, tn_##name(call_long_work(c), a, left, right));                       \
     }
 
 static PyObject *give_bool(call *c, bool truth) {
@@ -154,14 +148,14 @@ FUNCTION(to_dense, "a, /", "") {
 
 FUNCTION(spspmm, "a, b, /", "") {
     tn_sparse *a = as_sparse(c, arg[0]), *b = as_sparse(c, arg[1]);
-    return give_sparse(c, tn_spspmm(long_work(c), a, b));
+    return give_sparse(c, tn_spspmm(call_long_work(c), a, b));
 }
 
 FUNCTION(take, "a, indices, axis, /", "") {
     tn_sparse *a = as_sparse(c, arg[0]);
     tn_tensor *indices = as_indices(c, arg[1]);
     int axis = as_axis(c, arg[2]);
-    return give_sparse(c, tn_sparse_take(long_work(c), a, indices, axis));
+    return give_sparse(c, tn_sparse_take(call_long_work(c), a, indices, axis));
 }
 
 FUNCTION(slice, "a, axis, start, stop, /", "") {
@@ -179,7 +173,7 @@ FUNCTION(sample, "generator, a, indices, axis, fanout, replace, weighted, /", ""
     int64_t fanout = as_int(c, arg[4]);
     const tn_sparse_sample_options *options =
         TN_OPTIONS(tn_sparse_sample_options, .replace = as_bool(c, arg[5]), .weighted = as_bool(c, arg[6]));
-    return give_sparse(c, tn_sparse_sample(long_work(c), generator, a, indices, axis, fanout, options));
+    return give_sparse(c, tn_sparse_sample(call_long_work(c), generator, a, indices, axis, fanout, options));
 }
 
 FUNCTION(compact, "a, axis, leading, /", "") {
@@ -198,7 +192,7 @@ FUNCTION(block_diagonal, "blocks, /", "") {
     tn_sparse **blocks = call_memory(c, (size_t)count, sizeof(tn_sparse *));
     for (Py_ssize_t i = 0; blocks && i < count; i++)
         blocks[i] = as_sparse(c, PyTuple_GetItem(given, i));
-    return give_sparse(c, tn_sparse_block_diagonal(long_work(c), blocks, (size_t)count));
+    return give_sparse(c, tn_sparse_block_diagonal(call_long_work(c), blocks, (size_t)count));
 }
 
 TOPIC(sparse) {

@@ -26,8 +26,7 @@ FUNCTION(cuda_count, "", "How many NVIDIA GPUs there are: 'cuda:0' and onwards."
 
 FUNCTION(device_wait, "device, /", "Waits until a device has done all that it was given.") {
     tn_device device = as_device(c, arg[0], TN_CPU);
-    call_weigh(c, LONG_WORK);
-    tn_device_wait(call_work(c), device);
+    tn_device_wait(call_long_work(c), device);
     return give_none(c);
 }
 
