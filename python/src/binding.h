@@ -262,8 +262,11 @@ void weigh_broadcast(call *c, tn_tensor *const *tensors, size_t count);
 typedef enum { FORM_TENSOR, FORM_TUPLE, FORM_LIST, FORM_DICT } list_form;
 list_form form_of(PyObject *object);
 
-/* From a dict with string keys, a tuple or a list of tensors, or one tensor. */
+/* From a mapping with string keys, a tuple or a list of tensors, or one tensor. */
 tn_list *as_list(call *c, PyObject *object);
+
+/* The same for tensors to be written, which would be lost on anything that had to be copied first. */
+tn_list *as_targets(call *c, PyObject *object);
 
 /* In a dict, an entry without a name goes by its place, as text. */
 PyObject *give_list(call *c, tn_list *list, list_form form);

@@ -2,36 +2,37 @@
 #include "binding.h"
 
 list_form form_of(PyObject *object) {
-    if (PyDict_Check(object)) return FORM_DICT;
+    enum {
+        IS_MAPPING = 1 << 6
+    }; /* Py_TPFLAGS_MAPPING, which `match` goes by; the limited API has no name for it */
+    if (PyType_GetFlags(Py_TYPE(object)) & IS_MAPPING) return FORM_DICT;
     if (PyTuple_Check(object)) return FORM_TUPLE;
     return PyList_Check(object) ? FORM_LIST : FORM_TENSOR;
 }
 
-static void append(call *c, tn_list *list, const char *name, PyObject *value) {
-    tn_tensor *t = is_number(value) ? as_array(c, value, 0, Py_None, COPY_IF_NEEDED) : as_tensor(c, value);
-    tn_list_append(c->s, list, name, t);
+/* A number among the entries is a tensor like the others, and not weak. */
+static tn_list *list_from(call *c, PyObject *object, copy_rule copy) {
+    if (!call_ok(c)) return NULL;
+    list_form form = form_of(object);
+    if (form == FORM_TENSOR) return TN_LIST(c->s, {NULL, as_array(c, object, 0, Py_None, copy)});
+    tn_list *list = tn_list_new(c->s);
+    PyObject *items = as_tuple(c, form == FORM_DICT ? call_keep(c, PyMapping_Items(object)) : object);
+    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(items); i++) {
+        PyObject *key = NULL, *value = PyTuple_GetItem(items, i);
+        if (form == FORM_DICT && !PyArg_ParseTuple(value, "OO", &key, &value)) call_check(c);
+        const char *name = key ? as_text(c, key) : NULL;
+        if (name && !*name) call_raise(c, PyExc_ValueError, "a tensor's name cannot be empty");
+        tn_list_append(c->s, list, name, as_array(c, value, 0, Py_None, copy));
+    }
+    return list;
 }
 
 tn_list *as_list(call *c, PyObject *object) {
-    if (!call_ok(c)) return NULL;
-    tn_list *list = tn_list_new(c->s);
-    list_form form = form_of(object);
-    if (form == FORM_TENSOR) {
-        append(c, list, NULL, object);
-        return list;
-    }
-    PyObject *items = as_tuple(c, form == FORM_DICT ? call_keep(c, PyDict_Items(object)) : object);
-    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(items); i++) {
-        PyObject *item = PyTuple_GetItem(items, i);
-        if (form != FORM_DICT) {
-            append(c, list, NULL, item);
-            continue;
-        }
-        const char *name = as_text(c, PyTuple_GetItem(item, 0));
-        if (name && !*name) call_raise(c, PyExc_ValueError, "a tensor's name cannot be empty");
-        append(c, list, name, PyTuple_GetItem(item, 1));
-    }
-    return list;
+    return list_from(c, object, COPY_IF_NEEDED);
+}
+
+tn_list *as_targets(call *c, PyObject *object) {
+    return list_from(c, object, COPY_NEVER);
 }
 
 static PyObject *give_dict(call *c, tn_list *list) {

@@ -43,7 +43,7 @@ METHOD(run, "inputs, /",
 }
 
 METHOD(run_into, "inputs, outputs, /", "Writes the outputs into the given tensors or arrays.") {
-    tn_list *inputs = as_list(c, arg[0]), *outputs = as_list(c, arg[1]);
+    tn_list *inputs = as_list(c, arg[0]), *outputs = as_targets(c, arg[1]);
     tn_model_run_into(call_long_work(c), handle_of(c->self), inputs, outputs);
     return give_none(c);
 }

@@ -11,7 +11,7 @@ typedef struct {
 /* A step writes in place, which would be lost on anything that had to be converted first. */
 static tn_list *as_written_list(call *c, PyObject *object, const char *name) {
     list_form form = form_of(object);
-    PyObject *values = form == FORM_DICT     ? PyDict_Values(object)
+    PyObject *values = form == FORM_DICT     ? PyMapping_Values(object)
                        : form == FORM_TENSOR ? PyTuple_Pack(1, object)
                                              : Py_NewRef(object);
     PyObject *items = as_tuple(c, call_keep(c, values));

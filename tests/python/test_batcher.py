@@ -3,6 +3,8 @@
 import gc
 import itertools
 import weakref
+from collections import OrderedDict, UserDict
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -33,6 +35,13 @@ def test_columns_in_order_are_views():
     batches = list(tenon.Batcher({"x": x, "y": range(6)}, 3))
     assert [batch["y"].tolist() for batch in batches] == [[0, 1, 2], [3, 4, 5]]
     assert np.shares_memory(batches[1]["x"], x[3:])
+
+
+@pytest.mark.parametrize("mapping", [UserDict, MappingProxyType, OrderedDict])
+def test_any_mapping_stands_for_a_dict(mapping):
+    assert next(tenon.Batcher(mapping({"x": [1, 2]}), 2))["x"].tolist() == [1, 2]
+    assert next(tenon.Batcher([mapping({"x": 1}), mapping({"x": 2})], 2))["x"].tolist() == [1, 2]
+    assert str(tenon.list_signature(mapping({"x": [1, 2]}))) == "x: i64[2]"
 
 
 def test_each_loop_is_an_epoch_in_a_new_seeded_order():

@@ -61,6 +61,8 @@ def test_a_model_takes_dicts_tuples_and_views():
     target = np.zeros_like(PAIRS)
     model.run_into((PAIRS, -PAIRS), target)
     np.testing.assert_array_equal(target, 2 * PAIRS)
+    with pytest.raises(ValueError, match="without a copy"):
+        model.run_into((PAIRS, PAIRS), {"y": target.tolist()})
     with ThreadPoolExecutor(4) as pool:
         for i, outputs in enumerate(pool.map(lambda i: model.run((i * PAIRS, PAIRS)), range(50))):
             np.testing.assert_array_equal(outputs["y"], (i - 1) * PAIRS)
