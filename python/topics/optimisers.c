@@ -8,26 +8,12 @@ typedef struct {
     double rate;
 } step;
 
-/* A step writes in place, which would be lost on anything that had to be converted first. */
-static tn_list *as_written_list(call *c, PyObject *object, const char *name) {
-    list_form form = form_of(object);
-    PyObject *values = form == FORM_DICT     ? PyMapping_Values(object)
-                       : form == FORM_TENSOR ? PyTuple_Pack(1, object)
-                                             : Py_NewRef(object);
-    PyObject *items = as_tuple(c, call_keep(c, values));
-    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(items); i++)
-        if (!is_tensor(PyTuple_GetItem(items, i)))
-            call_raise(c, PyExc_TypeError, "%s must hold Tensors, got %S", name,
-                       Py_TYPE(PyTuple_GetItem(items, i)));
-    return as_list(c, object);
-}
-
 static step as_step(call *c, PyObject *const *arg) {
     if (!PyDict_Check(arg[2]))
         call_raise(c, PyExc_TypeError, "state must be a dict, got %S", Py_TYPE(arg[2]));
-    step made = {.parameters = as_written_list(c, arg[0], "parameters")};
+    step made = {.parameters = as_targets(c, arg[0])};
     made.gradients = as_list(c, arg[1]);
-    made.state = as_written_list(c, arg[2], "state");
+    made.state = as_targets(c, arg[2]);
     made.rate = as_double(c, arg[3]);
     return made;
 }

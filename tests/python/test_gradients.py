@@ -134,7 +134,7 @@ def test_an_optimiser_fills_its_state_and_resumes_from_a_copy():
 
 def test_an_optimiser_refuses_what_it_could_not_update():
     w = tenon.variable([1.0])
-    with pytest.raises(TypeError, match="parameters must hold Tensors"):
+    with pytest.raises(ValueError, match="without a copy"):
         tenon.adam_step([[1.0]], [w], {}, 0.1)
     with pytest.raises(TypeError, match="state must be a dict"):
         tenon.adam_step([w], [w], [], 0.1)
