@@ -1,4 +1,5 @@
 /* Indexing by NumPy's rules: places, ranges and new axes make a view, and tensors then select from that. */
+#include "ops/cut.h"
 #include "ops/selection.h"
 
 #include <tenon/index.h>
@@ -82,20 +83,21 @@ static void add_mask(indexing *ix, tn_tensor *mask) {
         add_array(ix, tn_list_at(s, coordinates, i));
 }
 
-static void apply_item(indexing *ix, const tn_index_item *item, int unnamed) {
-    tn_scope *s = ix->s;
-    switch (item->kind) {
-    case TN_INDEX_AT: ix->view = tn_select(s, ix->view, ix->axis, item->start); break;
-    case TN_INDEX_RANGE:
-        ix->view = tn_slice(s, ix->view, ix->axis++, item->start, item->stop, item->step);
-        break;
-    case TN_INDEX_NEW_AXIS:
-        ix->view = tn_expand_dims(s, ix->view, TN_AXES(ix->axis));
-        ix->axis++;
-        break;
-    case TN_INDEX_ELLIPSIS: ix->axis += unnamed; break;
-    default: (is_mask(item) ? add_mask : add_array)(ix, item->tensor);
+/* What the places, ranges and new axes leave, in which the axes of the tensors are whole. */
+static tn_tensor *view_for(tn_scope *s, tn_tensor *x, tn_index_items items, int unnamed) {
+    cut c;
+    cut_begin(&c, s, x);
+    for (size_t i = 0; i < items.count && scope_ok(s); i++) {
+        const tn_index_item *item = &items.values[i];
+        switch (item->kind) {
+        case TN_INDEX_AT: cut_at(&c, item->start); break;
+        case TN_INDEX_RANGE: cut_range(&c, item->start, item->stop, item->step); break;
+        case TN_INDEX_NEW_AXIS: cut_new_axis(&c); break;
+        case TN_INDEX_ELLIPSIS: cut_whole(&c, unnamed); break;
+        default: cut_whole(&c, is_mask(item) ? item->tensor->rank : 1);
+        }
     }
+    return cut_end(&c);
 }
 
 static bool picks(const tn_index_item *item) {
@@ -104,13 +106,16 @@ static bool picks(const tn_index_item *item) {
 
 static void apply_items(indexing *ix, tn_scope *s, tn_tensor *x, tn_index_items items) {
     ix->s = s;
-    ix->view = op_strong(s, x);
     ix->axis = ix->count = ix->arrays_at = 0;
     int unnamed = unnamed_axes(s, x, items), groups = 0;
+    ix->view = view_for(s, x, items, unnamed);
     for (size_t i = 0; i < items.count && scope_ok(s); i++) {
         const tn_index_item *item = &items.values[i];
         if (picks(item) && (i == 0 || !picks(item - 1))) ix->arrays_at = groups++ ? 0 : ix->axis;
-        apply_item(ix, item, unnamed);
+        if (item->kind == TN_INDEX_BY)
+            (is_mask(item) ? add_mask : add_array)(ix, item->tensor);
+        else if (item->kind != TN_INDEX_AT)
+            ix->axis += item->kind == TN_INDEX_ELLIPSIS ? unnamed : 1;
     }
 }
 

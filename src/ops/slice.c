@@ -1,56 +1,26 @@
 /* Views that skip, reverse or repeat elements. */
-#include "ops/call.h"
+#include "ops/cut.h"
 
 #include <tenon/view.h>
-
-typedef struct {
-    int axis;
-    int64_t start, step, count;
-} slice_range;
-
-static tn_tensor *view_range(tn_scope *s, const tn_tensor *x, slice_range range) {
-    if (!scope_ok(s)) return NULL;
-    shape_buffer shape = shape_copy(tn_shape(x)), strides = shape_copy(tn_strides(x));
-    shape.values[range.axis] = range.count;
-    if (range.count > 1) strides.values[range.axis] *= range.step;
-    return tensor_view(s, x, shape_ints(&shape), strides.values,
-                       range.count ? range.start * x->strides[range.axis] : 0);
-}
-
-static void slice_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grads[0] = tn_zeros(s, dy->dtype, tn_shape(node->inputs[0]));
-    tn_assign(s, view_range(s, grads[0], *(const slice_range *)node->settings), dy);
-}
-
-static int64_t clamped(int64_t place, int64_t size, bool backward) {
-    return smaller(larger(place < 0 ? place + size : place, -backward), size - backward);
-}
 
 tn_tensor *tn_slice(tn_scope *s, tn_tensor *x, int axis, int64_t start, int64_t stop, int64_t step) {
     op_call call;
     if (!op_begin(&call, s, "slice", OPERANDS(x))) return NULL;
-    axis = axis_resolve(s, axis, x->rank);
-    if (step == 0) tn_fail(s, TN_ERR_ARGUMENT, "the step is 0");
-    if (axis < 0 || step == 0) return op_end(&call, NULL);
-
-    bool backward = step < 0;
-    start = clamped(start, x->shape[axis], backward);
-    stop = backward && stop == TN_END ? -1 : clamped(stop, x->shape[axis], backward);
-    int64_t distance = backward ? start - stop : stop - start;
-    slice_range range = {axis, start, step, distance > 0 ? magnitude((distance - 1) / step) + 1 : 0};
-    grad_rule rule = {slice_backward, 0, &range, sizeof range, NULL};
-    return op_end(&call, op_record(&call, view_range(s, x, range), &rule));
+    cut c;
+    cut_begin(&c, s, x);
+    cut_whole(&c, axis_resolve(s, axis, x->rank));
+    cut_range(&c, start, stop, step);
+    return op_end(&call, cut_end(&c));
 }
 
 tn_tensor *tn_select(tn_scope *s, tn_tensor *x, int axis, int64_t index) {
     op_call call;
     if (!op_begin(&call, s, "select", OPERANDS(x))) return NULL;
-    int64_t size = tn_dim(s, x, axis);
-    if (index < -size || index >= size)
-        tn_fail(s, TN_ERR_INDEX, "index %" PRId64 " is out of range for axis %d of %s", index, axis,
-                LABEL(x));
-    tn_tensor *one = tn_slice(s, x, axis, index, TN_END, INT64_MAX);
-    return op_end(&call, tn_squeeze(s, one, TN_AXES(axis)));
+    cut c;
+    cut_begin(&c, s, x);
+    cut_whole(&c, axis_resolve(s, axis, x->rank));
+    cut_at(&c, index);
+    return op_end(&call, cut_end(&c));
 }
 
 static tn_tensor *view_flipped(tn_scope *s, const tn_tensor *x, axis_set axes) {

@@ -1,0 +1,93 @@
+/* Making a cut's view, and its gradient. */
+#include "ops/cut.h"
+
+#include <tenon/view.h>
+
+void cut_begin(cut *c, tn_scope *s, tn_tensor *x) {
+    c->s = s;
+    c->x = x;
+    c->axis = c->rank = c->count = 0;
+}
+
+static void add_part(cut *c, cut_part part) {
+    if (part.gives_axis && c->rank == TN_MAX_RANK)
+        tn_fail(c->s, TN_ERR_LIMIT, "new axes take %s past the limit of %d", LABEL(c->x), TN_MAX_RANK);
+    if (!scope_ok(c->s)) return;
+    c->parts[c->count++] = part;
+    c->axis += part.takes_axis;
+    c->rank += part.gives_axis;
+}
+
+void cut_whole(cut *c, int axes) {
+    for (int i = 0; i < axes && scope_ok(c->s); i++)
+        add_part(c, (cut_part){0, 1, c->x->shape[c->axis], true, true});
+}
+
+void cut_at(cut *c, int64_t index) {
+    if (!scope_ok(c->s)) return;
+    int64_t size = c->x->shape[c->axis];
+    if (index < -size || index >= size)
+        tn_fail(c->s, TN_ERR_INDEX, "index %" PRId64 " is out of range for axis %d of %s", index, c->axis,
+                LABEL(c->x));
+    add_part(c, (cut_part){index < 0 ? index + size : index, 1, 1, true, false});
+}
+
+static int64_t clamped(int64_t place, int64_t size, bool backward) {
+    return smaller(larger(place < 0 ? place + size : place, -backward), size - backward);
+}
+
+void cut_range(cut *c, int64_t start, int64_t stop, int64_t step) {
+    if (step == 0) tn_fail(c->s, TN_ERR_ARGUMENT, "the step is 0");
+    if (step == 0 || !scope_ok(c->s)) return;
+    int64_t size = c->x->shape[c->axis];
+    bool backward = step < 0;
+    start = clamped(start, size, backward);
+    stop = backward && stop == TN_END ? -1 : clamped(stop, size, backward);
+    int64_t distance = backward ? start - stop : stop - start;
+    int64_t count = distance > 0 ? magnitude((distance - 1) / step) + 1 : 0;
+    /* What is never used must not overflow the offset or the stride. */
+    add_part(c, (cut_part){count ? start : 0, count > 1 ? step : 1, count, true, true});
+}
+
+void cut_new_axis(cut *c) {
+    add_part(c, (cut_part){0, 0, 1, false, true});
+}
+
+/* The parts take each axis of `x`. */
+static tn_tensor *view_of(tn_scope *s, const tn_tensor *x, const cut_part *parts, int count) {
+    if (!scope_ok(s)) return NULL;
+    int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK], offset = 0;
+    size_t rank = 0;
+    for (int i = 0, axis = 0; i < count; i++) {
+        int64_t stride = parts[i].takes_axis ? x->strides[axis++] : 0;
+        offset += parts[i].start * stride;
+        if (!parts[i].gives_axis) continue;
+        shape[rank] = parts[i].count;
+        strides[rank++] = parts[i].step * stride;
+    }
+    return tensor_view(s, x, (tn_ints){shape, rank}, strides, offset);
+}
+
+static bool only_reshapes(const cut *c, const tn_tensor *x, const tn_tensor *view) {
+    for (int i = 0; i < c->count; i++)
+        if (c->parts[i].step < 0) return false;
+    return view->count == x->count;
+}
+
+static void cut_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    const cut *c = node->settings;
+    const tn_tensor *x = node->inputs[0];
+    if (only_reshapes(c, x, dy)) {
+        grads[0] = tn_reshape(s, dy, tn_shape(x));
+        return;
+    }
+    grads[0] = tn_zeros(s, dy->dtype, tn_shape(x));
+    tn_assign(s, view_of(s, grads[0], c->parts, c->count), dy);
+}
+
+tn_tensor *cut_end(cut *c) {
+    cut_whole(c, c->x->rank - c->axis);
+    tn_tensor *view = view_of(c->s, op_strong(c->s, c->x), c->parts, c->count);
+    grad_rule rule = {cut_backward, 0, c, offsetof(cut, parts) + (size_t)c->count * sizeof *c->parts, NULL};
+    return record_result(c->s, view, &c->x, 1, &rule);
+}

@@ -1,0 +1,32 @@
+/* A cut: places, ranges and new axes, taken along a tensor's axes in order, which together make one view. */
+#ifndef TENON_OPS_CUT_H
+#define TENON_OPS_CUT_H
+
+#include "ops/call.h"
+
+typedef struct {
+    int64_t start, step, count;
+    bool takes_axis, gives_axis; /* of the tensor, and to the view */
+} cut_part;
+
+typedef struct {
+    tn_scope *s;
+    tn_tensor *x;
+    int axis; /* of `x`, where the next part applies */
+    int rank; /* of the view so far */
+    int count;
+    cut_part parts[2 * TN_MAX_RANK];
+} cut;
+
+/* The caller sees to it that the parts take no more axes than `x` has. Each does nothing in a failed scope.
+ */
+void cut_begin(cut *c, tn_scope *s, tn_tensor *x);
+void cut_whole(cut *c, int axes);
+void cut_at(cut *c, int64_t index);
+void cut_range(cut *c, int64_t start, int64_t stop, int64_t step);
+void cut_new_axis(cut *c);
+
+/* The view, with the axes that are left taken whole. Recorded if `x` is. */
+tn_tensor *cut_end(cut *c);
+
+#endif
