@@ -12,7 +12,7 @@ ONNX_HEADER = $(if $(CI),build/onnxruntime-cpp)
 RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_CHECK_COREML=$(if $(CI),ON,OFF)
 
 .NOTPARALLEL:
-.PHONY: package wheel test-wheel
+.PHONY: package wheel test-wheel reference
 .PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
 
 all:
@@ -45,6 +45,12 @@ wheel:
 
 test-wheel: wheel
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/project/python.sh "$(CURDIR)"/dist/*.whl
+
+reference:
+	@scripts/require reference
+	rm -rf build/reference
+	doxygen docs/doxygen/Doxyfile
+	@echo "Open build/reference/index.html"
 
 bench: python-package
 	@scripts/require data
@@ -107,7 +113,7 @@ test-python: all python-package
 	$(VENV)/pytest
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
 
-lint:
+lint: reference
 	@scripts/require compiler libraries tests python mpi clang linters
 	@scripts/require-python tests/python/requirements.txt scripts/lint-requirements.txt
 	scripts/check-layers
