@@ -17,7 +17,7 @@ endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
 install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(tenon-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(tenon-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/tenon-config.cmake ${PROJECT_BINARY_DIR}/tenon-config-version.cmake DESTINATION ${package_folder})
 
 # pkg-config wants linker flags where CMake has targets, paths and bare names.

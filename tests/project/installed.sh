@@ -59,7 +59,7 @@ done
 version=$(pkg-config --modversion tenon)
 for program in by-{cmake,pkg-config}/{c,cpp}_tenon; do
     [ "$("$program")" = "$version" ] || fail "$program"
-    grep -qaE "libtenon\.(so\.)?${version%%.*}" "$program" || fail "$program does not ask for the soname"
+    grep -qaE 'libtenon\.(so\.)?0' "$program" || fail "$program does not ask for the soname"
 done
 for command in prefix/bin/*; do
     [ ! -e "$command" ] || "$command" --help >/dev/null || fail "$command does not run where it is installed"
