@@ -2,7 +2,7 @@
  * Embeds tokenised texts with a sentence encoder, and prints those nearest to the first, which is the query.
  *
  * usage: semantic_search ENCODER.onnx TOKENS.npz [EMBEDDINGS.npy]
- * TOKENS holds the encoder's inputs as a tokeniser pads them, with a row for each text. See docs/models.md.
+ * TOKENS holds the encoder's inputs as a tokeniser pads them, with a row for each text. See docs/examples.md.
  */
 #include <stdio.h>
 #include <tenon/tenon.h>
