@@ -59,8 +59,12 @@ static inline double erf_f64(double x) {
     return erf(x);
 }
 
+static inline double decay_f64(double a) {
+    return exp(-a);
+}
+
 static inline double sigmoid_f64(double x) {
-    double e = exp(-fabs(x));
+    double e = decay_f64(fabs(x));
     return (x < 0 ? e : 1) / (1 + e);
 }
 
@@ -84,6 +88,10 @@ static inline double gelu_f64(double x) {
 #define LN_2_HIGH 0.693359375F
 #define LN_2_LOW ((float)(LN_2 - LN_2_HIGH))
 
+/* 1.5 * 2^23. Floats around it have no fraction, so adding it rounds, and leaves the result in the low bits.
+ */
+#define WHOLE_NUMBERS 12582912.0F
+
 static INLINED float multiply_add(float a, float b, float c) {
 #if defined(__FMA__) || defined(__aarch64__) || defined(__CUDACC_RTC__)
     return fmaf(a, b, c);
@@ -105,7 +113,7 @@ typedef struct {
 
 /* exp(high + low), for sums within 170 of zero. `low` is what would be lost in rounding the sum. */
 static INLINED scaled_f32 exp_scaled(float high, float low) {
-    const float rounder = 12582912.0F + 254; /* floats around 1.5 * 2^23 are whole numbers */
+    const float rounder = WHOLE_NUMBERS + 254;
     float shifted = multiply_add(high + low, (float)(1 / LN_2), rounder), n = shifted - rounder;
     float r = multiply_add(n, -LN_2_LOW, multiply_add(n, -LN_2_HIGH, high) + low);
     float p = 0.0013819512F;
@@ -124,8 +132,14 @@ static INLINED float unscaled(float fraction, uint32_t exponent) {
 }
 
 static INLINED float exp_f32(float x) {
-    scaled_f32 e = exp_scaled(at_most(x < -104 ? -104 : x, 89), -0.0F);
+    scaled_f32 e = exp_scaled(copysignf(at_most(fabsf(x), 104), x), -0.0F);
     return unscaled(e.fraction, e.exponent);
+}
+
+/* exp(-a) for an `a` that is not negative. Nothing can overflow, so one half of the power is a constant. */
+static INLINED float decay_f32(float a) {
+    scaled_f32 e = exp_scaled(-at_most(a, 104), -0.0F);
+    return e.fraction * f32_of_bits((e.exponent - 63) << 23) * f32_of_bits(63U << 23);
 }
 
 static INLINED float log_f32(float x) {
@@ -149,21 +163,20 @@ static INLINED float log_f32(float x) {
     return ((x > 0) & (x < (float)INFINITY)) ? y : special;
 }
 
+/* |x| = n ln(2) / 2 + r. The tanh of the first term is (2^n - 1) / (2^n + 1), and the two join by the rule
+ * for sums. */
 static INLINED float tanh_f32(float x) {
-    float a = at_most(fabsf(x), 10), square = a * a;
-    float p = -0.005695813F;
-    p = multiply_add(p, square, 0.020630825F);
-    p = multiply_add(p, square, -0.05373714F);
-    p = multiply_add(p, square, 0.1333141F);
-    p = multiply_add(p, square, -0.3333328F);
-    scaled_f32 e = exp_scaled(2 * a, -0.0F);
-    float far = 1 - 2 / multiply_add(e.fraction, f32_of_bits((e.exponent - 127) << 23), 1);
-    return copysignf(a < 0.625F ? multiply_add(p * square, a, a) : far, x);
+    const float rounder = WHOLE_NUMBERS + 127;
+    float a = at_most(fabsf(x), 10), shifted = multiply_add(a, (float)(2 / LN_2), rounder);
+    float r = multiply_add(shifted - rounder, (float)(-LN_2 / 2), a), square = r * r;
+    float p = 0.13108864F;
+    p = multiply_add(p, square, -0.3333124F);
+    float t = multiply_add(p * square, r, r), power = f32_of_bits(bits_of_f32(shifted) << 23);
+    return copysignf(multiply_add(power + 1, t, power - 1) / multiply_add(power - 1, t, power + 1), x);
 }
 
 static INLINED float sigmoid_f32(float x) {
-    scaled_f32 scaled = exp_scaled(-at_most(fabsf(x), 104), -0.0F);
-    float e = unscaled(scaled.fraction, scaled.exponent);
+    float e = decay_f32(fabsf(x));
     return (x < 0 ? e : 1) / (1 + e);
 }
 

@@ -195,7 +195,7 @@ void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, lane_order
     if (lanes < workers && job.length >= LONG_LANE) {
         job.team = s;
         workers = 1;
-    } else if (job.wanted == 1) {
+    } else if (job.wanted == 1 && order.nan_first) {
         pool_run(s, lanes, divide_up(2L * POOL_GRAIN, job.length), find_firsts, &job);
         return;
     }

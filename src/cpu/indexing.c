@@ -5,10 +5,11 @@
 #include "base/pool.h"
 #include "base/scope.h"
 #include "cpu/cpu.h"
+#include "cpu/fetch.h"
 #include "cpu/kernels/indexed.h"
 #include "cpu/loop.h"
 
-enum { TILE_BYTES = 32 << 10, LINE = 64, MASK_CHUNK = 4 * POOL_GRAIN };
+enum { TILE_BYTES = 32 << 10, MASK_CHUNK = 4 * POOL_GRAIN };
 
 typedef struct {
     const tn_tensor *out, *indices;
@@ -117,7 +118,7 @@ static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tenso
         return;
     }
     bool whole_lines =
-        l->columns.strides[OFFSETS] == 0 && l->columns.size * dtype_size(origin->dtype) >= LINE;
+        l->columns.strides[OFFSETS] == 0 && l->columns.size * dtype_size(origin->dtype) >= LINE_BYTES;
     job.parts =
         whole_lines ? (uint32_t)smaller(tn_scope_threads(s), divide_up(origin->count, POOL_GRAIN)) : 1;
     pool_run(s, job.parts, 1, move_parts, &job);

@@ -1,8 +1,8 @@
 /* Running a program over its shape, into its outputs. */
 #include "base/arithmetic.h"
-#include "base/memory.h"
 #include "base/pool.h"
 #include "cpu/cpu.h"
+#include "cpu/fetch.h"
 #include "cpu/loop.h"
 
 enum {
@@ -33,11 +33,8 @@ static void store(const map_job *job, const loop_cursor *c, int output) {
         (job->streams ? l->copies->stream : l->copies->copy[size])(to, from, rows, columns);
 }
 
-/*
- * Steps take turns on a tile, so memory would stand idle during most of them unless it is asked ahead. GCC
- * drops a call to a function that only prefetches, so this one has to be inlined.
- */
-static inline __attribute__((always_inline)) void fetch_ahead(const loop_cursor *c, int input) {
+/* Steps take turns on a tile, so memory would stand idle during most of them unless it is asked ahead. */
+static ALWAYS_INLINE void fetch_ahead(const loop_cursor *c, int input) {
     const loop *l = c->loop;
     block tile = loop_block(c, input);
     int64_t size = l->nest.element_sizes[input], next = l->nest.axes[l->column_axis].strides[input];
@@ -45,8 +42,7 @@ static inline __attribute__((always_inline)) void fetch_ahead(const loop_cursor 
     if (crossed && tile.row_stride != size) return;
     int64_t runs = crossed ? c->columns : 1, bytes = c->rows * (crossed ? 1 : c->columns) * size;
     for (int64_t run = 0, at = crossed ? next : 2 * next; run < runs; run++, at += tile.column_stride)
-        for (int64_t line = 0; line < bytes; line += MEMORY_ALIGNMENT)
-            __builtin_prefetch(tile.data + at + line, 0, 2);
+        fetch_lines_early(tile.data, at, bytes);
 }
 
 static void map_tiles(void *context, int64_t begin, int64_t end, int worker) {

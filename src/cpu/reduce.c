@@ -75,9 +75,16 @@ static void reduce_tasks(void *context, int64_t begin, int64_t end, int worker) 
     }
 }
 
+/* Whether the program is only an input, which a kernel takes as it is. */
+static bool folds_its_input(const program *p, reduction kind) {
+    bool widens = p->step_count == 2 && p->steps[1].kind == STEP_CAST && dtype_is_half(p->steps[0].dtype);
+    return p->input_count == 1 && (p->step_count == 1 || widens) &&
+           fold_kernels()->folds[kind][p->steps[0].dtype].down;
+}
+
 /* Runs along memory, unless that way is too short to fill a vector and the other is longer. Returns the
  * number of blocks. */
-static int64_t cut_into_tiles(reduce_job *job) {
+static int64_t cut_into_tiles(reduce_job *job, reduction kind) {
     loop *l = &job->loop;
     const program *p = l->program;
     nest_split split = nest_for_reduction(&l->nest, p);
@@ -88,8 +95,8 @@ static int64_t cut_into_tiles(reduce_job *job) {
         inner_is_reduced ? reduced_size >= smaller(24, kept_size) : kept_size < smaller(4, reduced_size);
 
     int row_axis = job->across ? kept : reduced, column_axis = job->across ? reduced : kept;
-    job->in_place = p->step_count == 1 && p->input_count == 1 &&
-                    l->nest.axes[column_axis].strides[0] == l->nest.element_sizes[0];
+    job->in_place =
+        folds_its_input(p, kind) && l->nest.axes[column_axis].strides[0] == l->nest.element_sizes[0];
     int64_t elements = job->in_place ? LONG_RUN : smaller(l->capacity, BLOCK);
     int64_t columns =
         smaller(l->nest.axes[column_axis].size, job->across ? elements : smaller(elements, BLOCK));
@@ -113,15 +120,17 @@ void cpu_reduce(tn_scope *s, const program *p, reduction kind) {
         fill(&job, out->data, out->count);
         return;
     }
-    int64_t blocks = cut_into_tiles(&job);
+    int64_t blocks = cut_into_tiles(&job, kind);
     const fold_pair *folds = fold_kernels()->folds[kind];
-    job.fold =
-        job.across ? folds[p->steps[p->results[0]].dtype].across : folds[p->steps[p->results[0]].dtype].down;
+    const fold_pair *pair = &folds[p->steps[job.in_place ? 0 : p->results[0]].dtype];
+    job.fold = job.across ? pair->across : pair->down;
     job.merge = folds[out->dtype].down;
 
     int64_t tiles_per_task = divide_up(TASK_ELEMENTS, l->tile_rows * l->tile_columns);
+    int64_t tasks_wanted =
+        out->count < BLOCK / 4 ? TASKS_WANTED : TASKS_WANTED / 4; /* parts have to be merged */
     int64_t per_part =
-        larger(tiles_per_task, divide_up(job.tiles_per_block, divide_up(TASKS_WANTED, blocks)));
+        larger(tiles_per_task, divide_up(job.tiles_per_block, divide_up(tasks_wanted, blocks)));
     job.parts = divide_up(job.tiles_per_block, per_part);
     job.partials = job.parts == 1 ? out->data : scope_scratch(s, (size_t)job.parts, tn_bytes(out));
     if (!job.partials) return;

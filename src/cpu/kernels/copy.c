@@ -80,13 +80,12 @@ COPY(uint64_t)
 
 /* Only whole cache lines are streamed: a part of one would make the processor read it after all. */
 static void stream(block to, block from, int64_t rows, int64_t columns) {
-    enum { LINE = 64 };
     size_t bytes = (size_t)(columns * from.column_stride);
     for (int64_t row = 0; row < rows; row++) {
         char *out = to.data + row * to.row_stride;
         const char *in = from.data + row * from.row_stride;
-        size_t head = -(uintptr_t)out % LINE < bytes ? -(uintptr_t)out % LINE : bytes;
-        size_t tail = head + (bytes - head) / LINE * LINE;
+        size_t head = -(uintptr_t)out % LINE_BYTES < bytes ? -(uintptr_t)out % LINE_BYTES : bytes;
+        size_t tail = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
         if (head) memcpy(out, in, head);
         for (size_t i = head; i < tail; i += VECTOR_BYTES) {
             u64_vector v;

@@ -23,70 +23,104 @@ KEEPS_NAN(double, 64, 0x7ff8000000000000)
 
 #define ROW(T, row) ((const T *)((const char *)x + (row)*row_stride))
 
+#define AS_IT_IS(x) (x)
+
 /* Folds `count` elements, a multiple of `width`, into as many lanes, and then halves those down to one. */
-#define FOLD_LANES(name, T, Result, combine, width)                          \
-    static ALWAYS_INLINE Result name(const T *run, int64_t count) {          \
-        Result lanes[width];                                                 \
-        VECTORISE for (int i = 0; i < (width); i++) lanes[i] = run[i];       \
+#define FOLD_LANES(name, T, read, Lane, combine, width)                      \
+    static ALWAYS_INLINE Lane name(const T *run, int64_t count) {            \
+        Lane lanes[width];                                                   \
+        VECTORISE for (int i = 0; i < (width); i++) lanes[i] = read(run[i]); \
         for (int64_t at = (width); at < count; at += (width)) {              \
             VECTORISE for (int i = 0; i < (width); i++) {                    \
-                Result next = run[at + i];                                   \
+                Lane next = read(run[at + i]);                               \
                 lanes[i] = combine(lanes[i], next);                          \
             }                                                                \
         }                                                                    \
         UNROLL for (int level = 1; level <= __builtin_ctz(width); level++) { \
             VECTORISE for (int i = 0; i < (width) >> level; i++) {           \
-                Result other = lanes[i + ((width) >> level)];                \
+                Lane other = lanes[i + ((width) >> level)];                  \
                 lanes[i] = combine(lanes[i], other);                         \
             }                                                                \
         }                                                                    \
         return lanes[0];                                                     \
     }
 
-/* Across, four vectors of lanes hide the latency of `combine`. Down, four rows share a load and a store. */
-#define FOLD(name, T, Result, combine)                                                              \
-    FOLD_LANES(name##_wide, T, Result, combine, 4 * LANES(Result))                                  \
-    FOLD_LANES(name##_narrow, T, Result, combine, 8)                                                \
-    static void name##_across(void *results, const void *x, int64_t row_stride, int64_t rows,       \
-                              int64_t columns) {                                                    \
-        int64_t wide = columns - columns % (4L * LANES(Result)), narrow = (columns - wide) / 8 * 8; \
-        for (int64_t row = 0; row < rows; row++) {                                                  \
-            const T *run = ROW(T, row);                                                             \
-            Result total = ((Result *)results)[row], part;                                          \
-            if (wide) part = name##_wide(run, wide), total = combine(total, part);                  \
-            if (narrow) part = name##_narrow(run + wide, narrow), total = combine(total, part);     \
-            for (int64_t i = wide + narrow; i < columns; i++)                                       \
-                part = run[i], total = combine(total, part);                                        \
-            ((Result *)results)[row] = total;                                                       \
-        }                                                                                           \
-    }                                                                                               \
-    static void name##_down(void *results, const void *x, int64_t row_stride, int64_t rows,         \
-                            int64_t columns) {                                                      \
-        Result *totals = results;                                                                   \
-        int64_t row = 0;                                                                            \
-        for (; row + 4 <= rows; row += 4) {                                                         \
-            VECTORISE for (int64_t i = 0; i < columns; i++) {                                       \
-                Result a = ROW(T, row)[i], b = ROW(T, row + 1)[i], c = ROW(T, row + 2)[i],          \
-                       d = ROW(T, row + 3)[i];                                                      \
-                Result upper = combine(a, b), lower = combine(c, d), four = combine(upper, lower),  \
-                       total = totals[i];                                                           \
-                totals[i] = combine(total, four);                                                   \
-            }                                                                                       \
-        }                                                                                           \
-        for (; row < rows; row++) {                                                                 \
-            VECTORISE for (int64_t i = 0; i < columns; i++) {                                       \
-                Result total = totals[i], next = ROW(T, row)[i];                                    \
-                totals[i] = combine(total, next);                                                   \
-            }                                                                                       \
-        }                                                                                           \
+/* The bulk of the work. Across, four vectors of lanes hide the latency of `combine`. Down, four rows share a
+ * load and a store. */
+#define FOLD_BULK(name, T, read, Lane, Result, combine)                                            \
+    FOLD_LANES(name##_wide, T, read, Lane, combine, 4 * LANES(Lane))                               \
+    static ALWAYS_INLINE void name##_four_rows(Result totals[], const void *x, int64_t row_stride, \
+                                               int64_t columns) {                                  \
+        VECTORISE for (int64_t i = 0; i < columns; i++) {                                          \
+            Lane a = read(ROW(T, 0)[i]), b = read(ROW(T, 1)[i]), c = read(ROW(T, 2)[i]),           \
+                 d = read(ROW(T, 3)[i]);                                                           \
+            Lane upper = combine(a, b), lower = combine(c, d);                                     \
+            Result four = combine(upper, lower), total = totals[i];                                \
+            totals[i] = combine(total, four);                                                      \
+        }                                                                                          \
     }
 
-#define ARITHMETIC(name, T, Result) FOLD(sum_##name, T, Result, SUM) FOLD(product_##name, T, Result, PRODUCT)
+/* The kernels, which give what is left over from the bulk narrower loops. */
+#define FOLD_KERNELS(name, T, read, Lane, Result, combine)                                        \
+    FOLD_LANES(name##_narrow, T, read, Lane, combine, 8)                                          \
+    static void name##_across(void *results, const void *x, int64_t row_stride, int64_t rows,     \
+                              int64_t columns) {                                                  \
+        int64_t wide = columns - columns % (4L * LANES(Lane)), narrow = (columns - wide) / 8 * 8; \
+        for (int64_t row = 0; row < rows; row++) {                                                \
+            const T *run = ROW(T, row);                                                           \
+            Result total = ((Result *)results)[row], part;                                        \
+            for (int64_t i = wide + narrow; i < columns; i++)                                     \
+                part = read(run[i]), total = combine(total, part);                                \
+            if (narrow) part = name##_narrow(run + wide, narrow), total = combine(total, part);   \
+            if (wide) part = name##_wide(run, wide), total = combine(total, part);                \
+            ((Result *)results)[row] = total;                                                     \
+        }                                                                                         \
+    }                                                                                             \
+    static void name##_down(void *results, const void *x, int64_t row_stride, int64_t rows,       \
+                            int64_t columns) {                                                    \
+        int64_t row = 0;                                                                          \
+        for (; row + 4 <= rows; row += 4)                                                         \
+            name##_four_rows(results, ROW(T, row), row_stride, columns);                          \
+        for (; row < rows; row++) {                                                               \
+            VECTORISE for (int64_t i = 0; i < columns; i++) {                                     \
+                Result total = ((Result *)results)[i], next = read(ROW(T, row)[i]);               \
+                ((Result *)results)[i] = combine(total, next);                                    \
+            }                                                                                     \
+        }                                                                                         \
+    }
+
+/* The commonest fold has its bulk written out: compilers would load whole vectors of floats, and split them
+ * on the very pipes that widening keeps busy. */
+static ALWAYS_INLINE double sum_f32_wide(const float *run, int64_t count) {
+    f64_vector sums[4];
+    UNROLL for (int64_t j = 0; j < 4; j++) sums[j] = f64_load_f32(run + j * LANES(double));
+    for (int64_t at = 4L * LANES(double); at < count; at += 4L * LANES(double)) {
+        UNROLL for (int64_t j = 0; j < 4; j++) sums[j] += f64_load_f32(run + at + j * LANES(double));
+    }
+    return f64_total((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+static ALWAYS_INLINE void sum_f32_four_rows(double *totals, const void *x, int64_t row_stride,
+                                            int64_t columns) {
+    const float *a = ROW(float, 0), *b = ROW(float, 1), *c = ROW(float, 2), *d = ROW(float, 3);
+    int64_t i = 0;
+    for (; i + LANES(double) <= columns; i += LANES(double))
+        f64_store(totals + i, f64_load(totals + i) + f64_load_f32(a + i) + f64_load_f32(b + i) +
+                                  f64_load_f32(c + i) + f64_load_f32(d + i));
+    for (; i < columns; i++)
+        totals[i] = totals[i] + a[i] + b[i] + c[i] + d[i];
+}
+
+#define FOLD_AS(...) FOLD_BULK(__VA_ARGS__) FOLD_KERNELS(__VA_ARGS__)
+#define FOLD(name, T, Result, combine) FOLD_AS(name, T, AS_IT_IS, Result, Result, combine)
+#define ARITHMETIC(name, T) FOLD(sum_##name, T, T, SUM) FOLD(product_##name, T, T, PRODUCT)
 #define EXTREMES(name, T, nan) FOLD(min_##name, T, T, MIN##nan) FOLD(max_##name, T, T, MAX##nan)
 
-ARITHMETIC(f32, float, double)
-ARITHMETIC(f64, double, double)
-ARITHMETIC(u64, uint64_t, uint64_t)
+FOLD_KERNELS(sum_f32, float, AS_IT_IS, double, double, SUM)
+FOLD_AS(sum_bf16, uint16_t, f32_from_bf16, float, double, SUM)
+FOLD(product_f32, float, double, PRODUCT)
+ARITHMETIC(f64, double)
+ARITHMETIC(u64, uint64_t)
 EXTREMES(f32, float, _OR_NAN)
 EXTREMES(f64, double, _OR_NAN)
 EXTREMES(i8, int8_t, )
@@ -107,7 +141,7 @@ EXTREMES(u64, uint64_t, )
         PAIR(U16, fold##_u16), PAIR(U32, fold##_u32), PAIR(U64, fold##_u64)
 
 const struct fold_kernels KERNEL_TABLE(fold_kernels) = {{
-    [REDUCE_SUM] = {ARITHMETIC_ROW(sum)},
+    [REDUCE_SUM] = {ARITHMETIC_ROW(sum), PAIR(BF16, sum_bf16)},
     [REDUCE_PRODUCT] = {ARITHMETIC_ROW(product)},
     [REDUCE_MIN] = {EXTREMES_ROW(min)},
     [REDUCE_MAX] = {EXTREMES_ROW(max)},

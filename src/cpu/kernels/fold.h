@@ -14,7 +14,8 @@ typedef struct {
 } fold_pair;
 
 struct fold_kernels {
-    fold_pair folds[REDUCTION_COUNT][DTYPE_END]; /* by the dtype of `x` */
+    fold_pair folds[REDUCTION_COUNT]
+                   [DTYPE_END]; /* by the dtype of `x`; of the 16-bit floats, only the sum of bf16 */
 };
 
 DECLARE_KERNELS(struct fold_kernels, fold_kernels)

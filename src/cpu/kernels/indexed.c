@@ -4,7 +4,7 @@
 #include "base/arithmetic.h"
 #include "cpu/kernels/vector.h"
 
-enum { LINE = 64, BYTES_AHEAD = 2048, MOST_ROWS_AHEAD = 16, ELEMENTS_AHEAD = 96, SHORT_ROW_BYTES = 32 };
+enum { MOST_ROWS_AHEAD = 16, ELEMENTS_AHEAD = 96, SHORT_ROW_BYTES = 32 };
 
 /* `wrap` is what a negative index has added: nothing if the dtype is unsigned, so that 2^64 - 1 is not -1. */
 #define LOCATE(T, wrap)                                                                             \
@@ -45,13 +45,10 @@ static ALWAYS_INLINE bool has_runs(const indexed_block *b, int64_t origin_size, 
 
 /* The processor cannot guess where the next row starts, so it is told while this one is copied. */
 static void gather_runs(const indexed_block *b, int64_t size) {
-    int64_t bytes = b->columns * size, ahead = smaller(divide_up(BYTES_AHEAD, bytes), MOST_ROWS_AHEAD);
+    int64_t bytes = b->columns * size, ahead = smaller(divide_up(FETCH_AHEAD_BYTES, bytes), MOST_ROWS_AHEAD);
     for (int64_t row = -ahead; row < b->rows; row++) {
-        if (row + ahead < b->rows) {
-            const char *coming = paired(b, row + ahead, 0, size);
-            for (int64_t line = 0; line < smaller(bytes, BYTES_AHEAD); line += LINE)
-                __builtin_prefetch(coming + line);
-        }
+        if (row + ahead < b->rows)
+            fetch_lines(paired(b, row + ahead, 0, size), 0, smaller(bytes, FETCH_AHEAD_BYTES));
         if (row >= 0) memcpy(block_at(b->values, row, 0), paired(b, row, 0, size), (size_t)bytes);
     }
 }

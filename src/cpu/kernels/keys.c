@@ -4,16 +4,28 @@
 #include "base/arithmetic.h"
 #include "cpu/kernels/vector.h"
 
-enum { SEARCHES = 8 }; /* that go on side by side, so that their cache misses overlap */
+enum {
+    SEARCHES = 8, /* that go on side by side, so that their cache misses overlap */
+    STRETCH = 2 * KEY_BLOCK,
+};
 
-/* Complementing a key reverses the order and, unlike negating it, cannot overflow. */
+/*
+ * A rank orders elements too, but parts the two zeros, and has NaN at both ends. The rank of a rank is an
+ * element with the same key. Complementing a key reverses the order and, unlike negating it, cannot overflow.
+ */
 #define INTEGER_KEY(name, K, ascending)                        \
+    static ALWAYS_INLINE K name##_rank(K x) {                  \
+        return (K)(ascending);                                 \
+    }                                                          \
     static ALWAYS_INLINE K name##_key(K x, lane_order order) { \
-        return (K)((ascending) ^ -(K)order.descending);        \
+        return (K)(name##_rank(x) ^ -(K)order.descending);     \
     }
 
 /* The bits of a float are a sign and a magnitude, and those of NaN lie beyond those of infinity. */
 #define FLOAT_KEY(name, K, most, infinity)                          \
+    static ALWAYS_INLINE K name##_rank(K x) {                       \
+        return (K)(x ^ (x >> (8 * sizeof x - 1) & (most)));         \
+    }                                                               \
     static ALWAYS_INLINE K name##_key(K x, lane_order order) {      \
         K size = x & (most), sign = (K)(x >> (8 * sizeof x - 1));   \
         K key = (K)(((size ^ sign) - sign) ^ -(K)order.descending); \
@@ -41,41 +53,65 @@ enum { SEARCHES = 8 }; /* that go on side by side, so that their cache misses ov
             minima[block] = (int64_t)name##_least((const K *)x + block * KEY_BLOCK, order);       \
     }
 
-/* Finds the best block, and then the place in it. The last block overlaps the one before, so as to be whole.
+/*
+ * When NaN comes first, the least key is that of the lowest or of the highest rank, and ranks cost less than
+ * keys. This finds the best stretch by them, and then the place in it. The last stretch overlaps the one
+ * before, so as to be whole.
  */
-#define FIRSTS(name, K)                                                                                 \
-    static ALWAYS_INLINE int64_t name##_first_of_many(const K *run, int64_t length, lane_order order) { \
-        K least = name##_key(run[0], order), first = KEY_BLOCK;                                         \
-        int64_t best = 0;                                                                               \
-        for (int64_t at = 0; at < length; at += KEY_BLOCK) {                                            \
-            int64_t start = smaller(at, length - KEY_BLOCK);                                            \
-            K key = name##_least(run + start, order);                                                   \
-            best += (start - best) & -(int64_t)(key < least);                                           \
-            least = key < least ? key : least;                                                          \
-        }                                                                                               \
-        for (int i = 0; i < KEY_BLOCK; i++) {                                                           \
-            K place = (K)(i | (name##_key(run[best + i], order) != least) * KEY_BLOCK);                 \
-            first = place < first ? place : first;                                                      \
-        }                                                                                               \
-        return best + first;                                                                            \
-    }                                                                                                   \
-    static ALWAYS_INLINE int64_t name##_first_of_few(const K *run, int64_t length, lane_order order) {  \
-        K least = name##_key(run[0], order);                                                            \
-        int64_t best = 0;                                                                               \
-        for (int64_t i = 1; i < length; i++) {                                                          \
-            K key = name##_key(run[i], order);                                                          \
-            best += (i - best) & -(int64_t)(key < least);                                               \
-            least = key < least ? key : least;                                                          \
-        }                                                                                               \
-        return best;                                                                                    \
-    }                                                                                                   \
-    static void name##_firsts(int64_t *places, const void *x, int64_t lanes, int64_t length,            \
-                              lane_order order) {                                                       \
-        for (int64_t lane = 0; lane < lanes; lane++) {                                                  \
-            const K *run = (const K *)x + lane * length;                                                \
-            places[lane] = length < KEY_BLOCK ? name##_first_of_few(run, length, order)                 \
-                                              : name##_first_of_many(run, length, order);               \
-        }                                                                                               \
+#define FIRSTS(name, K, most)                                                                            \
+    static ALWAYS_INLINE K name##_least_by_rank(const K *run, int64_t count, lane_order order) {         \
+        K lowest = (most), highest = (K) ~(most);                                                        \
+        for (int64_t i = 0; i < count; i++) {                                                            \
+            K rank = name##_rank(run[i]);                                                                \
+            lowest = rank < lowest ? rank : lowest;                                                      \
+            highest = rank > highest ? rank : highest;                                                   \
+        }                                                                                                \
+        K one = name##_key(name##_rank(lowest), order), other = name##_key(name##_rank(highest), order); \
+        return one < other ? one : other;                                                                \
+    }                                                                                                    \
+    static ALWAYS_INLINE int64_t name##_place_in_block(const K *run, K key, lane_order order) {          \
+        K first = KEY_BLOCK;                                                                             \
+        for (int i = 0; i < KEY_BLOCK; i++) {                                                            \
+            K place = (K)(i | (name##_key(run[i], order) != key) * KEY_BLOCK);                           \
+            first = place < first ? place : first;                                                       \
+        }                                                                                                \
+        return first;                                                                                    \
+    }                                                                                                    \
+    static ALWAYS_INLINE int64_t name##_first_of_many(const K *run, int64_t length, int64_t stretch,     \
+                                                      lane_order order) {                                \
+        K least = name##_key(run[0], order);                                                             \
+        int64_t best = 0, place = KEY_BLOCK;                                                             \
+        for (int64_t at = 0; at < length; at += stretch) {                                               \
+            int64_t start = smaller(at, length - stretch);                                               \
+            fetch_lines(run + at, FETCH_AHEAD_BYTES, stretch * (int64_t)sizeof(K));                      \
+            K key = name##_least_by_rank(run + start, stretch, order);                                   \
+            best += (start - best) & -(int64_t)(key < least);                                            \
+            least = key < least ? key : least;                                                           \
+        }                                                                                                \
+        for (int64_t at = stretch - KEY_BLOCK; at >= 0; at -= KEY_BLOCK) {                               \
+            int64_t here = name##_place_in_block(run + best + at, least, order);                         \
+            place += (at + here - place) & -(int64_t)(here < KEY_BLOCK);                                 \
+        }                                                                                                \
+        return best + place;                                                                             \
+    }                                                                                                    \
+    static ALWAYS_INLINE int64_t name##_first_of_few(const K *run, int64_t length, lane_order order) {   \
+        K least = name##_key(run[0], order);                                                             \
+        int64_t best = 0;                                                                                \
+        for (int64_t i = 1; i < length; i++) {                                                           \
+            K key = name##_key(run[i], order);                                                           \
+            best += (i - best) & -(int64_t)(key < least);                                                \
+            least = key < least ? key : least;                                                           \
+        }                                                                                                \
+        return best;                                                                                     \
+    }                                                                                                    \
+    static void name##_firsts(int64_t *places, const void *x, int64_t lanes, int64_t length,             \
+                              lane_order order) {                                                        \
+        for (int64_t lane = 0; lane < lanes; lane++) {                                                   \
+            const K *run = (const K *)x + lane * length;                                                 \
+            places[lane] = length < KEY_BLOCK      ? name##_first_of_few(run, length, order)             \
+                           : length < 2L * STRETCH ? name##_first_of_many(run, length, KEY_BLOCK, order) \
+                                                   : name##_first_of_many(run, length, STRETCH, order);  \
+        }                                                                                                \
     }
 
 /* Each answer lies from places[i] to `open` past it, and `open` shrinks alike whatever the data. */
@@ -96,7 +132,7 @@ enum { SEARCHES = 8 }; /* that go on side by side, so that their cache misses ov
         }                                                                                              \
     }
 
-#define KERNELS(name, K, most) KEYS(name, K) MINIMA(name, K, most) FIRSTS(name, K) SEARCH(name, K)
+#define KERNELS(name, K, most) KEYS(name, K) MINIMA(name, K, most) FIRSTS(name, K, most) SEARCH(name, K)
 #define INTEGERS(name, bits, ascending) \
     INTEGER_KEY(name, int##bits##_t, ascending) KERNELS(name, int##bits##_t, INT##bits##_MAX)
 #define FLOATS(name, bits, infinity) \

@@ -12,7 +12,7 @@ typedef struct {
     void (*keys)(int64_t *keys, const void *x, int64_t count, lane_order order);
     /* The least key in each of `blocks` runs of KEY_BLOCK elements. */
     void (*minima)(int64_t *minima, const void *x, int64_t blocks, lane_order order);
-    /* The first place of the least key in each of `lanes` runs of `length` elements. */
+    /* The first place of the least key in each of `lanes` runs of `length` elements. NaN must come first. */
     void (*firsts)(int64_t *places, const void *x, int64_t lanes, int64_t length, lane_order order);
     /* As the entry `search`. */
     void (*search)(int64_t *places, const void *sorted, int64_t length, const void *values, int64_t count,

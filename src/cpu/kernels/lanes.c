@@ -35,12 +35,7 @@ SCAN(product_f32, float, double, *=, 1, 1)
 SCAN(product_f64, double, double, *=, 1, 1)
 SCAN(product_u64, uint64_t, uint64_t, *=, 1, 1)
 
-enum { STRETCH = 128, LINE = 64 };
-
-static ALWAYS_INLINE void fetch(const void *array, int64_t first, size_t size) {
-    UNROLL for (size_t line = 0; line < STRETCH * size; line += LINE)
-        __builtin_prefetch((const char *)array + (size_t)first * size + line);
-}
+enum { STRETCH = 128 };
 
 /* The exponentials are taken in one run over all the rows, so that short rows fill vectors too. Meanwhile
  * memory fetches the rows that come next. */
@@ -50,12 +45,12 @@ static ALWAYS_INLINE void fetch(const void *array, int64_t first, size_t size) {
         T *y = out;                                                                                          \
         for (int64_t row = 0, at = 0; row < rows; row++, at += columns) {                                    \
             T maximum = ((const T *)maxima)[row];                                                            \
-            VECTORISE for (int64_t i = at; i < at + columns; i++) y[i] = ((const T *)x)[i] - maximum;        \
+            VECTORISE for (int64_t i = at; i < at + columns; i++) y[i] = maximum - ((const T *)x)[i];        \
         }                                                                                                    \
         for (int64_t at = 0, count = rows * columns; at < count; at += STRETCH) {                            \
-            fetch(x, count + at, sizeof(T));                                                                 \
-            fetch(y, count + at, sizeof(T));                                                                 \
-            VECTORISE for (int64_t i = at; i < smaller(at + STRETCH, count); i++) y[i] = exp_##name(y[i]);   \
+            fetch_lines(x, (count + at) * (int64_t)sizeof(T), STRETCH * sizeof(T));                          \
+            fetch_lines(y, (count + at) * (int64_t)sizeof(T), STRETCH * sizeof(T));                          \
+            VECTORISE for (int64_t i = at; i < smaller(at + STRETCH, count); i++) y[i] = decay_##name(y[i]); \
         }                                                                                                    \
     }                                                                                                        \
     static void name##_scale(void *out, const double *sums, int64_t rows, int64_t columns) {                 \

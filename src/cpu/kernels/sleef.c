@@ -36,7 +36,7 @@
         memcpy(&a, first, count * sizeof(T));                                                                \
         memcpy(&b, second, count * sizeof(T));                                                               \
         type##_vector y = CALL_##operands(SLEEF_##type(name), a, b);                                         \
-        if (any_bit((u64_vector)(y * 0 != 0)))                                                               \
+        if (vector_has_bits((u64_vector)(y * 0 != 0)))                                                       \
             for (size_t i = 0; i < count; i++)                                                               \
                 if (!isfinite(y[i])) y[i] = CALL_##operands(libm, a[i], b[i]);                               \
         memcpy(out, &y, count * sizeof(T));                                                                  \
@@ -49,12 +49,6 @@
         if (done < count)                                                                                    \
             name##_##type##_lanes((T *)out + done, a + done, b + done, (size_t)(count - done));              \
     }
-
-static ALWAYS_INLINE bool any_bit(u64_vector v) {
-    uint64_t bits = 0;
-    UNROLL for (int i = 0; i < LANES(uint64_t); i++) bits |= v[i];
-    return bits != 0;
-}
 
 #define KERNEL_F32(name, operands) KERNEL(name, operands, f32, float, name##f)
 #define KERNEL_F64(name, operands) KERNEL(name, operands, f64, double, name)

@@ -6,13 +6,11 @@
 
 enum {
     AHEAD = 32,       /* how many entries on a dense row is asked for, before it is needed */
-    LINE_BYTES = 64,  /* of the cache */
     FETCH_BYTES = 512 /* past this much of a row, the processor's own prefetching has caught on */
 };
 
 static ALWAYS_INLINE void fetch(const void *row, int64_t bytes) {
-    for (int64_t at = 0; at < smaller(bytes, FETCH_BYTES); at += LINE_BYTES)
-        __builtin_prefetch((const char *)row + at, 0, 2);
+    fetch_lines_early(row, 0, smaller(bytes, FETCH_BYTES));
     if (bytes % LINE_BYTES) __builtin_prefetch((const char *)row + bytes - 1);
 }
 

@@ -2,6 +2,9 @@
 #ifndef TENON_CPU_KERNELS_VECTOR_H
 #define TENON_CPU_KERNELS_VECTOR_H
 
+#include "cpu/fetch.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -28,7 +31,6 @@
 /* Before a plain loop whose turns do not depend on each other. It needs no OpenMP runtime. */
 #define VECTORISE _Pragma("omp simd")
 #define UNROLL _Pragma("GCC unroll 32")
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define LANES(T) ((int)(VECTOR_BYTES / sizeof(T)))
 
@@ -129,6 +131,29 @@ static ALWAYS_INLINE u32_vector u32_muladd(u32_vector a, u32_vector b, u32_vecto
 
 static ALWAYS_INLINE u64_vector u64_muladd(u64_vector a, u64_vector b, u64_vector c) {
     return a * b + c;
+}
+
+/* As many floats as there are lanes of f64. */
+static ALWAYS_INLINE f64_vector f64_load_f32(const float *from) {
+#if defined(__AVX512F__)
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    float __attribute__((vector_size(8))) pair;
+    memcpy(&pair, from, sizeof pair);
+    return __builtin_convertvector(pair, f64_vector);
+#endif
+}
+
+static ALWAYS_INLINE bool vector_has_bits(u64_vector v) {
+#if defined(__AVX512F__)
+    return _mm512_test_epi64_mask((__m512i)v, (__m512i)v) != 0;
+#elif defined(__AVX2__)
+    return !_mm256_testz_si256((__m256i)v, (__m256i)v);
+#else
+    return (v[0] | v[1]) != 0;
+#endif
 }
 
 /* Stores to an aligned address without reading its line into the cache. End with vector_finish_streaming. */
