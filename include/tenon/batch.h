@@ -84,8 +84,9 @@ TN_API tn_batcher *tn_batcher_from_source(tn_scope *s, const tn_source *source,
  * A sample that fails, or differs from its batch's first in names, dtypes or shapes, still takes its slot.
  * That batch fails, even one that would be dropped, with the first error and the sample's number in the
  * epoch, from 0. Once the error is cleared, the batches go on as if nothing had happened, except that a batch
- * ends at most 2^20 samples after its failure. Where a source is shuffled or bucketed, the call that reads a
- * failing sample fails, and only that sample is lost.
+ * ends at most 2^20 samples after its failure. Among buckets a failed sample counts as the shortest. A
+ * lack of memory, and any failure after 2^16 in a row, fails the call that reads it, and in a shuffled or
+ * bucketed source takes no slot.
  */
 TN_API tn_list *tn_batcher_next(tn_scope *s, tn_batcher *batcher);
 
