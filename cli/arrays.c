@@ -41,8 +41,8 @@ array read_one(tn_scope *s, const char *path, const char *name, const tn_load_op
     }
     input in = input_open(s, path, options);
     if (in.count != 1)
-        tn_fail(s, TN_ERR_ARGUMENT, "%s: the file holds %zu tensors; name one ('tenon info' lists them)",
-                path, in.count);
+        tn_fail(s, TN_ERR_ARGUMENT, "%s holds %zu tensors; name one ('tenon info' lists them)", path,
+                in.count);
     return input_read(s, &in, 0);
 }
 
@@ -50,7 +50,7 @@ void require_output_format(tn_scope *s, const char *path) {
     if (!tn_file_format_from_path(path))
         tn_fail(
             s, TN_ERR_ARGUMENT,
-            "%s: the format is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv",
+            "the format of %s is unknown; end the name in .npy, .npz, .safetensors, .mtx, .idx, .csv or .tsv",
             path);
 }
 

@@ -70,19 +70,27 @@ tn_tensor *fit_shape(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry,
     return tn_reshape(s, t, (tn_ints){shape.values, shape.count});
 }
 
-tn_tensor *fit_dtype(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry) {
-    tn_tensor *cast = tn_astype(s, t, entry->dtype);
-    if (cast == t) return t;
+static bool casts_exactly(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
+    tn_tensor *cast = tn_astype(s, t, dtype);
     /* The way back shows what was rounded, and f64 what wrapped around. */
     tn_tensor *returns = tn_equal(s, tn_astype(s, cast, tn_dtype_of(t)), t);
     tn_tensor *before = tn_astype(s, t, TN_F64), *after = tn_astype(s, cast, TN_F64);
     tn_tensor *kept =
         tn_logical_or(s, tn_logical_and(s, returns, tn_equal(s, before, after)), tn_isnan(s, after));
-    if (!tn_item_int(s, tn_all(s, kept, TN_ALL_AXES, TN_DROP_AXES)))
-        tn_fail(
-            s, TN_ERR_DTYPE,
-            "the model takes %s, which cannot hold these %s values exactly; --dtype %s converts them anyway",
-            tn_signature_text(tn_signature_of(s, entry, 1)), tn_dtype_name(tn_dtype_of(t)),
-            tn_dtype_name(entry->dtype));
-    return cast;
+    return tn_item_int(s, tn_all(s, kept, TN_ALL_AXES, TN_DROP_AXES));
+}
+
+void require_exact_cast(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry) {
+    if (tn_dtype_of(t) == entry->dtype) return;
+    tn_tensor *values = array_values(s, (array){.dense = t});
+    tn_mark mark = tn_scope_mark(s);
+    for (int64_t first = 0; first < tn_count(values) && !tn_error(s); first += PIECE) {
+        if (!casts_exactly(s, piece_at(s, values, first), entry->dtype))
+            tn_fail(s, TN_ERR_DTYPE,
+                    "the model takes %s, which cannot hold these %s values exactly; --dtype %s converts them "
+                    "anyway",
+                    tn_signature_text(tn_signature_of(s, entry, 1)), tn_dtype_name(tn_dtype_of(t)),
+                    tn_dtype_name(entry->dtype));
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
 }

@@ -101,11 +101,12 @@ static void print_entries(tn_scope *s, const char *role, const tn_signature *sig
         printf("  %-8s%s\n", role, tn_signature_text(tn_signature_of(s, tn_signature_at(signature, i), 1)));
 }
 
-static void print_model(tn_scope *s, const char *path, const tn_model *model) {
+static void print_model(tn_scope *s, const char *path, const tn_model *model, bool has_others) {
     print_name(path);
     putchar('\n');
     print_entries(s, "input", tn_model_inputs(model));
     print_entries(s, "output", tn_model_outputs(model));
+    if (has_others) puts("  and outputs that are not tensors of numbers");
 }
 
 static const summary_printer table_printer = {.file = print_file, .array = print_row, .model = print_model};
@@ -139,6 +140,16 @@ static void describe_file(tn_scope *s, const input *in, const summary_printer *p
     if (in->count == 0 && in->file) printer->file(s, in);
 }
 
+static void describe_model(tn_scope *s, const char *path, const request *r, const summary_printer *printer) {
+    tn_model *model = open_model(s, path, r, false);
+    bool has_others = tn_error(s) == TN_ERR_UNSUPPORTED;
+    if (has_others) {
+        tn_error_clear(s);
+        model = open_model(s, path, r, true);
+    }
+    if (model) printer->model(s, path, model, has_others);
+}
+
 static int run(tn_scope *s, const request *r) {
     const summary_printer *printer = r->json ? json_printer(s) : &table_printer;
     if (!printer) return TROUBLE;
@@ -147,8 +158,7 @@ static int run(tn_scope *s, const request *r) {
     for (int i = 0; i < r->count; i++) {
         const char *path = r->operands[i];
         if (is_model_path(path)) {
-            tn_model *model = open_model(s, path, r);
-            if (model) printer->model(s, path, model);
+            describe_model(s, path, r, printer);
         } else {
             input in = input_open(s, path, &r->load);
             describe_file(s, &in, printer);

@@ -6,12 +6,14 @@
 
 /* run.c */
 bool is_model_path(const char *path);
-tn_model *open_model(tn_scope *s, const char *path, const request *r);
+tn_model *open_model(tn_scope *s, const char *path, const request *r, bool skip_unsupported);
 
 /* fit.c. Each fails rather than lose something or guess. */
 
 /* `t` in the entry's shape, but with any length on the first axis if that counts samples. */
 tn_tensor *fit_shape(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry, bool batched);
-tn_tensor *fit_dtype(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry);
+
+/* Fails unless the entry's dtype holds every value of `t`. */
+void require_exact_cast(tn_scope *s, tn_tensor *t, const tn_signature_entry *entry);
 
 #endif

@@ -17,17 +17,23 @@ bool is_model_path(const char *path) {
     return false;
 }
 
-tn_model *open_model(tn_scope *s, const char *path, const request *r) {
+tn_model *open_model(tn_scope *s, const char *path, const request *r, bool skip_unsupported) {
     return tn_model_open(s, path,
-                         TN_OPTIONS(tn_model_options, .outputs = r->kept, .output_count = r->kept_count));
+                         TN_OPTIONS(tn_model_options, .outputs = r->kept, .output_count = r->kept_count,
+                                    .skip_unsupported = skip_unsupported));
 }
 
 static const char *next_unfilled(tn_scope *s, tn_signature *inputs, tn_list *given, const char *path) {
     for (size_t i = 0; i < tn_signature_count(inputs); i++)
         if (tn_list_find(given, tn_signature_at(inputs, i)->name) < 0)
             return tn_signature_at(inputs, i)->name;
-    tn_fail(s, TN_ERR_ARGUMENT, "%s: no input is left for it in (%s)", path, tn_signature_text(inputs));
+    tn_fail(s, TN_ERR_ARGUMENT, "no input is left for %s in (%s)", path, tn_signature_text(inputs));
     return NULL;
+}
+
+static void give(tn_scope *s, tn_list *given, const char *name, array a) {
+    if (tn_list_find(given, name) >= 0) tn_fail(s, TN_ERR_ARGUMENT, "the input '%s' is given twice", name);
+    tn_list_append(s, given, name, array_dense(s, a));
 }
 
 /* An archive gives those of its members that are named like inputs; failing that, a file gives its only one.
@@ -37,12 +43,12 @@ static void read_file(tn_scope *s, const char *path, const request *r, tn_signat
     size_t before = tn_list_count(given);
     for (size_t i = 0; i < in.count; i++)
         if (tn_signature_find(inputs, input_name(&in, i)) >= 0)
-            tn_list_append(s, given, input_name(&in, i), array_dense(s, input_read(s, &in, i)));
+            give(s, given, input_name(&in, i), input_read(s, &in, i));
     if (tn_list_count(given) > before) return;
     if (in.count != 1)
-        tn_fail(s, TN_ERR_INDEX, "%s: no tensor in it is named like an input in (%s); say NAME=FILE:MEMBER",
-                path, tn_signature_text(inputs));
-    tn_list_append(s, given, next_unfilled(s, inputs, given, path), array_dense(s, input_read(s, &in, 0)));
+        tn_fail(s, TN_ERR_INDEX, "no tensor in %s is named like an input in (%s); say NAME=FILE:MEMBER", path,
+                tn_signature_text(inputs));
+    give(s, given, next_unfilled(s, inputs, given, path), input_read(s, &in, 0));
 }
 
 static tn_list *read_inputs(tn_scope *s, const request *r, tn_signature *inputs) {
@@ -53,7 +59,7 @@ static tn_list *read_inputs(tn_scope *s, const request *r, tn_signature *inputs)
         if (tn_signature_find(inputs, named.name) < 0 && !tn_error(s))
             tn_fail(s, TN_ERR_INDEX, "the model has no input '%s'; it takes (%s)", named.name,
                     tn_signature_text(inputs));
-        tn_list_append(s, given, named.name, array_dense(s, named.array));
+        give(s, given, named.name, named.array);
         r->operands[i] = NULL;
     }
     for (int i = 1; i < r->count; i++)
@@ -82,15 +88,20 @@ static bool has_batch_axis(const tn_model *model) {
     return has;
 }
 
-static tn_list *fit_shapes(tn_scope *s, tn_signature *inputs, tn_list *given, bool batched) {
+static tn_list *fit_inputs(tn_scope *s, tn_signature *inputs, tn_list *given, bool batched) {
     tn_list *fitted = tn_list_new(s);
     for (size_t i = 0; i < tn_signature_count(inputs); i++) {
         const tn_signature_entry *entry = tn_signature_at(inputs, i);
         if (tn_list_find(given, entry->name) < 0)
             tn_fail(s, TN_ERR_INDEX, "no file was given for '%s'; the model takes (%s)", entry->name,
                     tn_signature_text(inputs));
-        tn_list_append(s, fitted, entry->name,
-                       fit_shape(s, tn_list_get(s, given, entry->name), entry, batched));
+        tn_tensor *t = fit_shape(s, tn_list_get(s, given, entry->name), entry, batched);
+        tn_list_append(s, fitted, entry->name, t);
+        require_exact_cast(s, t, entry);
+        int64_t first = batched ? tn_dim(s, tn_list_at(s, fitted, 0), 0) : 0;
+        if (batched && tn_dim(s, t, 0) != first)
+            tn_fail(s, TN_ERR_SHAPE, "'%s' has %" PRId64 " samples, but '%s' has %" PRId64, entry->name,
+                    tn_dim(s, t, 0), tn_list_name(fitted, 0), first);
     }
     return fitted;
 }
@@ -101,13 +112,13 @@ typedef struct {
 } job;
 
 /* A batch at a time, so that a mapped file is never converted whole. */
-static tn_list *fit_dtypes(tn_scope *s, void *context, tn_list *batch, tn_generator *unused) {
+static tn_list *cast_batch(tn_scope *s, void *context, tn_list *batch, tn_generator *unused) {
     (void)unused;
     job *work = context;
     tn_list *fitted = tn_list_new(s);
     for (size_t i = 0; i < tn_list_count(batch); i++)
         tn_list_append(s, fitted, tn_list_name(batch, i),
-                       fit_dtype(s, tn_list_at(s, batch, i), tn_signature_at(work->inputs, i)));
+                       tn_astype(s, tn_list_at(s, batch, i), tn_signature_at(work->inputs, i)->dtype));
     if (work->total) {
         progress_bar.report(progress_bar.context, work->done, work->total);
         work->done += tn_dim(s, tn_list_at(s, batch, 0), 0);
@@ -122,14 +133,14 @@ static tn_list *run_model(tn_scope *s, tn_model *model, tn_list *given, int64_t 
                 tn_signature_text(work.inputs), tn_signature_text(tn_model_outputs(model)));
     /* A vector is more often one sample than many. */
     bool batched = has_batch_axis(model) && (batch_size || tn_signature_at(work.inputs, 0)->shape.count > 1);
-    tn_list *columns = fit_shapes(s, work.inputs, given, batched);
+    tn_list *columns = fit_inputs(s, work.inputs, given, batched);
     work.total = batched ? tn_dim(s, tn_list_at(s, columns, 0), 0) : 0;
-    if (!work.total) return tn_model_run(s, model, fit_dtypes(s, &work, columns, NULL));
+    if (!work.total) return tn_model_run(s, model, cast_batch(s, &work, columns, NULL));
 
     int64_t fixed = tn_signature_at(work.inputs, 0)->shape.values[0];
     if (!batch_size) batch_size = fixed > 1 ? fixed : USUAL_BATCH_SIZE;
     const tn_batcher_options *options =
-        TN_OPTIONS(tn_batcher_options, .batch_size = batch_size, .keep_last = true, .transform = fit_dtypes,
+        TN_OPTIONS(tn_batcher_options, .batch_size = batch_size, .keep_last = true, .transform = cast_batch,
                    .context = &work);
     return tn_model_run_all(s, model, tn_batcher_from_list(s, columns, options), NULL);
 }
@@ -140,7 +151,7 @@ static int run(tn_scope *s, const request *r) {
         return TROUBLE;
     }
     require_output_format(s, r->output);
-    tn_model *model = open_model(s, r->operands[0], r);
+    tn_model *model = open_model(s, r->operands[0], r, false);
     tn_file_format format = tn_file_format_from_path(r->output);
     if (tn_signature_count(tn_model_outputs(model)) > 1 && format != TN_FILE_NPZ &&
         format != TN_FILE_SAFETENSORS)

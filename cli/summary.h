@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     void (*file)(tn_scope *s, const input *in);
     void (*array)(tn_scope *s, const summary *facts);
-    void (*model)(tn_scope *s, const char *path, const tn_model *model);
+    void (*model)(tn_scope *s, const char *path, const tn_model *model, bool has_others);
     void (*failure)(const char *path, const char *message);
     void (*end)(void);
 } summary_printer;

@@ -41,7 +41,7 @@ static size_t print_as_flag(const char *at) {
     static const char *const flags[][2] = {
         {"'first_line'", "--first-line"}, {"'text_as_nan'", "--text-as-nan"}, {"'separator'", "--separator"},
         {"'decimal'", "--decimal"},       {"'columns'", "--columns"},         {"'dtype'", "--dtype"},
-        {"'format'", "--format"},         {"'compress'", "--compress"},
+        {"'format'", "--format"},         {"'compress'", "--compress"},       {"'outputs'", "--keep"},
     };
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
         if (strncmp(at, flags[i][0], strlen(flags[i][0])) == 0) {
@@ -51,15 +51,17 @@ static size_t print_as_flag(const char *at) {
     return 0;
 }
 
+/* The library starts a message with the name of its function, which means nothing here. */
+static const char *without_function(const char *message) {
+    size_t length = strspn(message, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    bool named = strncmp(message + length, ": ", 2) == 0 && strncmp(message, "usage: ", length + 2) != 0;
+    return named ? message + length + 2 : message;
+}
+
 bool report_error(tn_scope *s) {
     progress_erase();
     if (!tn_error(s)) return false;
-    const char *at = tn_error_message(s), *advice = strstr(at, "the option");
-    /* The function that read or wrote a file means nothing here, and the file's name comes next. */
-    static const char *const functions[] = {"file_open: ",   "file_read: ", "load: ",        "load_tensor: ",
-                                            "sparse_load: ", "save: ",      "save_tensor: ", "sparse_save: "};
-    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
-        if (strncmp(tn_error_message(s), functions[i], strlen(functions[i])) == 0) at += strlen(functions[i]);
+    const char *at = without_function(tn_error_message(s)), *advice = strstr(at, "the option");
     fflush(stdout);
     fputs("tenon: ", stderr);
     while (*at) {

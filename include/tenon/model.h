@@ -13,9 +13,11 @@ typedef struct tn_model_options {
     /** ONNX Runtime's shared library. NULL for $TENON_ONNXRUNTIME, or else the one on the library path. */
     const char *library;
     const char *const *outputs; /**< The names of the outputs wanted, in the order wanted. */
-    size_t output_count;        /**< 0 for all of them, which must then all be tensors. */
+    size_t output_count;        /**< 0 for all of them. */
     int32_t threads;            /**< The most that ONNX Runtime may use in a run; 0 for tn_scope_threads. */
-    uint8_t reserved[4];
+    /** With no `outputs`, leave out those that are not tensors of numbers. Otherwise one is an error. */
+    bool skip_unsupported;
+    uint8_t reserved[3];
 } tn_model_options;
 
 /**

@@ -19,6 +19,7 @@ class Model:
         outputs: Iterable[str] | None = None,
         threads: int = 0,
         library: str | PathLike[str] | None = None,
+        skip_unsupported: bool = False,
     ) -> Self: ...
     @property
     def inputs(self) -> Signature: ...

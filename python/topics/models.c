@@ -24,7 +24,7 @@ static void choose_outputs(call *c, PyObject *object, tn_model_options *o) {
     if (!o->output_count) call_raise(c, PyExc_ValueError, "outputs is empty");
 }
 
-CONSTRUCTOR(Model, "path, /, *, outputs=None, threads=0, library=None",
+CONSTRUCTOR(Model, "path, /, *, outputs=None, threads=0, library=None, skip_unsupported=False",
             "An ONNX or Core ML model. `outputs` names those wanted, and `library` is ONNX Runtime's.") {
     const char *path = as_path(c, arg[0]);
     tn_model_options o = {.size = sizeof o};
@@ -33,6 +33,7 @@ CONSTRUCTOR(Model, "path, /, *, outputs=None, threads=0, library=None",
     if (threads != (int32_t)threads) call_raise(c, PyExc_ValueError, "threads cannot be %R", arg[2]);
     o.threads = (int32_t)threads;
     o.library = as_library(c, arg[3]);
+    o.skip_unsupported = as_bool(c, arg[4]);
     return give_handle(c, model_type, tn_model_open(call_long_work(c), path, &o));
 }
 

@@ -11,13 +11,12 @@ tn_signature *model_input_signature(tn_scope *s, const tn_signature_entry *entri
     return tn_signature_of(s, entries, count);
 }
 
-/* Text for a message. */
-static const char *tensors_among(tn_scope *s, const tn_signature_entry *entries, size_t count) {
+static tn_signature *tensors_among(tn_scope *s, const tn_signature_entry *entries, size_t count) {
     tn_signature_entry *tensors = scope_scratch(s, count, sizeof *tensors);
     size_t kept = 0;
     for (size_t i = 0; scope_ok(s) && i < count; i++)
         if (entries[i].dtype) tensors[kept++] = entries[i];
-    return tn_signature_text(tn_signature_of(s, tensors, kept));
+    return tn_signature_of(s, tensors, kept);
 }
 
 /* `count` if there is none. */
@@ -29,6 +28,8 @@ static size_t find(const tn_signature_entry *entries, size_t count, const char *
 
 tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entries, size_t count,
                                      const tn_model_options *options) {
+    tn_signature *tensors = tensors_among(s, entries, count);
+    if (options->skip_unsupported && !options->output_count) return tensors;
     size_t wanted = options->output_count ? options->output_count : count;
     tn_signature_entry *chosen = scope_scratch(s, wanted, sizeof *chosen);
     for (size_t i = 0; scope_ok(s) && i < wanted; i++) {
@@ -36,11 +37,12 @@ tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entr
         const tn_signature_entry *entry = &entries[place];
         if (options->output_count && place == count)
             tn_fail(s, TN_ERR_INDEX, "there is no output '%.200s' among (%s)", options->outputs[i],
-                    tensors_among(s, entries, count));
+                    tn_signature_text(tensors));
         else if (!entry->dtype)
-            tn_fail(s, TN_ERR_UNSUPPORTED,
-                    "the output '%.200s' is not a tensor of numbers; name the outputs wanted, from (%s)",
-                    entry->name, tensors_among(s, entries, count));
+            tn_fail(
+                s, TN_ERR_UNSUPPORTED,
+                "the output '%.200s' is not a tensor of numbers; choose with the option 'outputs' from (%s)",
+                entry->name, tn_signature_text(tensors));
         else
             chosen[i] = *entry;
     }

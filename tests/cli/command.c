@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -139,9 +140,9 @@ TEST(convert_goes_by_extension) {
     expect(TENON("convert", "odd.npy", "out.mtx"), 0, "");
     expect(TENON("diff", "odd.npy", "out.mtx"), 0, "");
 
-    expect_trouble(TENON("convert", "a.npy", "out.doc"), "out.doc: the format is unknown");
+    expect_trouble(TENON("convert", "a.npy", "out.doc"), "the format of out.doc is unknown");
     assert_null(strstr(errors, "--format"));
-    expect_trouble(TENON("eval", "a", "a=cut.npy", "-o", "out.doc"), "out.doc: the format is unknown");
+    expect_trouble(TENON("eval", "a", "a=cut.npy", "-o", "out.doc"), "the format of out.doc is unknown");
     expect_trouble(TENON("convert", "a.npy", "out.npy", "--dtype", "bf16"), "the option --dtype");
     expect_trouble(TENON("convert", "cut.npy", "out.npy"), "truncated");
     put_text("vast.mtx", "%%MatrixMarket matrix coordinate real general\n9000 9000 0\n");
@@ -237,7 +238,12 @@ TEST(plot_draws_values_and_patterns) {
 
     expect_trouble(TENON("plot", "a.npy"), "needs -o");
     expect_trouble(TENON("plot", "a.npy", "--slice", ":0", "-o", "out.png"), "nothing to plot");
-    expect_trouble(TENON("plot", "a.npy", "-o", "no/out.png"), "no/out.png: cannot write");
+    expect_trouble(TENON("plot", "a.npy", "-o", "no/out.png"), "cannot write no/out.png: No such file");
+    assert_int_equal(mkfifo("pipe.png", 0600), 0);
+    expect_trouble(TENON("plot", "a.npy", "-o", "pipe.png"), "not a plain file");
+    assert_int_equal(symlink("out.png", "link.png"), 0);
+    expect(TENON("plot", "a.npy", "-o", "link.png"), 0, "");
+    assert_int_equal(cell_colour(1, 2), BRIGHTEST);
 }
 #else
 TEST(plot_draws_values_and_patterns) {

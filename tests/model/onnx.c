@@ -117,7 +117,10 @@ static tn_model *with_output(const char *name) {
 
 TEST(what_is_no_tensor_can_be_left_out) {
     assert_fails(open_model("mixed.onnx"), TN_ERR_UNSUPPORTED,
-                 "'all' is not a tensor of numbers; name the outputs wanted, from (y: f32[n])");
+                 "'all' is not a tensor of numbers; choose with the option 'outputs' from (y: f32[n])");
+    tn_model *without =
+        tn_model_open(s, "mixed.onnx", TN_OPTIONS(tn_model_options, .skip_unsupported = true));
+    assert_string_equal(tn_signature_text(tn_model_outputs(without)), "y: f32[n]");
     assert_tensor(first_output(with_output("y"), VECTOR(TN_F32, 3)), TN_F32, TN_SHAPE(1), VALUES(-3));
     assert_fails(with_output("z"), TN_ERR_INDEX, "no output 'z'");
     assert_fails(open_model("text.onnx"), TN_ERR_UNSUPPORTED, "the input 'x' is not a tensor of numbers");

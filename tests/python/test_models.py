@@ -98,7 +98,37 @@ def test_info_gives_both_signatures():
         "cli/tenon", "info", "subtract.onnx"
     )
     (facts,) = json.loads(program("cli/tenon", "info", "--json", "mixed.onnx", "--keep", "y"))
-    assert facts == {"file": "mixed.onnx", "inputs": "x: f32[n]", "outputs": "y: f32[n]"}
+    assert facts == {
+        "file": "mixed.onnx",
+        "inputs": "x: f32[n]",
+        "outputs": "y: f32[n]",
+        "other_outputs": False,
+    }
+
+
+def test_outputs_that_are_not_tensors_can_be_left_out():
+    assert program("cli/tenon", "info", "mixed.onnx").endswith(
+        "y: f32[n]\n  and outputs that are not tensors of numbers\n"
+    )
+    assert json.loads(program("cli/tenon", "info", "--json", "mixed.onnx"))[0]["other_outputs"]
+    assert "the input 'x' is not a tensor" in program("cli/tenon", "info", "text.onnx", status=2)
+    assert "the option --keep from (y: f32[n])" in run("mixed.onnx", "p.npy", p=PAIRS[0], status=2)
+    assert list(tenon.Model("mixed.onnx", skip_unsupported=True).run(PAIRS[0])) == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [
+        ("none.onnx p.npy", "none.onnx: No such file"),
+        ("subtract.onnx p.npy short.npy", "'b' has 2 samples, but 'a' has 3"),
+        ("subtract.onnx a=p.npy a=p.npy", "the input 'a' is given twice"),
+        ("subtract.onnx p.npy tenths.npy", "the model takes b: f32[batch, 2], which cannot hold"),
+        ("lookup.onnx ids.npy", "ONNX Runtime: "),
+    ],
+)
+def test_run_fails_in_the_words_of_the_command_line(arguments, start):
+    arrays = {"p": PAIRS, "short": PAIRS[:2], "tenths": np.full((3, 2), 0.1), "ids": [5]}
+    assert run(*arguments.split(), status=2, **arrays).startswith(f"tenon: {start}")
 
 
 def test_run_finds_inputs_by_name_member_or_place():
