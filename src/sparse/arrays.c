@@ -38,25 +38,27 @@ static pass pass_over(const tn_tensor *first, const tn_tensor *second) {
     return (pass){.first = first, .second = second, .wide = first->dtype == TN_I64};
 }
 
-static SPECIALISED unsigned facts_broken(const void *lines, const void *across, int64_t begin, int64_t end,
-                                         bool wide) {
-    unsigned falls = 0, repeats = 0;
-    for (int64_t k = larger(begin, 1); k < end; k++) {
-        int64_t down = index_get(lines, k, wide) - index_get(lines, k - 1, wide);
-        int64_t along = index_get(across, k, wide) - index_get(across, k - 1, wide);
-        falls |= (down < 0) | ((down == 0) & (along < 0));
-        repeats |= (down | along) == 0;
+#define FACTS_BROKEN(name, T)                                                           \
+    static unsigned name(const T *lines, const T *across, int64_t begin, int64_t end) { \
+        T falls = 0, repeats = 0;                                                       \
+        for (int64_t k = larger(begin, 1); k < end; k++) {                              \
+            T down = lines[k] - lines[k - 1], along = across[k] - across[k - 1];        \
+            falls |= down | (along & -(T)(down == 0));                                  \
+            repeats |= -(T)((down | along) == 0);                                       \
+        }                                                                               \
+        return (falls < 0 ? FACT_SORTED : 0) | (repeats ? FACT_DISTINCT : 0);           \
     }
-    return falls * FACT_SORTED | repeats * FACT_DISTINCT;
-}
+
+FACTS_BROKEN(narrow_facts_broken, int32_t)
+FACTS_BROKEN(wide_facts_broken, int64_t)
 
 static void survey_task(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     pass *p = context;
     if (!(atomic_load(&p->facts) & FACT_SORTED)) return;
     const void *lines = p->first->data, *across = p->second->data;
-    atomic_fetch_and(&p->facts, ~(p->wide ? facts_broken(lines, across, begin, end, true)
-                                          : facts_broken(lines, across, begin, end, false)));
+    atomic_fetch_and(&p->facts, ~(p->wide ? wide_facts_broken(lines, across, begin, end)
+                                          : narrow_facts_broken(lines, across, begin, end)));
 }
 
 unsigned arrays_survey(tn_scope *s, const tn_tensor *lines, const tn_tensor *across) {
@@ -93,7 +95,7 @@ static void compress_task(void *context, int64_t begin, int64_t end, int worker)
     int64_t start = index_search(p->first, begin), stop = index_search(p->first, end);
     for (int64_t line = begin; line < end; line++)
         index_set(pointers, line + 1, 0, wide);
-    for (int64_t k = start; k < stop; k++)
+    IN_FOURS for (int64_t k = start; k < stop; k++)
         index_set(pointers, index_get(lines, k, wide) + 1, k + 1, wide);
     for (int64_t line = begin; line < end; line++) {
         start = larger(start, index_get(pointers, line + 1, wide));

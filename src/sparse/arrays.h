@@ -20,12 +20,22 @@ tn_tensor *arrays_runs(tn_scope *s, const tn_tensor *lines, const tn_tensor *acr
 /* The array whose element order[k] is values[k]; `values` itself if `order` is NULL. */
 tn_tensor *arrays_unsort(tn_scope *s, tn_tensor *values, const tn_tensor *order);
 
+/* Positions, each with an element of 4 or 8 bytes that goes where it goes. */
 typedef struct {
-    tn_tensor *lines, *across, *order;
-} sorted_arrays;
+    tn_tensor *lines, *across, *cargo;
+} entry_arrays;
 
-/* A stable sort of positions that lie below the two sizes. An `across_size` of 1 sorts by line alone. */
-sorted_arrays arrays_sort(tn_scope *s, const tn_tensor *lines, int64_t size, const tn_tensor *across,
-                          int64_t across_size);
+typedef struct {
+    int64_t size, across_size; /* the positions lie below these; without the second, `across` is ignored */
+    bool sorted_across;        /* already, so that sorting by line is enough */
+    bool sums;                 /* leave one entry for each position, with the sum of the cargoes */
+    tn_scope *cargo_owner;     /* another scope, in which the sorted cargo is made */
+} sort_plan;
+
+/*
+ * A stable sort. Without a cargo, each entry carries its own number. Only positions of i32 may be given one,
+ * and only a given one has an owner or can be summed.
+ */
+entry_arrays arrays_sort(tn_scope *s, entry_arrays in, sort_plan plan);
 
 #endif

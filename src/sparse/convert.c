@@ -61,14 +61,16 @@ tn_list *tn_sparse_to_csc(tn_scope *s, tn_sparse *a) {
     return to_compressed(s, "sparse_to_csc", a, 1);
 }
 
+static tn_tensor *coalesced_values(tn_scope *s, grid g, tn_tensor *values) {
+    tn_tensor *carried = sparse_values_are_plain(s, values) ? grid_coalesce_carrying(s, g, values) : NULL;
+    if (carried || !scope_ok(s)) return carried;
+    if (!grid_has_duplicates(s, g)) return sparse_pick(s, values, grid_array(s, g, ARRAY_ORDER));
+    return tn_astype(s, group_fold(s, by_position(g), values, REDUCE_SUM), values->dtype);
+}
+
 tn_sparse *sparse_coalesced(tn_scope *s, const tn_sparse *a, tn_dtype dtype) {
-    grid g = a->grid;
-    tn_tensor *values = tn_astype(s, a->values, dtype);
-    if (grid_has_duplicates(s, g))
-        values = tn_astype(s, group_fold(s, by_position(g), values, REDUCE_SUM), dtype);
-    else
-        values = sparse_pick(s, values, grid_array(s, g, ARRAY_ORDER));
-    return sparse_new(s, grid_coalesced(s, g), values);
+    tn_tensor *values = coalesced_values(s, a->grid, tn_astype(s, a->values, dtype));
+    return sparse_new(s, grid_coalesced(s, a->grid), values);
 }
 
 tn_sparse *tn_sparse_coalesce(tn_scope *s, tn_sparse *a) {

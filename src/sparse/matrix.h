@@ -51,6 +51,13 @@ tn_tensor *sparse_checked_indices(tn_scope *s, tn_tensor *indices, const char *n
  */
 tn_tensor *sparse_pick(tn_scope *s, tn_tensor *x, tn_tensor *picks);
 
+/* Whether loops over positions may move these along too: packed scalars of 4 or 8 bytes, on the host, and
+ * unrecorded. */
+static inline bool sparse_values_are_plain(const tn_scope *s, tn_tensor *values) {
+    return scope_ok(s) && s->device == TN_CPU && values->rank == 1 && values->contiguous &&
+           dtype_size(values->dtype) >= 4 && !record_needed(s, &values, 1);
+}
+
 /* The dtype in which products of `dtype` are worked out. */
 static inline tn_dtype sparse_product_dtype(tn_dtype dtype) {
     return dtype_is_float(dtype) ? dtype_working(dtype) : TN_I64;

@@ -97,16 +97,24 @@ bool grid_has_duplicates(tn_scope *s, grid g) {
     return runs && runs->count <= g.pattern->count;
 }
 
-static void sort(tn_scope *s, grid g) {
+static entry_arrays sorted_entries(tn_scope *s, grid g, tn_tensor *cargo, tn_scope *cargo_owner) {
     grid other = grid_along(g, 1);
-    tn_tensor *lines = grid_host_array(s, g, ARRAY_LINES), *across = grid_host_array(s, other, ARRAY_LINES);
-    /* A stable sort leaves each line in order if the entries come sorted the other way. */
-    int64_t across_size = grid_is_sorted(s, other) ? 1 : grid_size(g, 1);
-    sorted_arrays sorted = arrays_sort(s, lines, grid_size(g, 0), across, across_size);
+    unsigned facts = facts_of(s, other);
+    entry_arrays in = {grid_host_array(s, g, ARRAY_LINES), grid_host_array(s, other, ARRAY_LINES), cargo};
+    return arrays_sort(s, in,
+                       (sort_plan){.size = grid_size(g, 0),
+                                   .across_size = grid_size(g, 1),
+                                   .sorted_across = facts & FACT_SORTED,
+                                   .sums = cargo && !(facts & FACT_DISTINCT),
+                                   .cargo_owner = cargo_owner});
+}
+
+static void sort(tn_scope *s, grid g) {
+    entry_arrays sorted = sorted_entries(s, g, NULL, NULL);
     if (!scope_ok(s)) return;
     publish_array(host_slot(g, ARRAY_SORTED_LINES), sorted.lines);
     publish_array(host_slot(g, ARRAY_SORTED_ACROSS), sorted.across);
-    publish_array(host_slot(g, ARRAY_ORDER), sorted.order);
+    publish_array(host_slot(g, ARRAY_ORDER), sorted.cargo);
 }
 
 /* Each kind of array rests only on earlier kinds, or on what the pattern was made from. */
@@ -170,6 +178,10 @@ tn_tensor *grid_array(tn_scope *s, grid g, array_kind kind) {
     return array_on(s, g, kind, s->device);
 }
 
+static pattern *coalesced_pattern(tn_scope *s, grid g, tn_tensor *lines, tn_tensor *across) {
+    return grid_new(s, TN_SHAPE(grid_size(g, 0), grid_size(g, 1)), lines, across, FACTS_COALESCED).pattern;
+}
+
 static pattern *coalesce(tn_scope *s, grid g) {
     tn_tensor *lines = grid_host_array(s, g, ARRAY_SORTED_LINES);
     tn_tensor *across = grid_host_array(s, g, ARRAY_SORTED_ACROSS);
@@ -178,7 +190,7 @@ static pattern *coalesce(tn_scope *s, grid g) {
         lines = tn_take(s, lines, starts, 0);
         across = tn_take(s, across, starts, 0);
     }
-    return grid_new(s, TN_SHAPE(grid_size(g, 0), grid_size(g, 1)), lines, across, FACTS_COALESCED).pattern;
+    return coalesced_pattern(s, g, lines, across);
 }
 
 grid grid_coalesced(tn_scope *s, grid g) {
@@ -191,6 +203,18 @@ grid grid_coalesced(tn_scope *s, grid g) {
         workshop_close(s, workshop);
     }
     return (grid){atomic_load(slot), 0};
+}
+
+/* Most patterns are coalesced once, so the order is worth keeping only from the second time. */
+tn_tensor *grid_coalesce_carrying(tn_scope *s, grid g, tn_tensor *values) {
+    _Atomic(void *) *slot = &g.pattern->coalesced[g.axis];
+    bool sorted_before = atomic_load(slot) || atomic_load(host_slot(g, ARRAY_ORDER));
+    if (sorted_before || g.pattern->wide || grid_is_sorted(s, g) || !scope_ok(s)) return NULL;
+    tn_scope *workshop = workshop_open(s, g.pattern);
+    entry_arrays sorted = sorted_entries(workshop, g, values, s);
+    if (sorted.cargo) publish(slot, coalesced_pattern(workshop, g, sorted.lines, sorted.across));
+    workshop_close(s, workshop);
+    return scope_ok(s) ? sorted.cargo : NULL;
 }
 
 bool grid_same_positions(tn_scope *s, grid a, grid b) {

@@ -15,6 +15,9 @@
 /* For code that is compiled apart for each width of index. */
 #define SPECIALISED inline __attribute__((always_inline))
 
+/* Before a loop whose turns are so short that counting them is much of the work. */
+#define IN_FOURS _Pragma("GCC unroll 4")
+
 /* The arrays that a pattern has for each axis. */
 typedef enum {
     ARRAY_LINES,         /* each entry's line, in stored order */
@@ -98,6 +101,12 @@ bool grid_has_duplicates(tn_scope *s, grid g);
 
 /* The distinct positions, sorted. It lives as long as the pattern. */
 grid grid_coalesced(tn_scope *s, grid g);
+
+/*
+ * The values of those positions, by carrying plain ones through the sort. NULL on failure, and where picking
+ * and folding them serves better.
+ */
+tn_tensor *grid_coalesce_carrying(tn_scope *s, grid g, tn_tensor *values);
 
 /* Whether two grids of one shape have the same positions in the same order; false on failure. */
 bool grid_same_positions(tn_scope *s, grid a, grid b);

@@ -1,34 +1,40 @@
 /*
- * The radix sort of positions. One pass over memory deals them into buckets by the top bits of their line.
- * Each bucket then fits the cache, where it is sorted from the lowest digit up.
+ * The radix sort of entries. A position is one number, with the line in its high bits. One pass over memory
+ * deals the entries into buckets by the top bits. Each bucket then fits the cache, where it is sorted from
+ * the lowest digit up.
  */
 #include "sparse/arrays.h"
 
 #include "base/pool.h"
+#include "tensor/convert.h"
 
 #include <string.h>
+#include <tenon/index.h>
 
-enum { BUCKET_ITEMS = 8192, BUCKET_BITS = 10, DIGIT_BITS = 10, CHUNK_ITEMS = 65536, FETCH_AHEAD = 8 };
+enum { BUCKET_ITEMS = 16384, BUCKET_BITS = 10, DIGIT_BITS = 10, CHUNK_ITEMS = 65536, FETCH_AHEAD = 8 };
 
-/* An item is this many indices. */
-enum { FIELD_LINE, FIELD_ACROSS, FIELD_ENTRY, FIELDS };
+/* The bits of a position that its bucket does not tell, and those of its cargo. */
+typedef struct {
+    uint64_t key, cargo;
+} item;
+
+/* Which numbers take 8 bytes rather than 4. An item's do if any others do. */
+typedef struct {
+    bool index, cargo, item;
+} widths;
+
+static const widths NARROW = {0};
 
 typedef struct {
-    int field, shift, bits;
-} digit;
-
-typedef struct {
-    const void *lines, *across;
-    bool wide;
-    int64_t count, buckets, item_bytes;
-    int shift;        /* from a line to its bucket */
-    int64_t *cursors; /* [chunks, buckets]; the last chunk's finish at the buckets' ends */
-    const int64_t *ends;
+    entry_arrays in, out;
+    sort_plan plan;
+    widths wide;
+    int across_bits, key_bits;
+    int64_t buckets;
+    int64_t *cursors;       /* [chunks, buckets] */
+    int64_t *starts, *kept; /* [buckets + 1]: where each starts among the items, and in the result */
     char *items, *spare;
     int64_t spare_per_worker; /* or 0, if each bucket has its own */
-    digit digits[2 * (64 / DIGIT_BITS + 1)];
-    int digit_count;
-    sorted_arrays out;
 } radix;
 
 /* The bits in a number below `size`. */
@@ -36,121 +42,223 @@ static int bits_below(int64_t size) {
     return size > 1 ? 64 - __builtin_clzll((uint64_t)size - 1) : 0;
 }
 
-static void add_digits(radix *r, int field, int bits) {
-    for (int64_t shift = 0, left = divide_up(bits, DIGIT_BITS); left > 0; left--) {
-        int64_t width = divide_up(bits - shift, left);
-        r->digits[r->digit_count++] = (digit){field, (int)shift, (int)width};
-        shift += width;
-    }
+static SPECIALISED uint64_t low_bits(uint64_t number, int bits) {
+    return number & (((uint64_t)1 << bits) - 1);
 }
 
-static void count_task(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    const radix *r = context;
+static SPECIALISED int64_t item_bytes(widths wide) {
+    return wide.item ? sizeof(item) : sizeof(uint64_t);
+}
+
+/* A narrow item is moved as one word. */
+static SPECIALISED item item_get(const void *items, int64_t k, widths wide) {
+    if (wide.item) return ((const item *)items)[k];
+    uint64_t word = ((const uint64_t *)items)[k];
+    return (item){(uint32_t)word, word >> 32};
+}
+
+static SPECIALISED void item_set(void *items, int64_t k, item x, widths wide) {
+    if (wide.item)
+        ((item *)items)[k] = x;
+    else
+        ((uint64_t *)items)[k] = x.key | x.cargo << 32;
+}
+
+static SPECIALISED void count_chunk(const radix *r, int64_t begin, int64_t end, widths wide) {
     int64_t *counts = r->cursors + begin / CHUNK_ITEMS * r->buckets;
-    const void *lines = r->lines;
-    int shift = r->shift;
-    bool wide = r->wide;
+    const void *lines = r->in.lines->data;
+    int shift = r->key_bits - r->across_bits;
     memset(counts, 0, (size_t)r->buckets * sizeof *counts);
-    for (int64_t k = begin; k < end; k++)
-        counts[index_get(lines, k, wide) >> shift]++;
+    IN_FOURS for (int64_t k = begin; k < end; k++) counts[index_get(lines, k, wide.index) >> shift]++;
 }
 
 /* Turns counts into places. Returns the size of the largest bucket. */
 static int64_t place_buckets(const radix *r, int64_t chunks) {
-    int64_t place = 0, largest = 0;
+    int64_t place = r->starts[0] = 0, largest = 0;
     for (int64_t bucket = 0; bucket < r->buckets; bucket++) {
-        int64_t start = place;
         for (int64_t chunk = 0; chunk < chunks; chunk++) {
             int64_t *cursor = &r->cursors[chunk * r->buckets + bucket], count = *cursor;
             *cursor = place;
             place += count;
         }
-        largest = larger(largest, place - start);
+        r->starts[bucket + 1] = place;
+        largest = larger(largest, place - r->starts[bucket]);
     }
     return largest;
 }
 
-static void deal_task(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    const radix r = *(const radix *)context;
-    int64_t *cursors = r.cursors + begin / CHUNK_ITEMS * r.buckets;
+static SPECIALISED void deal_chunk(const radix *r, int64_t begin, int64_t end, widths wide) {
+    int64_t *cursors = r->cursors + begin / CHUNK_ITEMS * r->buckets;
+    const void *lines = r->in.lines->data, *across = r->in.across->data, *cargo = index_data(r->in.cargo);
+    int across_bits = r->across_bits, key_bits = r->key_bits;
+    char *items = r->items;
     for (int64_t k = begin; k < end; k++) {
-        int64_t line = index_get(r.lines, k, r.wide);
-        char *item = r.items + cursors[line >> r.shift]++ * r.item_bytes;
-        __builtin_prefetch(item + FETCH_AHEAD * r.item_bytes, 1);
-        index_set(item, FIELD_LINE, line, r.wide);
-        index_set(item, FIELD_ACROSS, index_get(r.across, k, r.wide), r.wide);
-        index_set(item, FIELD_ENTRY, k, r.wide);
+        uint64_t position = (uint64_t)index_get(lines, k, wide.index) << across_bits |
+                            low_bits((uint64_t)index_get(across, k, wide.index), across_bits);
+        int64_t place = cursors[position >> key_bits]++, load = cargo ? index_get(cargo, k, wide.cargo) : k;
+        __builtin_prefetch(items + (place + FETCH_AHEAD) * item_bytes(wide), 1);
+        item_set(items, place, (item){low_bits(position, key_bits), (uint64_t)load}, wide);
     }
 }
 
-static SPECIALISED void sort_by_digit(char *to, const char *from, int64_t count, digit d, bool wide) {
-    int64_t places[1 << DIGIT_BITS], mask = (1 << d.bits) - 1, bytes = wide ? FIELDS * 8 : FIELDS * 4;
-    memset(places, 0, sizeof *places << d.bits);
-    for (int64_t k = 0; k < count; k++)
-        places[index_get(from + k * bytes, d.field, wide) >> d.shift & mask]++;
-    for (int64_t value = 0, place = 0; value <= mask; value++) {
-        place += places[value];
-        places[value] = place - places[value];
-    }
-    for (int64_t k = 0; k < count; k++, from += bytes)
-        memcpy(to + places[index_get(from, d.field, wide) >> d.shift & mask]++ * bytes, from, (size_t)bytes);
+static SPECIALISED int64_t take_place(void *places, uint64_t digit, widths wide) {
+    return wide.item ? ((int64_t *)places)[digit]++ : ((uint32_t *)places)[digit]++;
 }
 
-static SPECIALISED void sort_bucket(const radix *r, int64_t start, int64_t count, int worker, bool wide) {
-    char *items = r->items + start * r->item_bytes;
-    char *spare = r->spare + (r->spare_per_worker ? worker * r->spare_per_worker : start) * r->item_bytes;
-    for (int i = 0; i < r->digit_count && count > 1; i++) {
+static SPECIALISED void sort_by_digit(char *to, const char *from, int64_t count, int shift, int bits,
+                                      widths wide) {
+    int64_t places[1 << DIGIT_BITS]; /* narrow items need only half of it */
+    memset(places, 0, (size_t)(wide.item ? 8 : 4) << bits);
+    IN_FOURS for (int64_t k = 0; k < count; k++) {
+        take_place(places, low_bits(item_get(from, k, wide).key >> shift, bits), wide);
+    }
+    for (int64_t digit = 0, place = 0; digit < 1 << bits; digit++) {
+        int64_t size = index_get(places, digit, wide.item);
+        index_set(places, digit, place, wide.item);
+        place += size;
+    }
+    IN_FOURS for (int64_t k = 0; k < count; k++) {
+        int64_t place = take_place(places, low_bits(item_get(from, k, wide).key >> shift, bits), wide);
+        memcpy(to + place * item_bytes(wide), from + k * item_bytes(wide), (size_t)item_bytes(wide));
+    }
+}
+
+/* Sums the run of one key that starts at item `*k`, as a fold would, and leaves `*k` at its last item. */
+static SPECIALISED uint64_t sum_run(const char *items, int64_t *k, int64_t count, bool real, widths wide) {
+    uint64_t key = item_get(items, *k, wide).key, whole = 0;
+    double total = -0.0;
+    for (; *k < count && item_get(items, *k, wide).key == key; ++*k) {
+        uint64_t bits = item_get(items, *k, wide).cargo;
+        whole += bits;
+        if (real) total += wide.cargo ? f64_of_bits(bits) : f32_of_bits((uint32_t)bits);
+    }
+    --*k;
+    return !real ? whole : wide.cargo ? bits_of_f64(total) : bits_of_f32((float)total);
+}
+
+/* Leaves one item for each key. `to` may be `from`. Returns how many. */
+static SPECIALISED int64_t sum_repeats(char *to, const char *from, int64_t count, bool real, widths wide) {
+    int64_t kept = 0;
+    for (int64_t k = 0; k < count; k++) {
+        item x = item_get(from, k, wide);
+        if (__builtin_expect(k + 1 < count && item_get(from, k + 1, wide).key == x.key, false))
+            x.cargo = sum_run(from, &k, count, real, wide);
+        item_set(to, kept++, x, wide);
+    }
+    return kept;
+}
+
+static SPECIALISED void unpack(const radix *r, int64_t bucket, const char *items, widths wide) {
+    void *lines = r->out.lines->data, *across = r->out.across->data, *cargo = r->out.cargo->data;
+    int across_bits = r->across_bits;
+    int64_t start = r->kept[bucket], count = r->kept[bucket + 1] - start;
+    int64_t first_line = bucket << (r->key_bits - across_bits);
+    for (int64_t k = 0; k < count; k++) {
+        item x = item_get(items, k, wide);
+        index_set(lines, start + k, first_line + (int64_t)(x.key >> across_bits), wide.index);
+        index_set(across, start + k, (int64_t)low_bits(x.key, across_bits), wide.index);
+        index_set(cargo, start + k, (int64_t)x.cargo, wide.cargo);
+    }
+}
+
+/* Summed items go back to the bucket, since their place in the result is not yet known. */
+static SPECIALISED void sort_bucket(const radix *r, int64_t bucket, int worker, widths wide) {
+    int64_t start = r->starts[bucket], count = r->starts[bucket + 1] - start;
+    char *home = r->items + start * item_bytes(wide), *items = home;
+    char *spare = r->spare + (r->spare_per_worker ? worker * r->spare_per_worker : start) * item_bytes(wide);
+    for (int shift = r->plan.sorted_across ? r->across_bits : 0, bits; shift < r->key_bits && count > 1;
+         shift += bits) {
+        bits = (int)divide_up(r->key_bits - shift, divide_up(r->key_bits - shift, DIGIT_BITS));
         char *sorted = spare;
-        sort_by_digit(sorted, items, count, r->digits[i], wide);
+        sort_by_digit(sorted, items, count, shift, bits, wide);
         spare = items;
         items = sorted;
     }
-    void *lines = r->out.lines->data, *across = r->out.across->data, *order = r->out.order->data;
-    for (int64_t k = 0; k < count; k++) {
-        index_set(lines, start + k, index_get(items, k * FIELDS + FIELD_LINE, wide), wide);
-        index_set(across, start + k, index_get(items, k * FIELDS + FIELD_ACROSS, wide), wide);
-        index_set(order, start + k, index_get(items, k * FIELDS + FIELD_ENTRY, wide), wide);
-    }
-}
-
-static void bucket_task(void *context, int64_t begin, int64_t end, int worker) {
-    const radix *r = context;
-    int64_t start = begin ? r->ends[begin - 1] : 0, count = r->ends[end - 1] - start;
-    if (r->wide)
-        sort_bucket(r, start, count, worker, true);
+    if (r->plan.sums)
+        r->kept[bucket + 1] = sum_repeats(home, items, count, dtype_is_float(r->in.cargo->dtype), wide);
     else
-        sort_bucket(r, start, count, worker, false);
+        unpack(r, bucket, items, wide);
 }
 
-sorted_arrays arrays_sort(tn_scope *s, const tn_tensor *lines, int64_t size, const tn_tensor *across,
-                          int64_t across_size) {
-    if (!scope_ok(s)) return (sorted_arrays){0};
-    radix r = {.lines = lines->data, .across = across->data, .count = lines->count};
-    r.wide = lines->dtype == TN_I64;
-    r.item_bytes = FIELDS * dtype_size(lines->dtype);
-    r.shift = (int)larger(bits_below(size) - smaller(bits_below(r.count / BUCKET_ITEMS), BUCKET_BITS), 0);
-    r.buckets = (larger(size - 1, 0) >> r.shift) + 1;
-    add_digits(&r, FIELD_ACROSS, bits_below(across_size));
-    add_digits(&r, FIELD_LINE, r.shift);
-    r.out = (sorted_arrays){index_array_new(s, r.count, r.wide), index_array_new(s, r.count, r.wide),
-                            index_array_new(s, r.count, r.wide)};
+/* A task that makes `call`, compiled apart for narrow items. */
+#define TASK(name, call)                                                      \
+    static void name(void *context, int64_t begin, int64_t end, int worker) { \
+        (void)end, (void)worker;                                              \
+        const radix *r = context;                                             \
+        if (r->wide.item) {                                                   \
+            const widths wide = {r->wide.index, r->wide.cargo, true};         \
+            call;                                                             \
+        } else {                                                              \
+            const widths wide = NARROW;                                       \
+            call;                                                             \
+        }                                                                     \
+    }
+
+TASK(count_task, count_chunk(r, begin, end, wide))
+TASK(deal_task, deal_chunk(r, begin, end, wide))
+TASK(sort_task, sort_bucket(r, begin, worker, wide))
+TASK(unpack_task, unpack(r, begin, r->items + r->starts[begin] * item_bytes(wide), wide))
+
+static bool allocate_result(tn_scope *s, radix *r, int64_t count) {
+    r->out.lines = index_array_new(s, count, r->wide.index);
+    r->out.across = index_array_new(s, count, r->wide.index);
+    r->out.cargo = r->plan.cargo_owner ? op_allocate(r->plan.cargo_owner, r->in.cargo->dtype, TN_SHAPE(count))
+                                       : index_array_new(s, count, r->wide.index);
+    return scope_ok(s) && r->out.cargo;
+}
+
+static void deal(tn_scope *s, radix *r) {
+    int64_t count = r->in.lines->count, chunks = divide_up(count, CHUNK_ITEMS), threads = tn_scope_threads(s);
+    r->cursors = scope_scratch(s, (size_t)(chunks * r->buckets), sizeof *r->cursors);
+    r->starts = scope_scratch(s, (size_t)r->buckets + 1, sizeof *r->starts);
+    r->kept = r->plan.sums ? scope_scratch(s, (size_t)r->buckets + 1, sizeof *r->kept) : r->starts;
+    r->items = scope_scratch(s, (size_t)count + FETCH_AHEAD, (size_t)item_bytes(r->wide));
+    if (!scope_ok(s)) return;
+    pool_run(s, count, CHUNK_ITEMS, count_task, r);
+    int64_t largest = place_buckets(r, chunks);
+    r->spare_per_worker = largest * threads <= count ? largest : 0;
+    r->spare = scope_scratch(s, (size_t)smaller(largest * threads, count), (size_t)item_bytes(r->wide));
+    if (r->spare) pool_run(s, count, CHUNK_ITEMS, deal_task, r);
+}
+
+static void sort_buckets(tn_scope *s, radix *r) {
+    if (!scope_ok(s)) return;
+    if (!r->plan.sums) {
+        if (allocate_result(s, r, r->in.lines->count)) pool_run(s, r->buckets, 1, sort_task, r);
+        return;
+    }
+    pool_run(s, r->buckets, 1, sort_task, r);
+    r->kept[0] = 0;
+    for (int64_t bucket = 0; bucket < r->buckets; bucket++)
+        r->kept[bucket + 1] += r->kept[bucket];
+    if (allocate_result(s, r, r->kept[r->buckets])) pool_run(s, r->buckets, 1, unpack_task, r);
+}
+
+static entry_arrays sort(tn_scope *s, entry_arrays in, sort_plan plan) {
+    if (!scope_ok(s)) return (entry_arrays){0};
+    radix r = {.in = in, .plan = plan, .across_bits = bits_below(plan.across_size)};
+    int64_t bucket_bits = smaller(bits_below(in.lines->count / BUCKET_ITEMS), BUCKET_BITS);
+    int shift = (int)larger(bits_below(plan.size) - bucket_bits, 0);
+    r.buckets = (larger(plan.size - 1, 0) >> shift) + 1;
+    r.key_bits = r.across_bits + shift;
+    r.wide.index = in.lines->dtype == TN_I64;
+    r.wide.cargo = in.cargo ? dtype_size(in.cargo->dtype) == 8 : r.wide.index;
+    r.wide.item = r.wide.index || r.wide.cargo || r.key_bits > 32;
 
     tn_mark mark = tn_scope_mark(s);
-    int64_t chunks = divide_up(r.count, CHUNK_ITEMS), threads = tn_scope_threads(s);
-    r.cursors = scope_scratch(s, (size_t)(chunks * r.buckets), sizeof *r.cursors);
-    r.items = scope_scratch(s, (size_t)r.count + FETCH_AHEAD, (size_t)r.item_bytes);
-    if (!scope_ok(s) || r.count == 0) return r.out;
-    r.ends = r.cursors + (chunks - 1) * r.buckets;
-    pool_run(s, r.count, CHUNK_ITEMS, count_task, &r);
-    int64_t largest = place_buckets(&r, chunks);
-    r.spare_per_worker = largest * threads <= r.count ? largest : 0;
-    r.spare = scope_scratch(s, (size_t)smaller(largest * threads, r.count), (size_t)r.item_bytes);
-    if (r.spare) {
-        pool_run(s, r.count, CHUNK_ITEMS, deal_task, &r);
-        pool_run(s, r.buckets, 1, bucket_task, &r);
-    }
-    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    deal(s, &r);
+    sort_buckets(s, &r);
+    tn_scope_tidy(s, mark, TN_KEEP(r.out.lines, r.out.across, plan.cargo_owner ? NULL : r.out.cargo));
     return r.out;
+}
+
+entry_arrays arrays_sort(tn_scope *s, entry_arrays in, sort_plan plan) {
+    if (bits_below(plan.size) + bits_below(plan.across_size) < 64) return sort(s, in, plan);
+    /* Positions too large for one number are sorted across, and then by line. */
+    tn_tensor *order =
+        sort(s, (entry_arrays){in.across, in.across, NULL}, (sort_plan){.size = plan.across_size}).cargo;
+    tn_tensor *lines = tn_take(s, in.lines, order, 0);
+    entry_arrays out = sort(s, (entry_arrays){lines, lines, order}, (sort_plan){.size = plan.size});
+    out.across = tn_take(s, in.across, out.cargo, 0);
+    return out;
 }

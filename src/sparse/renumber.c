@@ -38,7 +38,7 @@ grid grid_compacted(tn_scope *s, grid g, tn_tensor *leading, tn_tensor **origins
 
 static void require_distinct(tn_scope *s, tn_tensor *lines, int64_t size) {
     lines = op_packed(s, lines, TN_I64);
-    tn_tensor *sorted = arrays_sort(s, lines, size, lines, 1).lines;
+    tn_tensor *sorted = arrays_sort(s, (entry_arrays){lines, lines, NULL}, (sort_plan){.size = size}).lines;
     if (!(arrays_survey(s, sorted, sorted) & FACT_DISTINCT))
         tn_fail(s, TN_ERR_INDEX, "leading holds an index more than once");
 }
