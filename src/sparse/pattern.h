@@ -69,6 +69,11 @@ static inline bool index_needs_wide(int64_t rows, int64_t columns, int64_t count
     return larger(larger(rows, columns), count) > INT32_MAX;
 }
 
+/* The bits in a number below `size`. */
+static inline int index_bits(int64_t size) {
+    return size > 1 ? 64 - __builtin_clzll((uint64_t)size - 1) : 0;
+}
+
 /* An uninitialised array on the host, whatever the scope's device. */
 tn_tensor *index_array_new(tn_scope *s, int64_t count, bool wide);
 

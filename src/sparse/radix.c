@@ -37,11 +37,6 @@ typedef struct {
     int64_t spare_per_worker; /* or 0, if each bucket has its own */
 } radix;
 
-/* The bits in a number below `size`. */
-static int bits_below(int64_t size) {
-    return size > 1 ? 64 - __builtin_clzll((uint64_t)size - 1) : 0;
-}
-
 static SPECIALISED uint64_t low_bits(uint64_t number, int bits) {
     return number & (((uint64_t)1 << bits) - 1);
 }
@@ -236,9 +231,9 @@ static void sort_buckets(tn_scope *s, radix *r) {
 
 static entry_arrays sort(tn_scope *s, entry_arrays in, sort_plan plan) {
     if (!scope_ok(s)) return (entry_arrays){0};
-    radix r = {.in = in, .plan = plan, .across_bits = bits_below(plan.across_size)};
-    int64_t bucket_bits = smaller(bits_below(in.lines->count / BUCKET_ITEMS), BUCKET_BITS);
-    int shift = (int)larger(bits_below(plan.size) - bucket_bits, 0);
+    radix r = {.in = in, .plan = plan, .across_bits = index_bits(plan.across_size)};
+    int64_t bucket_bits = smaller(index_bits(in.lines->count / BUCKET_ITEMS), BUCKET_BITS);
+    int shift = (int)larger(index_bits(plan.size) - bucket_bits, 0);
     r.buckets = (larger(plan.size - 1, 0) >> shift) + 1;
     r.key_bits = r.across_bits + shift;
     r.wide.index = in.lines->dtype == TN_I64;
@@ -253,7 +248,7 @@ static entry_arrays sort(tn_scope *s, entry_arrays in, sort_plan plan) {
 }
 
 entry_arrays arrays_sort(tn_scope *s, entry_arrays in, sort_plan plan) {
-    if (bits_below(plan.size) + bits_below(plan.across_size) < 64) return sort(s, in, plan);
+    if (index_bits(plan.size) + index_bits(plan.across_size) < 64) return sort(s, in, plan);
     /* Positions too large for one number are sorted across, and then by line. */
     tn_tensor *order =
         sort(s, (entry_arrays){in.across, in.across, NULL}, (sort_plan){.size = plan.across_size}).cargo;

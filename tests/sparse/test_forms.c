@@ -140,7 +140,7 @@ static void check_sorting(tn_sparse *a) {
     }
     assert_int_equal(k, e.count);
     assert_int_equal(tn_sparse_has_duplicates(s, a), merged.count < e.count);
-    if (e.rows >= VAST) return;
+    if (e.rows >= INT32_MAX) return;
     check_compressed(tn_sparse_to_csr(s, a), e, sorted);
     check_compressed(tn_sparse_to_csc(s, tn_sparse_transpose(s, a)), e, sorted);
 }
@@ -153,7 +153,10 @@ TEST(sorting_matches_qsort) {
                                 {3, 2, 40000},
                                 {5000, 70, 140000},
                                 {70000, 3000000, 40000},
+                                {65536, 65536, 900},
+                                {INT32_MAX, INT32_MAX, 900},
                                 {100, VAST, 500},
+                                {VAST, 1 << 28, 500},
                                 {VAST, 2 * VAST, 35000},
                                 {INT64_MAX, INT64_MAX, 100}};
     tn_mark mark = tn_scope_mark(s);
@@ -163,6 +166,34 @@ TEST(sorting_matches_qsort) {
         check_sorting(tn_sparse_coalesce(s, a));
         check_sorting(tn_sparse_transpose(s, tn_sparse_coalesce(s, a)));
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+}
+
+/* The first time, values go through the sort with their positions. After that they are picked and folded. */
+TEST(coalescing_again_gives_the_same_bits) {
+    const int64_t cases[][3] = {{40, 30, 3000},
+                                {300, 200, 70000},
+                                {65536, 65536, 900},
+                                {65536, 65537, 900},
+                                {INT32_MAX, INT32_MAX, 900}};
+    tn_mark mark = tn_scope_mark(s);
+    FOR_EACH_DTYPE(dtype) {
+        for (size_t i = 0; i < LENGTH(cases); i++) {
+            tn_sparse *a = random_matrix(TN_I8, cases[i][0], cases[i][1], cases[i][2], 0);
+            tn_tensor *values =
+                tn_dtype_kind(dtype) == TN_KIND_FLOAT
+                    ? random_tensor(dtype, TN_SHAPE(cases[i][2]), -9, 9)
+                    : tn_astype(s, random_tensor(TN_I64, TN_SHAPE(cases[i][2]), -0x1p62, 0x1p62), dtype);
+            a = tn_sparse_with_values(s, a, values);
+            for (int turn = 0; turn < 2; turn++) {
+                tn_sparse *first = tn_sparse_coalesce(s, a), *again = tn_sparse_coalesce(s, a);
+                assert_true(is_coalesced(first));
+                assert_same(tn_sparse_values(s, first), tn_sparse_values(s, again));
+                assert_ptr_equal(tn_sparse_rows(s, first), tn_sparse_rows(s, again));
+                a = tn_sparse_transpose(s, first);
+            }
+            tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        }
     }
 }
 
@@ -230,5 +261,6 @@ RUN_TESTS(CASE(entries_keep_their_order_and_duplicates), CASE(values_are_shared_
           CASE(diagonals_are_ordinary_patterns), CASE(dense_matrices_go_there_and_back),
           CASE(duplicates_are_summed_in_full_precision),
           CASE(only_entries_that_are_zero_in_every_lane_are_dropped), CASE(sorting_matches_qsort),
+          CASE(coalescing_again_gives_the_same_bits),
           CASE(sorted_duplicates_and_long_rows_survive_compressing), CASE(bad_coordinates_are_refused),
           CASE(bad_pointers_are_refused), CASE(forms_that_cannot_fit_are_refused))

@@ -107,6 +107,18 @@ TEST(cached_forms_are_the_makers_even_after_it_has_gone) {
     assert_int_equal(maker_meter.held, 0);
 }
 
+TEST(values_that_went_through_a_sort_are_the_users) {
+    meter maker_meter = {0};
+    tn_sparse *original = random_matrix(TN_F32, 30, 30, 500, 0);
+    tn_scope *maker = metered_scope(&maker_meter, 0);
+    tn_mark mark = tn_scope_mark(s);
+    tn_tensor *values = tn_sparse_values(s, tn_sparse_coalesce(s, afresh(maker, original)));
+    tn_scope_tidy(s, mark, TN_KEEP(values));
+    tn_scope_free(maker);
+    assert_int_equal(maker_meter.held, 0);
+    assert_same(values, tn_sparse_values(s, tn_sparse_coalesce(s, original)));
+}
+
 TEST(a_form_that_passes_the_makers_cap_fails_the_user_and_can_be_tried_again) {
     tn_sparse *original = random_matrix(TN_F32, 30, 30, 5000, 0);
     tn_scope *maker = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 1 << 20));
@@ -142,5 +154,6 @@ TEST(a_pass_there_and_back_over_ten_million_edges_fits_in_a_gigabyte_and_a_half)
 
 RUN_TESTS(CASE(threads_may_race_to_the_first_use), CASE(results_do_not_depend_on_the_number_of_threads),
           CASE(cached_forms_are_the_makers_even_after_it_has_gone),
+          CASE(values_that_went_through_a_sort_are_the_users),
           CASE(a_form_that_passes_the_makers_cap_fails_the_user_and_can_be_tried_again),
           CASE(a_pass_there_and_back_over_ten_million_edges_fits_in_a_gigabyte_and_a_half))
