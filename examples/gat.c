@@ -1,7 +1,7 @@
 /* A two-layer graph attention network (Velickovic and others, 2018) that labels the nodes of a graph. */
 #include "graph_task.h"
 
-enum { HEADS = 8, WIDTH = 8, HIDDEN = HEADS * WIDTH, EPOCHS = 200 };
+enum { HEADS = 8, WIDTH = 8, HIDDEN = HEADS * WIDTH };
 static const double RATE = 0.005, DROPOUT = 0.6, WEIGHT_DECAY = 5e-4;
 
 /*
@@ -40,7 +40,7 @@ static tn_tensor *train(tn_scope *s, const graph_task *task) {
     tn_list_append(s, weights, "other2", random_weights(s, task->random, task->class_count, 1));
 
     tn_mark mark = tn_scope_mark(s);
-    for (int epoch = 1; epoch <= EPOCHS && !tn_error(s); epoch++) {
+    for (long epoch = 1; epoch <= task->epochs && !tn_error(s); epoch++) {
         tn_tensor *loss = training_loss(s, task, forward(s, task, weights, DROPOUT));
         tn_adam_step(s, weights, tn_grad(s, loss, weights, NULL), state, RATE,
                      TN_OPTIONS(tn_adam_options, .weight_decay = WEIGHT_DECAY));

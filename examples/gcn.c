@@ -1,7 +1,7 @@
 /* A two-layer graph convolutional network (Kipf and Welling, 2017) that labels the nodes of a graph. */
 #include "graph_task.h"
 
-enum { HIDDEN = 16, EPOCHS = 200 };
+enum { HIDDEN = 16 };
 static const double RATE = 0.01, DROPOUT = 0.5, WEIGHT_DECAY = 5e-4;
 
 /* Each node's score for each class. `smoothing` averages over a node's neighbours. */
@@ -20,7 +20,7 @@ static tn_tensor *train(tn_scope *s, const graph_task *task) {
     tn_list *weights = TN_LIST(s, {"first", first}, {"second", second}), *state = tn_list_new(s);
 
     tn_mark mark = tn_scope_mark(s);
-    for (int epoch = 1; epoch <= EPOCHS && !tn_error(s); epoch++) {
+    for (long epoch = 1; epoch <= task->epochs && !tn_error(s); epoch++) {
         tn_tensor *loss = training_loss(s, task, forward(s, task, smoothing, weights, DROPOUT));
         /* Only the first layer decays, so that goes into the loss rather than the optimiser's options. */
         tn_tensor *size = tn_sum(s, tn_square(s, first), TN_ALL_AXES, TN_DROP_AXES);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DIGITS_FOR_TRAINING = 200, DIGITS_FOR_VALIDATION = 500, MOST_CLASSES = 1 << 16 };
+enum { EPOCHS = 200, DIGITS_FOR_TRAINING = 200, DIGITS_FOR_VALIDATION = 500, MOST_CLASSES = 1 << 16 };
 
 typedef struct {
     tn_sparse *edges;    /* [nodes, nodes], with a loop at each node */
@@ -17,6 +17,7 @@ typedef struct {
     tn_tensor *labels;   /* each node's class, counted from 0 */
     tn_tensor *training, *validation, *test; /* numbers of nodes */
     int64_t feature_count, class_count;
+    long epochs;
     tn_generator *random; /* starts afresh for each seed */
 } graph_task;
 
@@ -43,11 +44,11 @@ static inline double percent_right(tn_scope *s, const graph_task *task, tn_tenso
     return 100 * tn_item_float(s, tn_mean(s, tn_take(s, right, nodes, 0), TN_ALL_AXES, TN_DROP_AXES));
 }
 
-static inline void show_progress(tn_scope *s, const graph_task *task, int epoch, tn_tensor *loss,
+static inline void show_progress(tn_scope *s, const graph_task *task, long epoch, tn_tensor *loss,
                                  tn_tensor *scores) {
     double value = tn_item_float(s, loss), percent = percent_right(s, task, scores, task->validation);
     if (tn_error(s)) return;
-    printf("  epoch %3d: loss %.4f, validation accuracy %.1f%%\n", epoch, value, percent);
+    printf("  epoch %3ld: loss %.4f, validation accuracy %.1f%%\n", epoch, value, percent);
     fflush(stdout);
 }
 
@@ -133,22 +134,32 @@ static inline void train_from_each_seed(tn_scope *s, graph_task task, graph_trai
     if (seeds > 1) printf("mean of %ld seeds: test accuracy %.2f%%\n", seeds, total / (double)seeds);
 }
 
+/* -1 unless the whole text is a number. */
+static inline long number_in(const char *text) {
+    char *end;
+    long number = strtol(text, &end, 10);
+    return *text && !*end ? number : -1;
+}
+
 /* The whole of `main`. */
 static inline int run_graph_task(int argc, char **argv, graph_trainer *train) {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"seeds", required_argument, NULL, 's'}, {0}};
+    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                            {"epochs", required_argument, NULL, 'e'},
+                                            {"seeds", required_argument, NULL, 's'},
+                                            {0}};
     const char *device = "cpu";
-    char *rest = "";
-    long seeds = 1;
+    long epochs = EPOCHS, seeds = 1;
     int option;
     while ((option = getopt_long(argc, argv, "", options, NULL)) != -1 && option != '?') {
         if (option == 'd') device = optarg;
-        if (option == 's') seeds = strtol(optarg, &rest, 10);
+        if (option == 'e') epochs = number_in(optarg);
+        if (option == 's') seeds = number_in(optarg);
     }
     bool on_gpu = strcmp(device, "cuda") == 0;
-    if (option == '?' || argc > optind + 1 || seeds < 1 || *rest || (!on_gpu && strcmp(device, "cpu") != 0)) {
+    if (option == '?' || argc > optind + 1 || epochs < 1 || seeds < 1 ||
+        (!on_gpu && strcmp(device, "cpu") != 0)) {
         fprintf(stderr,
-                "usage: %s [--device cpu|cuda] [--seeds N] [FOLDER]\n"
+                "usage: %s [--device cpu|cuda] [--epochs N] [--seeds N] [FOLDER]\n"
                 "The folder holds adjacency.mtx, features.mtx, labels.npy, train.npy, val.npy and test.npy.\n"
                 "Without it, the graph joins each of the digits to those most like it.\n",
                 argv[0]);
@@ -157,7 +168,9 @@ static inline int run_graph_task(int argc, char **argv, graph_trainer *train) {
 
     /* Files load onto the scope's device, and new tensors are made there. */
     tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = on_gpu ? TN_CUDA(0) : TN_CPU));
-    train_from_each_seed(s, optind < argc ? load_folder(s, argv[optind]) : load_digits(s), train, seeds);
+    graph_task task = optind < argc ? load_folder(s, argv[optind]) : load_digits(s);
+    task.epochs = epochs;
+    train_from_each_seed(s, task, train, seeds);
     bool failed = tn_error(s) != TN_OK;
     if (failed) fprintf(stderr, "%s: %s\n", argv[0], tn_error_message(s));
     tn_scope_free(s);
