@@ -10,7 +10,7 @@ enum { BUCKETS = 1024, LONGEST_SOURCE = 256 << 10, MOST_PARAMETERS = 24, ITEMS_P
 typedef struct entry {
     struct entry *next;
     const gpu *gpu;
-    void (*write)(source_text *, const void *);
+    void (*write)(builder *, const void *);
     void *function;
     size_t key_size;
     char key[];
@@ -31,10 +31,11 @@ static void *function_for(tn_scope *s, const gpu *g, kernel_recipe recipe) {
             memcmp(e->key, recipe.key, e->key_size) == 0)
             return e->function;
 
-    source_text text = {scope_scratch(s, LONGEST_SOURCE, 1), 0, LONGEST_SOURCE};
-    if (!text.start) return NULL;
+    char *source = scope_scratch(s, LONGEST_SOURCE, 1);
+    if (!source) return NULL;
+    builder text = builder_over(source, LONGEST_SOURCE);
     recipe.write(&text, recipe.key);
-    void *function = compile_kernel(s, g, text.start);
+    void *function = compile_kernel(s, g, source);
     entry *added = function ? malloc(sizeof *added + recipe.key_size) : NULL;
     if (!added) return function;
     *added = (entry){*chain, g, recipe.write, function, recipe.key_size};
@@ -61,15 +62,15 @@ void launch_recipe(tn_scope *s, kernel_recipe recipe, int64_t threads, kernel_ar
     gpu_leave();
 }
 
-static void write_named(source_text *text, const void *key) {
+static void write_named(builder *text, const void *key) {
     const kernel_name *name = key;
     tn_dtype working = dtype_working(name->dtype);
-    source_add(text, "#include \"cuda/kernels/common.cuh\"\n#define VARIANT %d\n", name->variant);
-    if (name->index_dtype) source_add(text, "typedef %s I;\n", source_type(name->index_dtype));
-    source_add(text, "typedef %s T;\ntypedef %s Working;\n", source_type(name->dtype), source_type(working));
-    source_add(text, "static inline Working widen(T x) { return ");
+    builder_add(text, "#include \"cuda/kernels/common.cuh\"\n#define VARIANT %d\n", name->variant);
+    if (name->index_dtype) builder_add(text, "typedef %s I;\n", source_type(name->index_dtype));
+    builder_add(text, "typedef %s T;\ntypedef %s Working;\n", source_type(name->dtype), source_type(working));
+    builder_add(text, "static inline Working widen(T x) { return ");
     source_add_cast(text, "x", name->dtype, working);
-    source_add(text, "; }\n#include \"cuda/kernels/%s.cu\"\n", name->file);
+    builder_add(text, "; }\n#include \"cuda/kernels/%s.cu\"\n", name->file);
 }
 
 void launch(tn_scope *s, kernel_name name, int64_t threads, kernel_arguments arguments) {

@@ -6,28 +6,22 @@
 #ifndef TENON_CUDA_LAUNCH_H
 #define TENON_CUDA_LAUNCH_H
 
+#include "base/builder.h"
 #include "cuda/cuda.h"
 
 enum { WARP = 32, BLOCK_THREADS = 256 }; /* as in kernels/common.cuh */
-
-typedef struct {
-    char *start;
-    size_t length, capacity;
-} source_text;
-
-void source_add(source_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The C type that holds a dtype's bits. */
 const char *source_type(tn_dtype dtype);
 
 /* Adds the expression for `value`, of dtype `from`, in a dtype that step_casts_directly allows. */
-void source_add_cast(source_text *text, const char *value, tn_dtype from, tn_dtype to);
+void source_add_cast(builder *text, const char *value, tn_dtype from, tn_dtype to);
 
 /* A kernel, as the bytes that tell it from all others and the function that writes its source from them. */
 typedef struct {
     const void *key;
     size_t key_size;
-    void (*write)(source_text *text, const void *key);
+    void (*write)(builder *text, const void *key);
 } kernel_recipe;
 
 /* Every parameter of a kernel is eight bytes, but for a struct that may come first. */

@@ -1,17 +1,7 @@
 /* The text of casts, formulas and whole programs. */
 #include "cuda/source.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-
-void source_add(source_text *text, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    size_t added =
-        (size_t)vsnprintf(text->start + text->length, text->capacity - text->length, format, arguments);
-    va_end(arguments);
-    text->length = (size_t)smaller((int64_t)(text->length + added), (int64_t)text->capacity - 1);
-}
 
 const char *source_type(tn_dtype dtype) {
     static const char *const types[DTYPE_END] = {
@@ -22,18 +12,18 @@ const char *source_type(tn_dtype dtype) {
     return types[dtype];
 }
 
-void source_add_cast(source_text *text, const char *value, tn_dtype from, tn_dtype to) {
+void source_add_cast(builder *text, const char *value, tn_dtype from, tn_dtype to) {
     const char *type = source_type(to), *from_name = tn_dtype_name(from), *to_name = tn_dtype_name(to);
     if (from == TN_BOOL || to == TN_BOOL)
-        source_add(text, "(%s)(%s != 0)", type, value);
+        builder_add(text, "(%s)(%s != 0)", type, value);
     else if (dtype_is_half(to) && from != TN_F32)
-        source_add(text, "%s_from_f32(odd_from_%s(%s))", to_name, from_name, value);
+        builder_add(text, "%s_from_f32(odd_from_%s(%s))", to_name, from_name, value);
     else if (dtype_is_half(to) || dtype_is_half(from))
-        source_add(text, "%s_from_%s(%s)", to_name, from_name, value);
+        builder_add(text, "%s_from_%s(%s)", to_name, from_name, value);
     else if (dtype_is_float(from) && !dtype_is_float(to))
-        source_add(text, "saturate<%s>(%s)", type, value);
+        builder_add(text, "saturate<%s>(%s)", type, value);
     else
-        source_add(text, "(%s)%s", type, value);
+        builder_add(text, "(%s)%s", type, value);
 }
 
 enum {
@@ -59,87 +49,87 @@ static const struct {
 };
 
 /* A block that gives formulas.def the names that it expects. */
-static void add_formula(source_text *text, const program_step *step, int number, tn_dtype dtype) {
+static void add_formula(builder *text, const program_step *step, int number, tn_dtype dtype) {
     static const char *const names[STEP_ARGUMENTS] = {"a", "b", "y", "dy"};
-    source_add(text,
-               "0;\n#undef OWN\n#undef LIBM\n#define OWN(f) f##_%s\n#define LIBM(function) function%s\n",
-               tn_dtype_name(dtype), dtype == TN_F32 ? "##f" : "");
-    source_add(text, "{ typedef %s T; typedef uint%d_t U;", source_type(dtype),
-               dtype_size(dtype) == 8 ? 64 : 32);
+    builder_add(text,
+                "0;\n#undef OWN\n#undef LIBM\n#define OWN(f) f##_%s\n#define LIBM(function) function%s\n",
+                tn_dtype_name(dtype), dtype == TN_F32 ? "##f" : "");
+    builder_add(text, "{ typedef %s T; typedef uint%d_t U;", source_type(dtype),
+                dtype_size(dtype) == 8 ? 64 : 32);
     for (int k = 0; k < STEP_ARGUMENTS; k++)
-        source_add(text, " const T %s = v%d%s;", names[k], step->arguments[k],
-                   dtype == TN_BOOL ? " != 0" : "");
+        builder_add(text, " const T %s = v%d%s;", names[k], step->arguments[k],
+                    dtype == TN_BOOL ? " != 0" : "");
     for (size_t i = 0; i < COUNT_OF(formulas); i++)
         if (formulas[i].kind == step->kind && formulas[i].operation == step->operation &&
             formulas[i].index == step->index && formulas[i].dtype_kinds >> tn_dtype_kind(dtype) & 1)
-            source_add(text, " v%d = (%s)(%s); }", number, source_type(step->dtype), formulas[i].text);
+            builder_add(text, " v%d = (%s)(%s); }", number, source_type(step->dtype), formulas[i].text);
 }
 
-static void add_steps(source_text *text, const program_key *p) {
+static void add_steps(builder *text, const program_key *p) {
     for (int i = 0, constants = 0; i < p->step_count; i++) {
         const program_step *step = &p->steps[i];
         const uint8_t *in = step->arguments;
         char first[8];
         snprintf(first, sizeof first, "v%d", in[0]);
-        source_add(text, "%s v%d = ", source_type(step->dtype), i);
+        builder_add(text, "%s v%d = ", source_type(step->dtype), i);
         switch (step->kind) {
-        case STEP_INPUT: source_add(text, "in%d.lanes[lane]", step->index); break;
+        case STEP_INPUT: builder_add(text, "in%d.lanes[lane]", step->index); break;
         case STEP_CONSTANT:
-            source_add(text, "from_bits<%s>(args.constants[%d])", source_type(step->dtype), constants++);
+            builder_add(text, "from_bits<%s>(args.constants[%d])", source_type(step->dtype), constants++);
             break;
         case STEP_CAST: source_add_cast(text, first, p->steps[in[0]].dtype, step->dtype); break;
-        case STEP_SELECT: source_add(text, "v%d ? v%d : v%d", in[0], in[1], in[2]); break;
+        case STEP_SELECT: builder_add(text, "v%d ? v%d : v%d", in[0], in[1], in[2]); break;
         default: add_formula(text, step, i, p->steps[in[0]].dtype);
         }
-        source_add(text, ";\n");
+        builder_add(text, ";\n");
     }
 }
 
-static void add_loads(source_text *text, const program_key *p) {
+static void add_loads(builder *text, const program_key *p) {
     for (const program_step *step = p->steps; step < p->steps + p->step_count; step++)
         if (step->kind == STEP_INPUT)
-            source_add(text, "const auto in%d = %s<%s>(at[%d]);\n", step->index,
-                       p->splats >> step->index & 1 ? "splat" : "load", source_type(step->dtype),
-                       step->index);
+            builder_add(text, "const auto in%d = %s<%s>(at[%d]);\n", step->index,
+                        p->splats >> step->index & 1 ? "splat" : "load", source_type(step->dtype),
+                        step->index);
 }
 
-static void add_map(source_text *text, const program_key *p) {
-    source_add(text, "static inline void evaluate(const arguments &args, char *const *at) {\n");
+static void add_map(builder *text, const program_key *p) {
+    builder_add(text, "static inline void evaluate(const arguments &args, char *const *at) {\n");
     add_loads(text, p);
     for (int k = 0; k < p->output_count; k++)
-        source_add(text, "pack<%s> out%d;\n", source_type(p->steps[p->results[k]].dtype), k);
-    source_add(text, "#pragma unroll\nfor (int lane = 0; lane < WIDTH; lane++) {\n");
+        builder_add(text, "pack<%s> out%d;\n", source_type(p->steps[p->results[k]].dtype), k);
+    builder_add(text, "#pragma unroll\nfor (int lane = 0; lane < WIDTH; lane++) {\n");
     add_steps(text, p);
     for (int k = 0; k < p->output_count; k++)
-        source_add(text, "out%d.lanes[lane] = v%d;\n", k, p->results[k]);
-    source_add(text, "}\n");
+        builder_add(text, "out%d.lanes[lane] = v%d;\n", k, p->results[k]);
+    builder_add(text, "}\n");
     for (int k = 0; k < p->output_count; k++)
-        source_add(text, "store(at[%d], out%d);\n", p->input_count + k, k);
-    source_add(text, "}\n#include \"cuda/kernels/map.cu\"\n");
+        builder_add(text, "store(at[%d], out%d);\n", p->input_count + k, k);
+    builder_add(text, "}\n#include \"cuda/kernels/map.cu\"\n");
 }
 
-static void add_reduction(source_text *text, const program_key *p) {
+static void add_reduction(builder *text, const program_key *p) {
     tn_dtype carried = reduction_dtype(p->reduction, p->steps[p->results[0]].dtype);
-    source_add(text, "#define KEPT_RANK %d\n#define REDUCTION %d\ntypedef %s Total;\n", p->kept_rank,
-               p->reduction, source_type(carried));
-    source_add(
+    builder_add(text, "#define KEPT_RANK %d\n#define REDUCTION %d\ntypedef %s Total;\n", p->kept_rank,
+                p->reduction, source_type(carried));
+    builder_add(
         text,
         "static inline Total evaluate(const arguments &args, char *const *at) {\nconst int lane = 0;\n");
     add_loads(text, p);
     add_steps(text, p);
-    source_add(text, "return v%d;\n}\n#include \"cuda/kernels/reduce.cu\"\n", p->results[0]);
+    builder_add(text, "return v%d;\n}\n#include \"cuda/kernels/reduce.cu\"\n", p->results[0]);
 }
 
-void source_of_program(source_text *text, const void *key) {
+void source_of_program(builder *text, const void *key) {
     const program_key *p = key;
     int constants = 0;
     for (int i = 0; i < p->step_count; i++)
         constants += p->steps[i].kind == STEP_CONSTANT;
-    source_add(
+    builder_add(
         text,
         "#define OPERANDS %d\n#define CONSTANTS %d\n#define RANK %d\n#define WIDTH %d\n#define COUNT %s\n",
         p->input_count + p->output_count, constants, p->rank, p->width,
         p->wide_counts ? "uint64_t" : "uint32_t");
-    source_add(text, "#include \"cuda/kernels/program.cuh\"\n");
+    builder_add(text, "#include \"cuda/kernels/program.cuh\"\n");
     (p->kept_rank ? add_reduction : add_map)(text, p);
 }

@@ -20,6 +20,6 @@ typedef struct {
 } program_key;
 
 /* Writes the source for a program_key. */
-void source_of_program(source_text *text, const void *key);
+void source_of_program(builder *text, const void *key);
 
 #endif

@@ -8,12 +8,11 @@
  */
 #include "exchange/signature.h"
 
+#include "base/builder.h"
 #include "base/scope.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,56 +24,42 @@ static size_t bare_length(const char *text) {
     return *text && strchr(LETTERS, *text) ? strspn(text, LETTERS DIGITS ".") : 0;
 }
 
-typedef struct {
-    char *text;
-    size_t size, length;
-} printer;
-
-__attribute__((format(printf, 2, 3))) static void print(printer *p, const char *format, ...) {
-    size_t room = p->length < p->size ? p->size - p->length : 0;
-    va_list arguments;
-    va_start(arguments, format);
-    p->length += (size_t)vsnprintf(room ? p->text + p->length : NULL, room, format, arguments);
-    va_end(arguments);
-}
-
-static void print_word(printer *p, const char *word) {
+static void print_word(builder *b, const char *word) {
     const char *quote = word[bare_length(word)] ? "\"" : "";
-    print(p, "%s", quote);
+    builder_add(b, "%s", quote);
     for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
         if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f) /* a control character of two bytes */
-            print(p, "\\xc2\\x%02x", *++c);
+            builder_add(b, "\\xc2\\x%02x", *++c);
         else if (*c < ' ' || *c == 0x7f)
-            print(p, "\\x%02x", *c);
+            builder_add(b, "\\x%02x", *c);
         else
-            print(p, *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
+            builder_add(b, *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
     }
-    print(p, "%s", quote);
+    builder_add(b, "%s", quote);
 }
 
-static void print_entry(printer *p, const tn_signature_entry *entry) {
-    if (entry->name) print_word(p, entry->name);
-    print(p, "%s%s[", entry->name ? ": " : "", tn_dtype_name(entry->dtype));
+static void print_entry(builder *b, const tn_signature_entry *entry) {
+    if (entry->name) print_word(b, entry->name);
+    builder_add(b, "%s%s[", entry->name ? ": " : "", tn_dtype_name(entry->dtype));
     for (size_t axis = 0; axis < entry->shape.count; axis++) {
-        if (axis) print(p, ", ");
+        if (axis) builder_add(b, ", ");
         if (entry->shape.values[axis] != TN_ANY_SIZE)
-            print(p, "%" PRId64, entry->shape.values[axis]);
+            builder_add(b, "%" PRId64, entry->shape.values[axis]);
         else if (entry->symbols[axis])
-            print_word(p, entry->symbols[axis]);
+            print_word(b, entry->symbols[axis]);
         else
-            print(p, "?");
+            builder_add(b, "?");
     }
-    print(p, "]");
+    builder_add(b, "]");
 }
 
 size_t signature_print(const tn_signature_entry *entries, size_t count, char *text, size_t size) {
-    printer p = {text, size, 0};
-    if (size) *text = '\0';
+    builder b = builder_over(text, size);
     for (size_t i = 0; i < count; i++) {
-        if (i) print(&p, ", ");
-        print_entry(&p, &entries[i]);
+        if (i) builder_add(&b, ", ");
+        print_entry(&b, &entries[i]);
     }
-    return p.length;
+    return b.length;
 }
 
 typedef struct {

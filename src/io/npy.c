@@ -2,6 +2,7 @@
 #include "io/npy.h"
 
 #include "base/arithmetic.h"
+#include "base/builder.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -148,15 +149,14 @@ npy_type npy_type_of(tn_scope *s, tn_dtype dtype) {
 }
 
 size_t npy_format_header(char header[NPY_WRITTEN_HEADER], npy_type type, tn_ints shape) {
-    enum { PREFIX = MAGIC_LENGTH + 4, ROOM = NPY_WRITTEN_HEADER };
-    size_t used = PREFIX;
-    used += (size_t)snprintf(header + used, ROOM - used, "{'descr': '%s', 'fortran_order': False, 'shape': (",
-                             type.text);
+    enum { PREFIX = MAGIC_LENGTH + 4 };
+    builder b = builder_over(header + PREFIX, NPY_WRITTEN_HEADER - PREFIX);
+    builder_add(&b, "{'descr': '%s', 'fortran_order': False, 'shape': (", type.text);
     for (size_t axis = 0; axis < shape.count; axis++)
-        used +=
-            (size_t)snprintf(header + used, ROOM - used, "%s%" PRId64, axis ? ", " : "", shape.values[axis]);
-    used += (size_t)snprintf(header + used, ROOM - used, "%s), }", shape.count == 1 ? "," : "");
+        builder_add(&b, "%s%" PRId64, axis ? ", " : "", shape.values[axis]);
+    builder_add(&b, "%s), }", shape.count == 1 ? "," : "");
 
+    size_t used = PREFIX + b.length;
     size_t length = (size_t)round_up((int64_t)used + 1, DATA_ALIGNMENT);
     memset(header + used, ' ', length - used);
     header[length - 1] = '\n';

@@ -1,9 +1,9 @@
 /* Lists of tensors, found by place or by name. */
+#include "base/builder.h"
 #include "base/handle.h"
 #include "base/names.h"
 #include "base/scope.h"
 
-#include <stdio.h>
 #include <tenon/list.h>
 
 struct tn_list {
@@ -62,14 +62,14 @@ int64_t tn_list_find(const tn_list *list, const char *name) {
 }
 
 static void fail_for_name(tn_scope *s, const tn_list *list, const char *name) {
-    char names[400] = "";
-    size_t used = 0;
-    for (size_t i = 0; i < list->count && used < sizeof names; i++)
+    char text[400];
+    builder names = builder_over(text, sizeof text);
+    for (size_t i = 0; i < list->count && names.length < names.size; i++)
         if (list->names.names[i])
-            used += (size_t)snprintf(names + used, sizeof names - used, "%s'%s'", used ? ", " : "",
-                                     list->names.names[i]);
+            builder_add(&names, "%s'%s'", names.length ? ", " : "", list->names.names[i]);
     tn_fail(s, TN_ERR_INDEX, "there is no '%.200s'; %s%s%s", name,
-            used ? "the names are " : "nothing has a name", names, used < sizeof names ? "" : "...");
+            names.length ? "the names are " : "nothing has a name", text,
+            names.length < names.size ? "" : "...");
 }
 
 tn_tensor *tn_list_get(tn_scope *s, tn_list *list, const char *name) {

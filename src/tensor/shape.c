@@ -1,10 +1,10 @@
 /* Checking, broadcasting and describing shapes. */
 #include "tensor/shape.h"
 
+#include "base/builder.h"
 #include "base/scope.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 shape_buffer shape_copy(tn_ints shape) {
@@ -122,12 +122,12 @@ shape_buffer shape_reduced(tn_scope *s, tn_ints shape, axis_set axes, tn_axes_mo
 shape_label shape_describe(tn_dtype dtype, tn_ints shape) {
     enum { ROOM_FOR_A_SIZE = 32 };
     shape_label label;
-    char *at = label.text, *end = label.text + sizeof label.text;
-    at += snprintf(at, (size_t)(end - at), "%s[", dtype ? tn_dtype_name(dtype) : "");
+    builder b = builder_over(label.text, sizeof label.text);
+    builder_add(&b, "%s[", dtype ? tn_dtype_name(dtype) : "");
     size_t i = 0;
-    for (; i < shape.count && end - at > ROOM_FOR_A_SIZE; i++)
-        at += snprintf(at, (size_t)(end - at), "%s%" PRId64, i ? ", " : "", shape.values[i]);
-    snprintf(at, (size_t)(end - at), "%s]", i < shape.count ? ", ..." : "");
+    for (; i < shape.count && b.length + ROOM_FOR_A_SIZE < b.size; i++)
+        builder_add(&b, "%s%" PRId64, i ? ", " : "", shape.values[i]);
+    builder_add(&b, "%s]", i < shape.count ? ", ..." : "");
     return label;
 }
 
