@@ -190,7 +190,6 @@ PyObject *give_device(call *c, tn_device device);
 
 /* Dtypes: dtype.c */
 
-extern PyTypeObject *dtype_type;
 PyObject *dtype_object(tn_dtype dtype); /* borrowed */
 
 /* Tensors: tensor.c, from_python.c and to_python.c */

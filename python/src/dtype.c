@@ -13,7 +13,7 @@ static const char *const dtype_names[] = {
     [TN_F64] = "float64",
 };
 
-PyTypeObject *dtype_type;
+static PyTypeObject *dtype_type;
 static PyObject *instances[TN_F64 + 1];
 
 PyObject *dtype_object(tn_dtype dtype) {

@@ -60,3 +60,8 @@ bool scope_require(tn_scope *s, const void *pointer, const char *name) {
     if (!pointer) tn_fail(s, TN_ERR_ARGUMENT, "%s is NULL", name);
     return pointer && scope_ok(s);
 }
+
+bool scope_require_device(tn_scope *s, tn_device device) {
+    if (device < 0) tn_fail(s, TN_ERR_ARGUMENT, "there is no device %d", device);
+    return scope_ok(s);
+}

@@ -5,30 +5,7 @@
 #include "base/handle.h"
 #include "base/pool.h"
 
-#include <string.h>
-#include <tenon/system.h>
-
-enum { FIRST_SLOTS = 16, LARGEST_OPTIONS = 4096 };
-
-const char *tn_version(void) {
-    return TN_VERSION;
-}
-
-bool scope_read_options(tn_scope *s, void *ours, size_t size, const void *theirs) {
-    memset(ours, 0, size);
-    if (!theirs) return scope_ok(s);
-    size_t their_size = *(const size_t *)theirs;
-    if (their_size < sizeof(size_t) || their_size > LARGEST_OPTIONS || their_size % sizeof(size_t)) {
-        tn_fail(s, TN_ERR_ARGUMENT, "the options give their size as %zu; make them with TN_OPTIONS",
-                their_size);
-        return false;
-    }
-    memcpy(ours, theirs, their_size < size ? their_size : size);
-    for (size_t i = size; i < their_size; i++)
-        if (((const char *)theirs)[i])
-            tn_fail(s, TN_ERR_UNSUPPORTED, "the option at byte %zu is unknown to Tenon %s", i, TN_VERSION);
-    return scope_ok(s);
-}
+enum { FIRST_SLOTS = 16 };
 
 /* Takes over the caller's hold on `account`. */
 static tn_scope *scope_on(memory_account *account, int threads, tn_device device) {
@@ -49,7 +26,7 @@ tn_scope *tn_scope_new(const tn_scope_options *options) {
     tn_scope_options o;
     scope_read_options(&checks, &o, sizeof o, options);
     if (o.threads < 0) tn_fail(&checks, TN_ERR_ARGUMENT, "threads is negative: %d", o.threads);
-    if (o.device < 0) tn_fail(&checks, TN_ERR_ARGUMENT, "there is no device %d", o.device);
+    scope_require_device(&checks, o.device);
     if (!o.allocator.allocate != !o.allocator.release)
         tn_fail(&checks, TN_ERR_ARGUMENT, "an allocator needs both allocate and release");
     if (checks.status) o = (tn_scope_options){0};

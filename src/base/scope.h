@@ -76,6 +76,9 @@ void scope_add_context(tn_scope *s, const char *format, ...) __attribute__((form
 /* Fails with "<name> is NULL" if it is. Returns whether the scope is still good. */
 bool scope_require(tn_scope *s, const void *pointer, const char *name);
 
+/* The same for a number that no device can have. Whether a GPU is there shows only when it is used. */
+bool scope_require_device(tn_scope *s, tn_device device);
+
 /*
  * Copies the caller's options, of any version or NULL, over ours; what they lack is zeroed. Theirs must be
  * zero past `size`, so for a struct that ends in `reserved` pass the offset of that, and zero ours first.

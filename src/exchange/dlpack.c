@@ -128,33 +128,33 @@ static loan *lend(tn_scope *s, const tn_tensor *t, dlpack_tensor *to) {
     return handle_retain(made);
 }
 
+static bool asks_for_copy(tn_scope *s, const tn_dlpack_options *options) {
+    tn_dlpack_options o = {0};
+    return scope_read_options(s, &o, offsetof(tn_dlpack_options, reserved), options) && o.copy;
+}
+
 struct DLManagedTensorVersioned *tn_to_dlpack(tn_scope *s, tn_tensor *t, const tn_dlpack_options *options) {
     op_call call;
     if (!op_begin(&call, s, "to_dlpack", OPERANDS(t))) return NULL;
-    tn_dlpack_options o = {0};
-    if (scope_read_options(s, &o, offsetof(tn_dlpack_options, reserved), options) && o.copy)
-        t = tn_copy(s, t);
+    bool copied = asks_for_copy(s, options);
+    if (copied) t = tn_copy(s, t);
     struct DLManagedTensorVersioned managed = {DLPACK_MAJOR, DLPACK_MINOR, .deleter = end_loan};
-    managed.flags = (tn_is_read_only(t) ? DLPACK_READ_ONLY : 0) | (o.copy ? DLPACK_COPIED : 0);
+    managed.flags = (tn_is_read_only(t) ? DLPACK_READ_ONLY : 0) | (copied ? DLPACK_COPIED : 0);
     loan *made = managed.context = lend(s, t, &managed.tensor);
+    if (made) made->versioned = managed;
     op_finish(&call);
-    if (!made) return NULL;
-    made->versioned = managed;
-    return &made->versioned;
+    return made ? &made->versioned : NULL;
 }
 
 struct DLManagedTensor *tn_to_dlpack_legacy(tn_scope *s, tn_tensor *t, const tn_dlpack_options *options) {
     op_call call;
     if (!op_begin(&call, s, "to_dlpack_legacy", OPERANDS(t))) return NULL;
-    tn_dlpack_options o = {0};
-    if (scope_read_options(s, &o, offsetof(tn_dlpack_options, reserved), options) && o.copy)
-        t = tn_copy(s, t);
+    if (asks_for_copy(s, options)) t = tn_copy(s, t);
     if (tn_is_read_only(t))
         tn_fail(s, TN_ERR_READ_ONLY, "%s is read-only, which only DLPack 1.0 and later can say", LABEL(t));
     struct DLManagedTensor managed = {.deleter = end_legacy_loan};
     loan *made = managed.context = lend(s, t, &managed.tensor);
+    if (made) made->legacy = managed;
     op_finish(&call);
-    if (!made) return NULL;
-    made->legacy = managed;
-    return &made->legacy;
+    return made ? &made->legacy : NULL;
 }

@@ -2,6 +2,7 @@
 #include "exchange/signature.h"
 
 #include "base/scope.h"
+#include "tensor/dtype.h"
 #include "tensor/shape.h"
 
 #include <inttypes.h>
@@ -26,7 +27,7 @@ static const char *symbol_of(const tn_signature_entry *entry, size_t axis) {
 }
 
 static bool entry_check(tn_scope *s, const tn_signature_entry *entry) {
-    if (!tn_dtype_size(entry->dtype)) tn_fail(s, TN_ERR_DTYPE, "%d is not a dtype", (int)entry->dtype);
+    dtype_check(s, entry->dtype);
     if (entry->reserved) tn_fail(s, TN_ERR_UNSUPPORTED, "the reserved field is not zero");
     if (!ints_check(s, entry->shape, "shape")) return false;
     shape_buffer least = shape_copy(entry->shape);

@@ -29,30 +29,55 @@ static tn_list *with_names(tn_scope *s, tn_list *tensors) {
     return named;
 }
 
-static void save_list(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *o) {
-    const file_format *format = choose_format(s, path, o);
-    if (!format) return;
-    if (format->archive)
-        tensors = with_names(s, tensors);
-    else if (tn_list_count(tensors) != 1)
+static tn_list *list_for(tn_scope *s, const file_format *format, tn_list *tensors) {
+    if (format->archive) return with_names(s, tensors);
+    if (tn_list_count(tensors) != 1)
         tn_fail(s, TN_ERR_ARGUMENT, "%s holds one tensor, and the list has %zu; save as .npz or .safetensors",
                 format->name, tn_list_count(tensors));
+    return tensors;
+}
+
+static void check_matrix(tn_scope *s, const file_format *format, tn_sparse *matrix) {
+    if (!format->write_sparse)
+        tn_fail(s, TN_ERR_UNSUPPORTED, "%s holds no sparse matrix; save as .mtx or .npz, or make it dense",
+                format->name);
+    if (tn_rank(tn_sparse_values(s, matrix)) != 1)
+        tn_fail(s, TN_ERR_SHAPE, "%s holds one value for each entry, and the matrix has vectors",
+                format->name);
+}
+
+/* Writes `matrix`, or if that is NULL, `tensors`. */
+static void write_file(tn_scope *s, const char *path, tn_list *tensors, tn_sparse *matrix,
+                       const tn_save_options *options) {
+    s->device = TN_CPU;
+    tn_save_options o = {0};
+    if (!scope_read_options(s, &o, offsetof(tn_save_options, reserved), options)) return;
+    const file_format *format = choose_format(s, path, &o);
+    if (!format) return;
+    if (matrix)
+        check_matrix(s, format, matrix);
+    else
+        tensors = list_for(s, format, tensors);
+
     sink *out = sink_open(s, path, name_ends_with(path, ".gz"));
-    if (out) format->write(s, out, tensors, o);
+    if (out && matrix && format->write_sparse) format->write_sparse(s, out, matrix, &o);
+    if (out && !matrix) format->write(s, out, tensors, &o);
     sink_commit(s, out);
 }
 
-tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *options) {
+static tn_status save(tn_scope *s, const char *name, const char *path, tn_list *tensors, tn_sparse *matrix,
+                      const tn_save_options *options) {
     scope_call call;
-    if (!scope_enter(&call, s, "save")) return tn_error(s);
+    if (!scope_enter(&call, s, name)) return tn_error(s);
     if (!scope_require(s, path, "path")) return scope_finish(&call);
-    s->device = TN_CPU;
-    tn_save_options o = {0};
-    if (scope_require(s, tensors, "tensors") &&
-        scope_read_options(s, &o, offsetof(tn_save_options, reserved), options))
-        save_list(s, path, tensors, &o);
+    if (!tensors && !matrix) tn_fail(s, TN_ERR_ARGUMENT, "what is to be saved is NULL");
+    write_file(s, path, tensors, matrix, options);
     scope_add_context(s, "%s", path);
     return scope_finish(&call);
+}
+
+tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *options) {
+    return save(s, "save", path, tensors, NULL, options);
 }
 
 tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_save_options *options) {
@@ -63,29 +88,6 @@ tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_s
     return scope_finish(&call);
 }
 
-static void save_sparse(tn_scope *s, const char *path, tn_sparse *matrix, const tn_save_options *o) {
-    const file_format *format = choose_format(s, path, o);
-    if (!format) return;
-    if (!format->write_sparse)
-        tn_fail(s, TN_ERR_UNSUPPORTED, "%s holds no sparse matrix; save as .mtx or .npz, or make it dense",
-                format->name);
-    if (tn_rank(tn_sparse_values(s, matrix)) != 1)
-        tn_fail(s, TN_ERR_SHAPE, "%s holds one value for each entry, and the matrix has vectors",
-                format->name);
-    sink *out = sink_open(s, path, name_ends_with(path, ".gz"));
-    if (out && format->write_sparse) format->write_sparse(s, out, matrix, o);
-    sink_commit(s, out);
-}
-
 tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix, const tn_save_options *options) {
-    scope_call call;
-    if (!scope_enter(&call, s, "sparse_save")) return tn_error(s);
-    if (!scope_require(s, path, "path")) return scope_finish(&call);
-    s->device = TN_CPU;
-    tn_save_options o = {0};
-    if (scope_require(s, matrix, "matrix") &&
-        scope_read_options(s, &o, offsetof(tn_save_options, reserved), options))
-        save_sparse(s, path, matrix, &o);
-    scope_add_context(s, "%s", path);
-    return scope_finish(&call);
+    return save(s, "sparse_save", path, NULL, matrix, options);
 }

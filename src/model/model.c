@@ -18,7 +18,7 @@ tn_model *tn_model_new(tn_scope *s, tn_signature *inputs, tn_signature *outputs,
     scope_require(s, inputs, "inputs");
     scope_require(s, outputs, "outputs");
     if (!own.run) tn_fail(s, TN_ERR_ARGUMENT, "the runner has no run function");
-    if (own.device < 0) tn_fail(s, TN_ERR_ARGUMENT, "there is no device %d", own.device);
+    scope_require_device(s, own.device);
 
     tn_model *model = handle_new(s, sizeof *model, 0, model_destroy);
     if (model) {

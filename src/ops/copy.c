@@ -57,35 +57,6 @@ tn_tensor *tn_astype(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
     return op_end(&call, t->dtype == dtype ? op_strong(s, t) : filled(s, dtype, tn_shape(t), t, 0));
 }
 
-static void to_device_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grads[0] = tn_to_device(s, dy, *(const tn_device *)node->settings);
-}
-
-/* One hop, to or from the host. */
-static tn_tensor *transferred(tn_scope *s, tn_tensor *t, tn_device to) {
-    tn_device from = tn_device_of(t);
-    if (!t || from == to) return t;
-    tn_tensor *packed = tn_contiguous(s, t);
-    s->device = to;
-    tn_tensor *out = op_allocate(s, t->dtype, tn_shape(t));
-    s->device = to == TN_CPU ? from : to;
-    const backend *device = backend_of(s);
-    if (device && out->count) device->transfer(s, out, packed);
-    return out;
-}
-
-tn_tensor *tn_to_device(tn_scope *s, tn_tensor *t, tn_device device) {
-    op_call call;
-    if (!op_begin(&call, s, "to_device", OPERANDS(t))) return NULL;
-    if (device < 0) tn_fail(s, TN_ERR_ARGUMENT, "there is no device %d", device);
-    tn_device from = tn_device_of(t);
-    s->device = device;
-    if (from == device || tensor_is_weak(t)) return op_end(&call, op_strong(s, t));
-    tn_tensor *out = transferred(s, transferred(s, t, TN_CPU), device);
-    return op_end(&call,
-                  op_record(&call, out, &(grad_rule){to_device_backward, 0, &from, sizeof from, NULL}));
-}
-
 tn_status tn_unshare(tn_scope *s, tn_tensor **t) {
     op_call call;
     if (!op_begin(&call, s, "unshare", (op_operands){t, 1, "*t"})) return tn_error(s);

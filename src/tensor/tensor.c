@@ -48,7 +48,7 @@ tn_tensor *tensor_alias(tn_scope *s, const tn_tensor *base) {
     return scope_ok(s) ? tensor_view(s, base, tn_shape(base), base->strides, 0) : NULL;
 }
 
-tn_tensor *tensor_weak(tn_scope *s, scalar value) {
+static tn_tensor *tensor_weak(tn_scope *s, scalar value) {
     scope_call call;
     if (!scope_enter(&call, s, "scalar")) return NULL;
     storage *memory = storage_new(s, sizeof(element));

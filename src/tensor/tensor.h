@@ -33,9 +33,6 @@ tn_tensor *tensor_view(tn_scope *s, const tn_tensor *base, tn_ints shape, const 
 /* An unrecorded view with the same layout. */
 tn_tensor *tensor_alias(tn_scope *s, const tn_tensor *base);
 
-/* A weak scalar. */
-tn_tensor *tensor_weak(tn_scope *s, scalar value);
-
 static inline bool tensor_is_weak(const tn_tensor *t) {
     return t->weak.dtype != 0;
 }

@@ -39,7 +39,7 @@ static tn_tensor *view_memory(tn_scope *s, storage *memory, tn_dtype dtype, tn_i
     if (!memory || !dtype_check(s, dtype)) return NULL;
     int64_t size = dtype_size(dtype), count = shape_check(s, shape, size);
     if (count < 0 || !ints_check(s, o->strides, "strides")) return NULL;
-    if (o->device < 0) tn_fail(s, TN_ERR_ARGUMENT, "there is no device %d", o->device);
+    scope_require_device(s, o->device);
     if (o->strides.count && o->strides.count != shape.count)
         tn_fail(s, TN_ERR_SHAPE, "strides %s do not match shape %s", SHAPE_LABEL(o->strides),
                 SHAPE_LABEL(shape));
