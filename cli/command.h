@@ -41,7 +41,7 @@ request parse_request(tn_scope *s, const command *c, int count, char **arguments
 
 void print_options(const command *c);
 
-/* What files hold: arrays.c */
+/* What files hold: input.c */
 
 /* One of the two is set. */
 typedef struct {
@@ -69,9 +69,6 @@ bool input_skipped(tn_scope *s, const input *in);
 /* The array called `name`, or with NULL the only one. */
 array read_one(tn_scope *s, const char *path, const char *name, const tn_load_options *options);
 
-/* Called before the work, so that a mistaken name costs no time. */
-void require_output_format(tn_scope *s, const char *path);
-
 typedef struct {
     const char *name;
     array array;
@@ -79,6 +76,11 @@ typedef struct {
 
 /* From NAME=FILE or NAME=FILE:MEMBER, which is cut up in place. */
 variable read_variable(tn_scope *s, char *text, const tn_load_options *options);
+
+/* Dense and sparse alike: arrays.c */
+
+/* Called before the work, so that a mistaken name costs no time. */
+void require_output_format(tn_scope *s, const char *path);
 
 /* A sparse matrix is made dense unless the format of `path` can hold it. */
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options);

@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-/* run.c */
+/* model.c */
 bool is_model_path(const char *path);
 tn_model *open_model(tn_scope *s, const char *path, const request *r, bool skip_unsupported);
 

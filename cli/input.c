@@ -1,0 +1,59 @@
+/* Reading dense and sparse arrays from the files that the command line names. */
+#include "command.h"
+
+#include <string.h>
+#include <unistd.h>
+
+input input_open(tn_scope *s, const char *path, const tn_load_options *options) {
+    tn_file *file = tn_file_open(s, path, options);
+    return (input){path, options, file, tn_file_is_sparse(file) ? 1 : tn_file_count(file)};
+}
+
+const char *input_name(const input *in, size_t index) {
+    const char *name = tn_file_is_sparse(in->file) ? NULL : tn_file_name(in->file, index);
+    return name ? name : "";
+}
+
+int64_t input_find(const input *in, const char *name) {
+    return tn_file_is_sparse(in->file) ? -1 : tn_file_find(in->file, name);
+}
+
+array input_read(tn_scope *s, const input *in, size_t index) {
+    if (tn_file_is_sparse(in->file)) return (array){.sparse = tn_sparse_load(s, in->path, in->options)};
+    return (array){.dense = tn_file_read(s, in->file, index)};
+}
+
+bool input_is_table(const input *in) {
+    return tn_file_format_of(in->file) == TN_FILE_CSV || tn_file_format_of(in->file) == TN_FILE_TSV;
+}
+
+bool input_skipped(tn_scope *s, const input *in) {
+    bool skipped = tn_error(s) == TN_ERR_DTYPE && in->options->skip_unsupported && *input_name(in, 0);
+    if (skipped) tn_error_clear(s);
+    return skipped;
+}
+
+array read_one(tn_scope *s, const char *path, const char *name, const tn_load_options *options) {
+    if (name) {
+        tn_load_options one = *options;
+        one.member = name;
+        return (array){.dense = tn_load_tensor(s, path, &one)};
+    }
+    input in = input_open(s, path, options);
+    if (in.count != 1)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s holds %zu tensors; name one ('tenon info' lists them)", path,
+                in.count);
+    return input_read(s, &in, 0);
+}
+
+variable read_variable(tn_scope *s, char *text, const tn_load_options *options) {
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text) {
+        tn_fail(s, TN_ERR_ARGUMENT, "'%s' is not like NAME=FILE or NAME=FILE:MEMBER", text);
+        return (variable){0};
+    }
+    *equals = '\0';
+    char *path = equals + 1, *colon = access(path, F_OK) == 0 ? NULL : strchr(path, ':');
+    if (colon) *colon = '\0';
+    return (variable){text, read_one(s, path, colon ? colon + 1 : NULL, options)};
+}

@@ -1,0 +1,20 @@
+/* Opening the model that the command line names. */
+#include "model.h"
+
+#include <string.h>
+
+bool is_model_path(const char *path) {
+    static const char *const endings[] = {".onnx", ".ort", ".mlmodel", ".mlmodelc", ".mlpackage"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < sizeof endings / sizeof *endings; i++) {
+        size_t length = strlen(endings[i]);
+        if (strncmp(dot, endings[i], length) == 0 && !dot[length + strspn(dot + length, "/")]) return true;
+    }
+    return false;
+}
+
+tn_model *open_model(tn_scope *s, const char *path, const request *r, bool skip_unsupported) {
+    return tn_model_open(s, path,
+                         TN_OPTIONS(tn_model_options, .outputs = r->kept, .output_count = r->kept_count,
+                                    .skip_unsupported = skip_unsupported));
+}
