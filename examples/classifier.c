@@ -26,8 +26,8 @@ static void train(tn_scope *s, dataset data, long epochs, uint64_t seed) {
                                                           .seed = seed, .keep_last = true, .shuffle = true));
     tn_mark mark = tn_scope_mark(s);
     for (long epoch = 0; epoch < epochs; epoch++) {
-        double loss = train_epoch(s, network, state, batcher, data.brightest),
-               share = accuracy(s, network, &data);
+        double loss = train_epoch(s, network, state, batcher, data.brightest);
+        double share = accuracy(s, network, &data);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
         if (tn_error(s)) return;
         report(s, epoch, epochs, loss, share);
@@ -38,14 +38,11 @@ int main(int argc, char **argv) {
     settings chosen;
     if (!read_settings(&chosen, argc, argv)) {
         fputs(USAGE, stderr);
-        return 2;
+        return BAD_USAGE;
     }
 
     /* Files load onto the scope's device, and new tensors are made there. */
     tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = chosen.device));
     train(s, load_dataset(s, chosen.folder), chosen.epochs, (uint64_t)chosen.seed);
-    bool failed = tn_error(s) != TN_OK;
-    if (failed) fprintf(stderr, "classifier: %s\n", tn_error_message(s));
-    tn_scope_free(s);
-    return failed;
+    return finish(s, argv[0]);
 }

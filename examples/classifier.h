@@ -2,12 +2,9 @@
 #ifndef CLASSIFIER_H
 #define CLASSIFIER_H
 
-#include <getopt.h>
+#include "program.h"
+
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <tenon/tenon.h>
 
 enum { HIDDEN = 256, CLASSES = 10, BATCH = 128, EPOCHS = 5, DIGITS_FOR_TRAINING = 1400 };
 static const double RATE = 0.001;
@@ -27,13 +24,6 @@ static inline tn_list *samples_of(tn_scope *s, tn_tensor *images, tn_tensor *lab
                    {"label", labels});
 }
 
-static inline tn_tensor *load_from(tn_scope *s, const char *folder, const char *name) {
-    char path[4096];
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
-        tn_fail(s, TN_ERR_LIMIT, "the folder's name is too long");
-    return tn_load_tensor(s, path, NULL);
-}
-
 static inline dataset load_mnist(tn_scope *s, const char *folder) {
     tn_tensor *images = load_from(s, folder, "train-images-idx3-ubyte.gz");
     tn_list *training = samples_of(s, images, load_from(s, folder, "train-labels-idx1-ubyte.gz"));
@@ -48,6 +38,10 @@ static inline dataset load_digits(tn_scope *s) {
     return (dataset){
         samples_of(s, tn_slice(s, images, 0, 0, cut, 1), tn_slice(s, labels, 0, 0, cut, 1)),
         samples_of(s, tn_slice(s, images, 0, cut, TN_END, 1), tn_slice(s, labels, 0, cut, TN_END, 1)), 16};
+}
+
+static inline dataset load_dataset(tn_scope *s, const char *folder) {
+    return folder ? load_mnist(s, folder) : load_digits(s);
 }
 
 static inline tn_tensor *random_variable(tn_scope *s, tn_generator *random, tn_ints shape, int64_t inputs) {
@@ -89,13 +83,6 @@ static inline void report(tn_scope *s, long epoch, long epochs, double loss, dou
     fflush(stdout);
 }
 
-/* -1 unless the whole text is a number. */
-static inline long number_in(const char *text) {
-    char *end;
-    long number = strtol(text, &end, 10);
-    return *text && !*end ? number : -1;
-}
-
 typedef struct {
     const char *folder; /* NULL for the digits */
     long epochs, seed;
@@ -104,26 +91,12 @@ typedef struct {
 
 /* Returns whether the arguments make sense. */
 static inline bool read_settings(settings *chosen, int argc, char **argv) {
-    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
-                                            {"epochs", required_argument, NULL, 'e'},
-                                            {"seed", required_argument, NULL, 's'},
-                                            {0}};
-    const char *device = "cpu";
-    long epochs = EPOCHS, seed = 0;
-    int option;
-    while ((option = getopt_long(argc, argv, "", options, NULL)) != -1 && option != '?') {
-        if (option == 'd') device = optarg;
-        if (option == 'e') epochs = number_in(optarg);
-        if (option == 's') seed = number_in(optarg);
-    }
-    bool on_gpu = strcmp(device, "cuda") == 0;
-    *chosen = (settings){argv[optind], epochs, seed, on_gpu ? TN_CUDA(0) : TN_CPU};
-    return option != '?' && argc <= optind + 1 && epochs > 0 && seed >= 0 &&
-           (on_gpu || strcmp(device, "cpu") == 0);
-}
-
-static inline dataset load_dataset(tn_scope *s, const char *folder) {
-    return folder ? load_mnist(s, folder) : load_digits(s);
+    *chosen = (settings){.epochs = EPOCHS};
+    command_line line = {.numbers = {{"epochs", &chosen->epochs, 1}, {"seed", &chosen->seed, 0}}};
+    if (!read_command_line(&line, argc, argv)) return false;
+    chosen->folder = line.operands[0];
+    chosen->device = line.device;
+    return line.operand_count <= 1;
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* Labels a whole collection from a few examples of each class, by spreading them over its neighbour graph. */
 #include "neighbours.h"
+#include "program.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 
 enum { EXAMPLES_OF_EACH_CLASS = 5, STEPS = 30 };
@@ -74,25 +74,17 @@ static void label_collection(tn_scope *s, const char *images_path, const char *l
 }
 
 int main(int argc, char **argv) {
-    const char *device = "cpu";
-    if (argc > 2 && strcmp(argv[1], "--device") == 0) {
-        device = argv[2];
-        argc -= 2;
-        argv += 2;
-    }
-    bool on_gpu = strcmp(device, "cuda") == 0;
-    if ((argc != 1 && argc != 3) || (!on_gpu && strcmp(device, "cpu") != 0)) {
+    command_line line = {0};
+    if (!read_command_line(&line, argc, argv) || (line.operand_count != 0 && line.operand_count != 2)) {
         fputs(USAGE, stderr);
-        return 2;
+        return BAD_USAGE;
     }
 
-    tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = on_gpu ? TN_CUDA(0) : TN_CPU));
-    if (argc == 3)
-        label_collection(s, argv[1], argv[2]);
+    /* Files load onto the scope's device, and new tensors are made there. */
+    tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = line.device));
+    if (line.operand_count)
+        label_collection(s, line.operands[0], line.operands[1]);
     else
         label_collection(s, DIGITS_FOLDER "/images.npy", DIGITS_FOLDER "/labels.npy");
-    bool failed = tn_error(s) != TN_OK;
-    if (failed) fprintf(stderr, "label_propagation: %s\n", tn_error_message(s));
-    tn_scope_free(s);
-    return failed;
+    return finish(s, argv[0]);
 }

@@ -6,11 +6,6 @@
 #include <math.h>
 #include <tenon/tenon.h>
 
-/* The examples' default input. The build gives its full path. */
-#ifndef DIGITS_FOLDER
-#define DIGITS_FOLDER "examples/data/digits"
-#endif
-
 enum { NEIGHBOURS = 10, NEIGHBOUR_BATCH = 256 };
 
 /* Each sample, of any shape and dtype, as an f32 row of length 1. A dot product of two is then their cosine.
@@ -23,8 +18,8 @@ static inline tn_tensor *unit_rows(tn_scope *s, tn_tensor *samples) {
 /* For each row of a batch, the numbers of its nearest others among `rows`. */
 static inline tn_tensor *nearest_others(tn_scope *s, tn_list *batch, tn_tensor *rows) {
     tn_tensor *cosines = tn_matmul(s, tn_list_get(s, batch, "row"), tn_matrix_transpose(s, rows));
-    tn_tensor *each = tn_arange(s, TN_I64, 0, tn_dim(s, cosines, 0), 1),
-              *itself = tn_list_get(s, batch, "number");
+    tn_tensor *each = tn_arange(s, TN_I64, 0, tn_dim(s, cosines, 0), 1);
+    tn_tensor *itself = tn_list_get(s, batch, "number");
     tn_index_assign(s, cosines, TN_INDEX(TN_BY(each), TN_BY(itself)), tn_float(s, -INFINITY));
     return tn_list_get(s, tn_topk(s, cosines, NEIGHBOURS, 1, TN_LARGEST), "indices");
 }
@@ -48,8 +43,8 @@ static inline tn_sparse *neighbour_graph(tn_scope *s, tn_tensor *samples) {
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
 
-    tn_tensor *from = tn_repeat(s, numbers, tn_int(s, NEIGHBOURS), 0),
-              *to = tn_reshape(s, nearest, TN_SHAPE(-1));
+    tn_tensor *from = tn_repeat(s, numbers, tn_int(s, NEIGHBOURS), 0);
+    tn_tensor *to = tn_reshape(s, nearest, TN_SHAPE(-1));
     tn_sparse *a = tn_sparse_from_coo(s, TN_SHAPE(count, count), from, to, tn_ones(s, TN_F32, tn_shape(to)));
     return tn_sparse_add(s, a, tn_sparse_transpose(s, a));
 }

@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
     if (argc == 4) tn_save_tensor(s, argv[3], embeddings, NULL);
 
     int status = tn_error(s) != TN_OK;
-    if (status) fprintf(stderr, "%s\n", tn_error_message(s));
+    if (status) fprintf(stderr, "%s: %s\n", argv[0], tn_error_message(s));
     tn_scope_free(s);
     return status;
 }

@@ -52,7 +52,7 @@ int main(int argc, char **argv) {
     if (!read_settings(&chosen, argc, argv)) {
         if (rank == 0) fputs(USAGE, stderr);
         MPI_Finalize();
-        return 2;
+        return BAD_USAGE;
     }
 
     tn_scope *s = tn_scope_new(TN_OPTIONS(tn_scope_options, .device = chosen.device));

@@ -22,6 +22,7 @@ endfunction()
 add_refusal(missing_file "absent.npy" images.npy absent.npy)
 add_refusal(swapped_files "1797 samples, but images.npy has 115008 labels" labels.npy images.npy)
 add_refusal(unknown_device "^usage" --device abacus)
+add_refusal(another_programs_option "\nusage" --epochs 3)
 
 set(check_classifier ${CMAKE_CURRENT_LIST_DIR}/classifier.sh)
 add_test(NAME examples/classifier/digits COMMAND ${check_classifier} 88 $<TARGET_FILE:classifier> --epochs 40)

@@ -13,7 +13,7 @@ fail() {
 # Makes the folder consumer: a user's project, with its own copy of the main example and the digits.
 make_consumer() {
     cp -R "$here/consumer" consumer
-    cp -R "$here"/../../examples/{label_propagation.c,label_propagation.py,neighbours.h,data} consumer
+    cp -R "$here"/../../examples/{label_propagation.c,label_propagation.py,neighbours.h,program.h,data} consumer
 }
 
 # usage: labels_the_digits COMMAND...
