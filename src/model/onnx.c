@@ -1,8 +1,7 @@
 /* Models run by ONNX Runtime. */
-#include "base/arithmetic.h"
 #include "base/scope.h"
 #include "model/model.h"
-#include "model/onnx_library.h"
+#include "model/onnx_types.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -34,32 +33,13 @@ static void session_destroy(void *object) {
     memory_free(self->shapeless);
 }
 
-#define ELEMENT_TYPE(dtype, name, value) [dtype] = (value),
-static const unsigned element_types[] = {ONNX_DTYPES(ELEMENT_TYPE)};
-
-/* 0 for strings, complex numbers and the like. */
-static tn_dtype dtype_for(unsigned element_type) {
-    for (size_t dtype = 0; dtype < COUNT_OF(element_types); dtype++)
-        if (element_types[dtype] == element_type) return (tn_dtype)dtype;
-    return 0;
-}
-
-static tn_ints read_shape(tn_scope *s, const onnx_api *api, const OrtTensorTypeAndShapeInfo *info,
-                          int64_t sizes[TN_MAX_RANK]) {
-    size_t rank = 0;
-    if (onnx_check(s, api, api->GetDimensionsCount(info, &rank)) && rank > TN_MAX_RANK)
-        tn_fail(s, TN_ERR_LIMIT, "rank %zu is more than %d", rank, TN_MAX_RANK);
-    bool read = scope_ok(s) && onnx_check(s, api, api->GetDimensions(info, sizes, rank));
-    return (tn_ints){sizes, read ? rank : 0};
-}
-
 static OrtValue *lend(tn_scope *s, const onnx_session *self, const tn_tensor *t) {
     OrtValue *value = NULL;
     tn_ints shape = tn_shape(t);
     onnx_check(s, &self->api,
                self->api.CreateTensorWithDataAsOrtValue(self->host_memory, (void *)tn_address(t), tn_bytes(t),
                                                         shape.values, shape.count,
-                                                        element_types[tn_dtype_of(t)], &value));
+                                                        onnx_element_type(tn_dtype_of(t)), &value));
     return value;
 }
 
@@ -87,7 +67,7 @@ static tn_tensor *adopt(tn_scope *s, onnx_session *self, OrtValue **value, tn_dt
     OrtTensorTypeAndShapeInfo *info;
     if (!onnx_check(s, api, api->GetTensorTypeAndShape(output->value, &info))) return NULL;
     int64_t sizes[TN_MAX_RANK];
-    tn_ints shape = read_shape(s, api, info, sizes);
+    tn_ints shape = onnx_read_shape(s, api, info, sizes);
     api->ReleaseTensorTypeAndShapeInfo(info);
     void *data = NULL;
     onnx_check(s, api, api->GetTensorMutableData(output->value, &data));
@@ -147,84 +127,11 @@ static void run(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor 
     run_once(s, self, inputs, outputs);
 }
 
-/* An input or output as the file declares it. The entry's dtype is 0 unless Tenon can hold it. */
-typedef struct {
-    tn_signature_entry entry;
-    int64_t sizes[TN_MAX_RANK];
-    const char *symbols[TN_MAX_RANK];
-    bool shapeless;
-} port;
-
-/* A copy that lasts until the call ends. */
-static const char *text_copy(tn_scope *s, const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = scope_scratch(s, size, 1);
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
-static void read_type(tn_scope *s, const onnx_api *api, const OrtTypeInfo *type, port *p) {
-    unsigned kind, element_type;
-    const OrtTensorTypeAndShapeInfo *info;
-    if (!onnx_check(s, api, api->GetOnnxTypeFromTypeInfo(type, &kind)) || kind != ONNX_TYPE_TENSOR ||
-        !onnx_check(s, api, api->CastTypeInfoToTensorInfo(type, &info)) ||
-        !onnx_check(s, api, api->GetTensorElementType(info, &element_type)))
-        return;
-    p->entry.dtype = dtype_for(element_type);
-    p->entry.shape = read_shape(s, api, info, p->sizes);
-    p->entry.symbols = p->symbols;
-    p->shapeless = api->TensorTypeAndShape_HasShape && !api->TensorTypeAndShape_HasShape(info);
-    if (!onnx_check(s, api, api->GetSymbolicDimensions(info, p->symbols, p->entry.shape.count))) return;
-    for (size_t axis = 0; axis < p->entry.shape.count; axis++) {
-        if (p->sizes[axis] < 0) p->sizes[axis] = TN_ANY_SIZE;
-        /* Some exporters write "?" on every open axis, and do not mean that they are equal. */
-        bool named = p->sizes[axis] < 0 && strcmp(p->symbols[axis], "?") != 0;
-        p->symbols[axis] = named ? text_copy(s, p->symbols[axis]) : NULL;
-    }
-}
-
-typedef struct {
-    port *values;
-    size_t count;
-} ports;
-
-static ports read_ports(tn_scope *s, const onnx_session *self, bool of_inputs) {
-    const onnx_api *api = &self->api;
-    size_t count = 0;
-    OrtAllocator *allocator = NULL;
-    onnx_check(s, api,
-               (of_inputs ? api->SessionGetInputCount : api->SessionGetOutputCount)(self->session, &count));
-    onnx_check(s, api, api->GetAllocatorWithDefaultOptions(&allocator));
-    port *all = scope_scratch(s, count, sizeof *all);
-    for (size_t i = 0; scope_ok(s) && i < count; i++) {
-        char *name;
-        OrtTypeInfo *type;
-        if (!onnx_check(s, api,
-                        (of_inputs ? api->SessionGetInputName : api->SessionGetOutputName)(self->session, i,
-                                                                                           allocator, &name)))
-            break;
-        all[i] = (port){.entry.name = text_copy(s, name)};
-        if (!onnx_check(s, api, api->AllocatorFree(allocator, name)) ||
-            !onnx_check(s, api,
-                        (of_inputs ? api->SessionGetInputTypeInfo
-                                   : api->SessionGetOutputTypeInfo)(self->session, i, &type)))
-            break;
-        read_type(s, api, type, &all[i]);
-        api->ReleaseTypeInfo(type);
-    }
-    return (ports){all, scope_ok(s) ? count : 0};
-}
-
-static tn_signature_entry *entries_of(tn_scope *s, ports all) {
-    tn_signature_entry *entries = scope_scratch(s, all.count, sizeof *entries);
-    for (size_t i = 0; entries && i < all.count; i++)
-        entries[i] = all.values[i].entry;
-    return entries;
-}
-
 static void read_signatures(tn_scope *s, onnx_session *self, const tn_model_options *options) {
-    ports inputs = read_ports(s, self, true), outputs = read_ports(s, self, false);
-    self->inputs = handle_retain(model_input_signature(s, entries_of(s, inputs), inputs.count));
-    self->outputs = handle_retain(model_output_signature(s, entries_of(s, outputs), outputs.count, options));
+    onnx_ports inputs = onnx_read_ports(s, &self->api, self->session, true);
+    onnx_ports outputs = onnx_read_ports(s, &self->api, self->session, false);
+    self->inputs = handle_retain(model_input_signature(s, inputs.entries, inputs.count));
+    self->outputs = handle_retain(model_output_signature(s, outputs.entries, outputs.count, options));
 
     size_t output_count = tn_signature_count(self->outputs);
     self->names = memory_allocate(s, inputs.count + output_count, sizeof *self->names);
@@ -232,7 +139,7 @@ static void read_signatures(tn_scope *s, onnx_session *self, const tn_model_opti
     if (!scope_ok(s)) return;
     for (size_t i = 0; i < inputs.count; i++) {
         self->names[i] = tn_signature_at(self->inputs, i)->name;
-        self->shapeless[i] = inputs.values[i].shapeless;
+        self->shapeless[i] = inputs.shapeless[i];
     }
     for (size_t i = 0; i < output_count; i++)
         self->names[inputs.count + i] = tn_signature_at(self->outputs, i)->name;

@@ -1,0 +1,95 @@
+/* Reading what ONNX Runtime says about types. */
+#include "model/onnx_types.h"
+
+#include "base/arithmetic.h"
+#include "base/scope.h"
+
+#include <string.h>
+
+#define ELEMENT_TYPE(dtype, name, value) [dtype] = (value),
+static const unsigned element_types[] = {ONNX_DTYPES(ELEMENT_TYPE)};
+
+unsigned onnx_element_type(tn_dtype dtype) {
+    return element_types[dtype];
+}
+
+/* 0 for strings, complex numbers and the like. */
+static tn_dtype dtype_for(unsigned element_type) {
+    for (size_t dtype = 0; dtype < COUNT_OF(element_types); dtype++)
+        if (element_types[dtype] == element_type) return (tn_dtype)dtype;
+    return 0;
+}
+
+tn_ints onnx_read_shape(tn_scope *s, const onnx_api *api, const OrtTensorTypeAndShapeInfo *info,
+                        int64_t sizes[TN_MAX_RANK]) {
+    size_t rank = 0;
+    if (onnx_check(s, api, api->GetDimensionsCount(info, &rank)) && rank > TN_MAX_RANK)
+        tn_fail(s, TN_ERR_LIMIT, "rank %zu is more than %d", rank, TN_MAX_RANK);
+    bool read = scope_ok(s) && onnx_check(s, api, api->GetDimensions(info, sizes, rank));
+    return (tn_ints){sizes, read ? rank : 0};
+}
+
+/* An entry, and the room that it points into. */
+typedef struct {
+    tn_signature_entry entry;
+    int64_t sizes[TN_MAX_RANK];
+    const char *symbols[TN_MAX_RANK];
+    bool shapeless;
+} port;
+
+/* A copy that lasts until the call ends. */
+static const char *text_copy(tn_scope *s, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = scope_scratch(s, size, 1);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+static void read_type(tn_scope *s, const onnx_api *api, const OrtTypeInfo *type, port *p) {
+    unsigned kind, element_type;
+    const OrtTensorTypeAndShapeInfo *info;
+    if (!onnx_check(s, api, api->GetOnnxTypeFromTypeInfo(type, &kind)) || kind != ONNX_TYPE_TENSOR ||
+        !onnx_check(s, api, api->CastTypeInfoToTensorInfo(type, &info)) ||
+        !onnx_check(s, api, api->GetTensorElementType(info, &element_type)))
+        return;
+    p->entry.dtype = dtype_for(element_type);
+    p->entry.shape = onnx_read_shape(s, api, info, p->sizes);
+    p->entry.symbols = p->symbols;
+    p->shapeless = api->TensorTypeAndShape_HasShape && !api->TensorTypeAndShape_HasShape(info);
+    if (!onnx_check(s, api, api->GetSymbolicDimensions(info, p->symbols, p->entry.shape.count))) return;
+    for (size_t axis = 0; axis < p->entry.shape.count; axis++) {
+        if (p->sizes[axis] < 0) p->sizes[axis] = TN_ANY_SIZE;
+        /* Some exporters write "?" on every open axis, and do not mean that they are equal. */
+        bool named = p->sizes[axis] < 0 && strcmp(p->symbols[axis], "?") != 0;
+        p->symbols[axis] = named ? text_copy(s, p->symbols[axis]) : NULL;
+    }
+}
+
+onnx_ports onnx_read_ports(tn_scope *s, const onnx_api *api, const OrtSession *session, bool of_inputs) {
+    size_t count = 0;
+    OrtAllocator *allocator = NULL;
+    onnx_check(s, api, (of_inputs ? api->SessionGetInputCount : api->SessionGetOutputCount)(session, &count));
+    onnx_check(s, api, api->GetAllocatorWithDefaultOptions(&allocator));
+    port *all = scope_scratch(s, count, sizeof *all);
+    onnx_ports found = {scope_scratch(s, count, sizeof *found.entries), scope_scratch(s, count, sizeof(bool)),
+                        0};
+    for (size_t i = 0; scope_ok(s) && i < count; i++) {
+        char *name;
+        OrtTypeInfo *type;
+        if (!onnx_check(s, api,
+                        (of_inputs ? api->SessionGetInputName : api->SessionGetOutputName)(session, i,
+                                                                                           allocator, &name)))
+            break;
+        all[i] = (port){.entry.name = text_copy(s, name)};
+        if (!onnx_check(s, api, api->AllocatorFree(allocator, name)) ||
+            !onnx_check(s, api,
+                        (of_inputs ? api->SessionGetInputTypeInfo : api->SessionGetOutputTypeInfo)(session, i,
+                                                                                                   &type)))
+            break;
+        read_type(s, api, type, &all[i]);
+        api->ReleaseTypeInfo(type);
+        found.entries[i] = all[i].entry;
+        found.shapeless[i] = all[i].shapeless;
+    }
+    found.count = scope_ok(s) ? count : 0;
+    return found;
+}
