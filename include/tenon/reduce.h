@@ -1,4 +1,7 @@
-/* Reductions over some axes, or over all with TN_ALL_AXES. Floats are added up and multiplied in f64. */
+/*
+ * Reductions over some axes, or over all with TN_ALL_AXES. Floats are added up and multiplied in f64, though
+ * short runs of bf16 are first added in f32.
+ */
 #ifndef TENON_REDUCE_H
 #define TENON_REDUCE_H
 
