@@ -128,13 +128,18 @@ static bool set_option(tn_scope *s, request *r, char letter, const char *value) 
     return true;
 }
 
+/* getopt_long takes any unique prefix of a name, which a later option could make ambiguous. */
+static bool is_abbreviated(const char *argument, const char *name) {
+    return strncmp(argument, "--", 2) == 0 && strcspn(argument + 2, "=") < strlen(name);
+}
+
 static void take_option(tn_scope *s, const command *c, request *r, int letter, const char *argument) {
     size_t i = 0;
     while (i < OPTION_COUNT && table[i].letter != letter)
         i++;
     if (letter == ':')
         tn_fail(s, TN_ERR_ARGUMENT, "%s needs a value", argument);
-    else if (i == OPTION_COUNT)
+    else if (i == OPTION_COUNT || is_abbreviated(argument, table[i].name))
         tn_fail(s, TN_ERR_ARGUMENT,
                 "%s has no option '%s'; see 'tenon %s --help', or put '--' before an operand that starts "
                 "with '-'",

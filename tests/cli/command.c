@@ -9,6 +9,8 @@
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
 
+enum { MOST_WORDS = 64 };
+
 static const char *output, *errors; /* of the last run */
 
 /* Runs in the temporary folder, and returns the exit status. */
@@ -62,7 +64,7 @@ TEST(help_and_the_man_page_name_every_command_and_option) {
     char *manual = (char *)content_of(source_path("cli/tenon.1")).data, *end = manual;
     for (const char *at = manual; (*end = *at); at++)
         end += *at != '\\';
-    const char *const commands[] = {"info", "show", "diff", "convert", "eval", "plot"};
+    const char *const commands[] = {"info", "show", "diff", "convert", "eval", "plot", "run"};
     for (size_t i = 0; i < LENGTH(commands); i++) {
         expect(TENON("--help"), 0, commands[i]);
         expect_trouble(TENON(commands[i]), "usage: tenon");
@@ -75,9 +77,32 @@ TEST(help_and_the_man_page_name_every_command_and_option) {
     expect_trouble(TENON(NULL), "usage: tenon");
     expect_trouble(TENON("list"), "no command 'list'");
     expect_trouble(TENON("info", "a.npy", "--colour"), "no option '--colour'");
+    expect_trouble(TENON("info", "a.npy", "--dty=f32"), "no option '--dty=f32'");
+    expect_trouble(TENON("info", "a.npy", "--js"), "no option '--js'");
     expect_trouble(TENON("info", "a.npy", "--rtol", "1"), "info has no option --rtol");
     expect_trouble(TENON("info", "a.npy", "--dtype"), "--dtype needs a value");
     expect_trouble(TENON("info", "a.npy", "--dtype=f7"), "--dtype cannot be 'f7'");
+}
+
+/* A line is a command and its options. They are all read before --help is acted on. */
+static void expect_recorded_options(char *line) {
+    const char *arguments[MOST_WORDS + 1] = {"tenon"};
+    size_t count = 1;
+    for (char *rest, *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        assert_true(count < MOST_WORDS - 1);
+        arguments[count++] = word;
+    }
+    arguments[count] = "--help";
+    expect(run(arguments), 0, "Examples:");
+}
+
+TEST(every_recorded_option_is_still_taken) {
+    make_files();
+    char *record = (char *)content_of(source_path("tests/compatibility/command.txt")).data;
+    size_t lines = 0;
+    for (char *rest, *line = strtok_r(record, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest), lines++)
+        expect_recorded_options(line);
+    assert_true(lines >= 7);
 }
 
 TEST(info_goes_on_past_a_bad_file) {
@@ -252,7 +277,8 @@ TEST(plot_draws_values_and_patterns) {
 }
 #endif
 
-RUN_TESTS(CASE(help_and_the_man_page_name_every_command_and_option), CASE(info_goes_on_past_a_bad_file),
+RUN_TESTS(CASE(help_and_the_man_page_name_every_command_and_option),
+          CASE(every_recorded_option_is_still_taken), CASE(info_goes_on_past_a_bad_file),
           CASE(show_slices_dense_and_sparse), CASE(diff_counts_and_finds_the_worst_place),
           CASE(convert_goes_by_extension), CASE(eval_keeps_sparse_what_can_stay_so),
           CASE(archives_and_tables), CASE(plot_draws_values_and_patterns))
