@@ -8,17 +8,64 @@ from ._conversion import asarray
 from ._core import DType, Tensor
 from ._creation import ones
 from ._products import matmul as _dense_matmul
-from ._sparse_exchange import from_scipy as from_scipy
-from ._sparse_exchange import from_torch_sparse as from_torch_sparse
-from ._sparse_exchange import to_scipy as to_scipy
-from ._sparse_exchange import to_torch_sparse_coo as to_torch_sparse_coo
-from ._sparse_exchange import to_torch_sparse_csc as to_torch_sparse_csc
-from ._sparse_exchange import to_torch_sparse_csr as to_torch_sparse_csr
-from ._sparse_files import load as load
-from ._sparse_files import save as save
-from ._sparse_matrix import SparseMatrix as SparseMatrix
+from ._sparse_exchange import (
+    from_scipy,
+    from_torch_sparse,
+    to_scipy,
+    to_torch_sparse_coo,
+    to_torch_sparse_csc,
+    to_torch_sparse_csr,
+)
+from ._sparse_files import load, save
+from ._sparse_matrix import SparseMatrix
 from ._sparse_matrix import unwrap as _unwrap
 from ._typing import Ints, TensorLike
+
+__all__ = [
+    "SparseMatrix",
+    "add",
+    "block_diag",
+    "bsddmm",
+    "bspmm",
+    "diag",
+    "div",
+    "from_coo",
+    "from_csc",
+    "from_csr",
+    "from_dense",
+    "from_scipy",
+    "from_torch_sparse",
+    "identity",
+    "inv",
+    "load",
+    "matmul",
+    "mul",
+    "neg",
+    "power",
+    "reduce",
+    "save",
+    "sddmm",
+    "smax",
+    "smean",
+    "smin",
+    "softmax",
+    "sp_add_v",
+    "sp_broadcast_v",
+    "sp_div_v",
+    "sp_mul_v",
+    "sp_sub_v",
+    "spmatrix",
+    "spmm",
+    "sprod",
+    "spspmm",
+    "sub",
+    "sum",
+    "to_scipy",
+    "to_torch_sparse_coo",
+    "to_torch_sparse_csc",
+    "to_torch_sparse_csr",
+    "val_like",
+]
 
 _BROADCASTS = {
     "add": _sparse.add_vector,
@@ -26,6 +73,10 @@ _BROADCASTS = {
     "mul": _sparse.multiply_vector,
     "truediv": _sparse.divide_vector,
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def _or_ones(val: TensorLike | None, indices: TensorLike) -> TensorLike:
