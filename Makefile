@@ -13,7 +13,7 @@ RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_
 
 .NOTPARALLEL:
 .PHONY: package wheel test-wheel reference
-.PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 lint clean
+.PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 abi lint clean
 
 all:
 	@scripts/require compiler libraries
@@ -112,6 +112,13 @@ test-python: all python-package
 	@scripts/require $(if $(CI),data)
 	$(VENV)/pytest
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
+
+abi:
+	@scripts/require compiler libraries mpi abi
+	$(CONFIGURE) release
+	$(BUILD) release --target tenon tenon_mpi
+	scripts/abi check build/release/libtenon.so build/release/mpi/libtenon-mpi.so
+	tests/compatibility/trials.sh
 
 lint: reference
 	@scripts/require compiler libraries tests python mpi clang linters

@@ -10,6 +10,10 @@ endif()
 add_executable(mpi_ranks mpi/ranks.c)
 target_link_libraries(mpi_ranks PRIVATE tenon_testing tenon_mpi)
 
+add_test(NAME mpi/exports
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/project/exports.sh ${PROJECT_SOURCE_DIR}/mpi/include $<TARGET_FILE:tenon_mpi>)
+set_tests_properties(mpi/exports PROPERTIES LABELS package)
+
 function(add_mpi_test name ranks)
   add_test(NAME mpi/${name} COMMAND ${TENON_MPIRUN} -launcher fork -localhost 127.0.0.1 -hosts 127.0.0.1 -iface lo -n ${ranks} ${ARGN})
   # MPICH's own start-up leaks, so here the sanitizer looks only for bad accesses.
