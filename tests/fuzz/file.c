@@ -26,8 +26,8 @@ static void check_sparse(tn_sparse *loaded, tn_file_format format) {
     tn_sparse *again = tn_sparse_load(s, copy, LOAD(.format = format));
     assert_ok();
     assert_memory_equal(tn_sparse_shape(again).values, tn_sparse_shape(loaded).values, 2 * sizeof(int64_t));
-    assert_same(tn_sparse_rows(s, again), tn_sparse_rows(s, loaded));
-    assert_same(tn_sparse_columns(s, again), tn_sparse_columns(s, loaded));
+    assert_same(tn_sparse_row_indices(s, again), tn_sparse_row_indices(s, loaded));
+    assert_same(tn_sparse_column_indices(s, again), tn_sparse_column_indices(s, loaded));
     assert_same(tn_sparse_values(s, again), tn_sparse_values(s, loaded));
 }
 
