@@ -125,9 +125,12 @@ static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_d
     }
     for (size_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
-        parts[i] = dtype || is_double(item) ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED)
-                                            : as_beside(c, item, real);
+        bool has_dtype = dtype || is_double(item) || (call_ok(c) && offers_memory(item));
+        parts[i] = has_dtype ? as_array(c, item, dtype, Py_None, COPY_IF_NEEDED) : NULL;
+        if (tn_dtype_of(parts[i]) == TN_F64) real = TN_F64;
     }
+    for (size_t i = 0; i < count; i++)
+        if (!parts[i]) parts[i] = as_beside(c, PyTuple_GetItem(items, (Py_ssize_t)i), real);
     Py_LeaveRecursiveCall();
     return tn_stack(c->s, (tn_tensors){parts, count}, 0);
 }

@@ -41,7 +41,7 @@ FUNCTION(unstack, "x, /, *, axis=0", "A view of each slice along an axis.") {
 
 FUNCTION(repeat, "x, repeats, /, *, axis=None",
          "Repeats each slice along an axis; with None, each element.") {
-    tn_tensor *x = as_tensor(c, arg[0]), *repeats = as_tensor(c, arg[1]);
+    tn_tensor *x = as_tensor(c, arg[0]), *repeats = as_indices(c, arg[1]);
     int axis = as_axis_or_flatten(c, arg[2], &x);
     return give_tensor(c, tn_repeat(call_long_work(c), x, repeats, axis));
 }

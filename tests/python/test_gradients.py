@@ -132,6 +132,16 @@ def test_an_optimiser_fills_its_state_and_resumes_from_a_copy():
     assert values(parameters["w"]) == [1 - 0.25 * 2 - 0.25 * 3]
 
 
+@pytest.mark.parametrize(
+    "key", [np.s_[None, ...], np.s_[::-1, None], np.s_[:, 0, ::-1], np.s_[1:, :, ::2], np.s_[:0, 0]]
+)
+def test_the_gradient_of_a_view_goes_back_to_the_elements_that_it_shows(key):
+    x, expected = tenon.variable(np.zeros((2, 1, 3))), np.zeros((2, 1, 3))
+    weights = np.arange(1.0, 1 + expected[key].size).reshape(expected[key].shape)
+    expected[key] = weights
+    assert tenon.grad(x[key], x, gradient=weights).tolist() == expected.tolist()
+
+
 def test_an_optimiser_refuses_what_it_could_not_update():
     w = tenon.variable([1.0])
     with pytest.raises(ValueError, match="without a copy"):

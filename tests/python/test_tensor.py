@@ -61,6 +61,7 @@ def test_a_list_beside_doubles_keeps_its_digits(one):
 @pytest.mark.parametrize("one", [np.ones(1), tenon.ones(1, dtype=tenon.float64)], ids=["numpy", "tenon"])
 def test_a_list_among_doubles_keeps_its_digits(one):
     assert tenon.concat([[0.1], tenon.ones(1), one]).tolist() == [0.1, 1, 1]
+    assert tenon.asarray([tenon.ones(1), [0.1], one]).tolist() == [[1], [0.1], [1]]
     assert tenon.stack([one, [0.1]]).tolist() == [[1], [0.1]]
     assert tenon.eval("where(m, a * b, 0)", m=[True], a=[0.1], b=one).item() == 0.1
     assert tenon.linear(one, [[0.1]], [0.2]).item() == 0.1 + 0.2
@@ -208,6 +209,11 @@ def test_an_operator_with_numpy_on_either_side_gives_a_tensor():
     for other in (np.ones((2, 2)), np.float32(1), np.float64(1)):
         assert isinstance(other * X, tenon.Tensor)
         assert isinstance(X * other, tenon.Tensor)
+
+
+def test_an_empty_list_is_of_integers_where_those_are_wanted():
+    assert tenon.repeat(tenon.ones(0), []).shape == (0,)
+    assert tenon.embedding(tenon.ones((2, 3)), []).shape == (0, 3)
 
 
 def test_a_range_is_an_index_and_an_operand():
