@@ -5,8 +5,7 @@
 
 enum { MOST_VARIABLES = 64 };
 
-/* Whether the variables are sparse matrices of one shape, and the formula gives zero wherever they all are.
- */
+/* Whether the variables are sparse matrices of one shape, and the formula is zero wherever they all are. */
 static bool stays_sparse(tn_scope *s, tn_expression *formula, const variable *variables, int count) {
     tn_list *zeros = tn_list_new(s);
     for (int i = 0; i < count; i++) {

@@ -38,8 +38,7 @@ static int place_among_ones(sizes core, sizes *shape) {
     return ways[0][0];
 }
 
-/* Whether one is a matrix and the other its rows end to end. With a third axis, the order would be a guess.
- */
+/* Whether one is a matrix and the other its rows end to end. With a third axis, the order is a guess. */
 static bool is_flattening(sizes matrix, sizes row) {
     return matrix.count == 2 && row.count == 1 && matrix.values[0] > 0 && matrix.values[1] > 0 &&
            matrix.values[0] * matrix.values[1] == row.values[0];

@@ -27,15 +27,15 @@ static void measure(tn_scope *s, summary *facts) {
         tn_tensor *x = piece_at(s, facts->values, first);
         if (tn_dtype_kind(tn_dtype_of(x)) == TN_KIND_FLOAT) {
             tn_tensor *usable = tn_isfinite(s, x);
-            int64_t others = tn_count(x) - count_true(s, usable),
-                    nans = others ? count_true(s, tn_isnan(s, x)) : 0;
+            int64_t others = tn_count(x) - count_true(s, usable);
+            int64_t nans = others ? count_true(s, tn_isnan(s, x)) : 0;
             facts->nans += nans;
             facts->infinities += others - nans;
             if (others) x = tn_index(s, x, TN_INDEX(TN_BY(usable)));
         }
         if (tn_count(x)) {
-            tn_tensor *least = tn_min(s, x, TN_ALL_AXES, TN_DROP_AXES),
-                      *greatest = tn_max(s, x, TN_ALL_AXES, TN_DROP_AXES);
+            tn_tensor *least = tn_min(s, x, TN_ALL_AXES, TN_DROP_AXES);
+            tn_tensor *greatest = tn_max(s, x, TN_ALL_AXES, TN_DROP_AXES);
             facts->least = finite ? tn_where(s, tn_less(s, least, facts->least), least, facts->least) : least;
             facts->greatest =
                 finite ? tn_where(s, tn_greater(s, greatest, facts->greatest), greatest, facts->greatest)

@@ -164,8 +164,7 @@ request parse_request(tn_scope *s, const command *c, int count, char **arguments
     for (size_t i = 0; i < OPTION_COUNT; i++)
         options[i] = (struct option){table[i].name, table[i].value ? required_argument : no_argument, NULL,
                                      table[i].letter};
-    /* The leading '-' has operands come in order, under the letter 1, so that they can be gathered in place.
-     */
+    /* The leading '-' has operands come in order, under the letter 1, to be gathered in place. */
     for (int letter, next = 1; (letter = getopt_long(count, arguments, "-:ho:", options, NULL)) != -1;
          next = optind) {
         if (letter == 1)

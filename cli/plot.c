@@ -77,8 +77,8 @@ static void average_elements(tn_scope *s, map *m, tn_tensor *vector) {
         tn_tensor *piece = tn_contiguous(s, tn_astype(s, piece_at(s, vector, first), TN_F64));
         const double *x = tn_data(s, piece, TN_F64);
         for (int64_t i = 0, count = x ? tn_count(piece) : 0; i < count; i++) {
-            int64_t row = (first + i) / m->across.size / m->down.per_cell,
-                    column = (first + i) % m->across.size / m->across.per_cell;
+            int64_t row = (first + i) / m->across.size / m->down.per_cell;
+            int64_t column = (first + i) % m->across.size / m->across.per_cell;
             m->values[row * m->across.cells + column] +=
                 x[i] / (double)(elements_in(&m->down, row) * elements_in(&m->across, column));
         }
@@ -181,8 +181,8 @@ static picture draw_heat_map(tn_scope *s, tn_tensor *t) {
     if (!m.values) return (picture){0};
     average_elements(s, &m, array_values(s, (array){.dense = t}));
     scale k = scale_for(&m);
-    int64_t scale_left = m.left + m.width + 2 * MARGIN,
-            height = m.height < SHORTEST_SCALE ? SHORTEST_SCALE : m.height;
+    int64_t scale_left = m.left + m.width + 2 * MARGIN;
+    int64_t height = m.height < SHORTEST_SCALE ? SHORTEST_SCALE : m.height;
     picture p = picture_new(s, scale_left + SCALE_WIDTH + MARGIN + SCALE_LETTERS * LETTER_WIDTH,
                             m.top + height + MARGIN + (k.all_finite ? 0 : LETTER_HEIGHT + MARGIN));
     draw_map(&p, &m, &k, false);

@@ -20,8 +20,7 @@ static void give(tn_scope *s, tn_list *given, const char *name, array a) {
     tn_list_append(s, given, name, array_dense(s, a));
 }
 
-/* An archive gives those of its members that are named like inputs; failing that, a file gives its only one.
- */
+/* An archive gives its members that are named like inputs; failing that, a file gives its only one. */
 static void read_file(tn_scope *s, const char *path, const request *r, tn_signature *inputs, tn_list *given) {
     input in = input_open(s, path, &r->load);
     size_t before = tn_list_count(given);

@@ -4,8 +4,9 @@
 enum { MOST_ENTRIES = 40, EDGE_ENTRIES = 10 };
 
 static void print_entries(tn_scope *s, tn_sparse *a, bool all) {
-    tn_tensor *rows = tn_sparse_row_indices(s, a), *columns = tn_sparse_column_indices(s, a),
-              *values = tn_sparse_values(s, a);
+    tn_tensor *rows = tn_sparse_row_indices(s, a);
+    tn_tensor *columns = tn_sparse_column_indices(s, a);
+    tn_tensor *values = tn_sparse_values(s, a);
     if (!values) return;
     int64_t count = tn_count(values);
     printf("sparse %s%s, %" PRId64 " stored\n", tn_dtype_name(tn_dtype_of(values)),

@@ -14,8 +14,7 @@ typedef struct {
     int64_t nans, infinities;
 } summary;
 
-/* Each is called in order: `file` and then `array` for each of its arrays, or `model`, or `failure`; and last
- * `end`. */
+/* For each operand: `file` and then `array` for each of its arrays, or `model`, or `failure`. Last, `end`. */
 typedef struct {
     void (*file)(tn_scope *s, const input *in);
     void (*array)(tn_scope *s, const summary *facts);

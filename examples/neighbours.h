@@ -8,8 +8,7 @@
 
 enum { NEIGHBOURS = 10, NEIGHBOUR_BATCH = 256 };
 
-/* Each sample, of any shape and dtype, as an f32 row of length 1. A dot product of two is then their cosine.
- */
+/* Each sample, of any shape and dtype, as an f32 row of length 1. The product of two is their cosine. */
 static inline tn_tensor *unit_rows(tn_scope *s, tn_tensor *samples) {
     tn_tensor *rows = tn_reshape(s, samples, TN_SHAPE(tn_dim(s, samples, 0), -1));
     return tn_normalize(s, tn_astype(s, rows, TN_F32), 1);

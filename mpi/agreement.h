@@ -14,8 +14,7 @@ typedef struct {
     bool was_recording;
 } mpi_call;
 
-/* Works in a failed scope too. Returns false, with nothing to end, only if there is no MPI to talk through.
- */
+/* Works in a failed scope too. Returns false, with nothing to end, only if there is no MPI to use. */
 bool mpi_begin(mpi_call *call, tn_scope *s, const char *name, MPI_Comm communicator);
 
 /* Leaves only `result` in the scope, and returns it; or NULL if the call failed. */

@@ -1,5 +1,4 @@
-/* The classifier, trained by several processes: each takes a shard of every batch, and they average
- * gradients. */
+/* The classifier on several processes: each takes a shard of every batch, and they average gradients. */
 #include "classifier.h"
 
 #include <tenon/mpi.h>
@@ -25,8 +24,7 @@ static double train_epoch(tn_scope *s, tn_list *network, tn_list *state, tn_batc
 }
 
 static void train(tn_scope *s, dataset data, long epochs, uint64_t seed, int rank, int ranks) {
-    /* One seed gives all ranks the same first weights, and the same shuffled order to take their shards from.
-     */
+    /* One seed gives all ranks the same first weights, and the same order to take their shards from. */
     tn_list *network = new_network(s, tn_dim(s, tn_list_get(s, data.training, "image"), 1), seed);
     tn_list *state = tn_list_new(s);
     tn_batcher *batcher = tn_batcher_from_list(

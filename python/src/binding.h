@@ -37,14 +37,15 @@ typedef struct {
     bool is_long;
 } call;
 
-/* For a slot or a callback. FUNCTION and its kin do both themselves. call_end takes over `result`, which may
- * be NULL, and returns it unless the call has failed; call_finish returns 0 or -1. */
+/*
+ * For a slot or a callback. FUNCTION and its kin do both themselves. call_end takes over `result`, which may
+ * be NULL, and returns it unless the call has failed; call_finish returns 0 or -1.
+ */
 void call_begin(call *c);
 PyObject *call_end(call *c, PyObject *result);
 int call_finish(call *c);
 
-/* Whether nothing has failed. Takes the GIL back if call_work gave it up, as each as_ and give_ does before
- * it needs it. */
+/* Whether nothing has failed. Takes the GIL back if call_work gave it up, as each as_ and give_ does. */
 bool call_ok(call *c);
 
 /* Fails with a Python exception, formatted as by PyErr_Format, unless the call has failed already. */
@@ -130,8 +131,10 @@ PyObject *function_call_tuple(function *f, PyObject *self, PyObject *args, PyObj
 #define SLOT(id, value) \
     { id, __extension__(void *)(value) }
 
-/* Fills in the topic's module, and returns 0, or -1 with an exception. Every other topic's types may be used
- * in calls, but not here. */
+/*
+ * Fills in the topic's module, and returns 0, or -1 with an exception. Every other topic's types may be used
+ * in calls, but not here.
+ */
 #define TOPIC(name)                     \
     int topic_##name(PyObject *module); \
     int topic_##name(PyObject *module)
@@ -149,8 +152,7 @@ static inline void *handle_of(PyObject *object) {
     return ((handle_object *)object)->handle;
 }
 
-/* Makes such a type, named like "tenon.Tensor", and adds it to `module`. NULL with an exception on failure.
- */
+/* Makes such a type, named like "tenon.Tensor", and adds it to `module`. NULL with an exception if not. */
 PyTypeObject *handle_type(PyObject *module, const char *name, const PyType_Slot *slots);
 
 /* Adds methods to a type that another file has made. Returns 0, or -1 with an exception. */
@@ -204,8 +206,7 @@ static inline bool is_number(PyObject *object) {
     return PyLong_Check(object) || PyFloat_Check(object);
 }
 
-/* Whether `object` is no number, and offers its elements by the buffer protocol, by DLPack or by __array__.
- */
+/* Whether `object` is no number, and offers its elements by the buffer protocol, DLPack or __array__. */
 bool offers_memory(PyObject *object);
 
 /* Whether an operator should try to convert `object`, rather than answer NotImplemented. */
@@ -217,8 +218,9 @@ tn_tensor *as_tensor(call *c, PyObject *object);
 /* The same, for a value that is bound for `dtype`: lists and integers past 64 bits are read as that. */
 tn_tensor *as_tensor_for(call *c, PyObject *object, tn_dtype dtype);
 
-/* The same, for an operand that will meet one of dtype `other`: a list's floats are read as that, if it is a
- * float. */
+/*
+ * The same, for an operand beside one of dtype `other`. If that is a float, a list's floats are read as it.
+ */
 tn_tensor *as_beside(call *c, PyObject *object, tn_dtype other);
 
 /* The same, for operands that meet one another. */

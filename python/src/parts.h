@@ -23,8 +23,7 @@ void raise_for(const tn_scope *s);
 tn_tensor *import_buffer(call *c, PyObject *object, bool *copied);
 tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule copy);
 
-/* From numbers or tensors in nested sequences. If `dtype` is 0, floats are read as `real`, or if that is 0 as
- * f32. */
+/* From numbers or tensors in nested sequences. Without a `dtype`, floats are `real`, or else f32. */
 tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype, tn_dtype real);
 
 #endif

@@ -74,8 +74,8 @@ static PyObject *give_repr(call *c, tn_tensor *t) {
     static const char opening[] = "Tensor(";
     PyObject *elements = call_keep(
         c, give_text(c, t, TN_OPTIONS(tn_print_options, .bare = true, .indent = sizeof opening - 1)));
-    PyObject *shape = call_keep(c, give_ints(c, tn_shape(t))),
-             *device = call_keep(c, give_device(c, tn_device_of(t)));
+    PyObject *shape = call_keep(c, give_ints(c, tn_shape(t)));
+    PyObject *device = call_keep(c, give_device(c, tn_device_of(t)));
     if (!call_ok(c)) return NULL;
     const char *format =
         tn_device_of(t) == TN_CPU ? "%s%U, shape=%R, dtype=%R)" : "%s%U, shape=%R, dtype=%R, device=%R)";

@@ -26,8 +26,7 @@ static tn_batcher_position as_position(call *c, PyObject *object) {
     return call_ok(c) ? (tn_batcher_position){pair.values[0], pair.values[1]} : (tn_batcher_position){0};
 }
 
-/* As many as there can be samples on their way. A shuffled one that waits for longer is named in the message.
- */
+/* As many as there can be samples on their way. One that waits for longer is only named. */
 static int64_t most_errors_for(const tn_batcher_options *o) {
     enum { USUAL_SHUFFLE_BUFFER = 1024 };
     double buffer = o->shuffle ? fmax((double)o->shuffle_buffer, USUAL_SHUFFLE_BUFFER) : 0;

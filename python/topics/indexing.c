@@ -26,8 +26,9 @@ FUNCTION(take_along_axis, "x, indices, /, *, axis=-1",
 FUNCTION(
     scatter_add, "x, indices, values, /, *, axis=0",
     "A copy of x with `values` added to the slices that take would pick. A repeated index adds each time.") {
-    tn_tensor *x = as_tensor(c, arg[0]), *indices = as_indices(c, arg[1]),
-              *values = as_beside(c, arg[2], tn_dtype_of(x));
+    tn_tensor *x = as_tensor(c, arg[0]);
+    tn_tensor *indices = as_indices(c, arg[1]);
+    tn_tensor *values = as_beside(c, arg[2], tn_dtype_of(x));
     int axis = as_axis(c, arg[3]);
     weigh_picked(c, x, indices, axis);
     return give_tensor(c, tn_scatter_add(call_work(c), x, indices, values, axis));

@@ -1,8 +1,7 @@
 /* The layers of networks, and losses. */
 #include "binding.h"
 
-/* One integer for both the height and the width, or one for each. The library would take a 0 as its default.
- */
+/* One integer for the height and the width, or one for each. The library would take a 0 as its default. */
 static void as_pair(call *c, PyObject *object, const char *name, int lowest, int64_t pair[2]) {
     tn_ints given = as_ints(c, object);
     if (given.count != 1 && given.count != 2)

@@ -3,8 +3,7 @@
 
 static PyTypeObject *model_type;
 
-/* The library asked for, or else the one that tenon._wheels finds; NULL leaves the choice to the C library.
- */
+/* The library asked for, or else the one that tenon._wheels finds; NULL leaves the choice to Tenon. */
 static const char *as_library(call *c, PyObject *object) {
     if (object == Py_None && call_ok(c)) {
         PyObject *wheels = call_keep(c, PyImport_ImportModule("tenon._wheels"));

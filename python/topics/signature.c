@@ -58,8 +58,8 @@ static PyObject *signature_str(PyObject *self) {
 }
 
 static PyObject *signature_repr(PyObject *self) {
-    PyObject *text = signature_str(self),
-             *repr = text ? PyUnicode_FromFormat("tenon.Signature(%R)", text) : NULL;
+    PyObject *text = signature_str(self);
+    PyObject *repr = text ? PyUnicode_FromFormat("tenon.Signature(%R)", text) : NULL;
     Py_XDECREF(text);
     return repr;
 }

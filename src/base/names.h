@@ -12,8 +12,7 @@ typedef struct {
     size_t bucket_count; /* a power of two */
 } name_table;
 
-/* Adds a copy of `name`, or an unnamed place for NULL or "". Fails, changing nothing, if it is there already.
- */
+/* Adds a copy of `name`, or an unnamed place for NULL or "". Fails, changing nothing, if it is there. */
 bool names_append(tn_scope *s, name_table *table, const char *name);
 
 /* The place of `name`, or -1. */

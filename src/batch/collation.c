@@ -82,8 +82,8 @@ static void check_pad_values(tn_scope *s, tn_list *values, tn_signature *signatu
 
 /* Fills `pieces` with one entry of every sample; the entry past the last is their numbers. */
 static tn_tensors gather(tn_scope *s, const collation *samples, size_t entry, tn_tensor **pieces) {
-    size_t stride = tn_signature_count(samples->signature) + 1,
-           count = tn_list_count(samples->tensors) / stride;
+    size_t stride = tn_signature_count(samples->signature) + 1;
+    size_t count = tn_list_count(samples->tensors) / stride;
     for (size_t k = 0; scope_ok(s) && k < count; k++)
         pieces[k] = tn_list_at(s, samples->tensors, k * stride + entry);
     return (tn_tensors){pieces, count};

@@ -22,8 +22,7 @@ struct feed {
     /* Goes to the start of the next epoch. */
     void (*restart)(tn_scope *s, feed *self);
     feed *inner; /* the one that it holds, or NULL */
-    /* Set by a close, which may come from a callback or another thread in mid-batch. No callback but release
-     * may follow. */
+    /* Set by a close, which may come from a callback or another thread. Only release may be called after. */
     atomic_bool closed;
 };
 

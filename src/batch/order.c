@@ -5,8 +5,10 @@
 #include <tenon/tenon.h>
 
 tn_generator *order_generator(tn_scope *s, const tn_batcher_options *options, tn_batcher_position use) {
-    /* The seed itself is for the permutation that all shards share. A large odd step keeps these away from
-     * the seeds next to it, which other runs are likely to use. */
+    /*
+     * The seed itself is for the permutation that all shards share. A large odd step keeps these away from
+     * the seeds next to it, which other runs are likely to use.
+     */
     const uint64_t step = 0x9e3779b97f4a7c15;
     uint64_t part = ((uint64_t)use.batch + 1) * (uint64_t)options->shard_count + (uint64_t)options->shard;
     return tn_generator_new(s, options->seed + (part + 1) * step, (uint64_t)use.epoch);

@@ -1,5 +1,4 @@
-/* Batches from a source's callbacks. Samples pass the shard's filter, a shuffle buffer and a bucket window.
- */
+/* Batches from a source's callbacks. Samples pass a shard's filter, a shuffle buffer and a bucket window. */
 #include "base/arithmetic.h"
 #include "base/scope.h"
 #include "batch/feed.h"
@@ -8,8 +7,7 @@
 #include <string.h>
 #include <tenon/tenon.h>
 
-/* The slots that a failed batch still fills. Without a bound, a huge batch of an endless source would hang.
- */
+/* The slots that a failed batch still fills. Without a bound, a huge batch of an endless source hangs. */
 enum { MOST_SLOTS_AFTER_FAILURE = 1 << 20 };
 
 /* Failures in a row that wait for their batch. More would let a source that only fails fill a huge window. */
@@ -64,8 +62,7 @@ static tn_list *copy_of(tn_scope *s, tn_list *entries) {
     return scope_ok(s) ? copy : NULL;
 }
 
-/* A copy of what the source has just given, or of its failure. A lack of memory cannot wait, and fails `s`.
- */
+/* A copy of what the source just gave, or of its failure. A lack of memory cannot wait, and fails `s`. */
 static numbered_sample sample_from(tn_scope *s, source_feed *self, tn_list *entries) {
     tn_scope *inner = self->private_scope;
     numbered_sample sample = {.number = self->position};

@@ -1,5 +1,7 @@
-/* The few calls of CUDA's driver API that Tenon makes, and each GPU's state. All work goes on the legacy
- * default stream, in the device's primary context, which other libraries share. */
+/*
+ * The few calls of CUDA's driver API that Tenon makes, and each GPU's state. All work goes on the legacy
+ * default stream, in the device's primary context, which other libraries share.
+ */
 #ifndef TENON_CUDA_DRIVER_H
 #define TENON_CUDA_DRIVER_H
 

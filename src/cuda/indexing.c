@@ -1,5 +1,4 @@
-/* Moving elements by index. A bad index is reported late, at the next read, so that nothing has to wait for
- * it. */
+/* Moving elements by index. A bad index is reported late, at the next read, so that nothing waits for it. */
 #include "backend/indexing.h"
 
 #include "backend/lanes.h"
@@ -48,8 +47,7 @@ static void gather(tn_scope *s, tn_tensor *out, tn_tensor *origin, tn_tensor *of
     move(s, GATHER, (tn_tensor *[]){origin, offsets, out}, NULL, NULL);
 }
 
-/* Where an atomic addition will not do, places are sorted by their target, and one thread takes each target.
- */
+/* Where an atomic addition will not do, places are sorted by their target, and a thread takes each. */
 static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tensor *values,
                     scatter_mode mode) {
     tn_tensor *operands[] = {origin, offsets, values};
@@ -67,8 +65,8 @@ static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tenso
 }
 
 static void nonzero(tn_scope *s, tn_tensor *out, tn_tensor *mask) {
-    tn_tensor *ones = cuda_scratch(s, TN_I64, TN_SHAPE(mask->count)),
-              *totals = cuda_scratch(s, TN_I64, TN_SHAPE(mask->count));
+    tn_tensor *ones = cuda_scratch(s, TN_I64, TN_SHAPE(mask->count));
+    tn_tensor *totals = cuda_scratch(s, TN_I64, TN_SHAPE(mask->count));
     cuda_copy(s, ones, tensor_view(s, mask, TN_SHAPE(mask->count), NULL, 0));
     if (!scope_ok(s)) return;
     cuda_lanes.scan(s, totals, ones, 0, REDUCE_SUM);

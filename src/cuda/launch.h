@@ -47,8 +47,7 @@ typedef struct {
 /* Starts at least `threads` threads, in whole blocks. */
 void launch_recipe(tn_scope *s, kernel_recipe recipe, int64_t threads, kernel_arguments arguments);
 
-/* Names kernels/<file>.cu, with T the type of `dtype`, I that of `index_dtype` if there is one, and VARIANT.
- */
+/* Names kernels/<file>.cu, with T the type of `dtype`, I that of `index_dtype` if any, and VARIANT. */
 typedef struct {
     char file[20];
     tn_dtype dtype, index_dtype;

@@ -11,8 +11,7 @@ typedef struct {
     size_t bytes;
 } allocation;
 
-/* After the driver has shut down, at the process's end, these calls fail and there is nothing left to free.
- */
+/* After the driver has shut down, at the process's end, these calls fail and nothing is left to free. */
 static void give_back(void *context) {
     allocation *a = context;
     if (a->address && driver.cuCtxPushCurrent_v2(a->context) == 0) {

@@ -44,8 +44,8 @@ typedef struct {
 } blas_layout;
 
 static blas_layout layout_of(product_matrix m, int64_t rows, int64_t columns) {
-    int64_t row_step = rows == 1 ? columns : m.row_stride,
-            column_step = columns == 1 ? rows : m.column_stride;
+    int64_t row_step = rows == 1 ? columns : m.row_stride;
+    int64_t column_step = columns == 1 ? rows : m.column_stride;
     if (m.column_stride == 1 && row_step >= columns && row_step <= INT32_MAX)
         return (blas_layout){false, (int)row_step};
     if (m.row_stride == 1 && column_step >= rows && column_step <= INT32_MAX)
@@ -89,8 +89,9 @@ static int multiply_floats(void *context, const product *p, blas_layout a, blas_
     int type = wide ? REAL_64 : REAL_32, compute = wide ? COMPUTE_64 : COMPUTE_32;
     int m = (int)p->m, n = (int)p->n, k = (int)p->k, leading = m == 1 ? n : (int)p->out.row_stride;
     int64_t size = dtype_size(p->dtype);
-    char *first = p->b.data + at.b * size, *second = p->a.data + at.a * size,
-         *out = p->out.data + at.out * size;
+    char *first = p->b.data + at.b * size;
+    char *second = p->a.data + at.a * size;
+    char *out = p->out.data + at.out * size;
     if (batch.size == 1)
         return blas.cublasGemmEx(context, b.transposed, a.transposed, n, m, k, &one, first, type, b.leading,
                                  second, type, a.leading, &zero, out, type, leading, compute,
@@ -117,8 +118,8 @@ static void matmul(tn_scope *s, const product *given) {
     gpu *g = gpu_enter(s);
     if (!g) return;
     product p = *given;
-    int64_t count = product_batch_count(&p),
-            largest = larger(larger(p.m, p.out.row_stride), larger(larger(p.n, p.k), count));
+    int64_t count = product_batch_count(&p);
+    int64_t largest = larger(larger(p.m, p.out.row_stride), larger(larger(p.n, p.k), count));
     void *context = dtype_is_float(p.dtype) && largest <= INT32_MAX ? handle_for(s, g) : NULL;
     blas_layout a = context ? conform(s, &p, true) : (blas_layout){0},
                 b = context ? conform(s, &p, false) : a;

@@ -5,8 +5,7 @@
 #include "backend/nest.h"
 #include "cuda/launch.h"
 
-/* All that a program's kernel depends on. Sizes, strides, addresses and constants are its arguments instead.
- */
+/* All that a program's kernel depends on. Sizes, strides, addresses and constants are its arguments. */
 typedef struct {
     uint32_t splats; /* bit k: input k is the same for all of a thread's elements */
     uint8_t width;   /* the neighbouring elements that a thread takes at once */

@@ -1,5 +1,4 @@
-/* Sparse kernels. Large products of floats go to cuSPARSE, whose set-up would cost small ones more than they
- * take. */
+/* Sparse kernels. Only large products of floats go to cuSPARSE, whose set-up would outweigh small ones. */
 #include "backend/sparse.h"
 
 #include "cuda/launch.h"

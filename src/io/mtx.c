@@ -1,5 +1,4 @@
-/* Matrix Market: a banner, the sizes, and then a line for each entry, or for each element down the columns.
- */
+/* Matrix Market: a banner, the sizes, and a line for each entry, or for each element down the columns. */
 #include "base/arithmetic.h"
 #include "io/text.h"
 

@@ -1,5 +1,4 @@
-/* SciPy's sparse matrices: a .npz with the members "format", "shape" and "data", and the indices of that
- * format. */
+/* SciPy's sparse matrices: a .npz with "format", "shape", "data", and the indices of that format. */
 #include "io/npz.h"
 
 #ifdef TENON_HAVE_LIBZIP

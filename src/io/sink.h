@@ -1,5 +1,4 @@
-/* A file being written. It grows under another name, and takes the place of the old one only when it is
- * whole. */
+/* A file being written. It grows under another name, and replaces the old one only when it is whole. */
 #ifndef TENON_IO_SINK_H
 #define TENON_IO_SINK_H
 

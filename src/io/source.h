@@ -26,8 +26,7 @@ source *source_open(tn_scope *s, tn_file *file);
 /* Reads `bytes`, or fewer at the end or on failure, and returns how many. */
 int64_t source_read_some(tn_scope *s, source *in, void *out, int64_t bytes);
 
-/* Fails unless `bytes` more, which `what` takes, can be there. To be asked before memory is taken for them.
- */
+/* Fails unless `bytes` more, which `what` takes, can be there. Ask before memory is taken for them. */
 bool source_holds(tn_scope *s, const source *in, int64_t bytes, const char *what);
 
 /* Reads exactly `bytes`, or fails. */

@@ -30,8 +30,7 @@ static void *open_library(tn_scope *s, const char *chosen) {
     return library;
 }
 
-/* Asking for a version that is too new makes the library print, so its own, "1.<version>.x", is read first.
- */
+/* Asking for too new a version makes the library print, so its own, "1.<version>.x", is read first. */
 static uint32_t version_to_ask_for(const onnx_api_base *base) {
     char *rest;
     long major = strtol(base->GetVersionString(), &rest, 10);

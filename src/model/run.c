@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* The place in `list` of the signature's entry: the one with its name, or else an unnamed one in its place.
- */
+/* The place in `list` of the signature's entry: the one with its name, or an unnamed one in its place. */
 static int64_t place_of(const tn_signature *signature, size_t index, const tn_list *list) {
     const char *name = tn_signature_at(signature, index)->name, *there = tn_list_name(list, index);
     if (name && there && strcmp(name, there) == 0) return (int64_t)index;

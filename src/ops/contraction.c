@@ -5,8 +5,7 @@
 #include <tenon/products.h>
 #include <tenon/view.h>
 
-/* An operand as a matrix: its other axes by its contracted ones. Appends the sizes of the former to `shape`.
- */
+/* An operand as a matrix: its other axes by its contracted ones. Appends the former's sizes to `shape`. */
 static tn_tensor *as_matrix(tn_scope *s, tn_tensor *t, tn_ints axes, shape_buffer *shape) {
     axis_set contracted = axes_resolve(s, axes, tn_rank(t));
     if (!scope_ok(s)) return NULL;

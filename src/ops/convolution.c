@@ -10,8 +10,7 @@
 #include <tenon/products.h>
 #include <tenon/view.h>
 
-/* The most elements in a patch's matrices: on the CPU they should stay in the cache, and a GPU needs filling.
- */
+/* The most elements in a patch's matrices: on the CPU they should stay cached, and a GPU needs filling. */
 enum { CPU_PATCH = 1 << 20, DEVICE_PATCH = 1 << 26 };
 
 /* However large the filters are, they should be read once for this many columns at least. */
@@ -122,8 +121,7 @@ static void convolve(tn_scope *s, const convolution *c, tn_tensor *out, tn_tenso
     }
 }
 
-/* Adds the gradient of a patch's window matrices to that of the images, a tap at a time since windows
- * overlap. */
+/* Adds the gradient of a patch's matrices to that of the images, a tap at a time since windows overlap. */
 static void fold_back(tn_scope *s, const convolution *c, const patch *p, tn_tensor *matrices, tn_tensor *dx) {
     const window *down = &c->windows[0], *across = &c->windows[1];
     tn_tensor *taps = tn_reshape(

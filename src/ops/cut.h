@@ -18,8 +18,7 @@ typedef struct {
     cut_part parts[2 * TN_MAX_RANK];
 } cut;
 
-/* The caller sees to it that the parts take no more axes than `x` has. Each does nothing in a failed scope.
- */
+/* The caller ensures that the parts take no more axes than `x` has. Each does nothing in a failed scope. */
 void cut_begin(cut *c, tn_scope *s, tn_tensor *x);
 void cut_whole(cut *c, int axes);
 void cut_at(cut *c, int64_t index);

@@ -29,8 +29,7 @@ static tn_tensor *fold_windows(tn_scope *s, tn_tensor *x, const pooling *p) {
     return fusion_map(&f, p->is_max ? folded : term_binary(&f, OP_divide, folded, term_int(w->taps)));
 }
 
-/* Adds `unclaimed` to `dx` where `x` is its window's result, and zeroes it there so that no later tap gets
- * it. */
+/* Adds `unclaimed` to `dx` where `x` is its window's result, and zeroes it, so no later tap gets it. */
 static void claim(tn_scope *s, tn_tensor *dx, tn_tensor *unclaimed, tn_tensor *x, tn_tensor *y) {
     fusion f;
     fusion_begin(&f, s);
@@ -51,8 +50,8 @@ static void pooling_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
     for (int64_t tap = 0; tap < w->taps && dy->count && scope_ok(s); tap++) {
         window_range places = window_reach(w, tap, (window_range){0, w->places});
         if (!places.count) continue;
-        tn_tensor *target = window_tap(s, dx, w, tap, places),
-                  *share = window_slice(s, shares, w->axis, places);
+        tn_tensor *target = window_tap(s, dx, w, tap, places);
+        tn_tensor *share = window_slice(s, shares, w->axis, places);
         if (p->is_max)
             claim(s, target, share, window_tap(s, x, w, tap, places),
                   window_slice(s, node->result, w->axis, places));
@@ -89,8 +88,8 @@ static tn_tensor *pool2d(tn_scope *s, const char *name, bool is_max, tn_tensor *
     if (!dtype_is_float(x->dtype)) tn_fail(s, TN_ERR_DTYPE, "x must be of floats, got %s", LABEL(x));
     if (!scope_read_options(s, &o, sizeof o, options) || !op_require_rank(s, x, "x", 2, TN_MAX_RANK - 1))
         return op_end(&call, NULL);
-    pooling down = pooling_over(s, x, 0, rows, &o, is_max),
-            across = pooling_over(s, x, 1, columns, &o, is_max);
+    pooling down = pooling_over(s, x, 0, rows, &o, is_max);
+    pooling across = pooling_over(s, x, 1, columns, &o, is_max);
     if (!scope_ok(s)) return op_end(&call, NULL);
     /* In this order, the first of equal maxima is the first in row-major order. */
     tn_tensor *out = pool_along(s, pool_along(s, tn_astype(s, x, dtype_working(x->dtype)), across), down);

@@ -1,5 +1,4 @@
-/* The places of extremes, top-k and sorting. Values are gathered by index, which gives them their gradient.
- */
+/* The places of extremes, top-k and sorting. Values are gathered by index, which gives their gradient. */
 #include "ops/lanes.h"
 
 #include <tenon/index.h>

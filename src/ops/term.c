@@ -100,8 +100,8 @@ term term_binary(fusion *f, operation op, term a, term b) {
     /* The commonest power by far, and exactly a product. */
     bool squares =
         op == OP_pow && b.weak.dtype && (b.dtype == TN_F32 ? b.weak.real == 2 : b.weak.integer == 2);
-    int first = working_step(f, a, dtype),
-        second = squares || facts->operands == 1 ? first : working_step(f, b, dtype);
+    int first = working_step(f, a, dtype);
+    int second = squares || facts->operands == 1 ? first : working_step(f, b, dtype);
     int step = program_apply(&f->program, squares ? OP_square : op, first, second);
     return (term){facts->gives == GIVES_BOOL ? TN_BOOL : dtype, step, {0}};
 }
@@ -114,8 +114,9 @@ term term_where(fusion *f, term condition, term a, term b) {
     if (has_room(f) && condition.dtype != TN_BOOL)
         tn_fail(f->s, TN_ERR_DTYPE, "the condition must be bool, got %s", tn_dtype_name(condition.dtype));
     tn_dtype dtype = scope_ok(f->s) ? promote(f, a, b) : 0;
-    int choice = term_step(f, condition, TN_BOOL), first = term_step(f, a, dtype),
-        second = term_step(f, b, dtype);
+    int choice = term_step(f, condition, TN_BOOL);
+    int first = term_step(f, a, dtype);
+    int second = term_step(f, b, dtype);
     return scope_ok(f->s) ? (term){dtype, program_select(&f->program, choice, first, second), {0}} : FAILED;
 }
 

@@ -17,15 +17,13 @@ typedef struct {
     int64_t first, count;
 } window_range;
 
-/* Takes 1 for a stride or a dilation of 0, checks the caller's settings, and works out the last two fields.
- */
+/* Takes 1 for a stride or a dilation of 0, checks the caller's settings, and fills in the last two fields. */
 window window_over(tn_scope *s, const tn_tensor *x, window settings);
 
 /* `x` with `fill` for the padding of each window; `x` itself if they have none. */
 tn_tensor *window_pad(tn_scope *s, tn_tensor *x, const window *windows, int count, double fill);
 
-/* An unrecorded view of a padded tensor, with the places along the window's axis and the taps along a new
- * last. */
+/* An unrecorded view of `padded`, with the places along the window's axis and the taps along a new last. */
 tn_tensor *window_unfold(tn_scope *s, const tn_tensor *padded, const window *w);
 
 /* Those of `places` at which a tap reads the input and not its padding. */

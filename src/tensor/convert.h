@@ -1,5 +1,4 @@
-/* Conversions of single numbers. Free of branches so that they vectorise, and plain enough to be CUDA text.
- */
+/* Conversions of single numbers. Branchless so that they vectorise, and plain enough to be CUDA text. */
 #ifndef TENON_TENSOR_CONVERT_H
 #define TENON_TENSOR_CONVERT_H
 

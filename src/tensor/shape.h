@@ -18,8 +18,7 @@ static inline tn_ints shape_ints(const shape_buffer *buffer) {
 /* For a shape that has been checked. */
 shape_buffer shape_copy(tn_ints shape);
 
-/* Checks that integers from the caller are there, and are at most TN_MAX_RANK. `what` is "shape" or the like.
- */
+/* Checks that integers from the caller are there, and are at most TN_MAX_RANK. `what` names them. */
 bool ints_check(tn_scope *s, tn_ints ints, const char *what);
 
 /* Checks a shape from the caller, and that its bytes fit 63 bits. Returns its element count, or -1. */

@@ -46,8 +46,8 @@ static size_t *bucket_for(const walk *w, const grad_node *node) {
 static bool make_room(tn_scope *s, walk *w) {
     if (!memory_reserve(s, &w->visits, &w->capacity, w->count + 64, sizeof *w->visits)) return false;
     if (2 * w->count < w->bucket_count) return true;
-    size_t count = w->bucket_count ? 4 * w->bucket_count : 128,
-           *buckets = memory_allocate(s, count, sizeof *buckets);
+    size_t count = w->bucket_count ? 4 * w->bucket_count : 128;
+    size_t *buckets = memory_allocate(s, count, sizeof *buckets);
     if (!buckets) return false;
     memory_free(w->buckets);
     w->buckets = memset(buckets, 0, count * sizeof *buckets);

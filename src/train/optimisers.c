@@ -1,5 +1,4 @@
-/* SGD, Adam and AdamW. Each update is one formula that writes a parameter and its moments in a single pass.
- */
+/* SGD, Adam and AdamW. Each update is one formula that writes a parameter and its moments in one pass. */
 #include "ops/fusion.h"
 #include "train/step.h"
 
@@ -83,10 +82,10 @@ static void adam_advance(tn_scope *s, adam *a, tn_tensor *counter, double rate) 
 
     fusion_begin(&f, s);
     term t = term_cast(&f, term_of(&f, counter), TN_F64);
-    term c1 = correction(&f, a->options.beta1, t),
-         c2 = term_unary(&f, OP_sqrt, correction(&f, a->options.beta2, t));
-    term stride = times(&f, rate, term_binary(&f, OP_divide, c2, c1)),
-         offset = times(&f, a->options.epsilon, c2);
+    term c1 = correction(&f, a->options.beta1, t);
+    term c2 = term_unary(&f, OP_sqrt, correction(&f, a->options.beta2, t));
+    term stride = times(&f, rate, term_binary(&f, OP_divide, c2, c1));
+    term offset = times(&f, a->options.epsilon, c2);
     fusion_store(&f, (term[]){stride, stride, offset, offset},
                  (tn_tensor *[]){a->stride[0], a->stride[1], a->offset[0], a->offset[1]}, 4);
 }
