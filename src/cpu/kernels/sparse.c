@@ -2,16 +2,19 @@
 #include "cpu/kernels/sparse.h"
 
 #include "base/arithmetic.h"
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/permute.h"
 
 enum {
-    AHEAD = 32,       /* how many entries on a dense row is asked for, before it is needed */
+    BLOCK_ENTRIES = 256, /* whose products with a vector are made together */
+    LINE_ENTRIES = LINE_BYTES / 4,
+    AHEAD = 64,       /* how many entries on a dense row is asked for, before it is needed */
     FETCH_BYTES = 512 /* past this much of a row, the processor's own prefetching has caught on */
 };
 
-static ALWAYS_INLINE void fetch(const void *row, int64_t bytes) {
-    fetch_lines_early(row, 0, smaller(bytes, FETCH_BYTES));
-    if (bytes % LINE_BYTES) __builtin_prefetch((const char *)row + bytes - 1);
+/* A row of `bytes`. The compiler knows of `certain` of them, and the rest are less than a vector. */
+static ALWAYS_INLINE void fetch_row(const void *row, int64_t certain, int64_t bytes) {
+    fetch_lines_early(row, 0, smaller(certain, FETCH_BYTES));
+    if (((uintptr_t)row | (uintptr_t)bytes) % LINE_BYTES) fetch_lines_early(row, bytes - 1, 1);
 }
 
 #define NAME f32
