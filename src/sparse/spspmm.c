@@ -1,148 +1,37 @@
-/*
- * Sparse times sparse, on the host, a row at a time: one pass counts each row of the result and another fills
- * it. A row's sums gather in a dense array, and a tree of bits gives back its columns in order with no sort.
- */
+/* Sparse times sparse, on the host, a row at a time: one pass counts each row of the result and another fills
+ * it. */
 #include "sparse/matrix.h"
 
 #include "base/pool.h"
+#include "cpu/kernels/sparse_product.h"
 
 #include <string.h>
 #include <tenon/grad.h>
 
-enum { MOST_LEVELS = 11 };
-
-/* Bit `i` of a level says whether word `i` of the level below has a bit set. The lowest has one for each
- * column. */
 typedef struct {
-    int levels;
-    int64_t starts[MOST_LEVELS + 1]; /* in words; the last is their number */
-} bit_tree;
+    const spspmm_job *job;
+    spspmm_kernel *kernel;
+    uint64_t *rooms;
+    int64_t room_words;
+} row_share;
 
-typedef struct {
-    csr_view a, b, c;
-    void *a_values, *b_values, *c_values; /* in a backward pass, gradients at `a` and `c` stand for theirs */
-    int64_t columns, longest_row;
-    int64_t *pointers; /* of the result, while it is made */
-    tn_tensor *across;
-    bit_tree tree;
-    char *scratch; /* for each worker, zeros: a slot of 8 bytes for each column, the tree, and two lists */
-    int64_t scratch_bytes;
-} product;
-
-static bit_tree bit_tree_for(int64_t columns) {
-    bit_tree tree = {0};
-    do {
-        columns = divide_up(larger(columns, 1), 64);
-        tree.starts[tree.levels + 1] = tree.starts[tree.levels] + columns;
-        tree.levels++;
-    } while (columns > 1);
-    return tree;
+static void row_task(void *context, int64_t begin, int64_t end, int worker) {
+    const row_share *share = context;
+    share->kernel(share->job, begin, end, share->rooms + worker * share->room_words);
 }
 
-/* Clears the tree, and returns its columns in order, in one of the two lists. */
-static const int64_t *bit_tree_drain(const bit_tree *tree, uint64_t *words, int64_t *list, int64_t *spare) {
-    list[0] = 0;
-    for (int64_t level = tree->levels - 1, count = 1; level >= 0; level--) {
-        uint64_t *own = words + tree->starts[level];
-        int64_t found = 0, *filled = spare;
-        for (int64_t k = 0; k < count; k++) {
-            for (uint64_t bits = own[list[k]]; bits; bits &= bits - 1)
-                filled[found++] = list[k] * 64 + __builtin_ctzll(bits);
-            own[list[k]] = 0;
-        }
-        count = found;
-        spare = list;
-        list = filled;
-    }
-    return list;
-}
-
-static SPECIALISED int64_t start_of(const csr_view *m, int64_t row) {
-    return index_get(m->pointers, row, m->wide);
-}
-
-static SPECIALISED int64_t column_of(const csr_view *m, int64_t k) {
-    return index_get(m->columns, k, m->wide);
-}
-
-/* Asks for the row of `b` that a later entry of `a` will meet, and for where the one after that starts. */
-static SPECIALISED void fetch_row(const csr_view *a, const csr_view *b, int64_t i, const char *values,
-                                  int64_t size) {
-    enum { AHEAD = 8 };
-    if (i + 2L * AHEAD >= a->count) return;
-    int64_t index_size = b->wide ? 8 : 4, start = start_of(b, column_of(a, i + AHEAD));
-    __builtin_prefetch((const char *)b->pointers + column_of(a, i + 2L * AHEAD) * index_size);
-    __builtin_prefetch((const char *)b->columns + start * index_size);
-    if (values) __builtin_prefetch(values + start * size);
-}
-
-static void *scratch_of(const product *p, int worker) {
-    return p->scratch + worker * p->scratch_bytes;
-}
-
-static void count_task(void *context, int64_t begin, int64_t end, int worker) {
-    const product *p = context;
-    const csr_view a = p->a, b = p->b;
-    int64_t *seen_in = scratch_of(p, worker);
-    for (int64_t row = begin; row < end; row++) {
-        int64_t count = 0;
-        for (int64_t i = start_of(&a, row); i < start_of(&a, row + 1); i++) {
-            int64_t inner = column_of(&a, i);
-            fetch_row(&a, &b, i, NULL, 0);
-            for (int64_t j = start_of(&b, inner), stop = start_of(&b, inner + 1); j < stop; j++) {
-                int64_t column = column_of(&b, j);
-                count += seen_in[column] != row + 1;
-                seen_in[column] = row + 1;
-            }
-        }
-        p->pointers[row + 1] = count;
-    }
-}
-
-#define FILL_TASK(name, T)                                                                           \
-    static void name(void *context, int64_t begin, int64_t end, int worker) {                        \
-        const product p = *(const product *)context;                                                 \
-        T *sums = scratch_of(&p, worker);                                                            \
-        uint64_t *words = (uint64_t *)scratch_of(&p, worker) + p.columns;                            \
-        int64_t *lists = (int64_t *)words + p.tree.starts[p.tree.levels];                            \
-        for (int64_t row = begin; row < end; row++) {                                                \
-            for (int64_t i = start_of(&p.a, row); i < start_of(&p.a, row + 1); i++) {                \
-                T weight = ((const T *)p.a_values)[i];                                               \
-                fetch_row(&p.a, &p.b, i, p.b_values, sizeof(T));                                     \
-                int64_t inner = column_of(&p.a, i), stop = start_of(&p.b, inner + 1);                \
-                for (int64_t j = start_of(&p.b, inner); j < stop; j++) {                             \
-                    int64_t bit = column_of(&p.b, j);                                                \
-                    sums[bit] += weight * ((const T *)p.b_values)[j];                                \
-                    for (int level = 0; level < p.tree.levels; level++, bit >>= 6)                   \
-                        words[p.tree.starts[level] + (bit >> 6)] |= (uint64_t)1 << (bit & 63);       \
-                }                                                                                    \
-            }                                                                                        \
-            const int64_t *column = bit_tree_drain(&p.tree, words, lists, lists + p.longest_row);    \
-            for (int64_t k = p.pointers[row], stop = p.pointers[row + 1]; k < stop; k++, column++) { \
-                index_set(p.across->data, k, *column, p.c.wide);                                     \
-                ((T *)p.c_values)[k] = sums[*column];                                                \
-                sums[*column] = 0;                                                                   \
-            }                                                                                        \
-        }                                                                                            \
-    }
-
-FILL_TASK(fill_f32, float)
-FILL_TASK(fill_f64, double)
-FILL_TASK(fill_u64, uint64_t)
-
-/* Runs `task` over the rows of `a`, in chunks of about equal work, with `slots` zeroed words for each worker.
- */
-static void run_rows(tn_scope *s, product *p, int64_t slots, pool_task *task) {
+/* Runs `kernel` over the rows of `a`, in chunks of about equal work, with zeroed words for each worker. */
+static void run_rows(tn_scope *s, const spspmm_job *job, int64_t words, spspmm_kernel *kernel) {
     tn_mark mark = tn_scope_mark(s);
-    int64_t rows = p->a.rows,
-            per_row = (1 + p->a.count / larger(rows, 1)) * (1 + p->b.count / larger(p->b.rows, 1));
-    int64_t grain = divide_up(POOL_GRAIN / 4, per_row);
+    int64_t rows = job->a.rows;
+    int64_t per_row = (1 + job->a.count / larger(rows, 1)) * (1 + job->b.count / larger(job->b.rows, 1));
+    int64_t grain = divide_up(POOL_GRAIN / 2, per_row);
     size_t workers = rows > grain ? (size_t)tn_scope_threads(s) : 1;
-    p->scratch_bytes = round_up(slots * 8, MEMORY_ALIGNMENT);
-    p->scratch = scope_scratch(s, workers, (size_t)p->scratch_bytes);
-    if (!p->scratch) return;
-    memset(p->scratch, 0, workers * (size_t)p->scratch_bytes);
-    pool_run(s, rows, grain, task, p);
+    row_share share = {job, kernel, NULL, round_up(words, MEMORY_ALIGNMENT / 8)};
+    share.rooms = scope_scratch(s, workers, (size_t)share.room_words * 8);
+    if (!share.rooms) return;
+    memset(share.rooms, 0, workers * (size_t)share.room_words * 8);
+    pool_run(s, rows, grain, row_task, &share);
     tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
 }
 
@@ -152,30 +41,47 @@ static void *sorted_values(tn_scope *s, grid g, tn_tensor *values, tn_dtype dtyp
         op_packed(s, sparse_pick(s, tn_detach(s, values), grid_array(s, g, ARRAY_ORDER)), dtype));
 }
 
-/* Sets the gradient at `a`, in stored order, from that at `c`. Each column of `b` that it meets is in `c`. */
-static void gradient_task(void *context, int64_t begin, int64_t end, int worker) {
-    const product *p = context;
-    const double *b_values = p->b_values, *dc = p->c_values;
-    double *dense = scratch_of(p, worker), *da = p->a_values;
+/* The factors, with the gradient at the result `c` in sorted order, and that at `a` in stored order. */
+typedef struct {
+    spspmm_job factors;
+    csr_view c;
+    const double *dc;
+    double *da;
+} gradient_job;
+
+static int64_t start_of(const csr_view *m, int64_t row) {
+    return index_get(m->pointers, row, m->wide);
+}
+
+static int64_t column_of(const csr_view *m, int64_t k) {
+    return index_get(m->columns, k, m->wide);
+}
+
+/* The room is a dense row of `dc`. Each column of `b` that a row of `a` meets is in that row of `c`. */
+static void gradient_rows(const spspmm_job *factors, int64_t begin, int64_t end, uint64_t *room) {
+    const gradient_job *job = (const gradient_job *)factors;
+    const csr_view a = factors->a, b = factors->b, c = job->c;
+    const double *b_values = factors->b_values;
+    double *dense = (double *)room;
     for (int64_t row = begin; row < end; row++) {
-        for (int64_t k = start_of(&p->c, row); k < start_of(&p->c, row + 1); k++)
-            dense[column_of(&p->c, k)] = dc[k];
-        for (int64_t i = start_of(&p->a, row); i < start_of(&p->a, row + 1); i++) {
+        for (int64_t k = start_of(&c, row); k < start_of(&c, row + 1); k++)
+            dense[column_of(&c, k)] = job->dc[k];
+        for (int64_t i = start_of(&a, row); i < start_of(&a, row + 1); i++) {
             double total = 0;
-            for (int64_t inner = column_of(&p->a, i), j = start_of(&p->b, inner);
-                 j < start_of(&p->b, inner + 1); j++)
-                total += dense[column_of(&p->b, j)] * b_values[j];
-            da[csr_entry(&p->a, i)] = total;
+            for (int64_t inner = column_of(&a, i), j = start_of(&b, inner); j < start_of(&b, inner + 1); j++)
+                total += dense[column_of(&b, j)] * b_values[j];
+            job->da[csr_entry(&a, i)] = total;
         }
     }
 }
 
 static tn_tensor *left_gradient(tn_scope *s, grid a, grid b, grid c, tn_tensor *b_values, tn_tensor *dc) {
     tn_tensor *da = op_allocate(s, TN_F64, TN_SHAPE(a.pattern->count));
-    product p = {.a = grid_csr(s, a), .b = grid_csr(s, b), .c = grid_csr(s, c), .a_values = index_data(da)};
-    p.c_values = sorted_values(s, c, dc, TN_F64);
-    p.b_values = sorted_values(s, b, b_values, TN_F64);
-    run_rows(s, &p, grid_size(b, 1), gradient_task);
+    gradient_job job = {
+        .factors = {.a = grid_csr(s, a), .b = grid_csr(s, b)}, .c = grid_csr(s, c), .da = index_data(da)};
+    job.dc = sorted_values(s, c, dc, TN_F64);
+    job.factors.b_values = sorted_values(s, b, b_values, TN_F64);
+    run_rows(s, &job.factors, grid_size(b, 1), gradient_rows);
     return da;
 }
 
@@ -214,30 +120,27 @@ static tn_tensor *recorded(tn_scope *s, tn_tensor *values, const tn_sparse *a, c
 static tn_sparse *multiply(tn_scope *s, const tn_sparse *a, const tn_sparse *b, tn_dtype dtype) {
     if (!scope_ok(s)) return NULL;
     tn_tensor *pointers = index_array_new(s, a->shape[0] + 1, true);
-    product p = {
-        .a = grid_csr(s, a->grid), .b = grid_csr(s, b->grid), .columns = b->shape[1], .longest_row = 1};
-    p.pointers = index_data(pointers);
-    run_rows(s, &p, p.columns, count_task);
+    spspmm_job job = {.a = grid_csr(s, a->grid),
+                      .b = grid_csr(s, b->grid),
+                      .width = b->shape[1],
+                      .pointers = index_data(pointers)};
+    run_rows(s, &job, bit_tree_room(job.width), spspmm_kernels()->count);
     if (!scope_ok(s)) return NULL;
-    p.pointers[0] = 0;
-    for (int64_t row = 0; row < p.a.rows; row++) {
-        p.longest_row = larger(p.longest_row, p.pointers[row + 1]);
-        p.pointers[row + 1] += p.pointers[row];
-    }
+    job.pointers[0] = 0;
+    for (int64_t row = 0; row < job.a.rows; row++)
+        job.pointers[row + 1] += job.pointers[row];
 
-    int64_t count = p.pointers[p.a.rows];
-    tn_tensor *values = op_allocate(s, dtype, TN_SHAPE(count));
-    p.c.wide = index_needs_wide(p.a.rows, p.columns, count);
-    p.across = index_array_new(s, count, p.c.wide);
-    p.a_values = sorted_values(s, a->grid, a->values, dtype);
-    p.b_values = sorted_values(s, b->grid, b->values, dtype);
-    p.c_values = index_data(values);
-    p.tree = bit_tree_for(p.columns);
-    run_rows(s, &p, p.columns + p.tree.starts[p.tree.levels] + 2 * p.longest_row,
-             dtype == TN_F32   ? fill_f32
-             : dtype == TN_F64 ? fill_f64
-                               : fill_u64);
-    grid c = grid_from_pointers(s, TN_SHAPE(p.a.rows, p.columns), pointers, p.across, FACTS_COALESCED);
+    int64_t count = job.pointers[job.a.rows];
+    job.wide = index_needs_wide(job.a.rows, job.width, count);
+    tn_tensor *columns = index_array_new(s, count, job.wide),
+              *values = op_allocate(s, dtype, TN_SHAPE(count));
+    job.dtype = dtype;
+    job.columns = index_data(columns);
+    job.values = index_data(values);
+    job.a_values = sorted_values(s, a->grid, a->values, dtype);
+    job.b_values = sorted_values(s, b->grid, b->values, dtype);
+    run_rows(s, &job, bit_tree_room(job.width), spspmm_kernels()->fill);
+    grid c = grid_from_pointers(s, TN_SHAPE(job.a.rows, job.width), pointers, columns, FACTS_COALESCED);
     return sparse_new(s, c, recorded(s, values, a, b, c));
 }
 

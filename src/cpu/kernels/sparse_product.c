@@ -1,0 +1,159 @@
+/*
+ * Sparse times sparse. The terms of a row are first copied into one block, so that the loops over them are
+ * long. A term's place in the result is the rank of its column, so there is no sort and no dense row.
+ */
+#include "cpu/kernels/sparse_product.h"
+
+#include "cpu/kernels/vector.h"
+
+enum {
+    BLOCK_TERMS = 512,
+    COPIED_TERMS = 16, /* at a time */
+    AHEAD = 8,         /* how many entries of `a` on a row of `b` is asked for */
+};
+
+typedef struct {
+    int64_t columns[BLOCK_TERMS + COPIED_TERMS];
+    union {
+        float f32[BLOCK_TERMS + COPIED_TERMS];
+        double f64[BLOCK_TERMS + COPIED_TERMS];
+        uint64_t u64[BLOCK_TERMS + COPIED_TERMS];
+    } values;
+} block;
+
+/* The entries of `a` that a row has left, and how much of the first one's row of `b` has been seen. */
+typedef struct {
+    int64_t i, end, seen;
+} cursor;
+
+static ALWAYS_INLINE cursor row_cursor(const csr_view *a, int64_t row) {
+    return (cursor){index_get(a->pointers, row, a->wide), index_get(a->pointers, row + 1, a->wide), 0};
+}
+
+/* Asks for the row of `b` that a later entry of `a` will meet, and for where one after that starts. */
+static ALWAYS_INLINE void fetch_ahead(const spspmm_job *job, int64_t i, int64_t value_bytes, bool wide) {
+    const csr_view *a = &job->a, *b = &job->b;
+    if (i + 2L * AHEAD >= a->count) return;
+    int64_t index_bytes = wide ? 8 : 4;
+    int64_t start = index_get(b->pointers, index_get(a->columns, i + AHEAD, a->wide), wide);
+    fetch_lines(b->pointers, index_get(a->columns, i + 2L * AHEAD, a->wide) * index_bytes, 1);
+    fetch_lines(b->columns, start * index_bytes, 2L * LINE_BYTES);
+    if (value_bytes) fetch_lines(job->b_values, start * value_bytes, 2L * LINE_BYTES);
+}
+
+/* Sets `count` terms from `at` to entry `i` of `a` times those of `b` from `j`. Without a dtype, only the
+ * columns. */
+static ALWAYS_INLINE void set_terms(block *terms, int64_t at, const spspmm_job *job, int64_t i, int64_t j,
+                                    int64_t count, tn_dtype dtype, bool wide) {
+    const void *a = job->a_values, *b = job->b_values, *columns = job->b.columns;
+    VECTORISE for (int64_t k = 0; k < count; k++) {
+        terms->columns[at + k] = index_get(columns, j + k, wide);
+        if (dtype == TN_F32) terms->values.f32[at + k] = ((const float *)a)[i] * ((const float *)b)[j + k];
+        if (dtype == TN_F64) terms->values.f64[at + k] = ((const double *)a)[i] * ((const double *)b)[j + k];
+        if (dtype == TN_I64)
+            terms->values.u64[at + k] = ((const uint64_t *)a)[i] * ((const uint64_t *)b)[j + k];
+    }
+}
+
+static ALWAYS_INLINE int64_t value_bytes(tn_dtype dtype) {
+    return !dtype ? 0 : dtype == TN_F32 ? 4 : 8;
+}
+
+/* Fills a block with a row's next terms, and returns how many. A short run is copied whole with what follows
+ * it. */
+static ALWAYS_INLINE int64_t next_terms_as(block *terms, const spspmm_job *job, cursor *c, tn_dtype dtype,
+                                           bool wide) {
+    int64_t count = 0;
+    for (; c->i < c->end; c->i++, c->seen = 0) {
+        fetch_ahead(job, c->i, value_bytes(dtype), wide);
+        int64_t inner = index_get(job->a.columns, c->i, job->a.wide),
+                j = index_get(job->b.pointers, inner, wide) + c->seen;
+        int64_t left = index_get(job->b.pointers, inner + 1, wide) - j,
+                taken = smaller(left, BLOCK_TERMS - count), k = 0;
+        if (j + taken + COPIED_TERMS > job->b.count)
+            set_terms(terms, count, job, c->i, j, taken, dtype, wide);
+        else
+            do
+                set_terms(terms, count + k, job, c->i, j + k, COPIED_TERMS, dtype, wide);
+            while ((k += COPIED_TERMS) < taken);
+        count += taken;
+        if (taken < left) {
+            c->seen += taken;
+            break;
+        }
+    }
+    return count;
+}
+
+static int64_t next_terms(block *restrict terms, const spspmm_job *job, cursor *restrict c) {
+    if (job->b.wide) return next_terms_as(terms, job, c, job->dtype, true);
+    switch (job->dtype) {
+    case TN_F32: return next_terms_as(terms, job, c, TN_F32, false);
+    case TN_F64: return next_terms_as(terms, job, c, TN_F64, false);
+    case TN_I64: return next_terms_as(terms, job, c, TN_I64, false);
+    default: return next_terms_as(terms, job, c, 0, false);
+    }
+}
+
+/* Each word of the set is marked with the last row to touch it, and so needs no clearing. */
+static void count_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64_t *room) {
+    struct {
+        uint64_t bits;
+        int64_t row;
+    } *words = (void *)room;
+    block terms;
+    for (int64_t row = begin; row < end; row++) {
+        int64_t length = 0;
+        for (cursor c = row_cursor(&job->a, row); c.i < c.end;) {
+            for (int64_t k = 0, count = next_terms(&terms, job, &c); k < count; k++) {
+                int64_t column = terms.columns[k];
+                uint64_t seen = words[column >> 6].bits & -(uint64_t)(words[column >> 6].row == row);
+                length += !(seen & bit_of(column));
+                words[column >> 6].bits = seen | bit_of(column);
+                words[column >> 6].row = row;
+            }
+        }
+        job->pointers[row + 1] = length;
+    }
+}
+
+static ALWAYS_INLINE void add_terms_as(const spspmm_job *job, const ranked_leaf *ranked, const block *terms,
+                                       int64_t count, tn_dtype dtype, bool wide) {
+    void *columns = job->columns, *sums = job->values;
+    for (int64_t k = 0; k < count; k++) {
+        int64_t column = terms->columns[k], place = rank_among(ranked, column);
+        if (dtype == TN_F32) ((float *)sums)[place] += terms->values.f32[k];
+        if (dtype == TN_F64) ((double *)sums)[place] += terms->values.f64[k];
+        if (dtype == TN_I64) ((uint64_t *)sums)[place] += terms->values.u64[k];
+        index_set(columns, place, column, wide);
+    }
+}
+
+static void add_terms(const spspmm_job *job, const ranked_leaf *ranked, const block *terms, int64_t count) {
+    switch (job->dtype) {
+    case TN_F32: add_terms_as(job, ranked, terms, count, TN_F32, job->wide); break;
+    case TN_F64: add_terms_as(job, ranked, terms, count, TN_F64, job->wide); break;
+    default: add_terms_as(job, ranked, terms, count, TN_I64, job->wide); break;
+    }
+}
+
+/* The terms are gone through twice, so a row of several blocks has to make them twice. */
+static void fill_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64_t *room) {
+    const bit_tree tree = bit_tree_in(room, job->width);
+    block terms;
+    int64_t first = job->pointers[begin], bytes = value_bytes(job->dtype);
+    memset((char *)job->values + first * bytes, 0, (size_t)((job->pointers[end] - first) * bytes));
+    for (int64_t row = begin; row < end; row++) {
+        int64_t count = 0, blocks = 0;
+        for (cursor c = row_cursor(&job->a, row); c.i < c.end; blocks++) {
+            count = next_terms(&terms, job, &c);
+            bit_tree_add(&tree, terms.columns, count);
+        }
+        bit_tree_rank_from(&tree, job->pointers[row]);
+        if (blocks == 1) add_terms(job, tree.ranked, &terms, count);
+        for (cursor c = row_cursor(&job->a, row); blocks > 1 && c.i < c.end;)
+            add_terms(job, tree.ranked, &terms, next_terms(&terms, job, &c));
+    }
+}
+
+const struct spspmm_kernels KERNEL_TABLE(spspmm_kernels) = {.count = count_rows, .fill = fill_rows};
