@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/pool.h"
+#include "cpu/combine.h"
 #include "cpu/cpu.h"
 
 typedef void row_work(const void *job, int64_t begin, int64_t end);
@@ -51,40 +52,51 @@ typedef struct {
 
 enum { FOLD_AHEAD = 96 };
 
-#define SUM(a, b) ((a) + (b))
-#define PRODUCT(a, b) ((a) * (b))
-#define MIN(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
-#define MAX(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
+/* The number of the value at place `k`, having asked for a later one if they lie out of order. */
+static ALWAYS_INLINE int64_t entry_fetching(const csr_view *a, int64_t k, const char *values,
+                                            int64_t entry_bytes) {
+    if (a->order)
+        fetch_lines_early(values, csr_entry(a, smaller(k + FOLD_AHEAD, a->count - 1)) * entry_bytes, 1);
+    return csr_entry(a, k);
+}
 
-#define FOLD(name, T, Total, combine)                                                               \
-    static void name(const void *context, int64_t begin, int64_t end) {                             \
-        const fold_job *job = context;                                                              \
-        const csr_view a = job->a;                                                                  \
-        const T *values = job->values;                                                              \
-        int64_t lanes = job->lanes, start = index_get(a.pointers, begin, a.wide), stop;             \
-        for (int64_t row = begin; row < end; row++, start = stop) {                                 \
-            stop = index_get(a.pointers, row + 1, a.wide);                                          \
-            if (start + FOLD_AHEAD < a.count)                                                       \
-                __builtin_prefetch(values + csr_entry(&a, start + FOLD_AHEAD) * lanes, 0, 2);       \
-            for (int64_t lane = 0; lane < lanes; lane++) {                                          \
-                Total total = start < stop ? values[csr_entry(&a, start) * lanes + lane] : 0, next; \
-                for (int64_t k = start + 1; k < stop; k++)                                          \
-                    next = values[csr_entry(&a, k) * lanes + lane], total = combine(total, next);   \
-                ((T *)job->out)[row * lanes + lane] = (T)total;                                     \
-            }                                                                                       \
-        }                                                                                           \
+#define FOLD(name, T, Total, combine)                                                                        \
+    static ALWAYS_INLINE void name##_as(const fold_job *job, csr_view a, int64_t lanes, int64_t begin,       \
+                                        int64_t end) {                                                       \
+        const T *values = job->values;                                                                       \
+        int64_t bytes = lanes * (int64_t)sizeof(T), start = index_get(a.pointers, begin, a.wide), stop;      \
+        for (T *out = (T *)job->out + begin * lanes; begin < end; start = stop) {                            \
+            stop = index_get(a.pointers, ++begin, a.wide);                                                   \
+            for (int64_t lane = 0; lane < lanes; lane++) {                                                   \
+                Total total =                                                                                \
+                    start < stop ? values[entry_fetching(&a, start, job->values, bytes) * lanes + lane] : 0; \
+                for (int64_t k = start + 1; k < stop; k++) {                                                 \
+                    Total next = values[entry_fetching(&a, k, job->values, bytes) * lanes + lane];           \
+                    total = combine(total, next);                                                            \
+                }                                                                                            \
+                *out++ = (T)total;                                                                           \
+            }                                                                                                \
+        }                                                                                                    \
+    }                                                                                                        \
+    static void name(const void *context, int64_t begin, int64_t end) {                                      \
+        const fold_job *job = context;                                                                       \
+        csr_view a = job->a;                                                                                 \
+        if (job->lanes == 1 && !a.wide)                                                                      \
+            name##_as(job, (csr_view){a.rows, a.count, false, a.pointers, NULL, a.order}, 1, begin, end);    \
+        else                                                                                                 \
+            name##_as(job, a, job->lanes, begin, end);                                                       \
     }
 
 #define ARITHMETIC(name, T, Total) FOLD(sum_##name, T, Total, SUM) FOLD(product_##name, T, Total, PRODUCT)
-#define EXTREMES(name, T) FOLD(min_##name, T, T, MIN) FOLD(max_##name, T, T, MAX)
+#define EXTREMES(name, T, nan) FOLD(min_##name, T, T, MIN##nan) FOLD(max_##name, T, T, MAX##nan)
 
 ARITHMETIC(f32, float, double)
 ARITHMETIC(f64, double, double)
 ARITHMETIC(u64, uint64_t, uint64_t)
-EXTREMES(f32, float)
-EXTREMES(f64, double)
-EXTREMES(i64, int64_t)
-EXTREMES(u64, uint64_t)
+EXTREMES(f32, float, _OR_NAN)
+EXTREMES(f64, double, _OR_NAN)
+EXTREMES(i64, int64_t, )
+EXTREMES(u64, uint64_t, )
 
 static void fold(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *values, reduction kind) {
     static row_work *const folds[DTYPE_END][REDUCTION_COUNT] = {
