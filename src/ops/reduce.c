@@ -37,19 +37,26 @@ tn_tensor *tn_sum(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     return reduce_end(&r, reduce_fold(s, x, x->dtype, REDUCE_SUM, r.axes), dtype_summed(x->dtype));
 }
 
+static tn_tensor *fold_axes(tn_scope *s, const void *axes, tn_tensor *x, reduction kind) {
+    return reduce_fold(s, x, tn_dtype_of(x), kind, *(const axis_set *)axes);
+}
+
 /* The product of the others, found without dividing by a zero. */
-static void prod_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    axis_set axes = *(const axis_set *)node->settings;
-    tn_tensor *x = node->inputs[0], *is_zero = tn_equal(s, x, tn_int(s, 0));
-    tn_tensor *nonzero = tn_where(s, is_zero, tn_int(s, 1), x);
-    tn_tensor *product = reduce_fold(s, nonzero, x->dtype, REDUCE_PRODUCT, axes);
-    tn_tensor *zeros = reduce_fold(s, is_zero, TN_BOOL, REDUCE_SUM, axes);
+tn_tensor *reduce_product_gradient(tn_scope *s, group_folder *fold, const void *groups, tn_tensor *x,
+                                   tn_tensor *dy) {
+    tn_tensor *is_zero = tn_equal(s, x, tn_int(s, 0)), *nonzero = tn_where(s, is_zero, tn_int(s, 1), x);
+    tn_tensor *product = fold(s, groups, nonzero, REDUCE_PRODUCT),
+              *zeros = fold(s, groups, is_zero, REDUCE_SUM);
     fusion f;
     fusion_begin(&f, s);
     term others = term_binary(&f, OP_divide, term_of(&f, product), term_of(&f, nonzero));
     term no_other_zero = term_binary(&f, OP_equal, term_of(&f, zeros), term_of(&f, is_zero));
     term gradient = term_binary(&f, OP_multiply, term_of(&f, dy), others);
-    grads[0] = fusion_sum_to(&f, term_where(&f, no_other_zero, gradient, term_int(0)), x);
+    return fusion_sum_to(&f, term_where(&f, no_other_zero, gradient, term_int(0)), x);
+}
+
+static void prod_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grads[0] = reduce_product_gradient(s, fold_axes, node->settings, node->inputs[0], dy);
 }
 
 tn_tensor *tn_prod(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
@@ -60,11 +67,15 @@ tn_tensor *tn_prod(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     return reduce_end(&r, op_record(&r.call, out, &rule), dtype_summed(x->dtype));
 }
 
+/* Ties share the gradient equally. */
+tn_tensor *reduce_extreme_gradient(tn_scope *s, group_folder *fold, const void *groups, tn_tensor *x,
+                                   tn_tensor *result, tn_tensor *dy) {
+    tn_tensor *chosen = tn_logical_or(s, tn_equal(s, x, result), tn_isnan(s, x));
+    return tn_where(s, chosen, tn_divide(s, dy, fold(s, groups, chosen, REDUCE_SUM)), tn_int(s, 0));
+}
+
 static void extreme_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    tn_tensor *x = node->inputs[0];
-    tn_tensor *chosen = tn_logical_or(s, tn_equal(s, x, node->result), tn_isnan(s, x));
-    tn_tensor *ties = reduce_fold(s, chosen, TN_BOOL, REDUCE_SUM, *(const axis_set *)node->settings);
-    grads[0] = tn_where(s, chosen, tn_divide(s, dy, ties), tn_int(s, 0));
+    grads[0] = reduce_extreme_gradient(s, fold_axes, node->settings, node->inputs[0], node->result, dy);
 }
 
 static tn_tensor *extreme(tn_scope *s, const char *name, reduction kind, tn_tensor *x, tn_ints axes,

@@ -22,4 +22,14 @@ tn_tensor *reduce_end(reduce_call *r, tn_tensor *result, tn_dtype dtype);
 /* fusion_reduce of one tensor, cast to `as` on the way. */
 tn_tensor *reduce_fold(tn_scope *s, tn_tensor *x, tn_dtype as, reduction kind, axis_set axes);
 
+/*
+ * The gradients of reductions over any groups of the elements of `x`. `dy` and `result` are those of each
+ * element's group, and so is what `fold` gives; all three broadcast to `x`.
+ */
+typedef tn_tensor *group_folder(tn_scope *s, const void *groups, tn_tensor *x, reduction kind);
+tn_tensor *reduce_product_gradient(tn_scope *s, group_folder *fold, const void *groups, tn_tensor *x,
+                                   tn_tensor *dy);
+tn_tensor *reduce_extreme_gradient(tn_scope *s, group_folder *fold, const void *groups, tn_tensor *x,
+                                   tn_tensor *result, tn_tensor *dy);
+
 #endif

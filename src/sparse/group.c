@@ -1,4 +1,5 @@
 /* Folding groups of entries, and its adjoint: spreading a value over each group. */
+#include "ops/reduce.h"
 #include "sparse/matrix.h"
 
 #include <tenon/elementwise.h>
@@ -18,24 +19,22 @@ static void sum_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_t
     grads[0] = group_spread(s, *(const grouping *)node->settings, dy);
 }
 
-/* The product of the others, found without dividing by a zero. */
+tn_tensor *group_fold_each(tn_scope *s, const void *groups, tn_tensor *values, reduction kind) {
+    const grouping *by = groups;
+    return group_spread(s, *by, group_fold(s, *by, values, kind));
+}
+
+/* In f64, where the product of all may fit when only that of the others fits an f32. */
 static void product_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grouping groups = *(const grouping *)node->settings;
-    tn_tensor *x = node->inputs[0], *is_zero = tn_equal(s, x, tn_int(s, 0));
-    tn_tensor *nonzero = tn_where(s, is_zero, tn_int(s, 1), tn_astype(s, x, TN_F64));
-    tn_tensor *products = tn_multiply(s, dy, group_fold(s, groups, nonzero, REDUCE_PRODUCT));
-    tn_tensor *zeros = group_spread(s, groups, group_fold(s, groups, is_zero, REDUCE_SUM));
-    tn_tensor *others = tn_divide(s, group_spread(s, groups, products), nonzero);
-    grads[0] = tn_where(s, tn_equal(s, zeros, is_zero), others, tn_int(s, 0));
+    const grouping *groups = node->settings;
+    grads[0] = reduce_product_gradient(s, group_fold_each, groups, tn_astype(s, node->inputs[0], TN_F64),
+                                       group_spread(s, *groups, dy));
 }
 
 static void extreme_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grouping groups = *(const grouping *)node->settings;
-    tn_tensor *x = node->inputs[0];
-    tn_tensor *chosen =
-        tn_logical_or(s, tn_equal(s, x, group_spread(s, groups, node->result)), tn_isnan(s, x));
-    tn_tensor *shares = tn_divide(s, dy, group_fold(s, groups, chosen, REDUCE_SUM));
-    grads[0] = tn_where(s, chosen, group_spread(s, groups, shares), tn_int(s, 0));
+    const grouping *groups = node->settings;
+    grads[0] = reduce_extreme_gradient(s, group_fold_each, groups, node->inputs[0],
+                                       group_spread(s, *groups, node->result), group_spread(s, *groups, dy));
 }
 
 tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction kind) {

@@ -83,6 +83,9 @@ tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction
 /* For each entry, its group's row of `x`. Recorded. */
 tn_tensor *group_spread(tn_scope *s, grouping groups, tn_tensor *x);
 
+/* The two in turn: for each entry, the fold of its group. `groups` points to a grouping. */
+tn_tensor *group_fold_each(tn_scope *s, const void *groups, tn_tensor *values, reduction kind);
+
 /* tn_sparse_coalesce, with the values converted to `dtype` first. */
 tn_sparse *sparse_coalesced(tn_scope *s, const tn_sparse *a, tn_dtype dtype);
 

@@ -66,14 +66,9 @@ tn_tensor *tn_sparse_mean(tn_scope *s, tn_sparse *a, tn_ints axes) {
     return reduce(s, "sparse_mean", a, axes, tn_mean, line_means);
 }
 
-/* For each entry, the fold of its line. */
-static tn_tensor *over_line(tn_scope *s, grouping lines, tn_tensor *values, reduction kind) {
-    return group_spread(s, lines, group_fold(s, lines, values, kind));
-}
-
 static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     tn_tensor *y = node->result;
-    tn_tensor *expected = over_line(s, *(const grouping *)node->settings, tn_multiply(s, dy, y), REDUCE_SUM);
+    tn_tensor *expected = group_fold_each(s, node->settings, tn_multiply(s, dy, y), REDUCE_SUM);
     fusion f;
     fusion_begin(&f, s);
     term excess = term_binary(&f, OP_subtract, term_of(&f, dy), term_of(&f, expected));
@@ -81,12 +76,12 @@ static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
 }
 
 static tn_tensor *softmax(tn_scope *s, grouping lines, tn_tensor *x) {
-    tn_tensor *plain = tn_detach(s, x), *largest = over_line(s, lines, plain, REDUCE_MAX);
+    tn_tensor *plain = tn_detach(s, x), *largest = group_fold_each(s, &lines, plain, REDUCE_MAX);
     fusion f;
     fusion_begin(&f, s);
     term gap = term_binary(&f, OP_subtract, term_of(&f, plain), term_of(&f, largest));
     tn_tensor *weights = fusion_map(&f, term_unary(&f, OP_exp, gap));
-    tn_tensor *y = tn_divide(s, weights, over_line(s, lines, weights, REDUCE_SUM));
+    tn_tensor *y = tn_divide(s, weights, group_fold_each(s, &lines, weights, REDUCE_SUM));
     grad_rule rule = {softmax_backward, READS_RESULT, &lines, sizeof lines, lines.grid.pattern};
     return record_result(s, y, &x, 1, &rule);
 }
