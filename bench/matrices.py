@@ -10,6 +10,7 @@ import scipy.sparse
 import torch
 
 import tenon
+import tenon._sparse
 import tenon.sparse
 from harness import Case, Run, as_array
 from operands import normal, random
@@ -121,6 +122,13 @@ def arithmetic(kind: str) -> Iterator[Case]:
     yield case(f"A * 2, {kind}", scale, 2.5, 8 * ENTRIES)
 
 
+def compressed(a: Any) -> Any:
+    """Coalesced, and with row pointers, which the pattern keeps. The public `csr` would number the entries too."""
+    a = a.coalesce()
+    tenon._sparse.to_csr(a._matrix)
+    return a
+
+
 def conversions(kind: str) -> Iterator[Case]:
     flat = positions(kind, ROWS, ENTRIES * 9 // 10)
     row, column = (
@@ -130,7 +138,7 @@ def conversions(kind: str) -> Iterator[Case]:
     values, shape = random.uniform(1, 2, len(row)).astype(np.float32), (ROWS, ROWS)
     wide_row, wide_column = row.astype(np.uint64), column.astype(np.uint64)
     build = {
-        "Tenon": lambda: tenon.sparse.from_coo(row, column, values, shape).coalesce(),
+        "Tenon": lambda: compressed(tenon.sparse.from_coo(row, column, values, shape)),
         "SciPy": lambda: scipy.sparse.coo_array((values, (row, column)), shape).tocsr(),
         "GraphBLAS": lambda: finished(
             graphblas.Matrix.from_coo(wide_row, wide_column, values, nrows=ROWS, ncols=ROWS, dup_op="plus")
@@ -143,7 +151,7 @@ def conversions(kind: str) -> Iterator[Case]:
     parts = a.scipy.indptr, a.scipy.indices, a.scipy.data
     turn = each(
         [a],
-        lambda _: tenon.sparse.from_csr(*parts, shape).T.coalesce(),
+        lambda _: compressed(tenon.sparse.from_csr(*parts, shape).T),
         lambda a: a.T.tocsr(),
         None,
         lambda a: a.T,

@@ -189,7 +189,7 @@ TEST(coalescing_again_gives_the_same_bits) {
                 tn_sparse *first = tn_sparse_coalesce(s, a), *again = tn_sparse_coalesce(s, a);
                 assert_true(is_coalesced(first));
                 assert_same(tn_sparse_values(s, first), tn_sparse_values(s, again));
-                assert_ptr_equal(tn_sparse_rows(s, first), tn_sparse_rows(s, again));
+                assert_ptr_equal(tn_sparse_row_indices(s, first), tn_sparse_row_indices(s, again));
                 a = tn_sparse_transpose(s, first);
             }
             tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
