@@ -7,8 +7,8 @@
 
 /* The bucket that holds `name`, or the empty one where it would go. */
 static size_t *bucket_for(const name_table *table, const char *name) {
-    /* FNV-1a, started from the table's address so that a file cannot choose names that all collide. */
-    uint64_t hash = (uintptr_t)table;
+    /* FNV-1a, started from the buckets' address so that a file cannot choose names that all collide. */
+    uint64_t hash = (uintptr_t)table->buckets;
     for (const char *c = name; *c; c++)
         hash = (hash ^ (unsigned char)*c) * 0x100000001b3;
     for (size_t i = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 24;; i++) {

@@ -1,10 +1,10 @@
 /* Lists of tensors, found by place or by name. */
+#include "tensor/list.h"
+
 #include "base/builder.h"
 #include "base/handle.h"
 #include "base/names.h"
 #include "base/scope.h"
-
-#include <tenon/list.h>
 
 struct tn_list {
     handle handle;
@@ -47,6 +47,20 @@ tn_status tn_list_append(tn_scope *s, tn_list *list, const char *name, tn_tensor
     if (!scope_enter(&call, s, "list_append")) return tn_error(s);
     if (scope_require(s, list, "list")) append(s, list, name, tensor);
     return scope_finish(&call);
+}
+
+static void take_entries(tn_list *to, const tn_list *from) {
+    to->names = from->names;
+    to->tensors = from->tensors;
+    to->count = from->count;
+    to->capacity = from->capacity;
+}
+
+void list_exchange(tn_list *a, tn_list *b) {
+    tn_list held;
+    take_entries(&held, a);
+    take_entries(a, b);
+    take_entries(b, &held);
 }
 
 size_t tn_list_count(const tn_list *list) {

@@ -1,6 +1,8 @@
 /* Matching an optimiser's parameters with their gradients and their state. */
 #include "train/step.h"
 
+#include "tensor/list.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <tenon/grad.h>
@@ -84,8 +86,7 @@ static void find_state(step_call *step, tn_list *parameters, tn_list *state, con
     }
     if (layout->counts_steps && step->count && scope_ok(s))
         step->counter = state_entry(s, found, fresh, "step", TN_I64, TN_SCALAR);
-    for (size_t i = 0; fresh && i < tn_list_count(found); i++)
-        tn_list_append(s, state, tn_list_name(found, i), tn_list_at(s, found, i));
+    if (fresh && scope_ok(s)) list_exchange(state, found);
 }
 
 bool step_prepare(step_call *step, tn_list *parameters, tn_list *gradients, tn_list *state,
