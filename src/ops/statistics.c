@@ -63,6 +63,8 @@ static tn_tensor *within_range(tn_scope *s, tn_tensor *x, axis_set axes) {
 tn_tensor *tn_normalize(tn_scope *s, tn_tensor *x, int axis) {
     reduce_call r;
     if (!reduce_begin(&r, s, "normalize", x, TN_AXES(axis), TN_KEEP_AXES)) return NULL;
+    /* Empty lanes can be too many to have a length each. */
+    if (!x->count) return op_end(&r.call, tn_copy(s, tn_astype(s, x, dtype_real(x->dtype))));
     tn_tensor *scaled = within_range(s, x, r.axes);
     fusion f;
     fusion_begin(&f, s);

@@ -1,5 +1,6 @@
 /* The backward pass. It uses no recursion, so the length of a chain of records is bounded only by memory. */
 #include "ops/fusion.h"
+#include "train/custom.h"
 
 #include <string.h>
 #include <tenon/elementwise.h>
@@ -119,10 +120,21 @@ static void accumulate(tn_scope *s, visit *v, tn_tensor *gradient) {
     v->gradient = handle_retain(gradient);
 }
 
+/*
+ * Nothing flows from an empty result or into empty inputs, and a backward function could still take memory
+ * for their other axes. A user's rule is called all the same, since it may do more than give gradients.
+ */
+static bool has_work(const grad_node *node, const tn_tensor *dy) {
+    for (size_t i = 0; i < node->input_count && dy->count; i++)
+        if (grad_wanted(node, i) && node->inputs[i]->count) return true;
+    return custom_is_rule_of(node);
+}
+
 static void pass_back(tn_scope *s, walk *w, const visit *v) {
     const grad_node *node = v->node;
     op_call call;
-    if (!v->gradient || !node->input_count || !op_begin(&call, s, "grad", OPERANDS(v->gradient))) return;
+    if (!v->gradient || !has_work(node, v->gradient) || !op_begin(&call, s, "grad", OPERANDS(v->gradient)))
+        return;
     tn_tensor **grads = scope_scratch(s, node->input_count, sizeof(tn_tensor *));
     tn_tensor *dy = tn_astype(s, v->gradient, v->dtype);
     /* Checked again, since a user's rule may have written to something meanwhile. */

@@ -1,4 +1,6 @@
 /* Operations whose gradient the user supplies. */
+#include "train/custom.h"
+
 #include "ops/call.h"
 
 #include <tenon/grad.h>
@@ -49,6 +51,10 @@ static held_rule *hold(tn_scope *s, const tn_gradient_rule *given) {
     else if (rule.release)
         rule.release(rule.context);
     return held;
+}
+
+bool custom_is_rule_of(const grad_node *node) {
+    return node->backward == custom_backward;
 }
 
 tn_tensor *tn_with_gradient(tn_scope *s, tn_tensor *result, tn_tensors inputs, const tn_gradient_rule *rule) {
