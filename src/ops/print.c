@@ -53,7 +53,7 @@ static shape_buffer shown_shape(const tn_tensor *t, const tn_print_options *o) {
 
 /* Gathers only what is shown. The tail of each axis is reached by negative indices. */
 static tn_tensor *shown_elements(tn_scope *s, tn_tensor *t, const shape_buffer *shown) {
-    if (shape_equal(tn_shape(t), shape_ints(shown))) return t;
+    if (!t || shape_equal(tn_shape(t), shape_ints(shown))) return t;
     tn_index_item items[TN_MAX_RANK];
     for (int axis = 0; axis < t->rank; axis++) {
         int64_t count = shown->values[axis], *places = scope_scratch(s, (size_t)count, sizeof *places);
