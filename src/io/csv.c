@@ -149,10 +149,11 @@ static void read_chunk(void *context, text_chunk *chunk) {
                          .table = t,
                          .chunk = chunk};
     walk_result result = table_walk_over(&reader.walk, chunk->text);
+    chunk->out_of_memory = result == WALK_NO_MEMORY && !*chunk->problem;
     if (result != WALK_DONE)
-        text_complain(
-            chunk, "line %" PRId64 ", column %" PRId64 ": %s", reader.walk.rest.line, reader.walk.column + 1,
-            result == WALK_OPEN_QUOTE ? "the quote is never closed" : "the cell is too long for memory");
+        text_complain(chunk, "line %" PRId64 ", column %" PRId64 ": %s", reader.walk.rest.line,
+                      reader.walk.column + 1,
+                      result == WALK_OPEN_QUOTE ? "the quote is never closed" : "out of memory in libcsv");
     chunk->rows = reader.rows;
 }
 

@@ -70,5 +70,5 @@ void fail_for_sparse(tn_scope *s) {
 }
 
 void fail_for_system(tn_scope *s, const char *action) {
-    tn_fail(s, TN_ERR_IO, "cannot %s: %s", action, strerror(errno));
+    tn_fail(s, errno == ENOMEM ? TN_ERR_MEMORY : TN_ERR_IO, "cannot %s: %s", action, strerror(errno));
 }

@@ -6,46 +6,53 @@
 static const char *const endings[] = {".npz", NULL};
 
 #ifdef TENON_HAVE_LIBZIP
-#include <fcntl.h>
+#include "io/zip_stream.h"
+
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
-#include <zip.h>
 
 static const char SUFFIX[] = ".npy";
 enum { SUFFIX_LENGTH = sizeof SUFFIX - 1, LONGEST_NAME = 65535, DEFLATE_LEVEL = 6 };
 
 typedef struct {
     handle handle;
+    zip_stream stream;
     zip_t *zip;
 } archive;
+
+typedef struct {
+    handle handle;
+    archive *archive;
+    zip_file_t *file;
+} open_member;
 
 static void archive_destroy(void *object) {
     archive *a = object;
     if (a->zip) zip_discard(a->zip);
 }
 
-static void fail_for_zip(tn_scope *s, tn_status status, const char *what, zip_error_t *error) {
-    if (zip_error_code_zip(error) == ZIP_ER_MEMORY) status = TN_ERR_MEMORY;
-    tn_fail(s, status, "%s: %s", what, zip_error_strerror(error));
+static archive *archive_open(tn_scope *s, int descriptor, int64_t size, int flags) {
+    archive *a = handle_new(s, sizeof *a, 0, archive_destroy);
+    if (!a) return NULL;
+    a->stream = (zip_stream){.descriptor = descriptor, .size = size};
+    a->zip = zip_stream_open(s, &a->stream, flags);
+    return a->zip ? a : NULL;
 }
 
-static void fail_for_code(tn_scope *s, tn_status status, const char *what, int code) {
-    zip_error_t error;
-    zip_error_init_with_code(&error, code);
-    fail_for_zip(s, status, what, &error);
-    zip_error_fini(&error);
+static void fail_for_zip(tn_scope *s, archive *a, tn_status status, const char *what) {
+    zip_stream_fail(s, &a->stream, status, what, zip_get_error(a->zip));
 }
 
-static void list_members(tn_scope *s, tn_file *file, zip_t *zip) {
+static void list_members(tn_scope *s, tn_file *file, archive *a) {
     char *name = scope_scratch(s, LONGEST_NAME + 1, 1);
     tn_tensor *unused = tn_bool(s, false);
     uint64_t left = (uint64_t)file->bytes;
-    for (int64_t i = 0; i < zip_get_num_entries(zip, 0) && scope_ok(s); i++) {
+    for (int64_t i = 0; i < zip_get_num_entries(a->zip, 0) && scope_ok(s); i++) {
         zip_stat_t entry;
-        if (zip_stat_index(zip, (uint64_t)i, 0, &entry) != 0) {
-            fail_for_zip(s, TN_ERR_FORMAT, "cannot list the archive", zip_get_error(zip));
+        if (zip_stat_index(a->zip, (uint64_t)i, 0, &entry) != 0) {
+            fail_for_zip(s, a, TN_ERR_FORMAT, "cannot list the archive");
             return;
         }
         /* Members that share their bytes could expand without bound. */
@@ -58,43 +65,44 @@ static void list_members(tn_scope *s, tn_file *file, zip_t *zip) {
 }
 
 static void open_file(tn_scope *s, tn_file *file) {
-    archive *a = handle_new(s, sizeof *a, 0, archive_destroy);
+    archive *a = archive_open(s, file->descriptor, file->bytes, ZIP_RDONLY);
     if (!a) return;
-    int code, copy = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0); /* libzip closes it, unless it fails */
-    if (copy < 0) {
-        fail_for_system(s, "open the file");
-        return;
-    }
-    a->zip = zip_fdopen(copy, 0, &code);
-    if (!a->zip) {
-        fail_for_code(s, TN_ERR_FORMAT, "truncated, or not a .npz file", code);
-        close(copy);
-        return;
-    }
     file->state = handle_retain(a);
-    list_members(s, file, a->zip);
+    list_members(s, file, a);
     file->sparse = scipy_is_sparse(file);
 }
 
-static int64_t decode(tn_scope *s, void *member, char *out, int64_t bytes) {
-    int64_t got = zip_fread(member, out, (uint64_t)bytes);
-    if (got < 0) fail_for_zip(s, TN_ERR_FORMAT, "the archive is damaged", zip_file_get_error(member));
+static int64_t decode(tn_scope *s, void *state, char *out, int64_t bytes) {
+    const open_member *member = state;
+    errno = 0;
+    int64_t got = zip_fread(member->file, out, (uint64_t)bytes);
+    /* After a failed read libzip may give what it had so far, and no error. */
+    if (got < 0 || member->archive->stream.error)
+        zip_stream_fail(s, &member->archive->stream, TN_ERR_FORMAT, "the archive is damaged",
+                        zip_file_get_error(member->file));
     return larger(got, 0);
 }
 
-static void close_member(void *member) {
-    zip_fclose(member);
+static void member_destroy(void *object) {
+    const open_member *member = object;
+    if (member->file) zip_fclose(member->file);
+    tn_release(member->archive);
 }
 
 source *npz_open_member(tn_scope *s, tn_file *file, size_t index) {
-    zip_t *zip = ((archive *)file->state)->zip;
-    zip_stat_t entry;
+    archive *a = file->state;
     source *in = source_open(s, file);
-    if (!in) return NULL;
+    open_member *member = handle_new(s, sizeof *member, 0, member_destroy);
+    if (!member) return NULL;
+    member->archive = handle_retain(a);
+    in->state = handle_retain(member);
     in->decode = decode;
-    in->close = close_member;
-    if (zip_stat_index(zip, index, 0, &entry) != 0 || !(in->state = zip_fopen_index(zip, index, 0))) {
-        fail_for_zip(s, TN_ERR_FORMAT, "cannot be unpacked", zip_get_error(zip));
+    in->close = tn_release;
+    zip_stat_t entry;
+    errno = 0;
+    if (zip_stat_index(a->zip, index, 0, &entry) != 0 ||
+        !(member->file = zip_fopen_index(a->zip, index, 0))) {
+        fail_for_zip(s, a, TN_ERR_FORMAT, "cannot be unpacked");
         return NULL;
     }
     bool stored = entry.comp_method == ZIP_CM_STORE;
@@ -173,19 +181,21 @@ static zip_int64_t serve_member(void *context, void *data, zip_uint64_t room, zi
     }
 }
 
-static void add_member(tn_scope *s, zip_t *zip, const char *name, member_writer *member) {
+static void add_member(tn_scope *s, archive *a, const char *name, member_writer *member) {
+    zip_t *zip = a->zip;
     size_t size = strlen(name) + sizeof SUFFIX;
     if (size - 1 > LONGEST_NAME) tn_fail(s, TN_ERR_LIMIT, "the name is longer than a zip file allows");
     char *file_name = scope_scratch(s, size, 1);
     if (!file_name) return;
     snprintf(file_name, size, "%s%s", name, SUFFIX);
+    errno = 0;
     zip_source_t *bytes = zip_source_function(zip, serve_member, member);
     int64_t index = bytes ? zip_file_add(zip, file_name, bytes, ZIP_FL_ENC_UTF_8) : -1;
     if (index < 0) zip_source_free(bytes);
     bool deflate = member->writer->options->compress;
     if (index < 0 || zip_set_file_compression(zip, (uint64_t)index, deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
                                               deflate ? DEFLATE_LEVEL : 0) != 0)
-        fail_for_zip(s, TN_ERR_ARGUMENT, "cannot be added", zip_get_error(zip));
+        fail_for_zip(s, a, TN_ERR_ARGUMENT, "cannot be added");
 }
 
 void npz_write(tn_scope *s, sink *out, tn_list *tensors, const char *string, const tn_save_options *options) {
@@ -196,10 +206,8 @@ void npz_write(tn_scope *s, sink *out, tn_list *tensors, const char *string, con
     }
     archive_writer writer = {.s = s, .options = options};
     member_writer *members = scope_scratch(s, tn_list_count(tensors), sizeof *members);
-    if (!members) return;
-    int code;
-    zip_t *zip = zip_open(out->draft, ZIP_CREATE | ZIP_TRUNCATE, &code);
-    if (!zip) fail_for_code(s, TN_ERR_IO, "cannot create the file", code);
+    archive *a = archive_open(s, out->descriptor, 0, ZIP_TRUNCATE);
+    if (!a) return;
     for (size_t i = 0; i < tn_list_count(tensors); i++) {
         const char *name = tn_list_name(tensors, i);
         tn_tensor *t = tn_list_at(s, tensors, i);
@@ -210,14 +218,16 @@ void npz_write(tn_scope *s, sink *out, tn_list *tensors, const char *string, con
             snprintf(members[i].type.text, sizeof members[i].type.text, "|S%" PRId64, tn_count(t));
             members[i].shape = TN_SCALAR;
         }
-        add_member(s, zip, name, &members[i]);
+        add_member(s, a, name, &members[i]);
         scope_add_context(s, "member '%.200s'", name);
     }
     writer.mark = tn_scope_mark(s);
-    if (scope_ok(s) && zip_close(zip) == 0) return;
-    if (!zip) return;
-    fail_for_zip(s, TN_ERR_IO, "cannot write", zip_get_error(zip));
-    zip_discard(zip);
+    errno = 0;
+    if (!scope_ok(s) || zip_close(a->zip) != 0) {
+        if (scope_ok(s)) fail_for_zip(s, a, TN_ERR_IO, "cannot write");
+        zip_discard(a->zip);
+    }
+    a->zip = NULL; /* it refers to `writer`, and so must not wait for the scope */
 }
 
 static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {

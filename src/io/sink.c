@@ -81,12 +81,11 @@ void sink_commit(tn_scope *s, sink *out) {
     if (!scope_ok(s)) return;
     bool written = !out->encoder || out->finish(out->encoder);
     out->encoder = NULL;
-    if (written) {
-        /* Opened anew, since the draft may no longer be the file that was created. */
+    if (written && fsync(out->descriptor) == 0) {
         written = close(out->descriptor) == 0;
-        out->descriptor = written ? open(out->draft, O_WRONLY | O_CLOEXEC) : -1;
+        out->descriptor = -1;
     }
-    if (!written || out->descriptor < 0 || fsync(out->descriptor) != 0)
+    if (!written || out->descriptor >= 0)
         fail_for_system(s, "write");
     else if (rename(out->draft, out->path) != 0)
         fail_for_system(s, "put the file in place");

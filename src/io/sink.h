@@ -8,7 +8,7 @@
 struct sink {
     handle handle;
     char *path;  /* with symbolic links followed */
-    char *draft; /* where the bytes go meanwhile; a library may replace that file with one of its own */
+    char *draft; /* where the bytes go meanwhile */
     bool drafted;
     int descriptor;
     /* If set, the bytes pass through these. */

@@ -116,8 +116,9 @@ bool text_parse(tn_scope *s, const tn_file *file, text_chunks split,
     for (int64_t done = 0; done < split.count && scope_ok(s);) {
         int64_t end = smaller(done + CHUNKS_PER_REPORT, split.count);
         pool_run(s, end - done, 1, parse_chunks, &(parsing){split.chunks + done, parse, context});
-        for (; done < end; done++)
-            if (*split.chunks[done].problem) tn_fail(s, TN_ERR_FORMAT, "%s", split.chunks[done].problem);
+        for (const text_chunk *chunk = split.chunks + done; done < end; done++, chunk++)
+            if (*chunk->problem)
+                tn_fail(s, chunk->out_of_memory ? TN_ERR_MEMORY : TN_ERR_FORMAT, "%s", chunk->problem);
         progress_report(&file->options.progress, done, split.count);
     }
     return scope_ok(s);

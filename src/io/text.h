@@ -41,6 +41,7 @@ typedef struct {
     text_lines text;
     int64_t first_row, rows; /* by text_is_row */
     char problem[400];       /* why the lines are wrong, if they are */
+    bool out_of_memory;      /* the problem is no fault of theirs */
 } text_chunk;
 
 typedef struct {
