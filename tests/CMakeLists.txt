@@ -15,6 +15,12 @@ add_library(tenon_testing STATIC ${support} ${cases})
 target_include_directories(tenon_testing PUBLIC . ../src ${CMOCKA_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set_source_files_properties(support/files.c PROPERTIES COMPILE_DEFINITIONS SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tenon_testing PUBLIC tenon ${CMOCKA_LIBRARY} Threads::Threads m)
+# Where a library is left out, tests expect its formats to say so.
+foreach(part ZLIB LIBZIP JANSSON LIBCSV)
+  if(TENON_HAVE_${part})
+    target_compile_definitions(tenon_testing PUBLIC TENON_HAVE_${part})
+  endif()
+endforeach()
 
 # A test of kernels runs under every instruction set. The target kernel_tests builds those and no others.
 add_custom_target(kernel_tests)

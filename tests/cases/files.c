@@ -1,10 +1,75 @@
-/* Loading files. */
+/* Rows for saving and loading. */
 #include "support/cases.h"
 
+#include <limits.h>
+#include <stdio.h>
+
+/* Valid until the next. */
+static const char *path_of(const char *name) {
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", temporary_folder(), name);
+    return path;
+}
+
+static tn_tensor *there_and_back(const char *name, tn_tensor *t) {
+    tn_save_tensor(s, path_of(name), t, NULL);
+    return tn_load_tensor(s, path_of(name), NULL);
+}
+
+static tn_tensor *list_there_and_back(const char *name, tn_list *list) {
+    tn_save(s, path_of(name), list, NULL);
+    return tn_list_at(s, tn_load(s, path_of(name), NULL), 0);
+}
+
+static tn_tensor *sparse_there_and_back(const char *name, tn_tensor *t) {
+    tn_sparse_save(s, path_of(name), tn_sparse_from_dense(s, t), NULL);
+    return tn_sparse_to_dense(s, tn_sparse_load(s, path_of(name), NULL));
+}
+
+static tn_tensor *opened(tn_tensor *const *in) {
+    const char *path = path_of("row.npy");
+    tn_save_tensor(s, path, in[0], NULL);
+    tn_file *file = tn_file_open(s, path, NULL);
+    tn_tensor *facts =
+        FACTS(tn_file_format_from_path(path), tn_file_format_of(file), tn_file_is_sparse(file),
+              (int64_t)tn_file_count(file), !tn_file_name(file, 0), !tn_file_metadata(file, 0).key,
+              tn_file_find(file, "absent"), (int64_t)tn_signature_count(tn_load_signature(s, path, NULL)));
+    return tn_concat(s, TN_TENSORS(facts, tn_file_read(s, file, 0)), 0);
+}
+
+RUN(npy, list_there_and_back("row.npy", TN_LIST(s, {NULL, in[0]})))
+RUN(idx, there_and_back("row.idx", in[0]))
+RUN(mtx, there_and_back("row.mtx", in[0]))
+RUN(sparse_mtx, sparse_there_and_back("row.mtx", in[0]))
+#ifdef TENON_HAVE_LIBZIP
+RUN(npz, list_there_and_back("row.npz", TN_LIST(s, {"x", in[0]})))
+RUN(sparse_npz, sparse_there_and_back("row.npz", in[0]))
+#endif
+#ifdef TENON_HAVE_JANSSON
+RUN(safetensors, list_there_and_back("row.safetensors", TN_LIST(s, {"x", in[0]})))
+#endif
+#ifdef TENON_HAVE_LIBCSV
+RUN(csv, there_and_back("row.csv", in[0]))
+#endif
+
+#define FILE_ROW(name, call, ...) \
+    CONSTANT_ROW(name, "no record goes through a file", call, INPUT(__VA_ARGS__))
+
 CASES(files) = {
-    NO_GRADIENT(load, "reads a file"),
-    NO_GRADIENT(load_tensor, "reads a file"),
-    NO_GRADIENT(sparse_load, "reads a file"),
-    NO_GRADIENT(file_read, "reads a file"),
+    FILE_ROW(load, npy, 2, 3),
+    FILE_ROW(load_tensor, idx, 2, 3),
+    FILE_ROW(save_tensor, mtx, 2, 3),
+    FILE_ROW(sparse_load, sparse_mtx, 2, 3),
+    FILE_ROW(file_read, opened, 3),
+#ifdef TENON_HAVE_LIBZIP
+    FILE_ROW(save, npz, 2, 3),
+    FILE_ROW(sparse_save, sparse_npz, 2, 3),
+#endif
+#ifdef TENON_HAVE_JANSSON
+    FILE_ROW(save, safetensors, 2, 3),
+#endif
+#ifdef TENON_HAVE_LIBCSV
+    FILE_ROW(save_tensor, csv, 2, 3),
+#endif
     {0},
 };

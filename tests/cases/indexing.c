@@ -68,7 +68,6 @@ CASES(indexing) = {
     ROW(pad, pad, INPUT(2, 3), INPUT(1)),
     ROW(broadcast_arrays, broadcast_arrays, INPUT(2, 1), INPUT(3)),
     ROW(meshgrid, meshgrid, INPUT(2), INPUT(3)),
-    NO_GRADIENT(empty_like, "reads no element"),
     CONSTANT_ROW(zeros_like, "reads no element", zeros_like, INPUT(2, 3)),
     CONSTANT_ROW(ones_like, "reads no element", ones_like, INPUT(2, 3)),
     ROW(full_like, full_like, INPUT(3)),

@@ -1,4 +1,4 @@
-/* Signatures and batchers. */
+/* Rows for batchers. */
 #include "support/cases.h"
 
 static tn_tensor *first_batch(tn_tensor *column, bool shuffle) {
@@ -52,6 +52,16 @@ static tn_tensor *run_in_pairs(tn_tensor *const *in) {
     return tn_list_at(s, tn_model_run_all(s, model, batcher, NULL), 0);
 }
 
+static tn_tensor *second_epoch(tn_tensor *const *in) {
+    tn_batcher *batcher = tn_batcher_from_list(
+        s, TN_LIST(s, {"x", in[0]}), TN_OPTIONS(tn_batcher_options, .batch_size = 2, .shuffle = true));
+    tn_batcher_restart(s, batcher);
+    tn_tensor *batch = tn_list_at(s, tn_batcher_next(s, batcher), 0);
+    tn_tensor *epoch = tn_int(s, tn_batcher_tell(batcher).epoch);
+    tn_batcher_close(batcher);
+    return tn_add(s, batch, epoch);
+}
+
 RUN(batch_in_order, first_batch(in[0], false))
 RUN(shuffled_batch, first_batch(in[0], true))
 
@@ -60,8 +70,8 @@ CASES(lists) = {
     ROW(batcher_next, shuffled_batch, INPUT(5, 2)),
     ROW(batcher_next, batch_from_source, INPUT(2)),
     ROW(batcher_next, bucket_from_source, INPUT(2)),
+    ROW(batcher_from_list, second_epoch, INPUT(5, 2)),
     CONSTANT_ROW(batcher_map, "it is for inference", mapped_buckets, INPUT(5, 2)),
     CONSTANT_ROW(model_run_all, "models have no gradients", run_in_pairs, INPUT(5, 2)),
-    NO_GRADIENT(signature_zeros, "it makes constants"),
     {0},
 };

@@ -14,8 +14,42 @@ static tn_tensor *run_function(tn_tensor *const *in) {
     return tn_list_at(s, tn_model_run(s, model, inputs), 0);
 }
 
+static tn_model *open_squarer(tn_scope *scope, void *context, const char *path,
+                              const tn_model_options *options) {
+    (void)context, (void)path, (void)options;
+    tn_signature *signature = tn_signature_parse(scope, "x: f32[n, 2]");
+    return tn_model_new(scope, signature, signature, TN_OPTIONS(tn_runner, .run = square));
+}
+
+static void overlook(tn_status status) {
+    if (tn_error(s) == status) tn_error_clear(s);
+}
+
+static tn_tensor *run_into(tn_tensor *const *in) {
+    tn_runtime_register(s, ".squarer", TN_OPTIONS(tn_runtime, .open = open_squarer));
+    overlook(TN_ERR_LIMIT); /* on how often that may be done */
+    tn_model *model = tn_model_open(s, "any.squarer", NULL);
+    tn_list *inputs = TN_LIST(s, {"x", tn_astype(s, tn_detach(s, in[0]), TN_F32)});
+    tn_list *outputs = tn_signature_zeros(s, tn_model_outputs(model), TN_LIST(s, {"n", tn_int(s, 3)}));
+    tn_signature_check(s, tn_model_inputs(model), inputs);
+    tn_model_run_into(s, model, inputs, outputs);
+    return tn_list_at(s, outputs, 0);
+}
+
+/* Only the refusals, which are all that there is without Core ML. tests/model/coreml.m has the rest. */
+static tn_tensor *multiarrays_refused(tn_tensor *const *in) {
+#ifndef __APPLE__
+    tn_to_multiarray(s, in[0]);
+    overlook(TN_ERR_UNSUPPORTED);
+    tn_from_multiarray(s, NULL);
+    overlook(TN_ERR_UNSUPPORTED);
+#endif
+    return tn_detach(s, in[0]);
+}
+
 CASES(models) = {
     ROW(model_run, run_function, INPUT(3, 2)),
-    NO_GRADIENT(from_multiarray, "it copies foreign memory"),
+    CONSTANT_ROW(model_run_into, "writes", run_into, INPUT(3, 2)),
+    CONSTANT_ROW(from_multiarray, "it copies foreign memory", multiarrays_refused, INPUT(2)),
     {0},
 };

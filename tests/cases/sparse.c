@@ -25,7 +25,7 @@ static tn_sparse *reordered(tn_tensor *values) {
 }
 
 static tn_sparse *compacted(tn_tensor *values) {
-    tn_tensor *origins;
+    tn_tensor *origins = NULL;
     return tn_sparse_compact(s, repeating(values), INDICES(2), 0, &origins);
 }
 
@@ -33,6 +33,11 @@ static tn_sparse *sampled(tn_tensor *values) {
     tn_generator *generator = tn_generator_new(s, 1, 0);
     return tn_sparse_sample(s, generator, repeating(values), INDICES(0, 2), 0, 3,
                             TN_OPTIONS(tn_sparse_sample_options, .replace = true));
+}
+
+static tn_tensor *described(tn_tensor *const *in) {
+    tn_sparse *a = repeating(in[0]);
+    return FACTS((int64_t)tn_sparse_shape(a).count, tn_sparse_count(a), tn_sparse_has_duplicates(s, a));
 }
 
 #define RUN_SPARSE(name, matrix) RUN(name, tn_sparse_values(s, matrix))
@@ -99,6 +104,7 @@ CASES(sparse) = {
     ROW(sparse_values, values_only, INPUT(7)),
     CONSTANT_ROW(sparse_row_indices, "gives no floats", rows, INPUT(7)),
     CONSTANT_ROW(sparse_column_indices, "gives no floats", columns, INPUT(7)),
+    CONSTANT_ROW(sparse_has_duplicates, "gives no tensor", described, INPUT(7)),
     ROW(sparse_to_csr, to_csr, INPUT(7)),
     ROW(sparse_to_csc, to_csc, INPUT(7, 2)),
     ROW(sparse_to_dense, from_coo, INPUT(7, 2)),

@@ -49,7 +49,7 @@ static void check_table(tn_dtype dtype, double tolerance, bool strided) {
     tn_mark mark = tn_scope_mark(s);
     int agreed = 0, without = 0;
     for (size_t i = 0; case_at(i); i++) {
-        if (case_at(i)->run) ++*(check_row(case_at(i), dtype, tolerance, strided) ? &agreed : &without);
+        ++*(check_row(case_at(i), dtype, tolerance, strided) ? &agreed : &without);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
     print_message("%s: %d rows agree, and %d have no GPU kernel\n", tn_dtype_name(dtype), agreed, without);

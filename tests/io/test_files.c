@@ -1,10 +1,7 @@
-/* What must hold for every format: damage, a full disk, lack of memory and bad arguments. */
+/* What must hold for every format: damage and bad arguments. */
 #include "io/files.h"
 
 #include <dirent.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,53 +80,6 @@ TEST(a_damaged_file_loads_or_fails_with_a_reason) {
     }
 }
 
-TEST(a_full_disk_leaves_the_old_file_whole) {
-    struct rlimit usual;
-    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
-    signal(SIGXFSZ, SIG_IGN);
-    tn_tensor *large = random_tensor(TN_F64, TN_SHAPE(60, 60), 1, 2);
-    for (size_t kind = 0; kind < LENGTH(kinds); kind++) {
-        const char *path = temporary_path(kinds[kind].name);
-        save_as(s, kind, path, small_matrix());
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, usual.rlim_max});
-        tn_status status = save_as(s, kind, path, large);
-        setrlimit(RLIMIT_FSIZE, &usual);
-        assert_fails(status, TN_ERR_IO, "cannot write");
-        assert_same(load_as(s, kind, path), small_matrix());
-    }
-    assert_no_drafts();
-}
-
-static void *allocate_until(void *left, size_t size) {
-    return __atomic_fetch_sub((int *)left, 1, __ATOMIC_RELAXED) == 0 ? NULL : malloc(size);
-}
-
-static void release(void *left, void *memory, size_t size) {
-    (void)left;
-    (void)size;
-    free(memory);
-}
-
-TEST(any_allocation_may_fail) {
-    tn_tensor *t = small_matrix();
-    for (size_t kind = 0; kind < LENGTH(kinds); kind++) {
-        const char *path = temporary_path(kinds[kind].name);
-        for (int saving = 1; saving >= 0; saving--)
-            for (int failing = 0, left = -1; left < 0; failing++) {
-                left = failing;
-                tn_scope *scope =
-                    tn_scope_new(TN_OPTIONS(tn_scope_options, .allocator = {allocate_until, release, &left}));
-                if (saving)
-                    save_as(scope, kind, path, t);
-                else
-                    load_as(scope, kind, path);
-                assert_int_equal(tn_error(scope), left < 0 ? TN_ERR_MEMORY : TN_OK);
-                tn_scope_free(scope);
-            }
-    }
-    assert_no_drafts();
-}
-
 TEST(saving_keeps_permissions_and_links_and_what_is_mapped) {
     const char *path = temporary_path("kept.npy"), *link = temporary_path("link.npy");
     tn_save_tensor(s, path, VECTOR(TN_U8, 1, 2), NULL);
@@ -169,5 +119,4 @@ TEST(bad_arguments_are_named) {
 }
 
 RUN_TESTS(CASE(a_file_cut_anywhere_is_refused_by_name), CASE(a_damaged_file_loads_or_fails_with_a_reason),
-          CASE(a_full_disk_leaves_the_old_file_whole), CASE(any_allocation_may_fail),
           CASE(saving_keeps_permissions_and_links_and_what_is_mapped), CASE(bad_arguments_are_named))

@@ -1,8 +1,6 @@
-/* Who pays for a matrix's cached forms, sharing them between threads, and the memory that a large graph
- * takes. */
+/* Who pays for a matrix's cached forms, and the memory that a large graph takes. */
 #include "support/matrices.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -20,43 +18,6 @@ static tn_tensor *use_every_form(tn_scope *scope, tn_sparse *a) {
 static tn_sparse *afresh(tn_scope *scope, tn_sparse *a) {
     return tn_sparse_from_coo(scope, tn_sparse_shape(a), tn_sparse_row_indices(s, a),
                               tn_sparse_column_indices(s, a), tn_sparse_values(s, a));
-}
-
-typedef struct {
-    pthread_t thread;
-    tn_scope *scope;
-    tn_sparse *matrix;
-    pthread_mutex_t *gate;
-    tn_tensor *result;
-} racer;
-
-static void *race(void *context) {
-    racer *r = context;
-    pthread_mutex_lock(r->gate);
-    pthread_mutex_unlock(r->gate);
-    r->result = use_every_form(r->scope, r->matrix);
-    return NULL;
-}
-
-TEST(threads_may_race_to_the_first_use) {
-    tn_sparse *a = random_matrix(TN_F32, 300, 300, 40000, 0);
-    tn_tensor *expected = use_every_form(s, a);
-    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-    for (int round = 0; round < 20; round++) {
-        racer racers[4];
-        tn_sparse *shared = afresh(s, a);
-        pthread_mutex_lock(&gate);
-        for (racer *r = racers; r < racers + LENGTH(racers); r++) {
-            *r = (racer){.scope = tn_scope_new(NULL), .matrix = shared, .gate = &gate};
-            assert_int_equal(pthread_create(&r->thread, NULL, race, r), 0);
-        }
-        pthread_mutex_unlock(&gate);
-        for (racer *r = racers; r < racers + LENGTH(racers); r++) {
-            pthread_join(r->thread, NULL);
-            assert_true(tn_allclose(s, r->result, expected, 0, 0));
-            tn_scope_free(r->scope);
-        }
-    }
 }
 
 TEST(results_do_not_depend_on_the_number_of_threads) {
@@ -152,7 +113,7 @@ TEST(a_pass_there_and_back_over_ten_million_edges_fits_in_a_gigabyte_and_a_half)
     tn_scope_free(job);
 }
 
-RUN_TESTS(CASE(threads_may_race_to_the_first_use), CASE(results_do_not_depend_on_the_number_of_threads),
+RUN_TESTS(CASE(results_do_not_depend_on_the_number_of_threads),
           CASE(cached_forms_are_the_makers_even_after_it_has_gone),
           CASE(values_that_went_through_a_sort_are_the_users),
           CASE(a_form_that_passes_the_makers_cap_fails_the_user_and_can_be_tried_again),

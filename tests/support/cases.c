@@ -25,3 +25,19 @@ void case_inputs(const op_case *row, tn_dtype dtype, tn_tensor *in[CASE_INPUTS])
         in[i] = random_tensor(dtype, shape, ranged ? input->low : -2, ranged ? input->high : 2);
     }
 }
+
+tn_tensor *case_integers(tn_ints values) {
+    return tn_from_data(s, TN_I64, TN_SHAPE((int64_t)values.count), values.values,
+                        values.count * sizeof *values.values);
+}
+
+tn_list *case_outcome(const op_case *row, tn_tensor *const *in) {
+    tn_tensor *recorded[CASE_INPUTS];
+    tn_list *all = tn_list_new(s);
+    for (size_t k = 0; k < row->input_count; k++)
+        tn_list_append(s, all, k ? NULL : "first", recorded[k] = tn_variable(s, in[k]));
+    tn_tensor *result = row->run(recorded);
+    all = row->no_gradient ? tn_list_new(s)
+                           : tn_grad(s, tn_sum(s, result, TN_ALL_AXES, TN_DROP_AXES), all, NULL);
+    return tn_list_append(s, all, NULL, result) == TN_OK ? all : NULL;
+}

@@ -1,6 +1,7 @@
 /*
  * The one table of operations. Each row calls a public function on random inputs. It drives the
- * finite-difference check of gradients, and the comparison of each device with the CPU.
+ * finite-difference check of gradients, the comparison of each device with the CPU, and tests/faults/. So a
+ * row asserts nothing, and must come through any of its calls failing.
  */
 #ifndef TENON_TESTS_CASES_H
 #define TENON_TESTS_CASES_H
@@ -22,7 +23,7 @@ typedef struct {
     tn_tensor *(*run)(tn_tensor *const *in);
     size_t input_count;
     case_input inputs[CASE_INPUTS];
-    const char *no_gradient; /* why there is none, if so; `run` may then be NULL */
+    const char *no_gradient; /* why there is none, if so */
 } op_case;
 
 /* A family's rows end with one of zeros. */
@@ -40,17 +41,26 @@ typedef struct {
     { #name, call, LENGTH(((case_input[]){__VA_ARGS__})), {__VA_ARGS__ }, NULL }
 #define CONSTANT_ROW(name, why, call, ...) \
     { #name, call, LENGTH(((case_input[]){__VA_ARGS__})), {__VA_ARGS__ }, why }
-#define NO_GRADIENT(name, why) \
-    { .function = #name, .no_gradient = (why) }
 #define INPUT(...) \
     { {__VA_ARGS__}, 0, 0 }
 #define INPUT_BETWEEN(low, high, ...) \
     { {__VA_ARGS__}, low, high }
+
+/* The result of a row whose calls give integers. */
+#define FACTS(...) case_integers(TN_INTS(__VA_ARGS__))
+tn_tensor *case_integers(tn_ints values);
 
 /* Row number `index` of the whole table, or NULL past its end. */
 const op_case *case_at(size_t index);
 
 /* Fresh inputs for a row. */
 void case_inputs(const op_case *row, tn_dtype dtype, tn_tensor *in[CASE_INPUTS]);
+
+/* The gradient of the sum of a row's result at each input, if it has one, and then the result. NULL on
+ * failure. */
+tn_list *case_outcome(const op_case *row, tn_tensor *const *in);
+
+/* Not part of the table, whose rows are small. */
+extern const op_case large_cases[];
 
 #endif

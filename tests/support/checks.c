@@ -48,6 +48,29 @@ void check_same(tn_tensor *t, tn_tensor *expected, double rtol, double atol, con
     check_tensor(t, tn_dtype_of(expected), tn_shape(expected), values, rtol, atol, file, line);
 }
 
+bool is_same(tn_tensor *t, tn_tensor *expected) {
+    tn_ints shape = tn_shape(t);
+    if (!t || tn_dtype_of(t) != tn_dtype_of(expected) || tn_rank(t) != tn_rank(expected)) return false;
+    if (shape.count &&
+        memcmp(shape.values, tn_shape(expected).values, shape.count * sizeof *shape.values) != 0)
+        return false;
+    tn_scope *own = tn_scope_new(NULL);
+    const void *got = tn_data(own, tn_contiguous(own, t), tn_dtype_of(t)),
+               *wanted = tn_data(own, tn_contiguous(own, expected), tn_dtype_of(t));
+    bool same = !tn_error(own) && (!tn_bytes(t) || memcmp(got, wanted, tn_bytes(t)) == 0);
+    tn_scope_free(own);
+    return same;
+}
+
+bool is_same_list(tn_list *list, tn_list *expected) {
+    tn_scope *own = tn_scope_new(NULL);
+    bool same = list && expected && tn_list_count(list) == tn_list_count(expected);
+    for (size_t i = 0; same && i < tn_list_count(list); i++)
+        same = is_same(tn_list_at(own, list, i), tn_list_at(own, expected, i));
+    tn_scope_free(own);
+    return same;
+}
+
 void check_failure(intptr_t result, tn_status status, const char *words, const char *file, int line) {
     if ((result && result != (intptr_t)status) || tn_error(s) != status ||
         !strstr(tn_error_message(s), words)) {

@@ -26,7 +26,7 @@ const char *data_path(const char *relative) {
     return NULL;
 }
 
-static char temporary_folder[512];
+static char own_folder[512];
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
     (void)status;
@@ -36,15 +36,19 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 static void remove_temporary_folder(void) {
-    nftw(temporary_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    nftw(own_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *temporary_folder(void) {
+    if (!*own_folder) {
+        const char *root = getenv("TMPDIR");
+        snprintf(own_folder, sizeof own_folder, "%s/tenon-test-XXXXXX", root ? root : "/tmp");
+        assert_non_null(mkdtemp(own_folder));
+        atexit(remove_temporary_folder);
+    }
+    return own_folder;
 }
 
 const char *temporary_path(const char *name) {
-    if (!*temporary_folder) {
-        const char *root = getenv("TMPDIR");
-        snprintf(temporary_folder, sizeof temporary_folder, "%s/tenon-test-XXXXXX", root ? root : "/tmp");
-        assert_non_null(mkdtemp(temporary_folder));
-        atexit(remove_temporary_folder);
-    }
-    return joined(temporary_folder, name);
+    return joined(temporary_folder(), name);
 }

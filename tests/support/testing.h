@@ -85,6 +85,10 @@ void check_tensor(tn_tensor *t, tn_dtype dtype, tn_ints shape, numbers values, d
 void check_same(tn_tensor *t, tn_tensor *expected, double rtol, double atol, const char *file, int line);
 void check_failure(intptr_t result, tn_status status, const char *words, const char *file, int line);
 
+/* Whether both are there, with the same dtypes, shapes and bits. These leave the scope `s` alone. */
+bool is_same(tn_tensor *t, tn_tensor *expected);
+bool is_same_list(tn_list *list, tn_list *expected);
+
 /* A path in the checkout. Each of these three lives like test_memory. */
 const char *source_path(const char *relative);
 
@@ -93,5 +97,8 @@ const char *data_path(const char *relative);
 
 /* A path in a folder of this program's own, which is removed when it ends. */
 const char *temporary_path(const char *name);
+
+/* That folder, which needs no scope. */
+const char *temporary_folder(void);
 
 #endif

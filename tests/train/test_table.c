@@ -45,7 +45,7 @@ TEST(every_function_that_gives_a_tensor_a_sparse_matrix_or_a_list_has_a_row) {
 TEST(a_row_that_runs_but_claims_no_gradient_gives_none) {
     for (size_t i = 0; case_at(i); i++) {
         const op_case *row = case_at(i);
-        if (!row->no_gradient || !row->run) continue;
+        if (!row->no_gradient) continue;
         tn_tensor *in[CASE_INPUTS];
         case_inputs(row, TN_F64, in);
         for (size_t k = 0; k < row->input_count; k++)

@@ -1,0 +1,261 @@
+/* Saving and loading every format while memory runs out, the disk fails or the process is killed. */
+#include "faults/system.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *name;
+    enum { DENSE, MAPPED, SPARSE, COMPRESSED, WITH_METADATA } manner;
+} file_kind;
+
+static const file_kind kinds[] = {
+    {"f.npy", DENSE},
+    {"f.npy", MAPPED},
+    {"f.idx", DENSE},
+    {"f.mtx", DENSE},
+    {"f.mtx", SPARSE},
+#ifdef TENON_HAVE_ZLIB
+    {"f.npy.gz", DENSE},
+    {"f.mtx.gz", SPARSE},
+#endif
+#ifdef TENON_HAVE_LIBZIP
+    {"f.npz", DENSE},
+    {"f.npz", COMPRESSED},
+    {"f.npz", SPARSE},
+#endif
+#ifdef TENON_HAVE_JANSSON
+    {"f.safetensors", WITH_METADATA},
+    {"f.safetensors", MAPPED},
+#endif
+#ifdef TENON_HAVE_LIBCSV
+    {"f.csv", DENSE},
+    {"f.tsv", DENSE},
+#endif
+};
+
+/* The name of the member that is compared; longer than the buffer that Jansson starts with. */
+static const char MEMBER[] = "encoder.layers.0.attention.weight";
+
+/* A file that holds `old`, and is to be replaced by `fresh`. */
+typedef struct {
+    const file_kind *kind;
+    const char *path;
+    tn_tensor *old, *fresh;
+    int descriptors; /* that the process has open */
+} job;
+
+static bool is_archive(const job *j) {
+    return j->kind->manner != SPARSE && (strstr(j->path, ".npz") || strstr(j->path, ".safetensors"));
+}
+
+static void save(tn_scope *scope, const job *j, tn_tensor *t) {
+    static const tn_metadata lines[] = {{"format", "pt"},
+                                        {"a key of some length", "and a value of more length"}};
+    const tn_save_options *options =
+        TN_OPTIONS(tn_save_options, .compress = j->kind->manner == COMPRESSED, .metadata = lines,
+                   .metadata_count = j->kind->manner == WITH_METADATA ? LENGTH(lines) : 0);
+    if (j->kind->manner == SPARSE)
+        tn_sparse_save(scope, j->path, tn_sparse_from_dense(scope, t), options);
+    else if (is_archive(j))
+        tn_save(scope, j->path, TN_LIST(scope, {"step", tn_int(scope, 7)}, {MEMBER, t}), options);
+    else
+        tn_save_tensor(scope, j->path, t, options);
+}
+
+static tn_tensor *load(tn_scope *scope, const job *j) {
+    if (j->kind->manner == SPARSE) return tn_sparse_to_dense(scope, tn_sparse_load(scope, j->path, NULL));
+    tn_list *all = tn_load(scope, j->path, TN_OPTIONS(tn_load_options, .map = j->kind->manner == MAPPED));
+    return is_archive(j) ? tn_list_get(scope, all, MEMBER) : tn_list_at(scope, all, 0);
+}
+
+/* Counts the entries of a folder, and removes the drafts among them. */
+static int count_and_sweep(const char *path) {
+    DIR *folder = opendir(path);
+    assert_non_null(folder);
+    int count = 0;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+        if (strncmp(entry->d_name, ".tenon-", strlen(".tenon-")) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    closedir(folder);
+    return count;
+}
+
+static bool holds(const job *j, tn_tensor *t) {
+    tn_mark mark = tn_scope_mark(s);
+    bool same = is_same(load(s, j), t);
+    tn_error_clear(s);
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    return same;
+}
+
+static int complaints;
+
+static void expect(bool truth, const job *j, const tn_scope *scope, const char *complaint) {
+    if (truth) return;
+    print_error("%s (manner %d), %s: %s; status %d: %s\n", j->kind->name, j->kind->manner, fault_text(),
+                complaint, tn_error(scope), tn_error_message(scope));
+    complaints++;
+}
+
+static void expect_nothing_left(const job *j) {
+    expect(count_and_sweep(temporary_folder()) == 1, j, s, "a draft is left");
+    expect(count_and_sweep("/proc/self/fd") == j->descriptors, j, s, "a file is left open");
+    expect(ledger_bytes() == 0, j, s, "memory is left");
+}
+
+/* After a save in `scope`, which this frees: the new file, or `status` and the old one. */
+static void check_save(const job *j, tn_scope *scope, tn_status status) {
+    if (tn_error(scope)) {
+        expect(tn_error(scope) == status, j, scope, "the wrong status");
+        expect(holds(j, j->old), j, scope, "the old file is spoilt");
+        tn_error_clear(scope);
+    }
+    if (scope && status && holds(j, j->old)) save(scope, j, j->fresh);
+    expect(!scope || (!tn_error(scope) && holds(j, j->fresh)), j, scope, "the new file is wrong");
+    tn_scope_free(scope);
+    expect_nothing_left(j);
+    save(s, j, j->old);
+}
+
+/* With `status` TN_OK, the fault must go unnoticed. */
+static void fail_saves(const job *j, fault_kind kind, tn_status status) {
+    for (fault f = EACH_FAULT(kind); fault_next(&f) && !(f.lasting && struck_file_call == INTERRUPTED);) {
+        tn_scope *scope = kind == SYSTEM_ALLOCATION ? tn_scope_new(NULL) : ledger_scope();
+        save(scope, j, j->fresh);
+        fault_end();
+        expect(tn_error(scope) || holds(j, j->fresh), j, scope, "a failure went untold");
+        check_save(j, scope, status);
+    }
+    fault_end();
+}
+
+static void fail_loads(const job *j, fault_kind kind, tn_status status) {
+    save(s, j, j->fresh);
+    for (fault f = EACH_FAULT(kind); fault_next(&f) && !(f.lasting && struck_file_call == INTERRUPTED);) {
+        tn_scope *scope = kind == SYSTEM_ALLOCATION ? tn_scope_new(NULL) : ledger_scope();
+        tn_tensor *t = load(scope, j);
+        fault_end();
+        expect(!tn_error(scope) || tn_error(scope) == status, j, scope, "the wrong status");
+        tn_error_clear(scope);
+        expect(!scope || is_same(t ? t : load(scope, j), j->fresh), j, scope, "the wrong elements");
+        tn_scope_free(scope);
+        expect_nothing_left(j);
+    }
+    fault_end();
+}
+
+static void for_each_kind(int64_t rows, void (*test)(const job *j)) {
+    complaints = 0;
+    tn_tensor *old = tensor_of(TN_F64, TN_SHAPE(2, 3), VALUES(1.5, 0, -3, 4, 5, 6));
+    tn_tensor *fresh = laid_out(random_tensor(TN_F64, TN_SHAPE(rows, 4), 1, 2), TRANSPOSED);
+    for (const file_kind *kind = kinds; kind < kinds + LENGTH(kinds); kind++) {
+        job j = {kind, temporary_path(kind->name), old, fresh, count_and_sweep("/proc/self/fd")};
+        save(s, &j, old);
+        test(&j);
+        assert_int_equal(unlink(j.path), 0);
+    }
+    assert_int_equal(complaints, 0);
+}
+
+enum { FEW_ROWS = 3, ROWS_FOR_SEVERAL_WRITES = 1000 };
+
+static void fail_allocations(const job *j) {
+    for (fault_kind kind = SCOPE_ALLOCATION; kind <= SYSTEM_ALLOCATION; kind++) {
+        save(s, j, j->old);
+        fail_saves(j, kind, TN_ERR_MEMORY);
+        fail_loads(j, kind, TN_ERR_MEMORY);
+    }
+}
+
+TEST(any_allocation_may_fail_even_in_the_libraries_behind_the_formats) {
+    for_each_kind(FEW_ROWS, fail_allocations);
+    print_message("figure: %ld allocations failed in %zu kinds of file\n", faults_tried(), LENGTH(kinds));
+}
+
+static void fail_file_calls(const job *j) {
+    /* zlib gives up when it is interrupted, which a local disk never does to it. */
+    bool told = struck_file_call == FAILS || (struck_file_call == INTERRUPTED && strstr(j->path, ".gz"));
+    fail_saves(j, FILE_CALL, told ? TN_ERR_IO : TN_OK);
+    fail_loads(j, FILE_CALL, told ? TN_ERR_IO : TN_OK);
+}
+
+TEST(any_call_on_a_file_may_fail) {
+    struck_file_call = FAILS;
+    for_each_kind(ROWS_FOR_SEVERAL_WRITES, fail_file_calls);
+    print_message("figure: %ld file calls failed\n", faults_tried());
+}
+
+TEST(reads_and_writes_that_are_interrupted_or_cut_short_go_on) {
+    for (struck_file_call = INTERRUPTED; struck_file_call <= CUT_SHORT; struck_file_call++)
+        for_each_kind(FEW_ROWS, fail_file_calls);
+    print_message("figure: %ld file calls interrupted or cut short\n", faults_tried());
+}
+
+static long full_disks;
+
+/* The kernel's own refusal: a short write, and then an error. */
+static void fill_the_disk_at_each_byte(const job *j) {
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    for (rlim_t room = 0, saved = false; !saved; room++, full_disks += !saved) {
+        tn_scope *scope = ledger_scope();
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, usual.rlim_max});
+        save(scope, j, j->fresh);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        saved = !tn_error(scope);
+        expect(saved ? holds(j, j->fresh) : tn_error(scope) == TN_ERR_IO && holds(j, j->old), j, scope,
+               "the disk was full");
+        tn_scope_free(scope);
+        expect_nothing_left(j);
+    }
+}
+
+TEST(the_disk_may_fill_at_any_byte) {
+    signal(SIGXFSZ, SIG_IGN);
+    for_each_kind(FEW_ROWS, fill_the_disk_at_each_byte);
+    print_message("figure: %ld full disks\n", full_disks);
+}
+
+static long kills;
+
+static void kill_at_each_file_call(const job *j) {
+    for (long nth = 1, status = 1; status != 0; nth++) {
+        pid_t child = fork();
+        if (child == 0) {
+            fault_begin((fault){FILE_CALL, nth, false});
+            save(s, j, j->fresh);
+            _exit(tn_error(s));
+        }
+        int ending = -1;
+        assert_int_equal(waitpid(child, &ending, 0), child);
+        status = ending;
+        assert_true(ending == 0 || (WIFSIGNALED(ending) && WTERMSIG(ending) == SIGKILL));
+        kills += ending != 0;
+        expect(holds(j, j->fresh) || (ending && holds(j, j->old)), j, s, "a kill left neither file");
+        count_and_sweep(temporary_folder());
+        expect_nothing_left(j);
+        save(s, j, j->old);
+    }
+}
+
+TEST(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_drafts) {
+    struck_file_call = KILLS;
+    for_each_kind(FEW_ROWS, kill_at_each_file_call);
+    assert_true(kills > 4 * (long)LENGTH(kinds));
+    print_message("figure: %ld kills\n", kills);
+}
+
+/* Forks come first, while the process is small. */
+RUN_TESTS(CASE(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_drafts),
+          CASE(any_allocation_may_fail_even_in_the_libraries_behind_the_formats),
+          CASE(any_call_on_a_file_may_fail), CASE(reads_and_writes_that_are_interrupted_or_cut_short_go_on),
+          CASE(the_disk_may_fill_at_any_byte))
