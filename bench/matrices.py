@@ -10,7 +10,6 @@ import scipy.sparse
 import torch
 
 import tenon
-import tenon._sparse
 import tenon.sparse
 from harness import Case, Run, as_array
 from operands import normal, random
@@ -123,9 +122,9 @@ def arithmetic(kind: str) -> Iterator[Case]:
 
 
 def compressed(a: Any) -> Any:
-    """Coalesced, and with row pointers, which the pattern keeps. The public `csr` would number the entries too."""
+    """Coalesced, and with row pointers, which the pattern keeps."""
     a = a.coalesce()
-    tenon._sparse.to_csr(a._matrix)
+    a.csr()
     return a
 
 
