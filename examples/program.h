@@ -43,13 +43,15 @@ static inline bool read_device(tn_device *device, const char *text) {
 
 /* Reads `--device cpu|cuda`, the numbers and the operands. Returns whether they make sense. */
 static inline bool read_command_line(command_line *line, int argc, char **argv) {
-    struct option options[1 + MOST_NUMBERS + 1] = {{"device", required_argument, NULL, 0}};
-    for (int i = 0; i < MOST_NUMBERS; i++)
-        options[1 + i] = (struct option){line->numbers[i].name, required_argument, NULL, 1 + i};
+    struct option options[1 + MOST_NUMBERS + 1] = {{"device", required_argument, NULL, 'd'}};
+    int count = 0;
+    for (; count < MOST_NUMBERS && line->numbers[count].value; count++)
+        options[1 + count] = (struct option){line->numbers[count].name, required_argument, NULL, count};
     for (int found; (found = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (found == '?') return false;
-        if (!(found ? read_number(&line->numbers[found - 1], optarg) : read_device(&line->device, optarg)))
-            return false;
+        bool good = found == 'd' && read_device(&line->device, optarg);
+        for (int i = 0; i < count; i++)
+            good |= found == i && read_number(&line->numbers[i], optarg);
+        if (!good) return false;
     }
     line->operands = argv + optind;
     line->operand_count = argc - optind;
