@@ -58,14 +58,25 @@ static int64_t extreme(tn_scope *s, tn_tensor *x,
     return tn_item_int(s, tn_astype(s, reduce(s, x, TN_ALL_AXES, TN_DROP_AXES), TN_I64));
 }
 
+/* The greatest of a vector's integers when its bits are read as unsigned, so that negative ones are greater
+ * still. */
+static uint64_t greatest_bits(tn_scope *s, const tn_tensor *x) {
+    tn_tensor *bits = tensor_view(s, x, tn_shape(x), x->strides, 0);
+    if (bits && dtype_is_signed(x->dtype)) bits->dtype += TN_U8 - TN_I8;
+    return (uint64_t)extreme(s, bits, tn_max);
+}
+
 tn_tensor *sparse_checked_indices(tn_scope *s, tn_tensor *indices, const char *name, int64_t *size) {
     if (!scope_require(s, indices, name) || !op_require_rank(s, indices, name, 1, 1)) return NULL;
     if (!dtype_is_integer(indices->dtype))
         tn_fail(s, TN_ERR_DTYPE, "%s must be of integers, got %s", name, LABEL(indices));
     indices = tn_to_device(s, indices, TN_CPU);
-    int64_t least = tn_count(indices) ? extreme(s, indices, tn_min) : 0;
-    int64_t most = tn_count(indices) ? extreme(s, indices, tn_max) : -1;
-    if (most < 0 && dtype_is_unsigned(tn_dtype_of(indices)) && indices->count)
+    if (!indices) return NULL;
+    int64_t most = indices->count ? (int64_t)greatest_bits(s, indices) : -1;
+    bool negative = indices->count && dtype_is_signed(indices->dtype) &&
+                    (uint64_t)most >> (8 * dtype_size(indices->dtype) - 1);
+    int64_t least = negative ? extreme(s, indices, tn_min) : 0;
+    if (most < 0 && dtype_is_unsigned(indices->dtype) && indices->count)
         tn_fail(s, TN_ERR_INDEX, "%s holds %" PRIu64 ", which is past 63 bits", name, (uint64_t)most);
     if (*size < 0) *size = larger(most + (most < INT64_MAX), 0);
     if (least < 0 || most >= *size)

@@ -118,29 +118,49 @@ static SPECIALISED void sort_by_digit(char *to, const char *from, int64_t count,
     }
 }
 
-/* Sums the run of one key that starts at item `*k`, as a fold would, and leaves `*k` at its last item. */
-static SPECIALISED uint64_t sum_run(const char *items, int64_t *k, int64_t count, bool real, widths wide) {
-    uint64_t key = item_get(items, *k, wide).key, whole = 0;
+/* The bits of the sum of `count` items' cargoes, carried as a fold carries it. */
+static SPECIALISED uint64_t cargo_sum(const char *items, int64_t count, bool real, widths wide) {
+    uint64_t whole = 0;
     double total = -0.0;
-    for (; *k < count && item_get(items, *k, wide).key == key; ++*k) {
-        uint64_t bits = item_get(items, *k, wide).cargo;
+    for (int64_t k = 0; k < count; k++) {
+        uint64_t bits = item_get(items, k, wide).cargo;
         whole += bits;
         if (real) total += wide.cargo ? f64_of_bits(bits) : f32_of_bits((uint32_t)bits);
     }
-    --*k;
     return !real ? whole : wide.cargo ? bits_of_f64(total) : bits_of_f32((float)total);
 }
 
-/* Leaves one item for each key. `to` may be `from`. Returns how many. */
-static SPECIALISED int64_t sum_repeats(char *to, const char *from, int64_t count, bool real, widths wide) {
-    int64_t kept = 0;
-    for (int64_t k = 0; k < count; k++) {
-        item x = item_get(from, k, wide);
-        if (__builtin_expect(k + 1 < count && item_get(from, k + 1, wide).key == x.key, false))
-            x.cargo = sum_run(from, &k, count, real, wide);
-        item_set(to, kept++, x, wide);
+static SPECIALISED bool repeats(const char *items, int64_t k, widths wide) {
+    return item_get(items, k, wide).key == item_get(items, k + 1, wide).key;
+}
+
+/* Gives the last item of each run of one key the run's sum. Runs are listed first, which takes no branch. */
+static SPECIALISED void sum_runs(char *items, int64_t count, int64_t *list, bool real, widths wide) {
+    int64_t *end = list;
+    IN_FOURS for (int64_t k = 0; k < count - 1; k++) {
+        *end = k;
+        end += repeats(items, k, wide);
     }
-    return kept;
+    while (list < end) {
+        int64_t first = *list++, last = first + 1;
+        for (; list < end && *list == last; list++)
+            last++;
+        uint64_t sum = cargo_sum(items + first * item_bytes(wide), last + 1 - first, real, wide);
+        item_set(items, last, (item){item_get(items, last, wide).key, sum}, wide);
+    }
+}
+
+/* `to` may be `from`. Returns how many are kept. */
+static SPECIALISED int64_t keep_last_of_runs(char *to, const char *from, int64_t count, widths wide) {
+    if (count == 0) return 0;
+    int64_t kept = 0;
+    IN_FOURS for (int64_t k = 0; k < count - 1; k++) {
+        bool stays = !repeats(from, k, wide);
+        memmove(to + kept * item_bytes(wide), from + k * item_bytes(wide), (size_t)item_bytes(wide));
+        kept += stays;
+    }
+    item_set(to, kept, item_get(from, count - 1, wide), wide);
+    return kept + 1;
 }
 
 static SPECIALISED void unpack(const radix *r, int64_t bucket, const char *items, widths wide) {
@@ -169,10 +189,12 @@ static SPECIALISED void sort_bucket(const radix *r, int64_t bucket, int worker, 
         spare = items;
         items = sorted;
     }
-    if (r->plan.sums)
-        r->kept[bucket + 1] = sum_repeats(home, items, count, dtype_is_float(r->in.cargo->dtype), wide);
-    else
+    if (r->plan.sums) {
+        sum_runs(items, count, (int64_t *)spare, dtype_is_float(r->in.cargo->dtype), wide);
+        r->kept[bucket + 1] = keep_last_of_runs(home, items, count, wide);
+    } else {
         unpack(r, bucket, items, wide);
+    }
 }
 
 /* A task that makes `call`, compiled apart for narrow items. */

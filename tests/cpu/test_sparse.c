@@ -98,6 +98,76 @@ TEST(products_are_shared_among_threads_without_a_gap) {
     check_sddmm(a, 3, CONTIGUOUS);
 }
 
+/* Rows of every length, so that they end everywhere in a block of products, and some span several. */
+TEST(products_with_a_vector_hold_for_rows_of_any_length) {
+    enum { ROWS = 90, LONGEST = 1500 };
+    number *row = test_memory((size_t)ROWS * LONGEST, sizeof *row),
+           *column = test_memory((size_t)ROWS * LONGEST, sizeof *column);
+    size_t count = 0;
+    for (int i = 0; i < ROWS; i++) {
+        for (int k = 0; k < (i % 30 == 1 ? 256 : i == 80 ? LONGEST : i % 7 ? i : 0); k++, count++) {
+            row[count] = i;
+            column[count] = k;
+        }
+    }
+    for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
+        const number *values = values_of(random_whole(kernel_dtypes[i], TN_SHAPE((int64_t)count)));
+        tn_sparse *a = matrix_of(kernel_dtypes[i], TN_SHAPE(ROWS + 3, LONGEST), (numbers){row, count},
+                                 (numbers){column, count}, (numbers){values, count});
+        check_spmm(a, 1, CONTIGUOUS);
+        check_spmm(tn_sparse_transpose(s, a), 1, CONTIGUOUS);
+    }
+}
+
+/* The product's positions and sums, where the columns of `b` are `stride` apart. */
+static void check_spspmm(tn_sparse *a, tn_sparse *b, int64_t stride) {
+    entry_list left = entries_of(a), right = entries_of(b);
+    number *sums = test_memory((size_t)(left.rows * right.columns), sizeof *sums);
+    bool *stored = test_memory((size_t)(left.rows * right.columns), sizeof *stored);
+    for (int64_t i = 0; i < left.count; i++) {
+        for (int64_t j = 0; j < right.count; j++) {
+            if (left.column[i] != right.row[j]) continue;
+            int64_t at = (int64_t)(left.row[i] * right.columns + right.column[j]);
+            sums[at] += left.values[i] * right.values[j];
+            stored[at] = true;
+        }
+    }
+    tn_tensor *columns = tn_multiply(s, tn_sparse_column_indices(s, b), tn_int(s, stride));
+    b = tn_sparse_from_coo(s, TN_SHAPE(right.rows, right.columns * stride), tn_sparse_row_indices(s, b),
+                           columns, tn_sparse_values(s, b));
+    entry_list got = entries_of(tn_spspmm(s, a, b));
+    int64_t k = 0;
+    for (int64_t at = 0; at < left.rows * right.columns; at++) {
+        if (!stored[at]) continue;
+        int64_t row = at / right.columns, column = at % right.columns * stride;
+        assert_true(k < got.count && got.row[k] == row && got.column[k] == column &&
+                    got.values[k] == sums[at]);
+        k++;
+    }
+    assert_int_equal(k, got.count);
+}
+
+TEST(sparse_products_hold_for_rows_of_any_number_of_terms) {
+    const int64_t counts[] = {1, 15, 16, 17, 33, 255, 256, 511, 512, 513, 1024, 1100};
+    for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
+        for (size_t k = 0; k < LENGTH(counts); k++) {
+            tn_dtype dtype = kernel_dtypes[i];
+            check_spspmm(matrix_of(dtype, TN_SHAPE(3, 1), VALUES(0, 2, 2), VALUES(0, 0, 0), VALUES(2, 3, -1)),
+                         random_matrix(dtype, 1, 700, counts[k], 0), 1);
+            check_spspmm(random_matrix(dtype, 6, 40, 90, 0), random_matrix(dtype, 40, 200, counts[k], 0), 1);
+        }
+    }
+}
+
+/* Around the widths at which the set of a row's columns gains a word or a level. */
+TEST(sparse_products_hold_at_any_width) {
+    const int64_t widths[][2] = {{64, 1}, {65, 1}, {4096, 1}, {4097, 1}, {4369, 15}, {4096, 16}, {5000, 60}};
+    for (size_t i = 0; i < LENGTH(widths); i++)
+        check_spspmm(random_matrix(TN_F32, 5, 30, 40, 0), random_matrix(TN_F32, 30, widths[i][0], 20000, 0),
+                     widths[i][1]);
+    check_spspmm(random_matrix(TN_F32, 2, 3000, 9, 0), random_matrix(TN_F32, 3000, 4200, 270000, 0), 1000);
+}
+
 TEST(products_of_empty_matrices_are_zeros) {
     check_spmm(random_matrix(TN_F32, 3, 4, 0, 0), 5, CONTIGUOUS);
     check_spmm(random_matrix(TN_F32, 3, 0, 0, 0), 5, CONTIGUOUS);
@@ -107,6 +177,8 @@ TEST(products_of_empty_matrices_are_zeros) {
 
 TEST(what_lies_beside_a_row_does_not_reach_it) {
     tn_sparse *a = matrix_of(TN_F32, TN_SHAPE(2, 2), VALUES(0), VALUES(0), VALUES(2));
+    tn_sparse *diagonal = tn_sparse_identity(s, TN_F32, TN_SHAPE(3, 3));
+    assert_same(tn_spmm(s, diagonal, VECTOR(TN_F32, 1, NAN, 3)), VECTOR(TN_F32, 1, NAN, 3));
     tn_tensor *x = tensor_of(TN_F32, TN_SHAPE(2, 3), VALUES(1, 2, 3, NAN, INFINITY, NAN));
     assert_tensor(tn_spmm(s, a, x), TN_F32, TN_SHAPE(2, 3), VALUES(2, 4, 6, 0, 0, 0));
     assert_tensor(tn_sparse_values(s, tn_sddmm(s, a, x, tn_matrix_transpose(s, x))), TN_F32, TN_SHAPE(1),
@@ -175,7 +247,9 @@ TEST(folds_match_plain_loops_for_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(products_match_plain_loops_at_every_width), CASE(products_match_plain_loops_for_any_lanes),
+RUN_TESTS(CASE(products_with_a_vector_hold_for_rows_of_any_length),
+          CASE(sparse_products_hold_for_rows_of_any_number_of_terms), CASE(sparse_products_hold_at_any_width),
+          CASE(products_match_plain_loops_at_every_width), CASE(products_match_plain_loops_for_any_lanes),
           CASE(products_take_every_dtype_and_layout), CASE(products_are_shared_among_threads_without_a_gap),
           CASE(products_of_empty_matrices_are_zeros), CASE(what_lies_beside_a_row_does_not_reach_it),
           CASE(products_reach_past_32_bits), CASE(folds_match_plain_loops_for_every_dtype))

@@ -208,6 +208,11 @@ TEST(bad_coordinates_are_refused) {
     tn_ints shape = TN_SHAPE(2, 3);
     assert_fails(tn_sparse_from_coo(s, shape, INDICES(0, 2), two, values), TN_ERR_INDEX, "row holds 2");
     assert_fails(tn_sparse_from_coo(s, shape, two, INDICES(0, -1), values), TN_ERR_INDEX, "col holds -1");
+    for (tn_dtype dtype = TN_I8; dtype <= TN_I64; dtype++)
+        assert_fails(tn_sparse_from_coo(s, TN_INFER_SHAPE, two, VECTOR(dtype, -128, 127), values),
+                     TN_ERR_INDEX, "col holds -128");
+    assert_fails(tn_sparse_from_coo(s, shape, two, VECTOR(TN_U8, 0, 255), values), TN_ERR_INDEX,
+                 "col holds 255");
     assert_fails(tn_sparse_from_coo(s, shape, two, INDICES(0, 0x100000000), values), TN_ERR_INDEX,
                  "4294967296");
     assert_fails(tn_sparse_from_coo(s, shape, two, VECTOR(TN_U64, 0, UINT64_MAX), values), TN_ERR_INDEX,
