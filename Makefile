@@ -13,7 +13,7 @@ RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_
 
 .NOTPARALLEL:
 .PHONY: package wheel test-wheel reference
-.PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-minimal test-aarch64 abi lint clean
+.PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-threads test-huge test-minimal test-aarch64 abi lint clean
 
 all:
 	@scripts/require compiler libraries
@@ -94,6 +94,15 @@ test-sanitize:
 	@scripts/require compiler libraries python $(TEST_PACKAGES)
 	@scripts/require-python tests/model/requirements.txt
 	$(call run_preset,sanitize)
+
+test-threads:
+	@scripts/require compiler tests clang instruments
+	$(call run_preset,threads)
+
+test-huge:
+	@scripts/require compiler libraries tests
+	$(CONFIGURE) test
+	$(BUILD) test --target huge_tests
 
 test-minimal:
 	@scripts/require compiler $(TEST_PACKAGES) clang

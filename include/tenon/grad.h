@@ -29,8 +29,8 @@ typedef struct tn_grad_options {
 
 /**
  * The gradient of `loss` by each of `variables`, under the same names: contiguous, unrecorded, and zeros for
- * one that `loss` does not use. Frees the records that it walks. Fails if a tensor that it needs has been
- * written since it was recorded.
+ * one that `loss` does not use. Frees the records that it walks, even if it then fails. Fails if a tensor
+ * that it needs has been written since it was recorded.
  */
 TN_API tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad_options *options);
 

@@ -23,7 +23,8 @@ TN_API tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_no
  * Optimisers. A step writes to each of `parameters` in place, in one pass, whether or not it is a variable.
  * `gradients` has the same names, shapes and order, as tn_grad gives them. `state` starts as an empty list,
  * which the first step fills; save and load it like any other. All are on one device, and a step reads
- * nothing back from it. Everything is checked before anything is written.
+ * nothing back from it. Everything is checked before anything is written, but a step that runs out of memory
+ * may have updated some of the parameters.
  */
 
 /** For tn_sgd_step. */

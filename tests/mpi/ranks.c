@@ -1,6 +1,9 @@
 /* libtenon-mpi, on however many ranks it is started with. */
-#include "support/testing.h"
+#include "support/faults.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 #include <tenon/mpi.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -65,10 +68,85 @@ TEST(one_ranks_failure_reaches_all) {
     if (rank == 1) tn_fail(s, TN_ERR_IO, "the disk is gone");
     assert_fails(tn_mpi_all_reduce(s, list, TN_MPI_MEAN, WORLD), TN_ERR_IO,
                  rank == 1 ? "the disk is gone" : "rank 1 failed: the disk is gone");
-    assert_fails(tn_mpi_all_gather(s, rank ? list : NULL, WORLD), TN_ERR_ARGUMENT, "list is NULL");
-    assert_null(tn_mpi_broadcast(rank ? s : NULL, list, 1, WORLD));
-    assert_int_equal(tn_error(s), rank ? TN_ERR_MEMORY : TN_OK);
-    tn_error_clear(s);
+}
+
+static tn_list *broadcast(tn_scope *scope, tn_list *list) {
+    return tn_mpi_broadcast(scope, list, 0, WORLD);
+}
+
+static tn_list *all_reduce(tn_scope *scope, tn_list *list) {
+    return tn_mpi_all_reduce(scope, list, TN_MPI_MEAN, WORLD);
+}
+
+static tn_list *all_gather(tn_scope *scope, tn_list *list) {
+    return tn_mpi_all_gather(scope, list, WORLD);
+}
+
+static tn_list *batcher_next(tn_scope *scope, tn_list *list) {
+    const tn_batcher_options *options = TN_OPTIONS(tn_batcher_options, .keep_last = true);
+    return tn_mpi_batcher_next(scope, list ? tn_batcher_from_list(scope, list, options) : NULL, WORLD);
+}
+
+static tn_list *(*const collectives[])(tn_scope *, tn_list *) = {broadcast, all_reduce, all_gather,
+                                                                 batcher_next};
+
+TEST(the_sweeps_have_every_function_of_the_header) {
+    FILE *header = fopen(source_path("mpi/include/tenon/mpi.h"), "r");
+    assert_non_null(header);
+    size_t declared = 0;
+    for (char word[64]; fscanf(header, "%63s", word) == 1;)
+        declared += strcmp(word, "TN_API") == 0;
+    fclose(header);
+    assert_int_equal(declared, LENGTH(collectives));
+}
+
+TEST(a_null_or_a_failed_scope_on_one_rank_fails_each_function_on_all) {
+    tn_list *list = TN_LIST(s, {"w", VECTOR(TN_F32, 1)});
+    for (size_t i = 0; i < LENGTH(collectives); i++) {
+        assert_fails(collectives[i](s, rank ? list : NULL), TN_ERR_ARGUMENT, "is NULL");
+        assert_null(collectives[i](rank ? s : NULL, list));
+        assert_int_equal(tn_error(s), rank ? TN_ERR_MEMORY : TN_OK);
+        tn_error_clear(s);
+        if (rank == 0) tn_fail(s, TN_ERR_IO, "the first error");
+        assert_fails(collectives[i](s, list), TN_ERR_IO, "the first error");
+    }
+}
+
+TEST(empty_scalar_and_rank_32_entries_travel) {
+    int64_t ones[TN_MAX_RANK];
+    for (int axis = 0; axis < TN_MAX_RANK; axis++)
+        ones[axis] = 1;
+    const tn_ints shapes[] = {TN_SCALAR, TN_SHAPE(0, 1LL << 40), TN_SHAPE(2, 0), {ones, TN_MAX_RANK}};
+    for (size_t k = 0; k < LENGTH(shapes); k++) {
+        tn_tensor *t = tn_ones(s, TN_F32, shapes[k]), *row = k ? t : tn_reshape(s, t, TN_SHAPE(1));
+        tn_list *list = TN_LIST(s, {"w", t});
+        assert_same(tn_list_at(s, broadcast(s, list), 0), t);
+        assert_same(tn_list_at(s, all_reduce(s, list), 0), t);
+        assert_same(tn_list_at(s, all_gather(s, list), 0),
+                    tn_concat(s, (tn_tensors){(tn_tensor *[]){row, row, row}, (size_t)size}, 0));
+    }
+}
+
+/* A rank that runs out after the exchange tells the others in its next call. */
+TEST(memory_may_run_out_on_one_rank_at_any_point) {
+    tn_list *list = TN_LIST(s, {"w", VECTOR(TN_F16, 1, 2)}), *none = tn_list_new(s);
+    /* Ranks wait by spinning, so more of them than cores would take long. */
+    for (size_t i = 0; i < LENGTH(collectives) && size == 2; i++) {
+        tn_list *expected = collectives[i](s, list);
+        for (int nth = 1, struck = true; struck; nth++) {
+            tn_scope *scope = ledger_scope();
+            fault_begin((fault){SCOPE_ALLOCATION, rank == 1 ? nth : INT_MAX, false});
+            tn_list *got = collectives[i](scope, list);
+            struck = fault_end();
+            MPI_Bcast(&struck, 1, MPI_INT, 1, WORLD);
+            assert_true(!got || is_same_list(got, expected));
+            broadcast(scope, none);
+            assert_int_equal(tn_error(scope), struck ? TN_ERR_MEMORY : TN_OK);
+            tn_scope_free(scope);
+            assert_int_equal(ledger_bytes(), 0);
+        }
+    }
+    if (rank == 1 && size == 2) print_message("figure: %ld allocations failed on one rank\n", faults_tried());
 }
 
 TEST(lists_that_are_too_large_are_refused) {
@@ -139,6 +217,10 @@ int main(int argc, char **argv) {
                                        CASE(a_gather_joins_uneven_parts_in_the_order_of_the_ranks),
                                        CASE(ranks_that_differ_all_get_an_error),
                                        CASE(one_ranks_failure_reaches_all),
+                                       CASE(the_sweeps_have_every_function_of_the_header),
+                                       CASE(a_null_or_a_failed_scope_on_one_rank_fails_each_function_on_all),
+                                       CASE(empty_scalar_and_rank_32_entries_travel),
+                                       CASE(memory_may_run_out_on_one_rank_at_any_point),
                                        CASE(lists_that_are_too_large_are_refused),
                                        CASE(an_intercommunicator_is_refused),
                                        CASE(uneven_shards_end_together),

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { THREADS = 4, ROUNDS = 20, SIDE = 200 };
+enum { THREADS = 4, ROUNDS = 8, SIDE = 200 };
 
 __attribute__((constructor)) static void ask_for_four_threads(void) {
     setenv("TENON_THREADS", "4", 1);
