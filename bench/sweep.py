@@ -60,7 +60,8 @@ def layouts() -> Iterator[Case]:
         yield both(f"add, {count} elements", (normal(count), normal(count)), lambda xp, a, b: a + b)
     a, b = normal(1001, 1001), normal(1001, 1001)
     yield both("add, one transposed", (a, b), lambda xp, a, b: a + b.T)
-    yield both("add, both transposed", (a, b), lambda xp, a, b: a.T + b.T)
+    row_major = {"NumPy, row-major result": partial(np.add, a.numpy.T, b.numpy.T, order="C")}
+    yield both("add, both transposed", (a, b), lambda xp, a, b: a.T + b.T, aside=row_major)
     yield both("add, steps of 2", (a, b), lambda xp, a, b: a[:, ::2] + b[:, ::2])
     yield both("add, steps of 3", (a, b), lambda xp, a, b: a[::3, ::3] + b[::3, ::3])
     yield both("add, reversed", (a, b), lambda xp, a, b: a[::-1, ::-1] + b)

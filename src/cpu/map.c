@@ -6,7 +6,7 @@
 #include "cpu/loop.h"
 
 enum {
-    TILE_BYTES = 2048,            /* a few tiles of this size stay in the first-level cache */
+    TILE_BYTES = 8192,            /* a few tiles of this size stay in the first-level cache */
     STREAMED_TILE_BYTES = 1024,   /* short enough that reading and writing memory overlap */
     CROSSED_TILE_SIDE = 64,       /* whole cache lines along both axes */
     STREAM_FROM_BYTES = 12 << 20, /* an output this large would only push its inputs out of the cache */
@@ -73,6 +73,16 @@ static int crossing_axis(const loop *l) {
     return -1;
 }
 
+/* Whether tiles that run down the last axis but one would leave fewer operands to be transposed. */
+static bool most_run_down(const loop *l) {
+    const nest_axis *last = &l->nest.axes[l->nest.rank - 1];
+    int lead = 0;
+    for (int k = 0; k < l->nest.operand_count; k++)
+        lead += (last[-1].strides[k] == l->nest.element_sizes[k]) -
+                (last->strides[k] == l->nest.element_sizes[k]);
+    return lead > 0;
+}
+
 /* Whether one kernel can take the operands as they lie, so that nothing bounds a tile. */
 static bool needs_no_buffers(const loop *l) {
     const program *p = l->program;
@@ -101,8 +111,10 @@ static int64_t cut_into_tiles(loop *l, bool streams) {
     int64_t elements = smaller(l->capacity, (streams ? STREAMED_TILE_BYTES : TILE_BYTES) / l->widest);
     if (crossing >= 0) {
         nest_move_axis(&l->nest, crossing, row_axis);
+        if (!streams && most_run_down(l)) nest_move_axis(&l->nest, row_axis, column_axis);
         elements = smaller(l->capacity, (int64_t)CROSSED_TILE_SIDE * CROSSED_TILE_SIDE);
-        columns = smaller(columns, larger(CROSSED_TILE_SIDE, elements / l->nest.axes[row_axis].size));
+        columns = smaller(l->nest.axes[column_axis].size,
+                          larger(CROSSED_TILE_SIDE, elements / l->nest.axes[row_axis].size));
     }
     columns = smaller(columns, elements);
     int64_t rows = elements / columns;

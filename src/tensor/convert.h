@@ -55,8 +55,9 @@ static inline float f32_from_bf16(uint16_t half) {
 
 static inline uint16_t bf16_from_f32(float x) {
     uint32_t bits = bits_of_f32(x);
-    uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1), quiet = bits | 0x400000;
-    return (uint16_t)(((bits & 0x7fffffff) > 0x7f800000 ? quiet : rounded) >> 16);
+    uint32_t nan = 0 - (uint32_t)((int32_t)(bits & 0x7fffffff) > 0x7f800000),
+             rounding = 0x7fff + (bits >> 16 & 1);
+    return (uint16_t)(((bits + (rounding & ~nan)) | (nan & 0x400000)) >> 16);
 }
 
 /*

@@ -84,19 +84,19 @@ MAP_KERNEL(f16_to_f32) {
 }
 
 /* Both branches are loaded first; with a load inside the choice, Clang leaves the loop scalar. */
-#define SELECT(T)                                                    \
+#define SELECT(T, choice)                                            \
     MAP_KERNEL(select_##T) {                                         \
         VECTORISE for (int64_t i = 0; i < count; i++) {              \
             T a = ((const T *)second)[i], b = ((const T *)third)[i]; \
-            T mask = (T)(0 - (T)(((const uint8_t *)first)[i] != 0)); \
-            ((T *)out)[i] = (T)((a & mask) | (b & ~mask));           \
+            uint8_t condition = ((const uint8_t *)first)[i];         \
+            ((T *)out)[i] = (choice);                                \
         }                                                            \
     }
 
-SELECT(uint8_t)
-SELECT(uint16_t)
-SELECT(uint32_t)
-SELECT(uint64_t)
+SELECT(uint8_t, condition ? a : b)
+SELECT(uint16_t, condition ? a : b)
+SELECT(uint32_t, condition ? a : b)
+SELECT(uint64_t, b ^ ((a ^ b) & -(uint64_t)(condition != 0))) /* with only SSE2, GCC would branch */
 
 #define ROW(from, sign)                                                                                     \
     [TN_BOOL] = from##_to_boolean, [TN_I8] = from##_to_##sign##8, [TN_I16] = from##_to_##sign##16,          \

@@ -1,76 +1,100 @@
 /* Block copies: rows, fills, transposes and anything else. */
 #include "cpu/kernels/copy.h"
 
+#include "base/arithmetic.h"
 #include "cpu/kernels/vector.h"
 
-enum { SHORT_ROW = 8, SQUARE_BYTES = 16 };
+enum { SHORT_ROW = 8 };
 
-/* Transposes a square of 16-byte rows in registers: interleaving the two halves log2(side) times does it. */
+/*
+ * Transposes a block square by square, in registers, where interleaving the two halves log2(side) times does
+ * it. The last square on each axis steps back to end at the edge, and writes some elements twice. Does
+ * nothing, and returns false, if the block is smaller than a square.
+ */
 #define LIST(...) __VA_ARGS__
-#define TRANSPOSE(T, low, high)                                                                      \
-    static ALWAYS_INLINE void transpose_##T(char *to, int64_t to_stride, const char *from,           \
-                                            int64_t from_stride) {                                   \
-        typedef T row __attribute__((vector_size(SQUARE_BYTES)));                                    \
-        enum { SIDE = SQUARE_BYTES / sizeof(T) };                                                    \
-        row rows[SIDE], mixed[SIDE];                                                                 \
-        UNROLL for (int i = 0; i < SIDE; i++) memcpy(&rows[i], from + i * from_stride, sizeof(row)); \
-        UNROLL for (int round = 0; round < __builtin_ctz(SIDE); round++) {                           \
-            UNROLL for (int64_t i = 0; i < SIDE / 2; i++) {                                          \
-                mixed[2 * i] = VECTOR_SHUFFLE(row, rows[i], rows[i + SIDE / 2], LIST low);           \
-                mixed[2 * i + 1] = VECTOR_SHUFFLE(row, rows[i], rows[i + SIDE / 2], LIST high);      \
-            }                                                                                        \
-            UNROLL for (int i = 0; i < SIDE; i++) rows[i] = mixed[i];                                \
-        }                                                                                            \
-        UNROLL for (int i = 0; i < SIDE; i++) memcpy(to + i * to_stride, &rows[i], sizeof(row));     \
+#define TRANSPOSE(name, T, side, low, high)                                                            \
+    static ALWAYS_INLINE void name##_square(char *to, int64_t to_stride, const char *from,             \
+                                            int64_t from_stride) {                                     \
+        typedef T row __attribute__((vector_size((side) * sizeof(T))));                                \
+        row rows[side], mixed[side];                                                                   \
+        UNROLL for (int i = 0; i < (side); i++) memcpy(&rows[i], from + i * from_stride, sizeof(row)); \
+        UNROLL for (int round = 0; round < __builtin_ctz(side); round++) {                             \
+            UNROLL for (int64_t i = 0; i < (side) / 2; i++) {                                          \
+                mixed[2 * i] = VECTOR_SHUFFLE(row, rows[i], rows[i + (side) / 2], LIST low);           \
+                mixed[2 * i + 1] = VECTOR_SHUFFLE(row, rows[i], rows[i + (side) / 2], LIST high);      \
+            }                                                                                          \
+            UNROLL for (int i = 0; i < (side); i++) rows[i] = mixed[i];                                \
+        }                                                                                              \
+        UNROLL for (int i = 0; i < (side); i++) memcpy(to + i * to_stride, &rows[i], sizeof(row));     \
+    }                                                                                                  \
+    static bool name(block to, block from, int64_t rows, int64_t columns) {                            \
+        if (rows < (side) || columns < (side)) return false;                                           \
+        for (int64_t j = 0; j < columns; j += (side))                                                  \
+            for (int64_t i = 0, column = smaller(j, columns - (side)); i < rows; i += (side)) {        \
+                int64_t row = smaller(i, rows - (side));                                               \
+                name##_square(block_at(to, row, column), to.row_stride, block_at(from, row, column),   \
+                              from.column_stride);                                                     \
+            }                                                                                          \
+        return true;                                                                                   \
     }
 
-TRANSPOSE(uint8_t, (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+TRANSPOSE(transpose_8, uint8_t, 16, (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
           (8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31))
-TRANSPOSE(uint16_t, (0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
-TRANSPOSE(uint32_t, (0, 4, 1, 5), (2, 6, 3, 7))
-TRANSPOSE(uint64_t, (0, 2), (1, 3))
+TRANSPOSE(transpose_16, uint16_t, 8, (0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
+TRANSPOSE(transpose_32, uint32_t, 4, (0, 4, 1, 5), (2, 6, 3, 7))
+TRANSPOSE(transpose_64, uint64_t, 2, (0, 2), (1, 3))
+
+/* Only AVX-512 interleaves wider rows in one step. Its squares take whole cache lines. */
+#if VECTOR_BYTES == 64
+TRANSPOSE(transpose_lines_32, uint32_t, 16, (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+          (8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31))
+TRANSPOSE(transpose_lines_64, uint64_t, 8, (0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
+#endif
+
+/* Transposes, if `from` runs down its columns and `to` along its rows. Returns whether it did. */
+static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t columns, int64_t size) {
+    if (to.column_stride != size || from.row_stride != size || from.column_stride == 0) return false;
+#if VECTOR_BYTES == 64
+    if (size >= 4 && (size == 4 ? transpose_lines_32 : transpose_lines_64)(to, from, rows, columns))
+        return true;
+#endif
+    return (size == 1   ? transpose_8
+            : size == 2 ? transpose_16
+            : size == 4 ? transpose_32
+                        : transpose_64)(to, from, rows, columns);
+}
 
 /* Steps of 0, -1 and 2 are common enough to be given loops that vectorise. */
-#define COPY(T)                                                                                           \
-    static void copy_row_##T(T *to, int64_t to_step, const T *from, int64_t from_step, int64_t count) {   \
-        if (to_step == 1 && from_step == 1) {                                                             \
-            memcpy(to, from, (size_t)count * sizeof(T));                                                  \
-        } else if (to_step == 1 && from_step == 0) {                                                      \
-            T value = *from;                                                                              \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = value;                                  \
-        } else if (to_step == 1 && from_step == -1) {                                                     \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[-i];                               \
-        } else if (to_step == 1 && from_step == 2) {                                                      \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[2 * i];                            \
-        } else {                                                                                          \
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) to[i * to_step] =                 \
-                from[i * from_step];                                                                      \
-        }                                                                                                 \
-    }                                                                                                     \
-    static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                      \
-        if (columns < SHORT_ROW && rows > columns) {                                                      \
-            copy_rows_##T(block_turned(to), block_turned(from), columns, rows);                           \
-            return;                                                                                       \
-        }                                                                                                 \
-        for (int64_t row = 0; row < rows; row++)                                                          \
-            copy_row_##T((T *)(to.data + row * to.row_stride), to.column_stride / (int64_t)sizeof(T),     \
-                         (const T *)(from.data + row * from.row_stride),                                  \
-                         from.column_stride / (int64_t)sizeof(T), columns);                               \
-    }                                                                                                     \
-    static void copy_##T(block to, block from, int64_t rows, int64_t columns) {                           \
-        const int64_t size = sizeof(T), side = SQUARE_BYTES / size;                                       \
-        if (rows < side || columns < side || to.column_stride != size || from.row_stride != size ||       \
-            from.column_stride == 0) {                                                                    \
-            copy_rows_##T(to, from, rows, columns);                                                       \
-            return;                                                                                       \
-        }                                                                                                 \
-        /* The last square on each axis steps back to end at the edge, and writes some elements twice. */ \
-        for (int64_t j = 0; j < columns; j += side)                                                       \
-            for (int64_t i = 0, column = j + side > columns ? columns - side : j; i < rows; i += side) {  \
-                int64_t row = i + side > rows ? rows - side : i;                                          \
-                transpose_##T(block_at(to, row, column), to.row_stride, block_at(from, row, column),      \
-                              from.column_stride);                                                        \
-            }                                                                                             \
+#define COPY(T)                                                                                         \
+    static void copy_row_##T(T *to, int64_t to_step, const T *from, int64_t from_step, int64_t count) { \
+        if (to_step == 1 && from_step == 1) {                                                           \
+            memcpy(to, from, (size_t)count * sizeof(T));                                                \
+        } else if (to_step == 1 && from_step == 0) {                                                    \
+            T value = *from;                                                                            \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = value;                                \
+        } else if (to_step == 1 && from_step == -1) {                                                   \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[-i];                             \
+        } else if (to_step == 1 && from_step == 2) {                                                    \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[2 * i];                          \
+        } else {                                                                                        \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) to[i * to_step] =               \
+                from[i * from_step];                                                                    \
+        }                                                                                               \
+    }                                                                                                   \
+    static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                    \
+        if (columns < SHORT_ROW && rows > columns) {                                                    \
+            copy_rows_##T(block_turned(to), block_turned(from), columns, rows);                         \
+            return;                                                                                     \
+        }                                                                                               \
+        for (int64_t row = 0; row < rows; row++)                                                        \
+            copy_row_##T((T *)(to.data + row * to.row_stride), to.column_stride / (int64_t)sizeof(T),   \
+                         (const T *)(from.data + row * from.row_stride),                                \
+                         from.column_stride / (int64_t)sizeof(T), columns);                             \
+    }                                                                                                   \
+    static void copy_##T(block to, block from, int64_t rows, int64_t columns) {                         \
+        if (!transpose(to, from, rows, columns, sizeof(T)) &&                                           \
+            !transpose(block_turned(to), block_turned(from), columns, rows, sizeof(T)))                 \
+            copy_rows_##T(to, from, rows, columns);                                                     \
     }
 
 COPY(uint8_t)

@@ -6,7 +6,7 @@
 
 enum {
     SEARCHES = 8, /* that go on side by side, so that their cache misses overlap */
-    STRETCH = 2 * KEY_BLOCK,
+    STRETCH = 4 * KEY_BLOCK,
 };
 
 /*

@@ -35,23 +35,34 @@ SCAN(product_f32, float, double, *=, 1, 1)
 SCAN(product_f64, double, double, *=, 1, 1)
 SCAN(product_u64, uint64_t, uint64_t, *=, 1, 1)
 
-enum { STRETCH = 128 };
+enum { STRETCH = 64 };
 
-/* The exponentials are taken in one run over all the rows, so that short rows fill vectors too. Meanwhile
- * memory fetches the rows that come next. */
+/* Short rows have their exponentials taken in one run, so that they fill vectors too. Meanwhile memory
+ * fetches the rows that come next. */
 #define SOFTMAX(name, T)                                                                                     \
-    static void name##_exponentiate(void *out, const void *x, const void *maxima, int64_t rows,              \
+    static ALWAYS_INLINE void name##_decay_run(T y[], const T *x, T maximum, int64_t count, int64_t ahead) { \
+        int64_t at = 0;                                                                                      \
+        for (; at + STRETCH <= count; at += STRETCH) {                                                       \
+            fetch_lines_early(x + at, ahead, STRETCH * sizeof(T));                                           \
+            fetch_lines_early(y + at, ahead, STRETCH * sizeof(T));                                           \
+            VECTORISE for (int64_t i = 0; i < STRETCH; i++) y[at + i] = decay_##name(maximum - x[at + i]);   \
+        }                                                                                                    \
+        VECTORISE for (int64_t i = at; i < count; i++) y[i] = decay_##name(maximum - x[i]);                  \
+    }                                                                                                        \
+    static void name##_exponentiate(void *out, const void *from, const void *maxima, int64_t rows,           \
                                     int64_t columns) {                                                       \
         T *y = out;                                                                                          \
+        const T *x = from, *maximum = maxima;                                                                \
+        int64_t count = rows * columns, ahead = count * (int64_t)sizeof(T);                                  \
+        bool is_short = columns < 4L * STRETCH;                                                              \
         for (int64_t row = 0, at = 0; row < rows; row++, at += columns) {                                    \
-            T maximum = ((const T *)maxima)[row];                                                            \
-            VECTORISE for (int64_t i = at; i < at + columns; i++) y[i] = maximum - ((const T *)x)[i];        \
+            if (!is_short)                                                                                   \
+                name##_decay_run(y + at, x + at, maximum[row], columns, ahead);                              \
+            else {                                                                                           \
+                VECTORISE for (int64_t i = at; i < at + columns; i++) y[i] = x[i] - maximum[row];            \
+            }                                                                                                \
         }                                                                                                    \
-        for (int64_t at = 0, count = rows * columns; at < count; at += STRETCH) {                            \
-            fetch_lines(x, (count + at) * (int64_t)sizeof(T), STRETCH * sizeof(T));                          \
-            fetch_lines(y, (count + at) * (int64_t)sizeof(T), STRETCH * sizeof(T));                          \
-            VECTORISE for (int64_t i = at; i < smaller(at + STRETCH, count); i++) y[i] = decay_##name(y[i]); \
-        }                                                                                                    \
+        if (is_short) name##_decay_run(y, y, 0, count, ahead);                                               \
     }                                                                                                        \
     static void name##_scale(void *out, const double *sums, int64_t rows, int64_t columns) {                 \
         for (int64_t row = 0, at = 0; row < rows; row++, at += columns) {                                    \
