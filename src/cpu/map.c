@@ -6,7 +6,7 @@
 #include "cpu/loop.h"
 
 enum {
-    TILE_BYTES = 8192,            /* a few tiles of this size stay in the first-level cache */
+    TILE_BYTES = 4096,            /* a few tiles of this size stay in the first-level cache */
     STREAMED_TILE_BYTES = 1024,   /* short enough that reading and writing memory overlap */
     CROSSED_TILE_SIDE = 64,       /* whole cache lines along both axes */
     STREAM_FROM_BYTES = 12 << 20, /* an output this large would only push its inputs out of the cache */
