@@ -18,6 +18,8 @@ typedef struct {
 /* out[m, n] = a[m, k] b[k, n], at each place in a batch. No size is 0. */
 typedef struct {
     tn_dtype dtype; /* of all three: f32, f64, or an integer of 32 or 64 bits, which wraps */
+    bool paired; /* the dtype is f32, but each element of `a` and `b` is two bf16 that follow each other along
+                    k */
     int64_t m, n, k;
     product_matrix a, b;
     product_matrix out; /* its column stride is 1 and its row stride at least n; it overlaps nothing */
@@ -28,6 +30,8 @@ typedef struct {
 struct product_entries {
     /* Writes every element of `out`, whatever it held. */
     void (*matmul)(tn_scope *s, const product *p);
+    /* Whether `matmul` takes a paired product, and is the faster for it. May be NULL. */
+    bool (*takes_pairs)(void);
 };
 
 static inline int64_t product_batch_count(const product *p) {

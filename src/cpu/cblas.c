@@ -38,7 +38,7 @@ static bool suits(int64_t side) {
 }
 
 bool matmul_by_cblas(const product *p) {
-    if (!dtype_is_float(p->dtype) || !suits(p->m) || !suits(p->n) || !suits(p->k)) return false;
+    if (!dtype_is_float(p->dtype) || p->paired || !suits(p->m) || !suits(p->n) || !suits(p->k)) return false;
     layout a = layout_of(p->a, p->m, p->k), b = layout_of(p->b, p->k, p->n),
            out = layout_of(p->out, p->m, p->n);
     if (!a.leading || !b.leading || !out.leading) return false;

@@ -34,6 +34,15 @@ int isa_chosen(void) {
     return isa;
 }
 
+/* The gain has been measured only on AMD's processors. */
+bool isa_favours_bf16(void) {
+#ifdef __x86_64__
+    return isa_chosen() == 2 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 const char *tn_isa(void) {
     return names[isa_chosen()];
 }

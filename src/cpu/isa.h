@@ -5,8 +5,13 @@
 #ifndef TENON_CPU_ISA_H
 #define TENON_CPU_ISA_H
 
+#include <stdbool.h>
+
 /* The place of the instruction set in use, in the order of FOR_EACH_ISA. */
 int isa_chosen(void);
+
+/* Whether products of pairs of bf16 are at hand, and twice as fast as those of f32. */
+bool isa_favours_bf16(void);
 
 #if defined(__x86_64__)
 #define FOR_EACH_ISA(X, ...) X(baseline, __VA_ARGS__) X(avx2, __VA_ARGS__) X(avx512, __VA_ARGS__)

@@ -156,7 +156,7 @@ static void run_tasks(void *context, int64_t begin, int64_t end, int worker) {
 
 static void run_job(tn_scope *s, matmul_job *job) {
     const matmul_plan *plan = &job->plan;
-    job->set = plan->kernels->by_dtype[job->product->dtype];
+    job->set = job->product->paired ? plan->kernels->pairs : plan->kernels->by_dtype[job->product->dtype];
     job->copy = copy_kernels()->copy[plan->size];
     size_t workers = plan->tasks <= plan->grain ? 1 : (size_t)tn_scope_threads(s);
     if (plan->pack_a || plan->pack_b)
@@ -186,6 +186,7 @@ static void run_in_parts(tn_scope *s, matmul_job *job) {
 
     element one = scalar_to_element(s, (scalar){TN_I64, .integer = 1}, p->dtype);
     total.batch[total.batch_rank++] = (product_axis){p->m, 0, p->n, p->out.row_stride};
+    total.paired = false;
     total.m = 1;
     total.k = plan->parts;
     total.a = (product_matrix){(char *)&one, 1, 0};
@@ -202,4 +203,4 @@ static void matmul(tn_scope *s, const product *p) {
     (job.plan.parts > 1 ? run_in_parts : run_job)(s, &job);
 }
 
-const struct product_entries cpu_products = {matmul};
+const struct product_entries cpu_products = {matmul, isa_favours_bf16};

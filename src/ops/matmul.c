@@ -4,6 +4,7 @@
 #include "backend/products.h"
 #include "ops/fusion.h"
 
+#include <tenon/arrange.h>
 #include <tenon/products.h>
 #include <tenon/view.h>
 
@@ -64,7 +65,7 @@ static void describe(product *p, tn_tensor *out, const tn_tensor *a, const tn_te
     stack_rows(p);
 }
 
-static void multiply_into(tn_scope *s, tn_tensor *out, const tn_tensor *a, const tn_tensor *b) {
+static void multiply_into(tn_scope *s, tn_tensor *out, const tn_tensor *a, const tn_tensor *b, bool paired) {
     const struct product_entries *entries = backend_products(s);
     if (!entries || !out->count) return;
     if (!a->count) {
@@ -73,6 +74,7 @@ static void multiply_into(tn_scope *s, tn_tensor *out, const tn_tensor *a, const
     }
     product p;
     describe(&p, out, a, b);
+    p.paired = paired;
     entries->matmul(s, &p);
 }
 
@@ -100,6 +102,26 @@ static shape_buffer product_shape(tn_scope *s, const tn_tensor *a, const tn_tens
 static tn_tensor *widened(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
     if (t->dtype != dtype) t = tn_astype(s, t, dtype);
     return dtype_size(dtype) >= 4 ? t : tn_astype(s, t, dtype_is_float(dtype) ? TN_F32 : TN_I32);
+}
+
+/* Whether the back end would gain by taking bf16 two at a time. A thin product is bound by memory anyway. */
+static bool goes_in_pairs(tn_scope *s, const tn_tensor *a, const tn_tensor *b) {
+    enum { SHORTEST_SIDE = 32 };
+    if (a->dtype != TN_BF16 || b->dtype != TN_BF16 || b->rank < 2) return false;
+    const struct product_entries *entries = backend_products(s);
+    return entries && entries->takes_pairs && entries->takes_pairs() &&
+           smaller(size_back(a, 2), smaller(size_back(a, 1), size_back(b, 1))) >= SHORTEST_SIDE;
+}
+
+/* The bf16 of `t`, with a zero to make the last axis even, seen as half as many f32. */
+static tn_tensor *in_pairs(tn_scope *s, tn_tensor *t) {
+    shape_buffer shape = shape_copy(tn_shape(t)), before = {.rank = shape.rank}, after = before;
+    int last = shape.rank - 1;
+    if (last < 0) return NULL;
+    after.values[last] = shape.values[last] % 2;
+    shape.values[last] = divide_up(shape.values[last], 2);
+    tn_tensor *even = tn_pad(s, t, shape_ints(&before), shape_ints(&after), tn_int(s, 0));
+    return even ? tensor_over(s, even->storage, even->data, TN_F32, shape_ints(&shape), NULL) : NULL;
 }
 
 /* `t` with its `summed` batch axes merged into the last axis but one. */
@@ -154,9 +176,12 @@ tn_tensor *tn_matmul(tn_scope *s, tn_tensor *a, tn_tensor *b) {
     shape_buffer shape = product_shape(s, a, b);
     tn_dtype dtype = matmul_promote(s, a, b);
     if (!dtype) return op_end(&call, NULL);
-    tn_tensor *left = widened(s, a, dtype), *right = widened(s, b, dtype);
+    bool paired = goes_in_pairs(s, a, b);
+    tn_tensor *left = paired ? in_pairs(s, a) : widened(s, a, dtype);
+    tn_tensor *right =
+        paired ? tn_matrix_transpose(s, in_pairs(s, tn_matrix_transpose(s, b))) : widened(s, b, dtype);
     tn_tensor *out = op_allocate(s, tn_dtype_of(left), shape_ints(&shape));
-    multiply_into(s, out, left, right);
+    multiply_into(s, out, left, right, paired);
     if (tn_dtype_of(out) != dtype) out = tn_astype(s, out, dtype);
     grad_rule rule = {.backward = matmul_backward,
                       .reads = (b->node ? READS_INPUT(0) : 0) | (a->node ? READS_INPUT(1) : 0)};

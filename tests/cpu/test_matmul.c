@@ -88,6 +88,22 @@ TEST(blocked_and_packed_products_are_right) {
     check_product(TN_I32, (sizes){53, 140, 131}, LAYOUT_COUNT);
 }
 
+TEST(bf16_products_large_enough_to_go_in_pairs_are_right) {
+    check_product(TN_BF16, (sizes){33, 35, 37}, LAYOUT_COUNT);
+    check_product(TN_BF16, (sizes){40, 1030, 131}, 2);
+    check_product(TN_BF16, (sizes){32, 16501, 32}, 1); /* in parts */
+
+    /* Seen as one f32, a one beside an infinity is a NaN. */
+    tn_tensor *a = tn_ones(s, TN_BF16, TN_SHAPE(2, 32, 32)), *b = tn_ones(s, TN_BF16, TN_SHAPE(32, 32));
+    tn_assign(s, tn_slice(s, a, 2, 1, 2, 1), tn_float(s, INFINITY));
+    assert_same(tn_matmul(s, a, b), tn_full_like(s, a, tn_float(s, INFINITY)));
+
+    tn_tensor *weight = tn_variable(s, b);
+    tn_tensor *total = tn_sum(s, tn_matmul(s, b, weight), TN_ALL_AXES, TN_DROP_AXES);
+    assert_same(tn_list_at(s, tn_grad(s, total, TN_LIST(s, {"w", weight}), NULL), 0),
+                tn_full_like(s, b, tn_int(s, 32)));
+}
+
 TEST(the_number_of_threads_changes_no_bit) {
     static const sizes cases[] = {{130, 150, 140}, {1, 600, 700}, {700, 600, 1}, {5, 30000, 6}};
     tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
@@ -102,4 +118,5 @@ TEST(the_number_of_threads_changes_no_bit) {
 
 RUN_TESTS(CASE(every_tile_shape_is_right), CASE(dot_products_of_every_length_are_right),
           CASE(every_dtype_takes_every_layout), CASE(blocked_and_packed_products_are_right),
+          CASE(bf16_products_large_enough_to_go_in_pairs_are_right),
           CASE(the_number_of_threads_changes_no_bit))

@@ -45,6 +45,21 @@ static ALWAYS_INLINE void keep_order(void) {
 #define NAME(x) u64_##x
 #include "cpu/kernels/tile.inc"
 
+#ifdef __AVX512F__
+/* In assembly, so that the compiler uses this extension nowhere else. */
+static ALWAYS_INLINE f32_vector pairs_muladd(f32_vector a, f32_vector b, f32_vector c) {
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    return c;
+}
+
+#define T float
+#define NAME(x) pairs_##x
+#define VECTOR(x) f32_##x
+#define FACTOR(address) ((f32_vector)u32_splat(*(const uint32_t *)(address)))
+#define MULADD pairs_muladd
+#include "cpu/kernels/tile.inc"
+#endif
+
 static void pack(char *to, block from, int64_t rows, int64_t panels) {
     enum { PANEL = VECTORS * VECTOR_BYTES };
     for (int64_t row = 0; row < rows; row++)
@@ -68,4 +83,7 @@ const struct tile_kernels KERNEL_TABLE(tile_kernels) = {
                  [TN_I64] = &u64_tiles,
                  [TN_U64] = &u64_tiles},
     .pack = pack,
+#ifdef __AVX512F__
+    .pairs = &pairs_tiles,
+#endif
 };

@@ -30,6 +30,7 @@ struct tile_kernels {
     int64_t vector_bytes, vectors; /* the widest tile is this many vectors, which is a panel */
     int64_t cache_bytes; /* how much of `b` processors of this class keep in the second-level cache */
     const tile_set *by_dtype[DTYPE_END];
+    const tile_set *pairs; /* for paired products, where isa_favours_bf16 */
     /* Deals contiguous rows of whole panels out, so that each panel's rows follow each other. */
     void (*pack)(char *to, block from, int64_t rows, int64_t panels);
 };

@@ -1,26 +1,34 @@
-/* The tile kernels of one dtype. tile.c includes this with T as its type and NAME(x) as its prefix. */
+/*
+ * The tile kernels of one dtype. tile.c includes this with T as its type and NAME(x) as its prefix. Operands that
+ * are not plain Ts also give VECTOR(x), the prefix of their vectors, and their own FACTOR and MULADD.
+ */
+#ifndef VECTOR
+#define VECTOR NAME
+#define FACTOR(address) NAME(splat)(*(const T *)(address))
+#define MULADD NAME(muladd)
+#endif
 
 /* `rows` and `vectors` are constants, so the loops over them unroll and the sums live in registers. */
 static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     const int width = vectors ? vectors : 1, part = (int)t->columns;
     const block a = t->a, b = t->b, out = t->out;
-    NAME(vector) sums[TILE_ROWS][VECTORS];
+    VECTOR(vector) sums[TILE_ROWS][VECTORS];
     UNROLL for (int i = 0; i < rows; i++) {
         UNROLL for (int64_t j = 0; j < width; j++) {
-            sums[i][j] = NAME(splat)(0);
+            sums[i][j] = VECTOR(splat)(0);
             __builtin_prefetch(out.data + i * out.row_stride + j * VECTOR_BYTES, 1);
         }
     }
     for (int64_t k = 0, depth = t->depth; k < depth; k++) {
         const char *a_column = a.data + k * a.column_stride;
         const T *b_row = (const T *)(b.data + k * b.row_stride);
-        NAME(vector) across[VECTORS];
+        VECTOR(vector) across[VECTORS];
         UNROLL for (int64_t j = 0; j < width; j++) {
-            across[j] = vectors ? NAME(load)(b_row + j * LANES(T)) : NAME(load_first)(b_row, part);
+            across[j] = vectors ? VECTOR(load)(b_row + j * LANES(T)) : VECTOR(load_first)(b_row, part);
         }
         UNROLL for (int i = 0; i < rows; i++) {
-            NAME(vector) factor = NAME(splat)(*(const T *)(a_column + i * a.row_stride));
-            UNROLL for (int j = 0; j < width; j++) sums[i][j] = NAME(muladd)(factor, across[j], sums[i][j]);
+            VECTOR(vector) factor = FACTOR(a_column + i * a.row_stride);
+            UNROLL for (int j = 0; j < width; j++) sums[i][j] = MULADD(factor, across[j], sums[i][j]);
             keep_order();
         }
     }
@@ -28,11 +36,11 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     UNROLL for (int i = 0; i < rows; i++) {
         UNROLL for (int64_t j = 0; j < width; j++) {
             T *to = (T *)(out.data + i * out.row_stride) + j * LANES(T);
-            if (add) sums[i][j] += vectors ? NAME(load)(to) : NAME(load_first)(to, part);
+            if (add) sums[i][j] += vectors ? VECTOR(load)(to) : VECTOR(load_first)(to, part);
             if (vectors)
-                NAME(store)(to, sums[i][j]);
+                VECTOR(store)(to, sums[i][j]);
             else
-                NAME(store_first)(to, sums[i][j], part);
+                VECTOR(store_first)(to, sums[i][j], part);
         }
     }
 }
@@ -40,30 +48,30 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
 /* Two sums for each row hide the latency of the additions. */
 static ALWAYS_INLINE void NAME(dot)(const tile *t, int rows) {
     const T *b = (const T *)t->b.data, *a[DOT_ROWS];
-    NAME(vector) even[DOT_ROWS], odd[DOT_ROWS];
+    VECTOR(vector) even[DOT_ROWS], odd[DOT_ROWS];
     UNROLL for (int i = 0; i < rows; i++) {
         a[i] = (const T *)(t->a.data + i * t->a.row_stride);
-        even[i] = odd[i] = NAME(splat)(0);
+        even[i] = odd[i] = VECTOR(splat)(0);
     }
     int64_t k = 0, depth = t->depth;
     for (; k + 2L * LANES(T) <= depth; k += 2L * LANES(T)) {
         UNROLL for (int i = 0; i < rows; i++) {
-            even[i] = NAME(muladd)(NAME(load)(a[i] + k), NAME(load)(b + k), even[i]);
-            odd[i] = NAME(muladd)(NAME(load)(a[i] + k + LANES(T)), NAME(load)(b + k + LANES(T)), odd[i]);
+            even[i] = MULADD(VECTOR(load)(a[i] + k), VECTOR(load)(b + k), even[i]);
+            odd[i] = MULADD(VECTOR(load)(a[i] + k + LANES(T)), VECTOR(load)(b + k + LANES(T)), odd[i]);
         }
     }
     if (k + LANES(T) <= depth) {
         UNROLL for (int i = 0; i < rows; i++) {
-            even[i] = NAME(muladd)(NAME(load)(a[i] + k), NAME(load)(b + k), even[i]);
+            even[i] = MULADD(VECTOR(load)(a[i] + k), VECTOR(load)(b + k), even[i]);
         }
         k += LANES(T);
     }
     const int part = (int)(depth - k);
     UNROLL for (int i = 0; i < rows; i++) {
         if (part)
-            odd[i] = NAME(muladd)(NAME(load_first)(a[i] + k, part),
-                                  NAME(load_first)(b + k, part), odd[i]);
-        T *to = (T *)(t->out.data + i * t->out.row_stride), total = NAME(total)(even[i] + odd[i]);
+            odd[i] = MULADD(VECTOR(load_first)(a[i] + k, part),
+                                  VECTOR(load_first)(b + k, part), odd[i]);
+        T *to = (T *)(t->out.data + i * t->out.row_stride), total = VECTOR(total)(even[i] + odd[i]);
         *to = t->add ? *to + total : total;
     }
 }
@@ -82,3 +90,6 @@ static const tile_set NAME(tiles) = {{FOR_EACH_TILE(LIST_TILE)}, {NAME(dot_one),
 
 #undef T
 #undef NAME
+#undef VECTOR
+#undef FACTOR
+#undef MULADD
