@@ -58,6 +58,7 @@ static void check_every_order(tn_tensor *x) {
     check_first(x, ranking(x, false, true), 1, tn_argmin(s, x, 1, TN_KEEP_AXES), NULL);
     check_topk(x, largest, some, TN_LARGEST);
     check_topk(x, up, some, TN_SMALLEST);
+    check_topk(x, up, 1, TN_SMALLEST);
     check_topk(x, largest, random_below(length + 1), TN_LARGEST);
     check_topk(x, up, length / 64, TN_SMALLEST);
     check_first(x, up, length, tn_argsort(s, x, 1, TN_ASCENDING), tn_sort(s, x, 1, TN_ASCENDING));
@@ -76,7 +77,7 @@ static tn_tensor *random_elements(tn_dtype dtype, int64_t rows, int64_t length) 
 }
 
 TEST(every_dtype_is_ordered_at_lengths_around_a_block) {
-    const int64_t lengths[] = {1, 2, 24, 25, 63, 64, 65, 128, 255, 333};
+    const int64_t lengths[] = {1, 2, 24, 25, 63, 64, 65, 128, 255, 333, 512, 777};
     for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
         for (size_t i = 0; i < LENGTH(lengths); i++) {
             check_every_order(random_elements(dtype, 2, lengths[i]));
@@ -96,6 +97,8 @@ TEST(constant_sorted_and_skewed_lanes_are_ordered) {
     check_every_order(steps);
     check_every_order(tn_negative(s, steps));
     check_every_order(tn_broadcast_to(s, tn_float(s, 2), TN_SHAPE(2, 700)));
+    check_every_order(
+        tn_multiply(s, random_tensor(TN_F32, TN_SHAPE(8, 600), -1, 1), tn_int(s, 0))); /* both zeros */
     tn_tensor *shifts = random_tensor(TN_U64, TN_SHAPE(1, 3000), 0, 64);
     check_every_order(tn_bitwise_left_shift(s, tn_int(s, 1), shifts));
 }

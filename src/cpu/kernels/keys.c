@@ -59,40 +59,42 @@ enum {
  * before, so as to be whole.
  */
 #define FIRSTS(name, K, most)                                                                            \
-    static ALWAYS_INLINE K name##_least_by_rank(const K *run, int64_t count, lane_order order) {         \
+    static ALWAYS_INLINE K name##_best_element(const K *run, int64_t count, lane_order order) {          \
         K lowest = (most), highest = (K) ~(most);                                                        \
         for (int64_t i = 0; i < count; i++) {                                                            \
             K rank = name##_rank(run[i]);                                                                \
             lowest = rank < lowest ? rank : lowest;                                                      \
             highest = rank > highest ? rank : highest;                                                   \
         }                                                                                                \
-        K one = name##_key(name##_rank(lowest), order), other = name##_key(name##_rank(highest), order); \
-        return one < other ? one : other;                                                                \
+        K one = name##_rank(lowest), other = name##_rank(highest);                                       \
+        return name##_key(one, order) < name##_key(other, order) ? one : other;                          \
     }                                                                                                    \
-    static ALWAYS_INLINE int64_t name##_place_in_block(const K *run, K key, lane_order order) {          \
-        K first = KEY_BLOCK;                                                                             \
-        for (int i = 0; i < KEY_BLOCK; i++) {                                                            \
-            K place = (K)(i | (name##_key(run[i], order) != key) * KEY_BLOCK);                           \
+    static ALWAYS_INLINE int64_t name##_place_of(const K *run, int64_t count, K wanted, bool by_key) {   \
+        const lane_order any = {false, false};                                                           \
+        const K key = name##_key(wanted, any);                                                           \
+        int32_t first = (int32_t)count;                                                                  \
+        for (int32_t i = 0; i < count; i++) {                                                            \
+            int32_t place = i | (by_key ? name##_key(run[i], any) != key : run[i] != wanted) * STRETCH;  \
             first = place < first ? place : first;                                                       \
         }                                                                                                \
         return first;                                                                                    \
     }                                                                                                    \
     static ALWAYS_INLINE int64_t name##_first_of_many(const K *run, int64_t length, int64_t stretch,     \
                                                       lane_order order) {                                \
-        K least = name##_key(run[0], order);                                                             \
-        int64_t best = 0, place = KEY_BLOCK;                                                             \
+        K least = name##_key(run[0], order), winner = run[0];                                            \
+        int64_t best = 0;                                                                                \
         for (int64_t at = 0; at < length; at += stretch) {                                               \
             int64_t start = smaller(at, length - stretch);                                               \
             fetch_lines(run + at, FETCH_AHEAD_BYTES, stretch * (int64_t)sizeof(K));                      \
-            K key = name##_least_by_rank(run + start, stretch, order);                                   \
+            K found = name##_best_element(run + start, stretch, order), key = name##_key(found, order);  \
             best += (start - best) & -(int64_t)(key < least);                                            \
+            winner ^= (K)((winner ^ found) & -(K)(key < least));                                         \
             least = key < least ? key : least;                                                           \
         }                                                                                                \
-        for (int64_t at = stretch - KEY_BLOCK; at >= 0; at -= KEY_BLOCK) {                               \
-            int64_t here = name##_place_in_block(run + best + at, least, order);                         \
-            place += (at + here - place) & -(int64_t)(here < KEY_BLOCK);                                 \
-        }                                                                                                \
-        return best + place;                                                                             \
+        /* Only zeros, NaN and truth share keys, and none of those minds its sign. */                    \
+        if (name##_key((K)(winner ^ ~(most)), order) == least)                                           \
+            return best + name##_place_of(run + best, stretch, winner, true);                            \
+        return best + name##_place_of(run + best, stretch, winner, false);                               \
     }                                                                                                    \
     static ALWAYS_INLINE int64_t name##_first_of_few(const K *run, int64_t length, lane_order order) {   \
         K least = name##_key(run[0], order);                                                             \
