@@ -109,6 +109,7 @@ tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes) {
 }
 
 tn_tensor *fusion_sum_to(fusion *f, term x, const tn_tensor *like) {
+    if (!scope_ok(f->s)) return NULL;
     fusion_cover(f, tn_shape(like));
     const shape_buffer *shape = &f->program.shape;
     axis_set axes = 0;
