@@ -5,9 +5,10 @@
 static const char *const endings[] = {".safetensors", NULL};
 
 #ifdef TENON_HAVE_JANSSON
+#include "io/json.h"
+
 #include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,11 +32,6 @@ static void header_destroy(void *object) {
     json_decref(((json_header *)object)->root);
 }
 
-/* Jansson reports a failed malloc as some other error, or not at all. So clear errno before calling it. */
-static void require_memory(tn_scope *s) {
-    if (errno == ENOMEM) tn_fail(s, TN_ERR_MEMORY, "out of memory in Jansson");
-}
-
 /* What the header says of one tensor. */
 typedef struct {
     const char *name, *type;
@@ -49,28 +45,13 @@ static entry find_entry(tn_scope *s, const json_header *header, const char *name
     errno = 0;
     bool malformed = json_unpack_ex(json_object_get(header->root, name), &error, 0, "{s:s, s:o, s:[II!]}",
                                     "dtype", &e.type, "shape", &e.shape, "data_offsets", &e.begin, &e.end);
-    require_memory(s);
+    jansson_require_memory(s);
     if (malformed)
         tn_fail(s, TN_ERR_FORMAT, "'%.200s' needs a dtype, a shape and two data_offsets: %s", name,
                 error.text);
     else if (e.begin < 0 || e.end < e.begin)
         tn_fail(s, TN_ERR_FORMAT, "'%.200s' has the offsets %lld to %lld", name, e.begin, e.end);
     return e;
-}
-
-typedef struct {
-    tn_scope *s;
-    const char *next, *end;
-} header_text;
-
-/* A byte at a time: Jansson drops one that it has no memory for, and clears errno at the next number. */
-static size_t next_byte(void *out, size_t room, void *context) {
-    (void)room;
-    header_text *text = context;
-    require_memory(text->s);
-    if (text->next == text->end || !scope_ok(text->s)) return 0;
-    *(char *)out = *text->next++;
-    return 1;
 }
 
 static json_header *read_header(tn_scope *s, source *in) {
@@ -84,15 +65,8 @@ static json_header *read_header(tn_scope *s, source *in) {
     char *text = scope_scratch(s, length, 1);
     json_header *header = handle_new(s, sizeof *header, 0, header_destroy);
     if (!header || !source_read(s, in, text, (int64_t)length, "the header")) return NULL;
-    json_error_t error;
-    errno = 0;
-    header->root =
-        json_load_callback(next_byte, &(header_text){s, text, text + length}, JSON_REJECT_DUPLICATES, &error);
-    require_memory(s);
+    header->root = jansson_parse_object(s, text, length, "the header");
     header->data_start = in->position;
-    if (!json_is_object(header->root))
-        tn_fail(s, TN_ERR_FORMAT, "the header is no JSON object: %s",
-                header->root ? "it is a list" : error.text);
     return scope_ok(s) ? header : NULL;
 }
 
@@ -188,7 +162,7 @@ static json_t *describe_metadata(tn_scope *s, const tn_save_options *options) {
          i++) {
         tn_metadata line = options->metadata[i];
         bool refused = json_object_set_new(lines, line.key, json_string(line.value));
-        require_memory(s);
+        jansson_require_memory(s);
         if (refused) tn_fail(s, TN_ERR_ARGUMENT, "line %zu of the metadata is NULL or not UTF-8", i);
     }
     return lines;
@@ -226,7 +200,7 @@ static void describe_tensors(tn_scope *s, json_t *root, tn_list *tensors, const 
         next[size] += tn_count(t) * size;
         if (strcmp(name, METADATA) == 0) tn_fail(s, TN_ERR_ARGUMENT, "the name '%s' is reserved", METADATA);
         bool refused = json_object_set_new(root, name, describe_tensor(t, dtype, begin, next[size]));
-        require_memory(s);
+        jansson_require_memory(s);
         if (refused) tn_fail(s, TN_ERR_ARGUMENT, "the name of entry %zu is not UTF-8", i);
     }
 }
@@ -239,7 +213,7 @@ static void write_header(tn_scope *s, sink *out, const json_t *root) {
                 LONGEST_HEADER);
     char *text = scope_scratch(s, length, 1);
     if (text) json_dumpb(root, memset(text, ' ', length), used, JSON_COMPACT);
-    require_memory(s);
+    jansson_require_memory(s);
     sink_write(s, out, &length, sizeof length);
     sink_write(s, out, text, length);
 }
@@ -248,7 +222,7 @@ static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_o
     errno = 0;
     json_t *root = json_object();
     if (options->metadata_count) json_object_set_new(root, METADATA, describe_metadata(s, options));
-    require_memory(s);
+    jansson_require_memory(s);
     describe_tensors(s, root, tensors, options);
     write_header(s, out, root);
     json_decref(root);

@@ -1,5 +1,4 @@
-/* An open file as libzip's source of an archive. Its own sources leak descriptors and write a second draft.
- */
+/* An open file as libzip's source of an archive. Its own makes a second draft, and can leak a descriptor. */
 #ifndef TENON_IO_ZIP_STREAM_H
 #define TENON_IO_ZIP_STREAM_H
 

@@ -10,6 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef TENON_ASAN
+#include <sanitizer/lsan_interface.h>
+#endif
+
 typedef struct {
     const char *name;
     enum { DENSE, MAPPED, SPARSE, COMPRESSED, WITH_METADATA } manner;
@@ -40,8 +44,9 @@ static const file_kind kinds[] = {
 #endif
 };
 
-/* The name of the member that is compared; longer than the buffer that Jansson starts with. */
-static const char MEMBER[] = "encoder.layers.0.attention.weight";
+/* The member that is compared. Its closing quote, like one in the metadata, is where Jansson's buffer grows.
+ */
+static const char MEMBER[] = "encoder.layers.0.attn.q.weight";
 
 /* A file that holds `old`, and is to be replaced by `fresh`. */
 typedef struct {
@@ -56,8 +61,8 @@ static bool is_archive(const job *j) {
 }
 
 static void save(tn_scope *scope, const job *j, tn_tensor *t) {
-    static const tn_metadata lines[] = {{"format", "pt"},
-                                        {"a key of some length", "and a value of more length"}};
+    static const tn_metadata lines[] = {
+        {"format", "pt"}, {"fourteen bytes", "\\"}, {"a key of some length", "and a value of more length"}};
     const tn_save_options *options =
         TN_OPTIONS(tn_save_options, .compress = j->kind->manner == COMPRESSED, .metadata = lines,
                    .metadata_count = j->kind->manner == WITH_METADATA ? LENGTH(lines) : 0);
@@ -168,11 +173,23 @@ static void for_each_kind(int64_t rows, void (*test)(const job *j)) {
 
 enum { FEW_ROWS = 3, ROWS_FOR_SEVERAL_WRITES = 1000 };
 
+static void overlook_leaks(bool overlooked) {
+#ifdef TENON_ASAN
+    (overlooked ? __lsan_disable : __lsan_enable)();
+#endif
+    (void)overlooked;
+}
+
 static void fail_allocations(const job *j) {
     for (fault_kind kind = SCOPE_ALLOCATION; kind <= SYSTEM_ALLOCATION; kind++) {
+        /* When its own malloc fails, libzip 1.7 can lose a small block inside zip_fopen_index or zip_close.
+         */
+        bool libzip_leaks = kind == SYSTEM_ALLOCATION && strstr(j->path, ".npz");
+        if (libzip_leaks) overlook_leaks(true);
         save(s, j, j->old);
         fail_saves(j, kind, TN_ERR_MEMORY);
         fail_loads(j, kind, TN_ERR_MEMORY);
+        if (libzip_leaks) overlook_leaks(false);
     }
 }
 

@@ -113,6 +113,8 @@ TEST(bad_safetensors_name_their_cause) {
         {"{'a':1}", "needs a dtype"},
         {"{'__metadata__':{'a':1}}", "is no string"},
         {"[]", "no JSON object"},
+        {"{},{}", "no JSON object"},
+        {"{}]", "no JSON object"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
         assert_fails(tn_load(s, put_safetensors(cases[i][0], BYTES("1234")), NULL), TN_ERR_FORMAT,
