@@ -55,6 +55,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
+def is_path(span):
+    folder, slash, _ = span.partition("/")
+    is_test_name = "." not in span and not span.endswith("/") and (ROOT / "tests" / folder).is_dir()
+    in_project = folder in [*FOLDERS, "docs", ".ci"]
+    return slash and in_project and not is_test_name and re.fullmatch(r"[\w./*-]+", span)
+
+
 @each_page
 def test_links_hold(page):
     for file, anchor in links(page):
@@ -94,11 +101,7 @@ def test_paths_exist(page):
     for span in spans(page):
         if match := re.fullmatch(r"<(tenon/\w+\.h)>", span):
             assert (ROOT / "include" / match[1]).exists() or (ROOT / "mpi/include" / match[1]).exists()
-        elif (
-            re.fullmatch(r"[\w./*-]+", span)
-            and span.split("/")[0] in [*FOLDERS, "docs", ".ci"]
-            and "/" in span
-        ):
+        elif is_path(span):
             assert any(ROOT.glob(span.rstrip("/"))), span
 
 
