@@ -140,7 +140,7 @@ static void check_sorting(tn_sparse *a) {
     }
     assert_int_equal(k, e.count);
     assert_int_equal(tn_sparse_has_duplicates(s, a), merged.count < e.count);
-    if (e.rows >= INT32_MAX) return;
+    if (e.rows > 1 << 22) return; /* too many for pointers */
     check_compressed(tn_sparse_to_csr(s, a), e, sorted);
     check_compressed(tn_sparse_to_csc(s, tn_sparse_transpose(s, a)), e, sorted);
 }
