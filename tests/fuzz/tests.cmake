@@ -10,8 +10,14 @@ endif()
 
 add_library(tenon_fuzzing OBJECT fuzz/input.c fuzz/file.c)
 target_link_libraries(tenon_fuzzing PUBLIC tenon_testing)
-target_compile_definitions(tenon_fuzzing PUBLIC $<$<BOOL:${TENON_HAVE_ZLIB}>:TENON_HAVE_ZLIB>)
 add_custom_target(fuzzers)
+
+# Tracing the loops over elements would take most of the time, and lead nowhere.
+if(TENON_SANITIZE MATCHES "fuzzer-no-link")
+  foreach(part testing ${tenon_isas})
+    target_compile_options(tenon_${part} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endforeach()
+endif()
 
 foreach(file IN LISTS harnesses)
   get_filename_component(name ${file} NAME_WE)
