@@ -14,6 +14,7 @@ RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_
 .NOTPARALLEL:
 .PHONY: package wheel test-wheel reference
 .PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-threads test-huge test-minimal test-aarch64 abi lint clean
+.PHONY: test-aarch64-all coverage fuzz
 
 all:
 	@scripts/require compiler libraries
@@ -111,6 +112,22 @@ test-minimal:
 test-aarch64:
 	@scripts/require compiler aarch64
 	$(call run_preset,aarch64)
+
+test-aarch64-all: test-aarch64
+	ctest --parallel $(JOBS) --preset aarch64-slow
+
+coverage:
+	@scripts/require compiler libraries python $(TEST_PACKAGES) clang instruments
+	@scripts/require-python tests/model/requirements.txt
+	rm -rf build/coverage/profiles
+	$(call run_preset,coverage)
+	scripts/coverage
+
+fuzz:
+	@scripts/require compiler libraries tests clang instruments
+	$(CONFIGURE) fuzz
+	$(BUILD) fuzz
+	scripts/fuzz $(or $(DURATION),300) "$(FILTER)"
 
 python-package:
 	@scripts/require compiler libraries python

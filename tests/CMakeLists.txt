@@ -22,10 +22,20 @@ foreach(part ZLIB LIBZIP JANSSON LIBCSV)
   endif()
 endforeach()
 
-# A test of kernels runs under every instruction set. The target kernel_tests builds those and no others.
-add_custom_target(kernel_tests)
+# Sets <target>_path to a file that a script or another program can run, which in a cross build starts the emulator.
+function(find_runnable target)
+  set(path $<TARGET_FILE:${target}>)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    set(path ${CMAKE_CURRENT_BINARY_DIR}/emulated/${target})
+    file(GENERATE OUTPUT ${path}
+         CONTENT "#!/bin/sh\nQEMU_ARGV0=$0 exec ${CMAKE_CROSSCOMPILING_EMULATOR} '$<TARGET_FILE:${target}>' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endif()
+  set(${target}_path ${path} PARENT_SCOPE)
+endfunction()
+
+# A test of kernels runs under every instruction set.
 function(add_kernel_test name program)
-  add_dependencies(kernel_tests ${program})
   foreach(isa IN LISTS tenon_isas)
     add_test(NAME ${name}/${isa} COMMAND ${program} ${ARGN})
     set_tests_properties(${name}/${isa} PROPERTIES ENVIRONMENT TENON_ISA=${isa} LABELS kernels)
