@@ -120,10 +120,11 @@ static tn_tensor *recorded(tn_scope *s, tn_tensor *values, const tn_sparse *a, c
 static tn_sparse *multiply(tn_scope *s, const tn_sparse *a, const tn_sparse *b, tn_dtype dtype) {
     if (!scope_ok(s)) return NULL;
     tn_tensor *pointers = index_array_new(s, a->shape[0] + 1, true);
+    if (!pointers) return NULL;
     spspmm_job job = {.a = grid_csr(s, a->grid),
                       .b = grid_csr(s, b->grid),
                       .width = b->shape[1],
-                      .pointers = index_data(pointers)};
+                      .pointers = (int64_t *)pointers->data};
     run_rows(s, &job, bit_tree_room(job.width), spspmm_kernels()->count);
     if (!scope_ok(s)) return NULL;
     job.pointers[0] = 0;
