@@ -1,5 +1,4 @@
-/* Every public function with NULL for each pointer, in a failed scope, and again after running out of memory.
- */
+/* Every public function with NULL for each pointer, in a failed scope, and again after a lack of memory. */
 #include "faults/watch.h"
 #include "support/faults.h"
 
@@ -83,7 +82,7 @@ static uint64_t fingerprint(const public_call *call) {
     return hash;
 }
 
-/* The status if that is what the call gives, and otherwise NULL, false, zero, or -1 for a place or a rank. */
+/* The status if that is what the call gives, and otherwise NULL, false, zero, or -1 for a place. */
 static bool gives_nothing(const public_call *call, tn_status status) {
     static const char zeros[64];
     const argument *result = &call->result;
@@ -116,8 +115,8 @@ static void expect_refusal(public_call *call, tn_scope *scope, const argument *a
 }
 
 static bool is_optional(const public_call *call, const argument *a) {
-    return strstr(a->type, "_options *") || IS_AMONG(a->name, "context", "stream") ||
-           IS_AMONG(call_name(call), "fail", "to_multiarray", "from_multiarray") ||
+    return strstr(a->type, "_options *") || IS_AMONG(a->name, "context") ||
+           IS_AMONG(call_name(call), "fail", "stream_wait", "to_multiarray", "from_multiarray") ||
            (IS_AMONG(call_name(call), "list_append") && IS_AMONG(a->name, "name"));
 }
 

@@ -44,8 +44,7 @@ static const file_kind kinds[] = {
 #endif
 };
 
-/* The member that is compared. Its closing quote, like one in the metadata, is where Jansson's buffer grows.
- */
+/* The member that is compared. Jansson's buffer grows at its closing quote, as at one in the metadata. */
 static const char MEMBER[] = "encoder.layers.0.attn.q.weight";
 
 /* A file that holds `old`, and is to be replaced by `fresh`. */
@@ -136,7 +135,7 @@ static void fail_saves(const job *j, fault_kind kind, tn_status status) {
     for (fault f = EACH_FAULT(kind); fault_next(&f) && !(f.lasting && struck_file_call == INTERRUPTED);) {
         tn_scope *scope = kind == SYSTEM_ALLOCATION ? tn_scope_new(NULL) : ledger_scope();
         save(scope, j, j->fresh);
-        fault_end();
+        expect(fault_end() || f.nth > 1, j, scope, "the save has no such step");
         expect(tn_error(scope) || holds(j, j->fresh), j, scope, "a failure went untold");
         check_save(j, scope, status);
     }
@@ -148,7 +147,7 @@ static void fail_loads(const job *j, fault_kind kind, tn_status status) {
     for (fault f = EACH_FAULT(kind); fault_next(&f) && !(f.lasting && struck_file_call == INTERRUPTED);) {
         tn_scope *scope = kind == SYSTEM_ALLOCATION ? tn_scope_new(NULL) : ledger_scope();
         tn_tensor *t = load(scope, j);
-        fault_end();
+        expect(fault_end() || f.nth > 1, j, scope, "the load has no such step");
         expect(!tn_error(scope) || tn_error(scope) == status, j, scope, "the wrong status");
         tn_error_clear(scope);
         expect(!scope || is_same(t ? t : load(scope, j), j->fresh), j, scope, "the wrong elements");
@@ -182,8 +181,7 @@ static void overlook_leaks(bool overlooked) {
 
 static void fail_allocations(const job *j) {
     for (fault_kind kind = SCOPE_ALLOCATION; kind <= SYSTEM_ALLOCATION; kind++) {
-        /* When its own malloc fails, libzip 1.7 can lose a small block inside zip_fopen_index or zip_close.
-         */
+        /* When its own malloc fails, libzip 1.7 can lose a small block in zip_fopen_index or zip_close. */
         bool libzip_leaks = kind == SYSTEM_ALLOCATION && strstr(j->path, ".npz");
         if (libzip_leaks) overlook_leaks(true);
         save(s, j, j->old);

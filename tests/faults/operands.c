@@ -158,9 +158,8 @@ typedef enum { REFUSED, OUT_OF_MEMORY, EMPTY_RESULT, OTHER_RESULT } verdict;
 static verdict judge(public_call *call, const trial *t) {
     call->make(call->frame);
     trials++;
-    bool gives_handle =
-        strchr(call->result.type, '*') && !strstr(call->result.type, "void") && call_scope(call);
-    if (gives_handle && !argument_pointer(&call->result) == !tn_error(s))
+    bool gives_pointer = strchr(call->result.type, '*') && call_scope(call);
+    if (gives_pointer && !argument_pointer(&call->result) == !tn_error(s))
         complain(call, t, "the result and the status disagree");
     if (argument_is(&call->result, "tn_status") && *(tn_status *)call->result.place != tn_error(s))
         complain(call, t, "the result is not the status");

@@ -1,5 +1,4 @@
-/* Threads that cannot start, and memory that runs out on one: in the pool, and behind a prefetching batcher.
- */
+/* Threads that cannot start, and memory that runs out on one: in the pool, and in a prefetching batcher. */
 #include "faults/system.h"
 #include "support/cases.h"
 

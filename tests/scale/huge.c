@@ -1,5 +1,4 @@
-/* A tensor of more than 2^31 elements, whose places do not fit 32 bits. It needs 7 GB of memory and 2.2 of
- * disk. */
+/* A tensor whose places do not fit 32 bits. It needs 7 GB of memory and 2.2 GB of disk. */
 #include "support/testing.h"
 
 #include <unistd.h>

@@ -50,6 +50,7 @@ const char *fault_text(void) {
 long faults_tried(void) {
     long count = tried;
     tried = 0;
+    assert_true(count > 0);
     return count;
 }
 

@@ -38,7 +38,7 @@ bool fault_strikes(fault_kind kind);
 /* The last fault in words, for a message. */
 const char *fault_text(void);
 
-/* How many faults have struck since this was last asked. */
+/* How many faults have struck since this was last asked. Fails the test if none has. */
 long faults_tried(void);
 
 /* An allocator whose calls are the steps of SCOPE_ALLOCATION. Its addresses are odd, as they may be. */
