@@ -33,8 +33,8 @@ TN_API tn_tensor *tn_tril(tn_scope *s, tn_tensor *x, int64_t diagonal);
 TN_API tn_tensor *tn_triu(tn_scope *s, tn_tensor *x, int64_t diagonal);
 
 /**
- * Adds to the integers `labels` a last axis of size `classes`, with a one at each label. A label outside [0,
- * classes) is TN_ERR_INDEX.
+ * Adds to the integers `labels` a last axis of size `classes`, with a one at each label. A label that is
+ * negative, or not below `classes`, is TN_ERR_INDEX.
  */
 TN_API tn_tensor *tn_one_hot(tn_scope *s, tn_dtype dtype, tn_tensor *labels, int64_t classes);
 

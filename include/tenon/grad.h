@@ -16,7 +16,7 @@ TN_API tn_tensor *tn_detach(tn_scope *s, tn_tensor *t);
 /** Whether `t` is a variable, or was computed from one while recording; false for NULL. */
 TN_API bool tn_is_recorded(const tn_tensor *t);
 
-/** Switches recording on or off in this scope, and returns what it was. It starts on. */
+/** Switches recording on or off, even in a scope that has failed, and returns what it was. It starts on. */
 TN_API bool tn_set_recording(tn_scope *s, bool on);
 
 /** For tn_grad. */

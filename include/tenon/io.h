@@ -1,7 +1,7 @@
 /*
  * Files: .npy, .npz, .safetensors, Matrix Market, IDX, CSV and TSV. Every error names the file: TN_ERR_IO if
- * the system refuses it, and TN_ERR_FORMAT if it is damaged. What is loaded is unrecorded. A format whose
- * library was left out of the build is TN_ERR_UNSUPPORTED.
+ * the system refuses it; TN_ERR_FORMAT if it is damaged, of no known format, or not dense or sparse as asked;
+ * and TN_ERR_UNSUPPORTED if its format's library was left out of the build. What is loaded is unrecorded.
  */
 #ifndef TENON_IO_H
 #define TENON_IO_H

@@ -75,7 +75,7 @@ typedef struct tn_handles {
 #define TN_KEEP(...) TN_RUN_(tn_handles, const void *, __VA_ARGS__)
 #define TN_KEEP_NOTHING TN_EMPTY_RUN_(tn_handles, 0)
 
-/** Notes the present point, for any number of calls to tn_scope_tidy. */
+/** Notes the present point, for any number of calls to tn_scope_tidy. Works in a failed scope. */
 TN_API tn_mark tn_scope_mark(tn_scope *s);
 
 /**
@@ -102,7 +102,7 @@ TN_API void tn_error_clear(tn_scope *s);
 
 /**
  * Records an error with a printf-style message, unless one is already held, and returns the status that the
- * scope then holds. Control characters become '?', and the message is cut at 1023 bytes.
+ * scope then holds, never TN_OK. Control characters become '?', and the message is cut at 1023 bytes.
  */
 TN_API tn_status tn_fail(tn_scope *s, tn_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

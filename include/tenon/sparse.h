@@ -22,8 +22,8 @@ TN_API tn_sparse *tn_sparse_from_coo(tn_scope *s, tn_ints shape, tn_tensor *row,
                                      tn_tensor *values);
 
 /**
- * As tn_sparse_from_coo, where row `i`, or column `i`, has the entries from pointers[i] up to pointers[i +
- * 1].
+ * As tn_sparse_from_coo, compressed: row `i` (csr) or column `i` (csc) has the entries from pointers[i] up to
+ * pointers[i + 1].
  */
 TN_API tn_sparse *tn_sparse_from_csr(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *col,
                                      tn_tensor *values);

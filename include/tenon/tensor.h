@@ -91,7 +91,7 @@ TN_API int64_t tn_item_int(tn_scope *s, tn_tensor *t);
 
 /**
  * The elements in place, valid as long as the tensor. Fails unless the tensor is contiguous, of `dtype` and
- * in host memory.
+ * in host memory. NULL only on failure, even if there are no elements.
  */
 TN_API const void *tn_data(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 
