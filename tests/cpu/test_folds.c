@@ -148,6 +148,15 @@ TEST(nan_and_infinity_count_wherever_they_stand) {
     }
 }
 
+TEST(large_bf16_do_not_overflow_on_the_way_to_their_mean) {
+    static const int64_t lengths[] = {4, 8, 40, 64, 105, 8200};
+    for (size_t i = 0; i < LENGTH(lengths); i++) {
+        tn_tensor *x = tn_full(s, TN_BF16, TN_SHAPE(5, lengths[i]), tn_float(s, -0x1p127));
+        for (uint64_t reduced = 1; reduced < 4; reduced++)
+            check_fold(MEAN, x, reduced);
+    }
+}
+
 TEST(integers_reduce_at_the_ends_of_their_range) {
     for (tn_dtype dtype = TN_I8; dtype <= TN_U64; dtype++) {
         for (fold kind = MIN; kind <= MAX; kind++) {
@@ -181,5 +190,6 @@ TEST(results_have_the_same_bits_on_one_thread_as_on_all) {
 RUN_TESTS(CASE(every_reduction_of_every_dtype_works_around_the_vector_width),
           CASE(long_and_lopsided_reductions_work), CASE(random_and_broadcast_views_reduce_over_random_axes),
           CASE(rank_32_reduces), CASE(nan_and_infinity_count_wherever_they_stand),
+          CASE(large_bf16_do_not_overflow_on_the_way_to_their_mean),
           CASE(integers_reduce_at_the_ends_of_their_range),
           CASE(results_have_the_same_bits_on_one_thread_as_on_all))

@@ -5,6 +5,8 @@
 #include "cpu/kernels/vector.h"
 #include "tensor/convert.h"
 
+#include <math.h>
+
 #define ROW(T, row) ((const T *)((const char *)x + (row)*row_stride))
 
 #define AS_IT_IS(x) (x)
@@ -29,35 +31,37 @@
         return lanes[0];                                                     \
     }
 
-/* The bulk of the work. Across, four vectors of lanes hide the latency of `combine`. Down, four rows share a
- * load and a store. */
-#define FOLD_BULK(name, T, read, Lane, Result, combine)                                            \
-    FOLD_LANES(name##_wide, T, read, Lane, combine, 4 * LANES(Lane))                               \
-    static ALWAYS_INLINE void name##_four_rows(Result totals[], const void *x, int64_t row_stride, \
-                                               int64_t columns) {                                  \
-        VECTORISE for (int64_t i = 0; i < columns; i++) {                                          \
-            Lane a = read(ROW(T, 0)[i]), b = read(ROW(T, 1)[i]), c = read(ROW(T, 2)[i]),           \
-                 d = read(ROW(T, 3)[i]);                                                           \
-            Lane upper = combine(a, b), lower = combine(c, d);                                     \
-            Result four = combine(upper, lower), total = totals[i];                                \
-            totals[i] = combine(total, four);                                                      \
-        }                                                                                          \
+/* The bulk of the work across. Four vectors of lanes hide the latency of `combine`. */
+#define FOLD_WIDE(name, T, read, Lane, combine) \
+    FOLD_LANES(name##_wide, T, read, Lane, combine, 4 * LANES(Lane))
+
+/* The bulk of the work down. Four rows share a load and a store. */
+#define FOLD_FOUR_ROWS(name, T, read, Lane, combine)                                             \
+    static ALWAYS_INLINE void name##_four_rows(Lane totals[], const void *x, int64_t row_stride, \
+                                               int64_t columns) {                                \
+        VECTORISE for (int64_t i = 0; i < columns; i++) {                                        \
+            Lane a = read(ROW(T, 0)[i]), b = read(ROW(T, 1)[i]), c = read(ROW(T, 2)[i]),         \
+                 d = read(ROW(T, 3)[i]);                                                         \
+            Lane upper = combine(a, b), lower = combine(c, d);                                   \
+            Lane four = combine(upper, lower), total = totals[i];                                \
+            totals[i] = combine(total, four);                                                    \
+        }                                                                                        \
     }
 
 /* The kernels, which give what is left over from the bulk narrower loops. */
-#define FOLD_KERNELS(name, T, read, Lane, Result, combine)                                        \
+#define FOLD_KERNELS(name, T, read, Lane, combine)                                                \
     FOLD_LANES(name##_narrow, T, read, Lane, combine, 8)                                          \
     static void name##_across(void *results, const void *x, int64_t row_stride, int64_t rows,     \
                               int64_t columns) {                                                  \
         int64_t wide = columns - columns % (4L * LANES(Lane)), narrow = (columns - wide) / 8 * 8; \
         for (int64_t row = 0; row < rows; row++) {                                                \
             const T *run = ROW(T, row);                                                           \
-            Result total = ((Result *)results)[row], part;                                        \
+            Lane total = ((Lane *)results)[row], part;                                            \
             for (int64_t i = wide + narrow; i < columns; i++)                                     \
                 part = read(run[i]), total = combine(total, part);                                \
             if (narrow) part = name##_narrow(run + wide, narrow), total = combine(total, part);   \
             if (wide) part = name##_wide(run, wide), total = combine(total, part);                \
-            ((Result *)results)[row] = total;                                                     \
+            ((Lane *)results)[row] = total;                                                       \
         }                                                                                         \
     }                                                                                             \
     static void name##_down(void *results, const void *x, int64_t row_stride, int64_t rows,       \
@@ -67,8 +71,8 @@
             name##_four_rows(results, ROW(T, row), row_stride, columns);                          \
         for (; row < rows; row++) {                                                               \
             VECTORISE for (int64_t i = 0; i < columns; i++) {                                     \
-                Result total = ((Result *)results)[i], next = read(ROW(T, row)[i]);               \
-                ((Result *)results)[i] = combine(total, next);                                    \
+                Lane total = ((Lane *)results)[i], next = read(ROW(T, row)[i]);                   \
+                ((Lane *)results)[i] = combine(total, next);                                      \
             }                                                                                     \
         }                                                                                         \
     }
@@ -95,13 +99,25 @@ static ALWAYS_INLINE void sum_f32_four_rows(double *totals, const void *x, int64
         totals[i] = totals[i] + a[i] + b[i] + c[i] + d[i];
 }
 
-#define FOLD_AS(...) FOLD_BULK(__VA_ARGS__) FOLD_KERNELS(__VA_ARGS__)
-#define FOLD(name, T, Result, combine) FOLD_AS(name, T, AS_IT_IS, Result, Result, combine)
+FOLD_WIDE(exact_sum_bf16, uint16_t, f32_from_bf16, double, SUM)
+FOLD_LANES(quick_sum_bf16, uint16_t, f32_from_bf16, float, SUM, 4 * LANES(float))
+
+/* Twice as many lanes fit in f32. But bf16 has the whole range of f32, so a run may overflow there. */
+static ALWAYS_INLINE double sum_bf16_wide(const uint16_t *run, int64_t count) {
+    int64_t done = count - count % (4L * LANES(float));
+    double total = done ? quick_sum_bf16(run, done) : 0;
+    if (!isfinite(total)) return exact_sum_bf16_wide(run, count);
+    return done < count ? total + exact_sum_bf16_wide(run + done, count - done) : total;
+}
+
+#define FOLD_AS(...) FOLD_WIDE(__VA_ARGS__) FOLD_FOUR_ROWS(__VA_ARGS__) FOLD_KERNELS(__VA_ARGS__)
+#define FOLD(name, T, Result, combine) FOLD_AS(name, T, AS_IT_IS, Result, combine)
 #define ARITHMETIC(name, T) FOLD(sum_##name, T, T, SUM) FOLD(product_##name, T, T, PRODUCT)
 #define EXTREMES(name, T, nan) FOLD(min_##name, T, T, MIN##nan) FOLD(max_##name, T, T, MAX##nan)
 
-FOLD_KERNELS(sum_f32, float, AS_IT_IS, double, double, SUM)
-FOLD_AS(sum_bf16, uint16_t, f32_from_bf16, float, double, SUM)
+FOLD_KERNELS(sum_f32, float, AS_IT_IS, double, SUM)
+FOLD_FOUR_ROWS(sum_bf16, uint16_t, f32_from_bf16, double, SUM)
+FOLD_KERNELS(sum_bf16, uint16_t, f32_from_bf16, double, SUM)
 FOLD(product_f32, float, double, PRODUCT)
 ARITHMETIC(f64, double)
 ARITHMETIC(u64, uint64_t)
