@@ -2,6 +2,7 @@
 #include "sparse/arrays.h"
 
 #include "base/pool.h"
+#include "cpu/fetch.h"
 
 #include <string.h>
 
@@ -131,7 +132,7 @@ tn_tensor *arrays_expand(tn_scope *s, const tn_tensor *pointers, int64_t count) 
     return p.out;
 }
 
-static SPECIALISED bool starts_run(const void *lines, const void *across, int64_t k, bool wide) {
+static ALWAYS_INLINE bool starts_run(const void *lines, const void *across, int64_t k, bool wide) {
     return (index_get(lines, k, wide) ^ index_get(lines, k - 1, wide)) |
            (index_get(across, k, wide) ^ index_get(across, k - 1, wide));
 }

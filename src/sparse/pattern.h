@@ -12,9 +12,6 @@
 #include "backend/sparse.h"
 #include "ops/call.h"
 
-/* For code that is compiled apart for each width of index. */
-#define SPECIALISED inline __attribute__((always_inline))
-
 /* Before a loop whose turns are so short that counting them is much of the work. */
 #define IN_FOURS _Pragma("GCC unroll 4")
 

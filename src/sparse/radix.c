@@ -6,6 +6,7 @@
 #include "sparse/arrays.h"
 
 #include "base/pool.h"
+#include "cpu/fetch.h"
 #include "tensor/convert.h"
 
 #include <string.h>
@@ -37,29 +38,29 @@ typedef struct {
     int64_t spare_per_worker; /* or 0, if each bucket has its own */
 } radix;
 
-static SPECIALISED uint64_t low_bits(uint64_t number, int bits) {
+static ALWAYS_INLINE uint64_t low_bits(uint64_t number, int bits) {
     return number & (((uint64_t)1 << bits) - 1);
 }
 
-static SPECIALISED int64_t item_bytes(widths wide) {
+static ALWAYS_INLINE int64_t item_bytes(widths wide) {
     return wide.item ? sizeof(item) : sizeof(uint64_t);
 }
 
 /* A narrow item is moved as one word. */
-static SPECIALISED item item_get(const void *items, int64_t k, widths wide) {
+static ALWAYS_INLINE item item_get(const void *items, int64_t k, widths wide) {
     if (wide.item) return ((const item *)items)[k];
     uint64_t word = ((const uint64_t *)items)[k];
     return (item){(uint32_t)word, word >> 32};
 }
 
-static SPECIALISED void item_set(void *items, int64_t k, item x, widths wide) {
+static ALWAYS_INLINE void item_set(void *items, int64_t k, item x, widths wide) {
     if (wide.item)
         ((item *)items)[k] = x;
     else
         ((uint64_t *)items)[k] = x.key | x.cargo << 32;
 }
 
-static SPECIALISED void count_chunk(const radix *r, int64_t begin, int64_t end, widths wide) {
+static ALWAYS_INLINE void count_chunk(const radix *r, int64_t begin, int64_t end, widths wide) {
     int64_t *counts = r->cursors + begin / CHUNK_ITEMS * r->buckets;
     const void *lines = r->in.lines->data;
     int shift = r->key_bits - r->across_bits;
@@ -82,7 +83,7 @@ static int64_t place_buckets(const radix *r, int64_t chunks) {
     return largest;
 }
 
-static SPECIALISED void deal_chunk(const radix *r, int64_t begin, int64_t end, widths wide) {
+static ALWAYS_INLINE void deal_chunk(const radix *r, int64_t begin, int64_t end, widths wide) {
     int64_t *cursors = r->cursors + begin / CHUNK_ITEMS * r->buckets;
     const void *lines = r->in.lines->data, *across = r->in.across->data, *cargo = index_data(r->in.cargo);
     int across_bits = r->across_bits, key_bits = r->key_bits;
@@ -96,12 +97,12 @@ static SPECIALISED void deal_chunk(const radix *r, int64_t begin, int64_t end, w
     }
 }
 
-static SPECIALISED int64_t take_place(void *places, uint64_t digit, widths wide) {
+static ALWAYS_INLINE int64_t take_place(void *places, uint64_t digit, widths wide) {
     return wide.item ? ((int64_t *)places)[digit]++ : ((uint32_t *)places)[digit]++;
 }
 
-static SPECIALISED void sort_by_digit(char *to, const char *from, int64_t count, int shift, int bits,
-                                      widths wide) {
+static ALWAYS_INLINE void sort_by_digit(char *to, const char *from, int64_t count, int shift, int bits,
+                                        widths wide) {
     int64_t places[1 << DIGIT_BITS]; /* narrow items need only half of it */
     memset(places, 0, (size_t)(wide.item ? 8 : 4) << bits);
     IN_FOURS for (int64_t k = 0; k < count; k++) {
@@ -119,7 +120,7 @@ static SPECIALISED void sort_by_digit(char *to, const char *from, int64_t count,
 }
 
 /* The bits of the sum of `count` items' cargoes, carried as a fold carries it. */
-static SPECIALISED uint64_t cargo_sum(const char *items, int64_t count, bool real, widths wide) {
+static ALWAYS_INLINE uint64_t cargo_sum(const char *items, int64_t count, bool real, widths wide) {
     uint64_t whole = 0;
     double total = -0.0;
     for (int64_t k = 0; k < count; k++) {
@@ -130,12 +131,12 @@ static SPECIALISED uint64_t cargo_sum(const char *items, int64_t count, bool rea
     return !real ? whole : wide.cargo ? bits_of_f64(total) : bits_of_f32((float)total);
 }
 
-static SPECIALISED bool repeats(const char *items, int64_t k, widths wide) {
+static ALWAYS_INLINE bool repeats(const char *items, int64_t k, widths wide) {
     return item_get(items, k, wide).key == item_get(items, k + 1, wide).key;
 }
 
 /* Gives the last item of each run of one key the run's sum. Runs are listed first, which takes no branch. */
-static SPECIALISED void sum_runs(char *items, int64_t count, int64_t *list, bool real, widths wide) {
+static ALWAYS_INLINE void sum_runs(char *items, int64_t count, int64_t *list, bool real, widths wide) {
     int64_t *end = list;
     IN_FOURS for (int64_t k = 0; k < count - 1; k++) {
         *end = k;
@@ -151,7 +152,7 @@ static SPECIALISED void sum_runs(char *items, int64_t count, int64_t *list, bool
 }
 
 /* `to` may be `from`. Returns how many are kept. */
-static SPECIALISED int64_t keep_last_of_runs(char *to, const char *from, int64_t count, widths wide) {
+static ALWAYS_INLINE int64_t keep_last_of_runs(char *to, const char *from, int64_t count, widths wide) {
     if (count == 0) return 0;
     int64_t kept = 0;
     IN_FOURS for (int64_t k = 0; k < count - 1; k++) {
@@ -163,7 +164,7 @@ static SPECIALISED int64_t keep_last_of_runs(char *to, const char *from, int64_t
     return kept + 1;
 }
 
-static SPECIALISED void unpack(const radix *r, int64_t bucket, const char *items, widths wide) {
+static ALWAYS_INLINE void unpack(const radix *r, int64_t bucket, const char *items, widths wide) {
     void *lines = r->out.lines->data, *across = r->out.across->data, *cargo = r->out.cargo->data;
     int across_bits = r->across_bits;
     int64_t start = r->kept[bucket], count = r->kept[bucket + 1] - start;
@@ -177,7 +178,7 @@ static SPECIALISED void unpack(const radix *r, int64_t bucket, const char *items
 }
 
 /* Summed items go back to the bucket, since their place in the result is not yet known. */
-static SPECIALISED void sort_bucket(const radix *r, int64_t bucket, int worker, widths wide) {
+static ALWAYS_INLINE void sort_bucket(const radix *r, int64_t bucket, int worker, widths wide) {
     int64_t start = r->starts[bucket], count = r->starts[bucket + 1] - start;
     char *home = r->items + start * item_bytes(wide), *items = home;
     char *spare = r->spare + (r->spare_per_worker ? worker * r->spare_per_worker : start) * item_bytes(wide);

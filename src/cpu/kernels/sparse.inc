@@ -128,8 +128,8 @@ static void OWN(spmm)(const spmm_job *job, int64_t begin, int64_t end) {
     else if (a->wide || a->order)
         OWN(spmm_one_lane)(job, *a, begin, end);
     else
-        OWN(spmm_one_lane)
-    (job, (csr_view){a->rows, a->count, false, a->pointers, a->columns, NULL}, begin, end);
+        OWN(spmm_one_lane)(job, (csr_view){a->rows, a->count, false, a->pointers, a->columns, NULL}, begin,
+                           end);
 }
 
 /* Over `vectors` registers' worth, of which the last has `last_lanes` elements. */

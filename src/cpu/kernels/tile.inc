@@ -69,8 +69,7 @@ static ALWAYS_INLINE void NAME(dot)(const tile *t, int rows) {
     const int part = (int)(depth - k);
     UNROLL for (int i = 0; i < rows; i++) {
         if (part)
-            odd[i] = MULADD(VECTOR(load_first)(a[i] + k, part),
-                                  VECTOR(load_first)(b + k, part), odd[i]);
+            odd[i] = MULADD(VECTOR(load_first)(a[i] + k, part), VECTOR(load_first)(b + k, part), odd[i]);
         T *to = (T *)(t->out.data + i * t->out.row_stride), total = VECTOR(total)(even[i] + odd[i]);
         *to = t->add ? *to + total : total;
     }
