@@ -110,11 +110,13 @@ def copies() -> Iterator[Case]:
     halves = each(
         x, lambda x: tenon.astype(x, tenon.float16), lambda x: x.astype(np.float16), lambda x: x.half()
     )
-    yield Case("cast to f16, 16M", halves, 1.1, 6 * LARGE)
+    source, half, out = x[0].torch, torch.empty(4096, 4096, dtype=torch.half), torch.empty(4096, 4096)
+    yield Case("cast to f16, 16M", halves, 1.1, 6 * LARGE, aside={"PyTorch out=": lambda: half.copy_(source)})
     turned = each(
         x, lambda x: tenon.asarray(x.T, copy=True), lambda x: x.T.copy(), lambda x: x.T.contiguous()
     )
-    yield Case("transposed copy, 4096 x 4096", turned, 6, 8 * LARGE)
+    reused = {"PyTorch out=": lambda: out.copy_(source.T)}
+    yield Case("transposed copy, 4096 x 4096", turned, 6, 8 * LARGE, aside=reused)
 
 
 def batches() -> Iterator[Case]:

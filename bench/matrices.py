@@ -189,7 +189,8 @@ def products(kind: str) -> Iterator[Case]:
     yield Case(f"SDDMM, 64 columns, {kind}", sampled, 2.2, 12 * ENTRIES + 8 * ROWS * 64, read=fingerprint)
 
     b = matrix(positions(kind, 50_000, 400_000), 50_000)
-    yield Case(f"SpGEMM, {kind}", each([b], *[lambda b: b @ b] * 4), 2.5, read=fingerprint)
+    moved = 8 * (b.scipy.nnz + (b.scipy @ b.scipy).nnz)
+    yield Case(f"SpGEMM, {kind}", each([b], *[lambda b: b @ b] * 4), 2.5, moved, read=fingerprint)
 
 
 def on(kind: str, group: Any) -> Any:

@@ -9,13 +9,18 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+import tenon
+
 # Some machines pin OpenBLAS to an older processor's kernels, which would flatter Tenon.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(setting, None)
+# The peers get as many threads as Tenon, which heeds TENON_THREADS and CPU quotas.
+for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR"):
+    os.environ[f"{library}_NUM_THREADS"] = str(tenon.threads())
+os.environ["NUMEXPR_MAX_THREADS"] = str(tenon.threads())
 
 import harness  # noqa: E402
 import report  # noqa: E402
-import tenon  # noqa: E402
 
 SUITES = {
     "kernels": ["dense", "matrices"],

@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 import tenon
+import tenon.sparse
 from harness import Run
 
 SECONDS = 1.0
@@ -24,6 +25,19 @@ LINEAR = {
 
 def normal(*shape: int) -> Any:
     return tenon.random_normal(tenon.Generator(0), shape)
+
+
+def sparse_runs(entries: int) -> dict[str, Run]:
+    """On matrices with 20 entries a row. Their width is fixed, so that a vector takes the same cache."""
+    random, shape = tenon.Generator(0), (entries // 20, 200_000)
+    row, column, other = (tenon.random_integer(random, (entries,), 0, size) for size in (*shape, shape[1]))
+    values, x = normal(entries), normal(shape[1])
+
+    def coalesced(columns: Any) -> Any:
+        return tenon.sparse.from_coo(row, columns, values, shape).coalesce()
+
+    a, b = coalesced(column), coalesced(other)
+    return {"coalesce": partial(coalesced, column), "A + B": lambda: a + b, "SpMV": lambda: a @ x}
 
 
 def seconds_for(run: Run) -> float:
@@ -56,6 +70,13 @@ def rows() -> Iterator[tuple[str, str, str]]:
     for name, run in LINEAR.items():
         growth = seconds_for(partial(run, large)) / seconds_for(partial(run, small))
         yield f"{name}: time for 120M elements over time for 12M", f"{growth:.1f}", "about 12 or less"
+    del small, large
+    few, many = (
+        {name: seconds_for(run) for name, run in sparse_runs(n).items()} for n in (3_000_000, 30_000_000)
+    )
+    for name in few:
+        growth = many[name] / few[name]
+        yield f"{name}: time for 30M entries over time for 3M", f"{growth:.1f}", "about 12 or less"
 
     alone = calls_until(time.time())
     yield (
