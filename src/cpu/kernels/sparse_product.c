@@ -101,7 +101,7 @@ static void count_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64
         uint64_t bits;
         int64_t row;
     } *words = (void *)room;
-    block terms;
+    block terms = {0};
     for (int64_t row = begin; row < end; row++) {
         int64_t length = 0;
         for (cursor c = row_cursor(&job->a, row); c.i < c.end;) {
@@ -140,7 +140,7 @@ static void add_terms(const spspmm_job *job, const ranked_leaf *ranked, const bl
 /* The terms are gone through twice, so a row of several blocks has to make them twice. */
 static void fill_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64_t *room) {
     const bit_tree tree = bit_tree_in(room, job->width);
-    block terms;
+    block terms = {0};
     int64_t first = job->pointers[begin], bytes = value_bytes(job->dtype);
     memset((char *)job->values + first * bytes, 0, (size_t)((job->pointers[end] - first) * bytes));
     for (int64_t row = begin; row < end; row++) {
