@@ -30,7 +30,11 @@
 
 /* Before a plain loop whose turns do not depend on each other. It needs no OpenMP runtime. */
 #define VECTORISE _Pragma("omp simd")
+#ifdef TENON_ASAN
+#define UNROLL /* with a check in every copy, some kernels would take a minute to compile */
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #define LANES(T) ((int)(VECTOR_BYTES / sizeof(T)))
 
