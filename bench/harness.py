@@ -14,7 +14,8 @@ Run = Callable[[], Any]
 
 ROUNDS = 7
 BLOCK_SECONDS = 0.04
-HOPELESS = 2.5  # a peer this many times slower than the best is timed only once
+HOPELESS = 2.5  # a peer this many times slower than the best is timed no further,
+TRIES = 3  # once it has had this many rounds: one alone can be unlucky
 
 
 def as_array(result: Any) -> Any:
@@ -103,7 +104,8 @@ def measure(case: Case) -> Result:
             times[name].append(time_block(case, run))
         for group in (peers, case.aside):
             for name in group:
-                if min(times[name]) > HOPELESS * min(min(times[other]) for other in group):
+                best = min(min(times[other]) for other in group)
+                if len(times[name]) >= TRIES and min(times[name]) > HOPELESS * best:
                     running.pop(name, None)
     aside, _, aside_ratio = fastest(times, case.aside)
     return Result(
