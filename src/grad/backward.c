@@ -1,6 +1,6 @@
 /* The backward pass. It uses no recursion, so the length of a chain of records is bounded only by memory. */
 #include "ops/fusion.h"
-#include "train/custom.h"
+#include "grad/custom.h"
 
 #include <string.h>
 #include <tenon/elementwise.h>

@@ -1,6 +1,6 @@
 /* Records whose gradient the user supplies. */
-#ifndef TENON_TRAIN_CUSTOM_H
-#define TENON_TRAIN_CUSTOM_H
+#ifndef TENON_GRAD_CUSTOM_H
+#define TENON_GRAD_CUSTOM_H
 
 #include "tensor/record.h"
 

@@ -1,5 +1,5 @@
 /* Operations whose gradient the user supplies. */
-#include "train/custom.h"
+#include "grad/custom.h"
 
 #include "ops/call.h"
 
