@@ -29,7 +29,7 @@ void print_array(tn_scope *s, array a, bool all) {
     if (a.sparse)
         print_entries(s, a.sparse, all);
     else
-        tn_print(s, a.dense, stdout, TN_OPTIONS(tn_print_options, .max_elements = all ? INT32_MAX : 0));
+        tn_print(s, a.dense, stdout, all ? TN_OPTIONS(tn_print_options, .max_elements = INT32_MAX) : NULL);
 }
 
 static void show(tn_scope *s, const request *r, const char *name, array a) {

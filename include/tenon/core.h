@@ -52,7 +52,30 @@ typedef struct tn_tensors {
 #define TN_RUN_(run, item, ...) \
     ((run){(item const[]){__VA_ARGS__}, sizeof((item const[]){__VA_ARGS__}) / sizeof(item)})
 #define TN_EMPTY_RUN_(run, count) ((run){NULL, count})
-#define TN_SIZED_(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
+
+/* Options of a type that has a TN_DEFAULTS_<type>_ start from those, and all others from zero. */
+#define TN_SIZED_(type, ...) TN_CHOOSE_(TN_DEFAULTS_##type##_)(type, __VA_ARGS__)
+#define TN_CHOOSE_(defaults) TN_SECOND_OF_(TN_IF_DEFINED_ defaults, TN_ZEROED_, )
+#define TN_IF_DEFINED_(...) , TN_PRESET_
+#define TN_SECOND_OF_(...) TN_SECOND_(__VA_ARGS__)
+#define TN_SECOND_(first, second, ...) second
+#define TN_ZEROED_(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
+
+/* Overriding an initialiser is the point here. GCC takes a pragma in an expression only inside a struct. */
+#define TN_PRAGMAS_(pragmas) (0 * sizeof(struct { pragmas char unused; }))
+#define TN_SPREAD_(list) TN_ITEMS_ list
+#define TN_ITEMS_(...) __VA_ARGS__
+#define TN_PRESET_(type, ...)                                                                              \
+    (TN_PRAGMAS_(_Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Woverride-init\"")) +   \
+     &(const type){TN_SPREAD_(TN_DEFAULTS_##type##_), .preset = true, .size = sizeof(type), __VA_ARGS__} + \
+     TN_PRAGMAS_(_Pragma("GCC diagnostic pop")))
+#endif
+
+/* C++ cannot override an initialiser, so there the same defaults stand beside their fields. */
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define TN_DEFAULT_(value) = value
+#else
+#define TN_DEFAULT_(value)
 #endif
 
 /*
@@ -62,9 +85,13 @@ typedef struct tn_tensors {
 
 /**
  * Points to a struct that starts with its own `size`, as in TN_OPTIONS(tn_load_options, .map = true); in C++,
- * name the fields in the struct's order. Zero is every field's default, and NULL in place of options means
- * all defaults. Leave `reserved` alone: later fields take its place. A field that the loaded library does not
- * know, and that is not zero, is TN_ERR_UNSUPPORTED.
+ * name the fields in the struct's order. A field that is left out has its default, and NULL in place of
+ * options means all defaults. Leave `reserved` alone: later fields take its place. A field that the loaded
+ * library does not know, and that is not zero, is TN_ERR_UNSUPPORTED.
+ *
+ * Zero stands for the default wherever it could mean nothing else. A struct in which it could has a field
+ * `preset`: this macro sets that and fills in the defaults, so a 0 that you give is 0. To set fields one by
+ * one, start from a copy, as in `tn_adam_options o = *TN_OPTIONS(tn_adam_options, );`.
  */
 #define TN_OPTIONS(type, ...) TN_SIZED_(type, __VA_ARGS__)
 

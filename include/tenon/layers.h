@@ -18,10 +18,31 @@ TN_API tn_tensor *tn_embedding(tn_scope *s, tn_tensor *table, tn_tensor *ids);
 
 /**
  * (x - mean) / sqrt(variance + epsilon) * weight + bias. The mean and the population variance are over the
- * last axes of `x`, which must have the shape of `weight`. `bias` broadcasts to that shape.
+ * last axes of `x`, which must have the shape of `weight`, or over the last axis if `weight` is NULL. `bias`
+ * broadcasts to those axes, or is NULL.
  */
 TN_API tn_tensor *tn_layer_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn_tensor *bias,
                                 double epsilon);
+
+/** x / sqrt(mean(x^2) + epsilon) * weight, over the same axes as tn_layer_norm. `weight` may be NULL. */
+TN_API tn_tensor *tn_rms_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, double epsilon);
+
+/** For tn_rope. */
+typedef struct tn_rope_options {
+    size_t size;
+    double base;            /**< Above 0; by default 10000. Pair i has the frequency base^(-2 i / size). */
+    tn_tensor *frequencies; /**< [size / 2] radians for each position, in place of those of `base`. */
+    bool interleaved; /**< Pair elements 2 i and 2 i + 1. By default i and i + size / 2, as Llama does. */
+    uint8_t reserved[7];
+} tn_rope_options;
+
+/**
+ * Rotary position embedding. Rotates each pair of the floats `x` [..., size] by its position times its
+ * frequency, an angle that is worked out in f64. `size` is even. `positions` are integers or floats that
+ * broadcast to the other axes: [length] for [heads, length, size], and [length, 1] for [length, heads, size].
+ * The result has the dtype and the shape of `x`.
+ */
+TN_API tn_tensor *tn_rope(tn_scope *s, tn_tensor *x, tn_tensor *positions, const tn_rope_options *options);
 
 /**
  * Zeroes each float with this probability, from 0 to 1, and scales the rest by 1 / (1 - probability). With 0,
@@ -41,8 +62,8 @@ typedef struct tn_conv2d_options {
 
 /**
  * Slides `weight` [outputs, channels / groups, rows, columns], not flipped, over the images `x` [batch,
- * channels, height, width], and gives [batch, outputs, places down, places across]. The operands must meet in
- * a float dtype, and the window must fit the padded image.
+ * channels, height, width], and gives [batch, outputs, places down, places across]. The operands must promote
+ * to a float dtype, and the window must fit the padded image.
  */
 TN_API tn_tensor *tn_conv2d(tn_scope *s, tn_tensor *x, tn_tensor *weight, const tn_conv2d_options *options);
 

@@ -8,14 +8,17 @@
 /** For tn_format and tn_print. None may be negative. */
 typedef struct tn_print_options {
     size_t size;
-    int32_t max_elements; /**< Past this many, the middle of each axis is left out. 0 for 1000. */
-    int32_t edge_items;   /**< What is then shown at each end of an axis. 0 for 3. */
-    int32_t line_width;   /**< Rows wrap to stay within this. 0 for 80. */
-    int32_t precision;    /**< The most significant digits; 0 for as many as it takes to read a float back. */
-    int32_t indent;       /**< The column where the text starts, which later lines are moved to. */
-    bool bare;            /**< Leave out the first line, which gives the dtype, the shape and any GPU. */
-    uint8_t reserved[3];
+    /** Past this many, the middle of each axis is left out. By default 1000. */
+    int32_t max_elements TN_DEFAULT_(1000);
+    int32_t edge_items TN_DEFAULT_(3); /**< What is then shown at each end of an axis. By default 3. */
+    int32_t line_width;                /**< Rows wrap to stay within this. 0 for 80. */
+    int32_t precision; /**< The most significant digits; 0 for as many as it takes to read a float back. */
+    int32_t indent;    /**< The column where the text starts, which later lines are moved to. */
+    bool bare;         /**< Leave out the first line, which gives the dtype, the shape and any GPU. */
+    bool preset TN_DEFAULT_(true); /**< Set by TN_OPTIONS. Without it, a zero is a field left out. */
+    uint8_t reserved[2];
 } tn_print_options;
+#define TN_DEFAULTS_tn_print_options_ (.max_elements = 1000, .edge_items = 3)
 
 /**
  * Writes as much of the text as fits in `bytes`, and a NUL, as snprintf does; `out` may be NULL if `bytes` is

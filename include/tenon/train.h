@@ -23,8 +23,11 @@ TN_API tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_no
  * Optimisers. A step writes to each of `parameters` in place, in one pass, whether or not it is a variable.
  * `gradients` has the same names, shapes and order, as tn_grad gives them. `state` starts as an empty list,
  * which the first step fills; save and load it like any other. All are on one device, and a step reads
- * nothing back from it. Everything is checked before anything is written, but a step that runs out of memory
- * may have updated some of the parameters.
+ * nothing back from it. A step that fails or is cancelled has changed nothing.
+ *
+ * A tensor that is listed under several names is one parameter: it is stepped once, by the gradient under
+ * its first name, which tn_grad makes the whole of it. A 16-bit parameter keeps the bits that it cannot hold
+ * in the state, so small steps add up.
  */
 
 /** For tn_sgd_step. */
@@ -40,17 +43,17 @@ typedef struct tn_sgd_options {
 TN_API tn_status tn_sgd_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,
                              double rate, const tn_sgd_options *options);
 
-/**
- * For tn_adam_step and tn_adamw_step. Zero takes the default, so for a beta or an epsilon of nothing give
- * DBL_MIN.
- */
+/** For tn_adam_step and tn_adamw_step. */
 typedef struct tn_adam_options {
     size_t size;
-    double beta1;        /**< Below 1; by default 0.9. */
-    double beta2;        /**< Below 1; by default 0.999. */
-    double epsilon;      /**< By default 1e-8. */
-    double weight_decay; /**< By default none, for AdamW too. */
+    double beta1 TN_DEFAULT_(0.9);    /**< From 0 to below 1; by default 0.9. */
+    double beta2 TN_DEFAULT_(0.999);  /**< From 0 to below 1; by default 0.999. */
+    double epsilon TN_DEFAULT_(1e-8); /**< 0 or more; by default 1e-8. */
+    double weight_decay;              /**< By default none, for AdamW too. */
+    bool preset TN_DEFAULT_(true);    /**< Set by TN_OPTIONS. Without it, a zero is a field left out. */
+    uint8_t reserved[7];
 } tn_adam_options;
+#define TN_DEFAULTS_tn_adam_options_ (.beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8)
 
 /** Adam with bias correction. Weight decay is added to the gradient. */
 TN_API tn_status tn_adam_step(tn_scope *s, tn_list *parameters, tn_list *gradients, tn_list *state,

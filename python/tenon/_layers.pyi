@@ -23,7 +23,22 @@ def avg_pool2d(
 ) -> Tensor: ...
 def embedding(table: TensorLike, ids: TensorLike, /) -> Tensor: ...
 def layer_norm(
-    x: TensorLike, weight: TensorLike, bias: TensorLike, /, *, epsilon: float = 1e-05
+    x: TensorLike,
+    /,
+    weight: TensorLike | None = None,
+    bias: TensorLike | None = None,
+    *,
+    epsilon: float = 1e-05,
+) -> Tensor: ...
+def rms_norm(x: TensorLike, /, weight: TensorLike | None = None, *, epsilon: float = 1e-05) -> Tensor: ...
+def rope(
+    x: TensorLike,
+    positions: TensorLike,
+    /,
+    *,
+    base: float = 10000,
+    frequencies: TensorLike | None = None,
+    interleaved: bool = False,
 ) -> Tensor: ...
 def cross_entropy(logits: TensorLike, targets: TensorLike, /) -> Tensor: ...
 def mean_squared_error(predictions: TensorLike, targets: TensorLike, /) -> Tensor: ...

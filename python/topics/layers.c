@@ -64,13 +64,45 @@ FUNCTION(embedding, "table, ids, /", "The rows of the matrix `table` that the in
     return give_tensor(c, tn_embedding(call_work(c), table, ids));
 }
 
-FUNCTION(
-    layer_norm, "x, weight, bias, /, *, epsilon=1e-05",
-    "Gives `x` mean 0 and variance 1 over as many last axes as `weight` has, then scales and shifts it.") {
+/* Converts up to three operands that meet one another. After the first, None gives NULL. */
+static void as_optional_operands(call *c, PyObject *const *objects, size_t count, tn_tensor **tensors) {
+    PyObject *given[3];
+    tn_tensor *converted[3];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || objects[i] != Py_None) given[found++] = objects[i];
+    as_operands(c, given, found, converted);
+    for (size_t i = 0, next = 0; i < count; i++)
+        tensors[i] = i == 0 || objects[i] != Py_None ? converted[next++] : NULL;
+}
+
+FUNCTION(layer_norm, "x, /, weight=None, bias=None, *, epsilon=1e-05",
+         "Gives `x` mean 0 and variance 1 over as many last axes as `weight` has, or one, then scales and "
+         "shifts it.") {
     tn_tensor *x[3];
-    as_operands(c, arg, 3, x);
+    as_optional_operands(c, arg, 3, x);
     double epsilon = as_double(c, arg[3]);
     return give_tensor(c, tn_layer_norm(call_work(c), x[0], x[1], x[2], epsilon));
+}
+
+FUNCTION(
+    rms_norm, "x, /, weight=None, *, epsilon=1e-05",
+    "Divides `x` by its root mean square over as many last axes as `weight` has, or one, then scales it.") {
+    tn_tensor *x[2];
+    as_optional_operands(c, arg, 2, x);
+    double epsilon = as_double(c, arg[2]);
+    return give_tensor(c, tn_rms_norm(call_work(c), x[0], x[1], epsilon));
+}
+
+FUNCTION(rope, "x, positions, /, *, base=10000, frequencies=None, interleaved=False",
+         "Rotary position embedding of the last axis. `positions` broadcasts to the other axes, and "
+         "`frequencies` replaces those of `base`.") {
+    tn_tensor *x = as_tensor(c, arg[0]), *positions = as_beside(c, arg[1], TN_F64);
+    tn_rope_options options = {.size = sizeof options, .base = as_double(c, arg[2])};
+    if (arg[3] != Py_None) options.frequencies = as_beside(c, arg[3], TN_F64);
+    options.interleaved = as_bool(c, arg[4]);
+    if (options.base == 0) call_raise(c, PyExc_ValueError, "base must be above 0, got %R", arg[2]);
+    return give_tensor(c, tn_rope(call_work(c), x, positions, &options));
 }
 
 FUNCTION(
@@ -91,6 +123,8 @@ TOPIC(layers) {
                                       ENTRY(avg_pool2d),
                                       ENTRY(embedding),
                                       ENTRY(layer_norm),
+                                      ENTRY(rms_norm),
+                                      ENTRY(rope),
                                       ENTRY(cross_entropy),
                                       ENTRY(mean_squared_error),
                                       {0}};

@@ -1,8 +1,6 @@
 /* Optimisers, whose state is a dict, and gradient clipping. */
 #include "binding.h"
 
-#include <float.h>
-
 typedef struct {
     tn_list *parameters, *gradients, *state;
     double rate;
@@ -37,19 +35,13 @@ FUNCTION(sgd_step, "parameters, gradients, state, /, rate, *, momentum=0.0, weig
     return finish_step(c, &taken, arg[2]);
 }
 
-/* Here 0 means what it says, and not the library's default. */
-static double as_setting(call *c, PyObject *object) {
-    double value = as_double(c, object);
-    return value == 0 ? DBL_MIN : value;
-}
-
 static PyObject *adam(call *c, PyObject *const *arg,
                       tn_status (*operation)(tn_scope *, tn_list *, tn_list *, tn_list *, double,
                                              const tn_adam_options *)) {
     step taken = as_step(c, arg);
-    tn_adam_options options = {.size = sizeof options, .beta1 = as_setting(c, arg[4])};
-    options.beta2 = as_setting(c, arg[5]);
-    options.epsilon = as_setting(c, arg[6]);
+    tn_adam_options options = *TN_OPTIONS(tn_adam_options, .beta1 = as_double(c, arg[4]));
+    options.beta2 = as_double(c, arg[5]);
+    options.epsilon = as_double(c, arg[6]);
     options.weight_decay = as_double(c, arg[7]);
     operation(call_work(c), taken.parameters, taken.gradients, taken.state, taken.rate, &options);
     return finish_step(c, &taken, arg[2]);

@@ -32,8 +32,9 @@ static bool read_options(tn_scope *s, tn_print_options *o, const tn_print_option
     if (o->max_elements < 0 || o->edge_items < 0 || o->line_width < 0 || o->precision < 0 || o->indent < 0)
         tn_fail(s, TN_ERR_ARGUMENT, "an option is negative");
     if (o->indent > MOST_INDENT) tn_fail(s, TN_ERR_LIMIT, "the indent is past the limit of %d", MOST_INDENT);
-    if (!o->max_elements) o->max_elements = 1000;
-    if (!o->edge_items) o->edge_items = 3;
+    const tn_print_options *defaults = TN_OPTIONS(tn_print_options, );
+    if (!o->preset && !o->max_elements) o->max_elements = defaults->max_elements;
+    if (!o->preset && !o->edge_items) o->edge_items = defaults->edge_items;
     if (!o->line_width) o->line_width = 80;
     if (!o->precision || o->precision > F64_DIGITS) o->precision = F64_DIGITS;
     return scope_ok(s);
@@ -153,7 +154,7 @@ static void put_axis(printer *p, int axis) {
         return;
     }
     int64_t count = p->shown.values[axis];
-    put(p, "[");
+    put(p, count ? "[" : "[...");
     for (int64_t i = 0; i < count; i++) {
         if (i) put_separator(p, axis, p->whole + p->rest);
         put_axis(p, axis + 1);

@@ -110,10 +110,11 @@ static void adam_update(tn_scope *s, const step_entry *e, const adam *a) {
 }
 
 static void read_adam_options(tn_scope *s, tn_adam_options *o, const tn_adam_options *given) {
-    if (!scope_read_options(s, o, sizeof *o, given)) return;
-    if (o->beta1 == 0) o->beta1 = 0.9;
-    if (o->beta2 == 0) o->beta2 = 0.999;
-    if (o->epsilon == 0) o->epsilon = 1e-8;
+    if (!scope_read_options(s, o, offsetof(tn_adam_options, reserved), given)) return;
+    const tn_adam_options *defaults = TN_OPTIONS(tn_adam_options, );
+    if (!o->preset && o->beta1 == 0) o->beta1 = defaults->beta1;
+    if (!o->preset && o->beta2 == 0) o->beta2 = defaults->beta2;
+    if (!o->preset && o->epsilon == 0) o->epsilon = defaults->epsilon;
     require_below(s, "beta1", o->beta1, 1);
     require_below(s, "beta2", o->beta2, 1);
     require_below(s, "epsilon", o->epsilon, INFINITY);

@@ -99,7 +99,7 @@ TEST(bad_arguments_are_named) {
     assert_fails(tn_layer_norm(s, three, x, x, 1e-5), TN_ERR_SHAPE, "last axes of f32[3]");
     assert_fails(tn_layer_norm(s, x, three, x, 1e-5), TN_ERR_SHAPE, "the bias f32[2, 3]");
     assert_fails(tn_layer_norm(s, x, three, three, -1), TN_ERR_ARGUMENT, "epsilon is -1");
-    assert_fails(tn_layer_norm(s, x, three, NULL, 0), TN_ERR_ARGUMENT, "bias is NULL");
+    assert_fails(tn_layer_norm(s, NULL, three, three, 0), TN_ERR_ARGUMENT, "x is NULL");
     assert_fails(tn_dropout(s, NULL, x, 0), TN_ERR_ARGUMENT, "generator is NULL");
     assert_fails(tn_dropout(s, generator, x, NAN), TN_ERR_ARGUMENT, "from 0 to 1");
     assert_fails(tn_dropout(s, generator, VECTOR(TN_I8, 1), 0.5), TN_ERR_DTYPE, "i8[1]");

@@ -2,8 +2,8 @@
  * A window that slides along one axis, which convolution and pooling have one of for each axis of an image.
  * It stops at `places`, and reads `taps` elements at each.
  */
-#ifndef TENON_OPS_WINDOW_H
-#define TENON_OPS_WINDOW_H
+#ifndef TENON_NN_WINDOW_H
+#define TENON_NN_WINDOW_H
 
 #include "ops/call.h"
 

@@ -2,8 +2,8 @@
  * Convolution as a matrix product. The output is cut into patches of bounded size. A patch's windows are
  * copied into the columns of a matrix for each group, which that group's filters multiply.
  */
+#include "nn/window.h"
 #include "ops/fusion.h"
-#include "ops/window.h"
 
 #include <tenon/grad.h>
 #include <tenon/layers.h>

@@ -1,6 +1,6 @@
 /* Max and average pooling. Both separate, so each is one pass along the rows and one down the columns. */
+#include "nn/window.h"
 #include "ops/fusion.h"
-#include "ops/window.h"
 
 #include <math.h>
 #include <tenon/elementwise.h>

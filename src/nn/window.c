@@ -1,5 +1,5 @@
 /* The geometry of sliding windows, as views. */
-#include "ops/window.h"
+#include "nn/window.h"
 
 #include "ops/fusion.h"
 

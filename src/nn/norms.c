@@ -1,0 +1,161 @@
+/* Layer and RMS normalisation. The composite is worked out in f64, where no square of an f32 is out of range.
+ */
+#include "ops/reduce.h"
+
+#include <math.h>
+#include <tenon/elementwise.h>
+#include <tenon/grad.h>
+#include <tenon/layers.h>
+
+/* The operands of a record are x, then the weight if there is one, then the bias if there is one. */
+typedef struct {
+    double epsilon;
+    axis_set axes;
+    int64_t width; /* the elements that are normalised together */
+    bool centres, has_weight, has_bias;
+} norm;
+
+/*
+ * The normalised x is ((x - pivot) / unit - mean) * scale, with one of each for a row, or NULL where it would
+ * change nothing. Only f64 needs the first two, which bring its rows into [-1, 1] and have no gradient. A row
+ * that is wider than the largest float is halved before that, and its unit is then of the halves.
+ */
+typedef struct {
+    tn_tensor *x, *half, *pivot, *unit, *mean, *scale;
+} statistics;
+
+static term wide(fusion *f, tn_tensor *t) {
+    return term_cast(f, term_of(f, t), TN_F64);
+}
+
+static term combined(fusion *f, operation op, term x, tn_tensor *with) {
+    return with ? term_binary(f, op, x, wide(f, with)) : x;
+}
+
+static term normalised(fusion *f, const statistics *t) {
+    term moved = combined(f, OP_subtract, combined(f, OP_multiply, wide(f, t->x), t->half), t->pivot);
+    term centred = combined(f, OP_subtract, combined(f, OP_divide, moved, t->unit), t->mean);
+    return combined(f, OP_multiply, centred, t->scale);
+}
+
+static tn_tensor *row_mean(fusion *f, term x, const norm *n) {
+    return tn_divide(f->s, fusion_reduce(f, x, REDUCE_SUM, n->axes), tn_int(f->s, n->width));
+}
+
+/* Chooses the pivot and the unit, and returns epsilon in that unit. */
+static tn_tensor *bring_into_range(tn_scope *s, statistics *t, const norm *n) {
+    tn_tensor *x = tn_detach(s, t->x), *floor = tn_float(s, sqrt(n->epsilon)), *one = tn_int(s, 1), *extent;
+    tn_tensor *low = reduce_fold(s, x, TN_F64, REDUCE_MIN, n->axes);
+    tn_tensor *high = reduce_fold(s, x, TN_F64, REDUCE_MAX, n->axes);
+    if (n->centres) {
+        t->half = tn_where(s, tn_isinf(s, tn_subtract(s, high, low)), tn_float(s, 0.5), one);
+        t->pivot = tn_multiply(s, low, t->half);
+        extent = tn_subtract(s, tn_multiply(s, high, t->half), t->pivot);
+    } else {
+        extent = tn_maximum(s, high, tn_negative(s, low));
+    }
+    extent = tn_maximum(s, extent, floor);
+    t->unit = tn_where(s, tn_isinf(s, extent), one, extent);
+    /* Beside a row that was halved, epsilon is nothing either way. */
+    return tn_square(s, tn_divide(s, floor, t->unit));
+}
+
+static statistics statistics_of(tn_scope *s, tn_tensor *x, const norm *n) {
+    statistics t = {.x = x};
+    tn_tensor *epsilon = x->dtype == TN_F64 ? bring_into_range(s, &t, n) : tn_float(s, n->epsilon);
+    fusion f;
+    fusion_begin(&f, s);
+    if (n->centres) t.mean = row_mean(&f, normalised(&f, &t), n);
+    fusion_begin(&f, s);
+    tn_tensor *variance = row_mean(&f, term_unary(&f, OP_square, normalised(&f, &t)), n);
+    t.scale = tn_reciprocal(s, tn_sqrt(s, tn_add(s, variance, epsilon)));
+    return t;
+}
+
+static tn_tensor *normalise(tn_scope *s, const norm *n, tn_dtype dtype, tn_tensor *x, tn_tensor *weight,
+                            tn_tensor *bias) {
+    statistics t = statistics_of(s, x, n);
+    fusion f;
+    fusion_begin(&f, s);
+    term y = combined(&f, OP_add, combined(&f, OP_multiply, normalised(&f, &t), weight), bias);
+    return fusion_map(&f, term_cast(&f, y, dtype));
+}
+
+/* With u the normalised x and g = dy * weight: (g - mean(g) - u * mean(g * u)) / deviation. */
+static tn_tensor *input_gradient(tn_scope *s, const norm *n, const statistics *t, tn_tensor *weight,
+                                 tn_tensor *dy) {
+    fusion f;
+    fusion_begin(&f, s);
+    tn_tensor *drift = n->centres ? row_mean(&f, combined(&f, OP_multiply, wide(&f, dy), weight), n) : NULL;
+    fusion_begin(&f, s);
+    term g = combined(&f, OP_subtract, combined(&f, OP_multiply, wide(&f, dy), weight), drift);
+    tn_tensor *slope = row_mean(&f, term_binary(&f, OP_multiply, g, normalised(&f, t)), n);
+    fusion_begin(&f, s);
+    g = combined(&f, OP_subtract, combined(&f, OP_multiply, wide(&f, dy), weight), drift);
+    term rest = term_binary(&f, OP_subtract, g, combined(&f, OP_multiply, normalised(&f, t), slope));
+    rest = combined(&f, OP_multiply, combined(&f, OP_multiply, rest, t->half), t->scale);
+    return fusion_map(&f, term_cast(&f, combined(&f, OP_divide, rest, t->unit), t->x->dtype));
+}
+
+/* One rule for the whole, since its parts would each be rounded to the dtype of x before they cancel. */
+static void norm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    const norm *n = node->settings;
+    if (!dy->count) return;
+    tn_tensor *weight = n->has_weight ? node->inputs[1] : NULL;
+    bool by_x = grad_wanted(node, 0), by_weight = weight && grad_wanted(node, 1);
+    if (n->has_bias) grads[node->input_count - 1] = dy;
+    if (!by_x && !by_weight) return;
+    statistics t = statistics_of(s, node->inputs[0], n);
+    if (by_x) grads[0] = input_gradient(s, n, &t, weight, dy);
+    if (!by_weight) return;
+    fusion f;
+    fusion_begin(&f, s);
+    grads[1] = fusion_sum_to(&f, combined(&f, OP_multiply, normalised(&f, &t), dy), weight);
+}
+
+/* Finds the axes: the last of `x`, which `weight` must match. */
+static bool check_shapes(tn_scope *s, norm *n, const tn_tensor *x, const tn_tensor *weight,
+                         const tn_tensor *bias) {
+    if (!op_require_rank(s, weight ? weight : x, weight ? "weight" : "x", 1, TN_MAX_RANK)) return false;
+    int rank = weight ? weight->rank : 1, first = x->rank - rank;
+    tn_ints row = {x->shape + larger(first, 0), (size_t)rank};
+    if (weight && (first < 0 || !shape_equal(row, tn_shape(weight))))
+        tn_fail(s, TN_ERR_SHAPE, "the weight %s does not match the last axes of %s", LABEL(weight), LABEL(x));
+    else if (bias && !shape_broadcasts_to(tn_shape(bias), row))
+        tn_fail(s, TN_ERR_SHAPE, "the bias %s does not broadcast to the normalised axes %s", LABEL(bias),
+                SHAPE_LABEL(row));
+    if (!scope_ok(s)) return false;
+    n->axes = ((axis_set)1 << x->rank) - ((axis_set)1 << first);
+    n->width = shape_product(row, 0, rank);
+    return true;
+}
+
+static tn_tensor *unrecorded(tn_scope *s, tn_tensor *t) {
+    return t && t->node ? tn_detach(s, t) : t;
+}
+
+static tn_tensor *norm_of(tn_scope *s, bool centres, tn_tensor *x, tn_tensor *weight, tn_tensor *bias,
+                          double epsilon) {
+    op_call call;
+    tn_tensor *operands[] = {x, weight ? weight : bias, bias};
+    if (!op_begin(&call, s, centres ? "layer_norm" : "rms_norm",
+                  (op_operands){operands, 1U + (weight != NULL) + (bias != NULL), "x"}))
+        return NULL;
+    if (!(epsilon >= 0)) tn_fail(s, TN_ERR_ARGUMENT, "epsilon is %g, but must be 0 or more", epsilon);
+    norm n = {.epsilon = epsilon, .centres = centres, .has_weight = weight, .has_bias = bias};
+    if (!check_shapes(s, &n, x, weight, bias)) return op_end(&call, NULL);
+    tn_dtype dtype = dtype_real(op_promote(s, call.operands));
+    x = unrecorded(s, x), weight = unrecorded(s, weight), bias = unrecorded(s, bias);
+    if (!scope_ok(s)) return op_end(&call, NULL);
+    tn_tensor *out = x->count ? normalise(s, &n, dtype, x, weight, bias) : op_allocate(s, dtype, tn_shape(x));
+    grad_rule rule = {norm_backward, READS_INPUT(0) | (weight ? READS_INPUT(1) : 0), &n, sizeof n, NULL};
+    return op_end(&call, op_record(&call, out, &rule));
+}
+
+tn_tensor *tn_layer_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn_tensor *bias, double epsilon) {
+    return norm_of(s, true, x, weight, bias, epsilon);
+}
+
+tn_tensor *tn_rms_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, double epsilon) {
+    return norm_of(s, false, x, weight, NULL, epsilon);
+}

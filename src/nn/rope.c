@@ -1,0 +1,81 @@
+/* Rotary position embedding. */
+#include "ops/fusion.h"
+
+#include <math.h>
+#include <tenon/create.h>
+#include <tenon/elementwise.h>
+#include <tenon/layers.h>
+#include <tenon/view.h>
+
+/* In f64: at position 100,000, f32 angles are 0.008 apart. */
+static tn_tensor *angles_of(tn_scope *s, tn_tensor *positions, int64_t pairs, const tn_rope_options *o) {
+    tn_tensor *frequencies = o->frequencies;
+    if (!frequencies) {
+        tn_tensor *exponents = tn_divide(s, tn_arange(s, TN_F64, 0, -pairs, -1), tn_int(s, pairs));
+        frequencies = tn_pow(s, tn_float(s, o->base), exponents);
+    }
+    return tn_multiply(s, tn_expand_dims(s, tn_astype(s, positions, TN_F64), TN_AXES(-1)),
+                       tn_astype(s, frequencies, TN_F64));
+}
+
+/* With each pair (a, b) along an axis of its own, (a, b) * cos + (b, a) * (-sin, sin). */
+static tn_tensor *rotate(tn_scope *s, tn_tensor *x, tn_tensor *positions, const tn_rope_options *o) {
+    int64_t pairs = x->shape[x->rank - 1] / 2, pair_axis = o->interleaved ? -1 : -2;
+    tn_dtype working = dtype_working(x->dtype);
+    tn_tensor *angles = tn_expand_dims(s, angles_of(s, positions, pairs, o), TN_AXES(pair_axis));
+    tn_tensor *signs =
+        tn_reshape(s, tn_arange(s, working, -1, 2, 2), o->interleaved ? TN_SHAPE(2) : TN_SHAPE(2, 1));
+    tn_tensor *cosines = tn_astype(s, tn_cos(s, angles), working);
+    tn_tensor *sines = tn_multiply(s, tn_astype(s, tn_sin(s, angles), working), signs);
+
+    shape_buffer shape = shape_copy(tn_shape(x));
+    shape.values[shape.rank - 1] = o->interleaved ? pairs : 2;
+    shape.values[shape.rank++] = o->interleaved ? 2 : pairs;
+    /* The two parts of a 16-bit gradient are added before they are rounded. */
+    tn_tensor *paired = tn_reshape(s, x->node ? tn_astype(s, x, working) : x, shape_ints(&shape));
+    fusion f;
+    fusion_begin(&f, s);
+    term along = term_binary(&f, OP_multiply, term_of(&f, paired), term_of(&f, cosines));
+    term across =
+        term_binary(&f, OP_multiply, term_of(&f, tn_flip(s, paired, TN_AXES(pair_axis))), term_of(&f, sines));
+    return tn_reshape(s, fusion_map(&f, term_cast(&f, term_binary(&f, OP_add, along, across), x->dtype)),
+                      tn_shape(x));
+}
+
+static bool check(tn_scope *s, const tn_tensor *x, const tn_tensor *positions, const tn_rope_options *o) {
+    if (!op_require_rank(s, x, "x", 1, TN_MAX_RANK - 1)) return false;
+    int64_t size = x->shape[x->rank - 1];
+    if (!dtype_is_float(x->dtype)) tn_fail(s, TN_ERR_DTYPE, "x must be of floats, got %s", LABEL(x));
+    if (positions->dtype == TN_BOOL)
+        tn_fail(s, TN_ERR_DTYPE, "the positions must be of integers or floats, got %s", LABEL(positions));
+    if (size % 2) tn_fail(s, TN_ERR_SHAPE, "the last axis of %s must have an even size", LABEL(x));
+    if (!shape_broadcasts_to(tn_shape(positions), (tn_ints){x->shape, (size_t)x->rank - 1}))
+        tn_fail(s, TN_ERR_SHAPE, "the positions %s do not broadcast to the axes of %s before its last",
+                LABEL(positions), LABEL(x));
+    if (o->frequencies && !shape_equal(tn_shape(o->frequencies), TN_SHAPE(size / 2)))
+        tn_fail(s, TN_ERR_SHAPE, "%s needs %" PRId64 " frequencies, got %s", LABEL(x), size / 2,
+                LABEL(o->frequencies));
+    if (!(o->base > 0 && o->base < INFINITY))
+        tn_fail(s, TN_ERR_ARGUMENT, "base is %g, but must be finite and above 0", o->base);
+    return scope_ok(s);
+}
+
+/* The options are read first, since the frequencies among them are an operand. */
+static bool read_options(tn_scope *s, tn_rope_options *o, const tn_rope_options *options) {
+    scope_call call;
+    if (!scope_enter(&call, s, "rope")) return false;
+    scope_read_options(s, o, offsetof(tn_rope_options, reserved), options);
+    if (o->base == 0) o->base = 10000;
+    return scope_finish(&call) == TN_OK;
+}
+
+tn_tensor *tn_rope(tn_scope *s, tn_tensor *x, tn_tensor *positions, const tn_rope_options *options) {
+    op_call call;
+    tn_rope_options o = {0};
+    if (!read_options(s, &o, options) ||
+        !op_begin(&call, s, "rope",
+                  o.frequencies ? OPERANDS(x, positions, o.frequencies) : OPERANDS(x, positions)))
+        return NULL;
+    if (!check(s, x, positions, &o)) return op_end(&call, NULL);
+    return op_end(&call, rotate(s, x, positions, &o));
+}
