@@ -19,7 +19,7 @@
 #define TN_API __attribute__((visibility("default")))
 #endif
 
-/** Owns results and holds the first error. Used by one thread at a time. */
+/** Owns results and holds the first error. Used by one thread at a time; any may cancel it. */
 typedef struct tn_scope tn_scope;
 
 /** A typed, strided view of counted storage. May be read from many threads. */

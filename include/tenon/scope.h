@@ -17,7 +17,8 @@ typedef enum tn_status {
     TN_ERR_FORMAT = 8,       /**< Text or a file that does not parse. */
     TN_ERR_IO = 9,           /**< The system refused a read or a write. */
     TN_ERR_UNSUPPORTED = 10, /**< Valid, but not in this build or on this device. */
-    TN_ERR_BACKEND = 11      /**< A driver or a model runtime failed. */
+    TN_ERR_BACKEND = 11,     /**< A driver or a model runtime failed. */
+    TN_ERR_CANCELLED = 12    /**< The scope was cancelled; see tn_scope_cancel. */
 } tn_status;
 
 /** Where a tensor's elements live: TN_CPU, or TN_CUDA(n) for NVIDIA GPU number n. */
@@ -60,6 +61,20 @@ TN_API size_t tn_scope_bytes(const tn_scope *s);
 /** The most threads that a call in this scope uses. */
 TN_API int tn_scope_threads(const tn_scope *s);
 
+/**
+ * Asks the scope's work to stop: the call in progress, and every later one, fails with TN_ERR_CANCELLED until
+ * tn_scope_resume. So do calls in the scopes that it has lent to callbacks. A call that has begun to write in
+ * place, such as an assignment or an optimiser's step, finishes first. May be called from any thread and from
+ * a signal handler, until the scope is freed. NULL is ignored.
+ */
+TN_API void tn_scope_cancel(tn_scope *s);
+
+/**
+ * Withdraws a cancellation, and forgets the error if it is TN_ERR_CANCELLED, so that the scope works again.
+ * For the thread that uses the scope, between calls. NULL is ignored.
+ */
+TN_API void tn_scope_resume(tn_scope *s);
+
 /** A point in a scope's work. It is a plain value that needs no freeing, and its contents are private. */
 typedef struct tn_mark {
     uint64_t opaque[3];
@@ -79,9 +94,9 @@ typedef struct tn_handles {
 TN_API tn_mark tn_scope_mark(tn_scope *s);
 
 /**
- * Gives up every handle made since `mark` but the few in `keep` (to keep many, put them in a list). Those
- * stay above the mark, so that the next tidy can free them. Works in a failed scope, and ignores NULLs in
- * `keep`. A mark from another scope, or one that a tidy to an earlier mark has swept over, is an error.
+ * Gives up every handle made since `mark` but those in `keep`, which stay above the mark, so that the next
+ * tidy can free them. Works in a failed scope, and ignores NULLs in `keep`. A mark from another scope, or one
+ * that a tidy to an earlier mark has swept over, is an error.
  */
 TN_API void tn_scope_tidy(tn_scope *s, tn_mark mark, tn_handles keep);
 
@@ -97,7 +112,7 @@ TN_API tn_status tn_error(const tn_scope *s);
 /** What failed and why, on one line; "" if nothing has. Valid until the scope is cleared or freed. */
 TN_API const char *tn_error_message(const tn_scope *s);
 
-/** Forgets the error, so that calls in the scope work again. */
+/** Forgets the error, so that calls in the scope work again. A cancellation outlasts this. */
 TN_API void tn_error_clear(tn_scope *s);
 
 /**

@@ -68,7 +68,7 @@ static void fail_for(tn_scope *s, size_t bytes) {
 }
 
 memory_account *memory_charge(tn_scope *s, size_t bytes) {
-    if (!scope_ok(s)) return NULL;
+    if (!scope_poll(s)) return NULL;
     if (bytes > LARGEST_BLOCK) {
         fail_for(s, bytes);
         return NULL;

@@ -5,6 +5,7 @@
 #include "base/pool.h"
 
 #include "base/arithmetic.h"
+#include "base/scope.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -31,6 +32,7 @@ typedef struct {
     void *context;
     int64_t count, grain;
     int seats;
+    const tn_scope *cancellable; /* the scope, if its cancellation ends the job */
 } job;
 
 static struct {
@@ -64,9 +66,12 @@ int pool_size(void) {
     return atomic_load_explicit(&pool.size, memory_order_relaxed);
 }
 
-static void run_chunk(const job *j, int64_t chunk, int worker) {
+/* Returns false, having done nothing, if the job is cancelled. */
+static bool run_chunk(const job *j, int64_t chunk, int worker) {
+    if (j->cancellable && scope_should_stop(j->cancellable)) return false;
     int64_t begin = chunk * j->grain;
     j->task(j->context, begin, begin + smaller(j->grain, j->count - begin), worker);
+    return true;
 }
 
 static void work(int worker) {
@@ -75,7 +80,7 @@ static void work(int worker) {
         share *from = &pool.shares[(worker + i) % j.seats];
         while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
             int64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
-            if (chunk < from->end) run_chunk(&j, chunk, worker);
+            if (chunk < from->end && !run_chunk(&j, chunk, worker)) return;
         }
     }
 }
@@ -174,19 +179,28 @@ static void run_together(const job *j, int64_t chunks) {
         relax(turn);
 }
 
-void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context) {
-    grain = larger(grain, 1);
-    if (count <= grain) {
-        if (count > 0) task(context, 0, count, 0);
+static void run_job(const tn_scope *s, job j) {
+    j.grain = larger(j.grain, 1);
+    if (j.count <= j.grain) {
+        if (j.count > 0) run_chunk(&j, 0, 0);
         return;
     }
-    int64_t chunks = divide_up(count, grain);
-    job j = {task, context, count, grain, (int)smaller(tn_scope_threads(s), chunks)};
+    int64_t chunks = divide_up(j.count, j.grain);
+    j.seats = (int)smaller(tn_scope_threads(s), chunks);
     if (j.seats > 1 && !atomic_exchange_explicit(&pool.taken, true, memory_order_acquire)) {
         run_together(&j, chunks);
         atomic_store_explicit(&pool.taken, false, memory_order_release);
         return;
     }
-    for (int64_t chunk = 0; chunk < chunks; chunk++)
-        run_chunk(&j, chunk, 0);
+    for (int64_t chunk = 0; chunk < chunks && run_chunk(&j, chunk, 0);)
+        chunk++;
+}
+
+void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context) {
+    run_job(s, (job){task, context, count, grain, 1, NULL});
+}
+
+bool pool_run_cancellable(tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context) {
+    if (scope_ok(s)) run_job(s, (job){task, context, count, grain, 1, s});
+    return scope_poll(s);
 }

@@ -20,6 +20,12 @@ typedef void pool_task(void *context, int64_t begin, int64_t end, int worker);
  */
 void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
 
+/*
+ * The same for work that may be long, but it hands out no more chunks once the scope is cancelled, and none
+ * if it has failed. Returns whether the scope is still good: if not, trust nothing that tasks were to write.
+ */
+bool pool_run_cancellable(tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
+
 /* pthread_create, for a thread that takes none of the host's signals. Returns whether it started. */
 bool pool_start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                        void *context);

@@ -16,7 +16,8 @@ static tn_scope *scope_on(memory_account *account, int threads, tn_device device
         memory_account_close(account);
         return NULL;
     }
-    *s = (tn_scope){.device = device, .threads = threads, .recording = true, .account = account};
+    *s =
+        (tn_scope){.device = device, .threads = threads, .recording = true, .holders = 1, .account = account};
     s->id = atomic_fetch_add(&last_id, 1) + 1;
     return s;
 }
@@ -37,11 +38,34 @@ tn_scope *tn_scope_new(const tn_scope_options *options) {
     return s;
 }
 
-tn_scope *scope_new_sibling(tn_scope *s) {
+tn_scope *scope_new_sibling_on(tn_scope *s, memory_account *account) {
     if (!scope_ok(s)) return NULL;
-    tn_scope *sibling = scope_on(memory_account_share(s->account), s->threads, s->device);
-    if (!sibling) tn_fail(s, TN_ERR_MEMORY, "out of memory: cannot make a scope");
+    tn_scope *sibling = scope_on(memory_account_share(account), s->threads, s->device);
+    if (!sibling) {
+        tn_fail(s, TN_ERR_MEMORY, "out of memory: cannot make a scope");
+        return NULL;
+    }
+    atomic_fetch_add(&s->holders, 1);
+    sibling->parent = s;
     return sibling;
+}
+
+tn_scope *scope_new_sibling(tn_scope *s) {
+    return s ? scope_new_sibling_on(s, s->account) : NULL;
+}
+
+static void let_go(tn_scope *s) {
+    while (s && atomic_fetch_sub(&s->holders, 1) == 1) {
+        tn_scope *parent = s->parent;
+        memory_free(s);
+        s = parent;
+    }
+}
+
+void scope_detach(tn_scope *s) {
+    if (!s) return;
+    let_go(s->parent);
+    s->parent = NULL;
 }
 
 static bool is_kept(const void *object, tn_handles keep) {
@@ -71,7 +95,8 @@ void tn_scope_free(tn_scope *s) {
     sweep(s, 0, TN_KEEP_NOTHING);
     memory_account *account = s->account;
     memory_free(s->slots);
-    memory_free(s);
+    atomic_store(&s->cancelled, false); /* nobody could resume it for the siblings that live on */
+    let_go(s);
     memory_account_close(account);
 }
 
@@ -124,6 +149,12 @@ scope_slot *scope_find(tn_scope *s, const void *object) {
     return NULL;
 }
 
+void scope_replace(tn_scope *s, scope_slot *slot) {
+    void *old = slot->object;
+    slot->object = s->slots[--s->count].object;
+    tn_release(old);
+}
+
 void *scope_scratch(tn_scope *s, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
@@ -141,6 +172,7 @@ void *scope_leave(scope_call *call, void *result) {
     sweep(s, call->position, (tn_handles){(const void *[]){result}, result != NULL});
     s->operation = call->outer_operation;
     s->device = call->outer_device;
+    s->committed = call->outer_committed;
     return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 
+#include <stdatomic.h>
 #include <tenon/scope.h>
 
 typedef struct {
@@ -16,10 +17,16 @@ struct tn_scope {
     tn_device device; /* inside an operation, that of its operands */
     int threads;
     bool recording;
+    bool committed;        /* the call in progress is past the point where it can be cancelled */
+    atomic_bool cancelled; /* until it is resumed */
+    atomic_bool stopping;  /* work has been skipped, and the call has yet to fail for it */
+    tn_scope *parent;      /* whose cancellation this one follows */
+    atomic_size_t holders; /* its owner and its children, the last of which frees this struct */
     const char *operation; /* the outermost call in progress, which names errors */
     memory_account *account;
     scope_slot *slots;
     size_t count, capacity;
+    struct scope_index *index; /* finds a handle among many slots */
     uint64_t id, serial;
     char message[1024];
 };
@@ -28,8 +35,41 @@ static inline bool scope_ok(const tn_scope *s) {
     return s && s->status == TN_OK;
 }
 
-/* A scope for a callback or another thread, with the settings of `s` and charged to its account. */
+/*
+ * Whether the scope has been cancelled, for a pool's task to ask in the middle of a long chunk. Once it has
+ * said so, the next scope_poll fails, which pool_run_cancellable ends with.
+ */
+bool scope_should_stop(const tn_scope *s);
+
+/* Fails with TN_ERR_CANCELLED. */
+void scope_stop(tn_scope *s);
+
+/*
+ * scope_ok for a long serial loop or a wait: it first fails the scope if that has been cancelled. Costs a few
+ * nanoseconds. Every allocation polls, and so does the start of an outermost call.
+ */
+static inline bool scope_poll(tn_scope *s) {
+    if (s && scope_should_stop(s)) scope_stop(s);
+    return scope_ok(s);
+}
+
+/* Polls for the last time in this call, before work that must not be left half done. */
+static inline bool scope_commit(tn_scope *s) {
+    if (scope_poll(s)) s->committed = true;
+    return scope_ok(s);
+}
+
+/*
+ * A scope for a callback or another thread, with the settings of `s` and charged to its account. It is
+ * cancelled whenever `s` is, but not the other way round. It may outlive `s`.
+ */
 tn_scope *scope_new_sibling(tn_scope *s);
+
+/* The same, charged to another account. */
+tn_scope *scope_new_sibling_on(tn_scope *s, memory_account *account);
+
+/* Stops a new sibling from following its parent, for work that goes on between the parent's calls. */
+void scope_detach(tn_scope *s);
 
 /* scope_push takes over one reference, and needs a scope_reserve before it. */
 bool scope_reserve(tn_scope *s);
@@ -41,8 +81,11 @@ static inline void scope_push(tn_scope *s, void *object) {
 /* Gives the scope a reference to an object that exists already, as a getter must. NULL on failure. */
 void *scope_share(tn_scope *s, void *object);
 
-/* The newest of the scope's references to `object`, or NULL. */
+/* The newest of the scope's references to `object`. NULL if it has none, or on failure. */
 scope_slot *scope_find(tn_scope *s, const void *object);
+
+/* Gives up the reference in `slot`, and moves the scope's newest there, to the same side of every mark. */
+void scope_replace(tn_scope *s, scope_slot *slot);
 
 /* Aligned, uninitialised working memory that goes when the call ends, or at a tidy. NULL on failure. */
 void *scope_scratch(tn_scope *s, size_t count, size_t size);
@@ -53,12 +96,13 @@ typedef struct {
     size_t position;
     const char *outer_operation;
     tn_device outer_device;
+    bool outer_committed;
 } scope_call;
 
 /* Returns false if the scope has failed; there is then nothing to end. */
 static inline bool scope_enter(scope_call *call, tn_scope *s, const char *name) {
-    if (!scope_ok(s)) return false;
-    *call = (scope_call){s, s->count, s->operation, s->device};
+    if (!scope_ok(s) || (!s->operation && !scope_poll(s))) return false;
+    *call = (scope_call){s, s->count, s->operation, s->device, s->committed};
     if (!s->operation) s->operation = name;
     return true;
 }

@@ -9,7 +9,7 @@
 #include "cpu/kernels/indexed.h"
 #include "cpu/loop.h"
 
-enum { TILE_BYTES = 32 << 10, MASK_CHUNK = 4 * POOL_GRAIN };
+enum { TILE_BYTES = 32 << 10, TILES_PER_POLL = 64, MASK_CHUNK = 4 * POOL_GRAIN };
 
 typedef struct {
     const tn_tensor *out, *indices;
@@ -32,8 +32,8 @@ static void locate_chunk(void *context, int64_t begin, int64_t end, int worker) 
 
 static int64_t locate(tn_scope *s, tn_tensor *out, tn_tensor *indices, int64_t size, int64_t stride) {
     locate_job job = {out, indices, size, stride, false};
-    pool_run(s, out->count, POOL_GRAIN, locate_chunk, &job);
-    if (!atomic_load(&job.outside)) return -1;
+    if (!pool_run_cancellable(s, out->count, POOL_GRAIN, locate_chunk, &job) || !atomic_load(&job.outside))
+        return -1;
     int64_t first = 0;
     while (first + 1 < out->count && locate_run(&job, first, 1))
         first++;
@@ -44,6 +44,7 @@ enum { ORIGIN, OFFSETS, VALUES };
 
 /* The strided loop walks the three operands, in tiles that keep row-major order. */
 typedef struct {
+    const tn_scope *scope;
     program operands;
     loop loop;
     indexed_kernel *kernel;
@@ -51,7 +52,7 @@ typedef struct {
     uint32_t parts;
 } move_job;
 
-static void plan(move_job *job, tn_tensor *origin, tn_tensor *offsets, tn_tensor *values) {
+static void plan(const tn_scope *s, move_job *job, tn_tensor *origin, tn_tensor *offsets, tn_tensor *values) {
     loop *l = &job->loop;
     nest_in_order(&l->nest, &job->operands, (tn_tensor *[]){origin, offsets, values}, 3);
     loop_open(l, &job->operands);
@@ -59,6 +60,7 @@ static void plan(move_job *job, tn_tensor *origin, tn_tensor *offsets, tn_tensor
     int64_t columns = smaller(l->nest.axes[l->nest.rank - 1].size, elements);
     job->tiles = loop_cut(l, l->nest.rank - 2, l->nest.rank - 1, elements / columns, columns);
     job->tiles_in_item = 1;
+    job->scope = s;
 }
 
 static void move_tiles(const move_job *job, int64_t begin, int64_t end, uint32_t part, uint32_t parts) {
@@ -67,6 +69,7 @@ static void move_tiles(const move_job *job, int64_t begin, int64_t end, uint32_t
     loop_seek(&c, begin);
     for (int64_t tile = begin; tile < end; tile++) {
         if (tile > begin) loop_advance(&c);
+        if ((tile - begin + 1) % TILES_PER_POLL == 0 && scope_should_stop(job->scope)) return;
         job->kernel(&(indexed_block){loop_block(&c, ORIGIN), loop_block(&c, OFFSETS), loop_block(&c, VALUES),
                                      c.rows, c.columns, part, parts});
     }
@@ -80,12 +83,13 @@ static void move_items(void *context, int64_t begin, int64_t end, int worker) {
 
 static void run_items(tn_scope *s, move_job *job) {
     int64_t elements = job->tiles_in_item * job->loop.tile_rows * job->loop.tile_columns;
-    pool_run(s, job->tiles / job->tiles_in_item, divide_up(POOL_GRAIN, elements), move_items, job);
+    pool_run_cancellable(s, job->tiles / job->tiles_in_item, divide_up(POOL_GRAIN, elements), move_items,
+                         job);
 }
 
 static void gather(tn_scope *s, tn_tensor *out, tn_tensor *origin, tn_tensor *offsets) {
     move_job job;
-    plan(&job, origin, offsets, out);
+    plan(s, &job, origin, offsets, out);
     job.kernel = indexed_kernels()->gather[dtype_size(out->dtype)];
     run_items(s, &job);
 }
@@ -109,7 +113,7 @@ static void move_parts(void *context, int64_t begin, int64_t end, int worker) {
 static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tensor *values,
                     scatter_mode mode) {
     move_job job;
-    plan(&job, origin, offsets, values);
+    plan(s, &job, origin, offsets, values);
     job.kernel = scatter_kernel(origin->dtype, values->dtype, mode);
     const loop *l = &job.loop;
     if (l->nest.axes[0].strides[ORIGIN] != 0) {
@@ -121,7 +125,7 @@ static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tenso
         l->columns.strides[OFFSETS] == 0 && l->columns.size * dtype_size(origin->dtype) >= LINE_BYTES;
     job.parts =
         whole_lines ? (uint32_t)smaller(tn_scope_threads(s), divide_up(origin->count, POOL_GRAIN)) : 1;
-    pool_run(s, job.parts, 1, move_parts, &job);
+    pool_run_cancellable(s, job.parts, 1, move_parts, &job);
 }
 
 typedef struct {
@@ -152,11 +156,11 @@ static void nonzero(tn_scope *s, tn_tensor *out, tn_tensor *mask) {
     nonzero_job job = {(const uint8_t *)mask->data, (int64_t *)out->data,
                        scope_scratch(s, (size_t)chunks + 1, sizeof(int64_t))};
     if (!job.starts) return;
-    pool_run(s, mask->count, MASK_CHUNK, count_chunk, &job);
+    if (!pool_run_cancellable(s, mask->count, MASK_CHUNK, count_chunk, &job)) return;
     job.starts[0] = 0;
     for (int64_t chunk = 0; chunk < chunks; chunk++)
         job.starts[chunk + 1] += job.starts[chunk];
-    pool_run(s, mask->count, MASK_CHUNK, list_chunk, &job);
+    pool_run_cancellable(s, mask->count, MASK_CHUNK, list_chunk, &job);
 }
 
 typedef struct {
@@ -177,7 +181,7 @@ static void iota_chunk(void *context, int64_t begin, int64_t end, int worker) {
 }
 
 static void iota(tn_scope *s, tn_tensor *out, element start, element step) {
-    pool_run(s, out->count, POOL_GRAIN, iota_chunk, &(iota_job){out, start, step});
+    pool_run_cancellable(s, out->count, POOL_GRAIN, iota_chunk, &(iota_job){out, start, step});
 }
 
 const struct index_entries cpu_indexing = {locate, gather, scatter, nonzero, iota};

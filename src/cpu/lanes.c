@@ -28,7 +28,7 @@ static void search_values(void *context, int64_t begin, int64_t end, int worker)
 static void cpu_search(tn_scope *s, tn_tensor *places, const tn_tensor *sorted, const tn_tensor *values,
                        bool after_equals) {
     search_job job = {places, sorted, values, after_equals};
-    pool_run(s, values->count, POOL_GRAIN / 16, search_values, &job);
+    pool_run_cancellable(s, values->count, POOL_GRAIN / 16, search_values, &job);
 }
 
 /* The operands as [outer, length, inner]. A task scans one strip of the inner axis. */
@@ -61,8 +61,9 @@ static void cpu_scan(tn_scope *s, tn_tensor *out, const tn_tensor *x, int axis, 
                     .inner = inner,
                     .strips = divide_up(inner, SCAN_WIDTH),
                     .initial = out->shape[axis] > x->shape[axis]};
-    pool_run(s, shape_product(tn_shape(x), 0, axis) * job.strips,
-             divide_up(POOL_GRAIN, out->shape[axis] * smaller(inner, SCAN_WIDTH)), scan_strips, &job);
+    pool_run_cancellable(s, shape_product(tn_shape(x), 0, axis) * job.strips,
+                         divide_up(POOL_GRAIN, out->shape[axis] * smaller(inner, SCAN_WIDTH)), scan_strips,
+                         &job);
 }
 
 /* Rows go through every step a tile at a time, so that each is fetched from memory once. */
@@ -106,7 +107,7 @@ static void softmax_rows(void *context, int64_t begin, int64_t end, int worker) 
 
 static void cpu_softmax(tn_scope *s, tn_tensor *out, const tn_tensor *x, bool logarithm) {
     softmax_job job = {out, x, x->shape[x->rank - 1], logarithm};
-    pool_run(s, x->count / job.columns, divide_up(POOL_GRAIN, job.columns), softmax_rows, &job);
+    pool_run_cancellable(s, x->count / job.columns, divide_up(POOL_GRAIN, job.columns), softmax_rows, &job);
 }
 
 const struct lane_entries cpu_lanes = {

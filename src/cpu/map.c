@@ -130,7 +130,8 @@ void cpu_map(tn_scope *s, const program *p) {
     int64_t tiles = cut_into_tiles(l, job.streams);
     job.writes_in_place = p->output_count == 1 && !job.streams && l->in_one_run[p->input_count];
     int64_t chunk = job.streams ? 4 * POOL_GRAIN : POOL_GRAIN;
-    pool_run(s, tiles, tiles == 1 ? 1 : chunk / (l->tile_rows * l->tile_columns), map_tiles, &job);
+    pool_run_cancellable(s, tiles, tiles == 1 ? 1 : chunk / (l->tile_rows * l->tile_columns), map_tiles,
+                         &job);
 }
 
 void cpu_apply_to_few(operation op, tn_tensor *out, const tn_tensor *a, const tn_tensor *b) {

@@ -161,7 +161,7 @@ static void run_job(tn_scope *s, matmul_job *job) {
     size_t workers = plan->tasks <= plan->grain ? 1 : (size_t)tn_scope_threads(s);
     if (plan->pack_a || plan->pack_b)
         job->room = scope_scratch(s, workers, (size_t)(plan->a_bytes + plan->b_bytes));
-    if (scope_ok(s)) pool_run(s, plan->tasks, plan->grain, run_tasks, job);
+    pool_run_cancellable(s, plan->tasks, plan->grain, run_tasks, job);
 }
 
 /* Each part goes to a contiguous result of its own. Their sum is a product too, with a row of ones. */

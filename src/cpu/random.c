@@ -27,7 +27,8 @@ static void draw_floats(void *context, int64_t begin, int64_t end, int worker) {
 
 static void fill(tn_scope *s, tn_tensor *out, philox_place from, draw_kernel *kernel) {
     int64_t blocks = (int64_t)tn_bytes(out) / DRAW_BLOCK_BYTES;
-    pool_run(s, blocks, BLOCKS_IN_A_CHUNK, draw_floats, &(draw_job){out->data, from, kernel, 0, 0});
+    pool_run_cancellable(s, blocks, BLOCKS_IN_A_CHUNK, draw_floats,
+                         &(draw_job){out->data, from, kernel, 0, 0});
     double last[DRAW_BLOCK_BYTES / sizeof(double)];
     kernel(last, ahead(from, blocks), 1);
     memcpy(out->data + blocks * DRAW_BLOCK_BYTES, last, tn_bytes(out) % DRAW_BLOCK_BYTES);
@@ -50,7 +51,7 @@ static void draw_integers(void *context, int64_t begin, int64_t end, int worker)
 
 static void integer(tn_scope *s, tn_tensor *out, philox_place from, int64_t low, uint64_t span) {
     draw_job job = {out->data, from, NULL, (uint64_t)low, span};
-    pool_run(s, out->count, BLOCKS_IN_A_CHUNK, draw_integers, &job);
+    pool_run_cancellable(s, out->count, BLOCKS_IN_A_CHUNK, draw_integers, &job);
 }
 
 const struct random_entries cpu_random = {uniform, normal, integer};

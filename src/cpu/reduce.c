@@ -19,6 +19,7 @@ enum {
 
 typedef struct {
     loop loop;
+    const tn_scope *scope;
     fold_kernel *fold, *merge;
     element identity;
     bool across;   /* the reduced axis is the tile's columns, rather than its rows */
@@ -67,6 +68,7 @@ static void reduce_tasks(void *context, int64_t begin, int64_t end, int worker) 
         fill(job, total, count);
         fold_tiles(job, &c, smaller(tiles, TILES_PER_SUM), total);
         for (tiles -= TILES_PER_SUM; tiles > 0; tiles -= TILES_PER_SUM) {
+            if (scope_should_stop(job->scope)) return;
             fill(job, recent, count);
             fold_tiles(job, &c, smaller(tiles, TILES_PER_SUM), recent);
             job->merge(total, recent, 0, 1, count);
@@ -113,6 +115,7 @@ void cpu_reduce(tn_scope *s, const program *p, reduction kind) {
     reduce_job job;
     loop *l = &job.loop;
     loop_open(l, p);
+    job.scope = s;
     job.identity = reduction_identity(kind, out->dtype);
     job.size = dtype_size(out->dtype);
     job.result_count = out->count;
@@ -134,8 +137,8 @@ void cpu_reduce(tn_scope *s, const program *p, reduction kind) {
     job.parts = divide_up(job.tiles_per_block, per_part);
     job.partials = job.parts == 1 ? out->data : scope_scratch(s, (size_t)job.parts, tn_bytes(out));
     if (!job.partials) return;
-    pool_run(s, blocks * job.parts, tiles_per_task / job.tiles_per_block, reduce_tasks, &job);
-    if (job.parts == 1) return;
+    pool_run_cancellable(s, blocks * job.parts, tiles_per_task / job.tiles_per_block, reduce_tasks, &job);
+    if (job.parts == 1 || !scope_ok(s)) return;
     fill(&job, out->data, out->count);
     job.merge(out->data, job.partials, (int64_t)tn_bytes(out), job.parts, out->count);
 }

@@ -40,7 +40,7 @@ static int64_t grain_for(int64_t length) {
 
 /* Chunks are cut by entries rather than by rows, whose lengths may differ by any factor. */
 static void share_rows(tn_scope *s, const csr_view *a, int64_t length, row_work *work, const void *job) {
-    pool_run(s, a->rows + a->count, grain_for(length), row_task, &(row_share){a, work, job});
+    pool_run_cancellable(s, a->rows + a->count, grain_for(length), row_task, &(row_share){a, work, job});
 }
 
 typedef struct {
@@ -129,7 +129,7 @@ static void sddmm_task(void *context, int64_t begin, int64_t end, int worker) {
 static void sddmm(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tensor *left,
                   const tn_tensor *right) {
     sddmm_job job = {*a, out->dtype, out->data, left->data, right->data, left->shape[1], left->shape[2]};
-    pool_run(s, a->count, grain_for(job.width * job.lanes), sddmm_task, &job);
+    pool_run_cancellable(s, a->count, grain_for(job.width * job.lanes), sddmm_task, &job);
 }
 
 const struct sparse_entries cpu_sparse = {.fold = fold, .spmm = spmm, .sddmm = sddmm};

@@ -100,6 +100,7 @@ bool op_require_writable(tn_scope *s, const tn_tensor *target, const tn_tensor *
 }
 
 bool op_begin_write(tn_scope *s, tn_tensor *target, const tn_tensor *source) {
-    if (op_require_writable(s, target, source)) atomic_fetch_add(&target->storage->version, 1);
+    if (op_require_writable(s, target, source) && scope_commit(s))
+        atomic_fetch_add(&target->storage->version, 1);
     return scope_ok(s);
 }

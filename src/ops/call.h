@@ -76,7 +76,7 @@ bool op_require_rank(tn_scope *s, const tn_tensor *t, const char *name, int lowe
 /* Whether `target` may be written, from `source` if there is one. */
 bool op_require_writable(tn_scope *s, const tn_tensor *target, const tn_tensor *source);
 
-/* Call before writing. Makes the same check, and raises the version of `target`. */
+/* Call before writing. Makes the same check, raises the version of `target`, and commits the call. */
 bool op_begin_write(tn_scope *s, tn_tensor *target, const tn_tensor *source);
 
 #endif

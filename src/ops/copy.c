@@ -65,10 +65,8 @@ tn_status tn_unshare(tn_scope *s, tn_tensor **t) {
     if (!copy) return tn_error(s);
     /* In the old tensor's place, the copy is on the same side of every mark. */
     scope_slot *old = scope_find(s, *t);
-    if (old) {
-        old->object = s->slots[--s->count].object;
-        tn_release(*t);
-    }
+    if (!scope_ok(s)) return tn_error(s);
+    if (old) scope_replace(s, old);
     *t = copy;
     return TN_OK;
 }

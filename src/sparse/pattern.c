@@ -66,8 +66,9 @@ grid grid_from_pointers(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tens
 
 /* A host scope on the pattern's account, in which to work out something that it will keep. */
 static tn_scope *workshop_open(tn_scope *s, const pattern *p) {
-    tn_scope maker = {.threads = s->threads, .account = p->account};
-    return scope_new_sibling(&maker);
+    tn_scope *workshop = scope_new_sibling_on(s, p->account);
+    if (workshop) workshop->device = TN_CPU;
+    return workshop;
 }
 
 static void workshop_close(tn_scope *s, tn_scope *workshop) {

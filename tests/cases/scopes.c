@@ -22,6 +22,8 @@ static tn_tensor *failed_and_cleared(tn_tensor *const *in) {
     tn_tensor *facts = FACTS(tn_error(other), (int64_t)strlen(tn_error_message(other)),
                              tn_scope_threads(other), tn_scope_bytes(other) > 0);
     tn_error_clear(other);
+    tn_scope_cancel(other);
+    tn_scope_resume(other);
     tn_scope_free(other);
     return facts;
 }

@@ -21,6 +21,9 @@ target_link_libraries(watching PRIVATE tenon_testing)
 target_link_options(watching INTERFACE @${generated}/wrappers.flags)
 add_fault_test(arguments watching)
 add_fault_test(operands watching)
+add_fault_test(cancellation tenon_internal)
+target_sources(test_faults_cancellation PRIVATE ${tenon_all_objects})
+target_link_options(test_faults_cancellation PRIVATE -Wl,--wrap=scope_should_stop)
 
 # A sanitizer calls malloc while it starts up. Clang's is linked into the program, and so cannot be stepped before.
 if(NOT TENON_SANITIZE OR CMAKE_C_COMPILER_ID STREQUAL "GNU")

@@ -40,7 +40,7 @@ __attribute__((no_sanitize("address", "undefined"))) bool fault_strikes(fault_ki
 }
 
 const char *fault_text(void) {
-    static const char *const names[] = {"", "allocation", "malloc", "file call", "thread"};
+    static const char *const names[] = {"", "allocation", "malloc", "file call", "thread", "poll"};
     static char text[64];
     snprintf(text, sizeof text, "failing %s %ld%s", names[current.kind], current.nth,
              current.lasting ? " and all after" : "");

@@ -11,8 +11,8 @@
 
 #include "support/testing.h"
 
-/* All but the first strike only in programs that are linked with faults/system.c. */
-typedef enum { SCOPE_ALLOCATION = 1, SYSTEM_ALLOCATION, FILE_CALL, THREAD_START } fault_kind;
+/* The middle three strike only in programs that are linked with faults/system.c. The last counts polls. */
+typedef enum { SCOPE_ALLOCATION = 1, SYSTEM_ALLOCATION, FILE_CALL, THREAD_START, CANCELLATION } fault_kind;
 
 typedef struct {
     fault_kind kind;
