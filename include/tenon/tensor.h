@@ -38,7 +38,9 @@ typedef struct tn_wrap_options {
     bool read_only;   /**< Refuse every write through the tensor and its views. */
     /** The source gives no length: ignore `bytes`, and trust the strides in both directions. */
     bool unsized;
-    uint8_t reserved[2];
+    /** The memory may be written behind Tenon's back, so a record whose gradient reads it keeps a copy. */
+    bool is_volatile;
+    uint8_t reserved[1];
 } tn_wrap_options;
 
 /**

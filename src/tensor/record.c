@@ -42,8 +42,21 @@ static grad_node *record_new(tn_scope *s, size_t inputs, size_t settings_size) {
     return node;
 }
 
+/* An unrecorded copy of `t`, in which what is broadcast stays so. */
+static tn_tensor *snapshot(tn_scope *s, const tn_tensor *t) {
+    shape_buffer distinct = shape_copy(tn_shape(t)), strides = {0};
+    for (int axis = 0; axis < t->rank; axis++)
+        if (t->count && !t->strides[axis]) distinct.values[axis] = 1;
+    tn_tensor *copy = tn_copy(s, tensor_view(s, t, shape_ints(&distinct), t->strides, 0));
+    for (int axis = 0; copy && axis < t->rank; axis++)
+        strides.values[axis] = tensor_broadcast_stride(copy, axis, t->rank);
+    return tensor_view(s, copy, tn_shape(t), strides.values, 0);
+}
+
 /* A new reference to an alias of `t`; or, if it will not be read, to its dtype and shape alone. */
 static tn_tensor *save(tn_scope *s, const tn_tensor *t, bool read, uint64_t *version) {
+    if (read && t->storage->is_volatile) t = snapshot(s, t);
+    if (!t) return NULL;
     *version = atomic_load(&t->storage->version);
     tn_tensor *saved = read ? tensor_alias(s, t) : tensor_over(s, NULL, NULL, t->dtype, tn_shape(t), NULL);
     if (saved) saved->weak = t->weak;

@@ -15,6 +15,7 @@ typedef struct storage {
     void *data;
     tn_device device;
     storage_origin origin;
+    bool is_volatile; /* it may be written with no rise in `version` */
     atomic_uint_fast64_t version; /* raised by each write */
     void (*release)(void *context);
     void *context;

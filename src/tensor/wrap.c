@@ -55,6 +55,7 @@ static tn_tensor *view_memory(tn_scope *s, storage *memory, tn_dtype dtype, tn_i
     if (count) check_reach(s, dtype, shape, strides.values, bytes, o);
     if (!scope_ok(s)) return NULL;
 
+    memory->is_volatile = o->is_volatile;
     char *first = count ? (char *)memory->data + o->offset * size : nothing;
     tn_tensor *t = tensor_over(s, memory, first, dtype, shape, strides.values);
     if (t) t->read_only = o->read_only || tensor_overlaps_itself(t);

@@ -132,7 +132,22 @@ TEST(counts_and_offsets_pass_32_bits) {
     assert_int_equal(tn_item_int(s, tn_sum(s, column, TN_ALL_AXES, TN_DROP_AXES)), 7);
 }
 
-RUN_TESTS(CASE(every_dtype_can_be_borrowed_wrapped_and_copied),
+TEST(a_record_keeps_a_copy_of_volatile_memory) {
+    double data[] = {2, 0, 3};
+    const tn_wrap_options *every_other =
+        TN_OPTIONS(tn_wrap_options, .strides = TN_INTS(0, 2), .is_volatile = true);
+    tn_tensor *x = tn_wrap(s, TN_F64, TN_SHAPE(1000, 2), data, sizeof data, every_other);
+    tn_tensor *w = tn_variable(s, VECTOR(TN_F64, 1, 1));
+    tn_tensor *product = tn_multiply(s, w, x);
+    assert_in_range(tn_scope_bytes(s), tn_bytes(product),
+                    2 * tn_bytes(product) - 1); /* nothing is expanded */
+    tn_tensor *loss = tn_sum(s, product, TN_ALL_AXES, TN_DROP_AXES);
+    data[0] = data[2] = 7;
+    assert_same(tn_list_at(s, tn_grad(s, loss, TN_LIST(s, {"w", w}), NULL), 0), VECTOR(TN_F64, 2000, 3000));
+}
+
+RUN_TESTS(CASE(a_record_keeps_a_copy_of_volatile_memory),
+          CASE(every_dtype_can_be_borrowed_wrapped_and_copied),
           CASE(strides_of_any_sign_and_an_offset_are_followed),
           CASE(elements_that_share_an_address_cannot_be_written),
           CASE(memory_that_does_not_fit_the_layout_is_refused_with_both_numbers),
