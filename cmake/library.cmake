@@ -50,6 +50,6 @@ target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 target_link_libraries(tenon PRIVATE $<BUILD_INTERFACE:tenon_internal>)
 set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${tenon_soversion})
 if(NOT APPLE)
-  # The pool's threads outlive a dlclose.
+  # Handles, with their threads and callbacks, may outlive the plug-in that brought the library in.
   target_link_options(tenon PRIVATE LINKER:-z,nodelete)
 endif()

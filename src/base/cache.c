@@ -1,15 +1,15 @@
 /* The buffer cache. Writing to fresh pages costs up to four times as much as to reused ones. */
 #include "base/cache.h"
 
-#include <pthread.h>
+#include "os/pages.h"
+#include "os/thread.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <tenon/system.h>
 
 enum {
     SMALLEST_CACHED = 32 << 10, /* malloc keeps smaller blocks well enough by itself */
-    HUGE_PAGE = 2 << 20,
     MOST_BUFFERS = 128,
     MOST_BYTES = 512 << 20,
 };
@@ -19,21 +19,21 @@ typedef struct {
     size_t bytes;
 } buffer;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static os_mutex mutex = OS_MUTEX;
 static buffer kept[MOST_BUFFERS]; /* the oldest first */
 static size_t kept_count, kept_bytes;
 
 static void lock(void) {
-    pthread_mutex_lock(&mutex);
+    os_lock(&mutex);
 }
 
 static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
+    os_unlock(&mutex);
 }
 
 /* A fork must not leave the child a mutex that another thread holds. */
-__attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
+OS_ON_LOAD static void guard_forks(void) {
+    os_on_fork(lock, unlock, unlock);
 }
 
 /* Eight sizes to each doubling, so that near misses reuse a buffer and waste at most an eighth of it. */
@@ -43,23 +43,14 @@ static size_t size_class(size_t bytes) {
 }
 
 static void *system_allocate(size_t bytes) {
-    if (bytes < HUGE_PAGE) return malloc(bytes);
-    char *mapped = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) return NULL;
-    size_t lead = -(uintptr_t)mapped % HUGE_PAGE;
-    if (lead) munmap(mapped, lead);
-    munmap(mapped + lead + bytes, HUGE_PAGE - lead);
-#ifdef MADV_HUGEPAGE
-    madvise(mapped + lead, bytes, MADV_HUGEPAGE);
-#endif
-    return mapped + lead;
+    return bytes < OS_HUGE_PAGE ? malloc(bytes) : os_pages_allocate(bytes);
 }
 
 static void system_release(buffer b) {
-    if (b.bytes < HUGE_PAGE)
+    if (b.bytes < OS_HUGE_PAGE)
         free(b.memory);
     else
-        munmap(b.memory, b.bytes);
+        os_pages_release(b.memory, b.bytes);
 }
 
 static buffer remove_at(size_t index) {
@@ -72,6 +63,14 @@ static buffer remove_at(size_t index) {
 static void shrink(size_t bytes, size_t count) {
     while (kept_bytes > bytes || kept_count > count)
         system_release(remove_at(0));
+}
+
+/* A process may exit from a signal handler that interrupted the holder of the mutex, so this does not wait.
+ */
+OS_ON_UNLOAD static void empty_cache(void) {
+    if (!os_try_lock(&mutex)) return;
+    shrink(0, 0);
+    unlock();
 }
 
 static void *cache_allocate(void *context, size_t bytes) {

@@ -6,13 +6,12 @@
 
 #include "base/arithmetic.h"
 #include "base/scope.h"
+#include "os/thread.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
+#include <fenv.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <time.h>
+#include <stdlib.h>
 
 enum { SPIN_NANOSECONDS = 100000, SPINS_PER_YIELD = 256, STACK_BYTES = 1 << 20 };
 
@@ -38,31 +37,43 @@ typedef struct {
 static struct {
     alignas(64) atomic_uint_fast64_t gate;
     job job;
+    fenv_t float_mode; /* the caller's */
+    atomic_bool closing;
     alignas(64) atomic_bool taken;
     atomic_int size, sleepers;
-    int started; /* workers; only the caller that has taken the pool touches it */
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
+    os_mutex mutex;
+    os_condition wake;
     share shares[POOL_MOST_THREADS];
-} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    /* Only the caller that has taken the pool touches these. */
+    int started;
+    int64_t process;
+    os_thread workers[POOL_MOST_THREADS];
+} pool = {.mutex = OS_MUTEX, .wake = OS_CONDITION};
 
 static void forget_workers(void) {
     pool.gate = 0;
+    pool.closing = false;
     pool.taken = false;
     pool.sleepers = 0;
     pool.started = 0;
-    pthread_mutex_init(&pool.mutex, NULL);
-    pthread_cond_init(&pool.wake, NULL);
+    pool.mutex = (os_mutex)OS_MUTEX;
+    pool.wake = (os_condition)OS_CONDITION;
 }
 
-__attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(NULL, NULL, forget_workers);
+OS_ON_LOAD static void guard_forks(void) {
+    os_on_fork(NULL, NULL, forget_workers);
+}
+
+static int wanted_size(void) {
+    const char *setting = getenv("TENON_THREADS");
+    int64_t count = setting ? strtoll(setting, NULL, 10) : 0;
+    return (int)larger(1, smaller(count > 0 ? count : os_processors(), POOL_MOST_THREADS));
 }
 
 int pool_size(void) {
     int unset = 0;
     if (!atomic_load_explicit(&pool.size, memory_order_relaxed))
-        atomic_compare_exchange_strong(&pool.size, &unset, pool_processors());
+        atomic_compare_exchange_strong(&pool.size, &unset, wanted_size());
     return atomic_load_explicit(&pool.size, memory_order_relaxed);
 }
 
@@ -93,27 +104,21 @@ static bool relax(unsigned turn) {
     __asm__ volatile("isb");
 #endif
     if (turn % SPINS_PER_YIELD) return false;
-    sched_yield();
+    os_yield();
     return true;
-}
-
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 static uint64_t await_job_after(uint64_t last) {
     uint64_t gate;
-    int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
-    for (unsigned turn = 1; !relax(turn) || nanoseconds() < deadline; turn++)
+    int64_t deadline = os_nanoseconds() + SPIN_NANOSECONDS;
+    for (unsigned turn = 1; !relax(turn) || os_nanoseconds() < deadline; turn++)
         if ((gate = atomic_load(&pool.gate)) >> JOB_SHIFT != last) return gate;
-    pthread_mutex_lock(&pool.mutex);
+    os_lock(&pool.mutex);
     pool.sleepers++;
     while ((gate = atomic_load(&pool.gate)) >> JOB_SHIFT == last)
-        pthread_cond_wait(&pool.wake, &pool.mutex);
+        os_wait(&pool.wake, &pool.mutex);
     pool.sleepers--;
-    pthread_mutex_unlock(&pool.mutex);
+    os_unlock(&pool.mutex);
     return gate;
 }
 
@@ -123,56 +128,62 @@ static bool has_seat(uint64_t gate, int worker) {
 
 static void *serve(void *own_share) {
     int worker = (int)((share *)own_share - pool.shares);
-    for (uint64_t last = 0;;) {
+    for (uint64_t last = 0; !atomic_load(&pool.closing);) {
         uint_fast64_t gate = await_job_after(last);
         bool joined = false;
         while (!joined && has_seat(gate, worker))
             joined = atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1);
         last = gate >> JOB_SHIFT;
         if (!joined) continue;
+        fesetenv(&pool.float_mode);
         work(worker);
         atomic_fetch_sub(&pool.gate, 1);
     }
     return NULL;
 }
 
-bool pool_start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                       void *context) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, attributes, run, context) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 /* A thread that cannot start is no error: the others take its share, and the next job tries again. */
 static void start_workers(int wanted) {
-    pthread_attr_t attributes;
-    if (pool.started >= wanted || pthread_attr_init(&attributes) != 0) return;
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_t thread;
     while (pool.started < wanted &&
-           pool_start_thread(&thread, &attributes, serve, &pool.shares[pool.started + 1]))
+           os_thread_start(&pool.workers[pool.started], STACK_BYTES, serve, &pool.shares[pool.started + 1])) {
         pool.started++;
-    pthread_attr_destroy(&attributes);
+        pool.process = os_process_id();
+    }
+}
+
+/* Gives the gate the next job's number, and wakes the workers to it. */
+static void open_gate(uint64_t seats) {
+    uint64_t number = (atomic_load(&pool.gate) >> JOB_SHIFT) + 1;
+    atomic_store(&pool.gate, number << JOB_SHIFT | seats);
+    if (!atomic_load(&pool.sleepers)) return;
+    os_lock(&pool.mutex);
+    os_unlock(&pool.mutex);
+    os_wake_all(&pool.wake);
+}
+
+/*
+ * The workers' code is about to go, if it is inside a plug-in. The pool stays taken, so any later caller
+ * works alone. It is in use already only when the process exits in the middle of a job, and then the code
+ * stays.
+ */
+OS_ON_UNLOAD static void stop_workers(void) {
+    if (atomic_exchange(&pool.taken, true) || pool.process != os_process_id()) return;
+    atomic_store(&pool.closing, true);
+    open_gate(0);
+    while (pool.started)
+        os_thread_join(pool.workers[--pool.started]);
 }
 
 static void run_together(const job *j, int64_t chunks) {
     start_workers(j->seats - 1);
     pool.job = *j;
+    fegetenv(&pool.float_mode);
     for (int i = 0; i < j->seats; i++) {
         atomic_store_explicit(&pool.shares[i].next, chunks * i / j->seats, memory_order_relaxed);
         pool.shares[i].end = chunks * (i + 1) / j->seats;
     }
-    uint64_t number = (atomic_load(&pool.gate) >> JOB_SHIFT) + 1, seats = (uint64_t)j->seats << SEATS_SHIFT;
-    atomic_store(&pool.gate, number << JOB_SHIFT | seats);
-    if (atomic_load(&pool.sleepers)) {
-        pthread_mutex_lock(&pool.mutex);
-        pthread_mutex_unlock(&pool.mutex);
-        pthread_cond_broadcast(&pool.wake);
-    }
+    uint64_t seats = (uint64_t)j->seats << SEATS_SHIFT;
+    open_gate(seats);
     work(0);
     atomic_fetch_sub(&pool.gate, seats);
     for (unsigned turn = 1; atomic_load(&pool.gate) & INSIDE_MASK; turn++)

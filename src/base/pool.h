@@ -2,7 +2,8 @@
 #ifndef TENON_BASE_POOL_H
 #define TENON_BASE_POOL_H
 
-#include <pthread.h>
+#include "os/thread.h"
+
 #include <tenon/scope.h>
 
 enum {
@@ -15,8 +16,9 @@ typedef void pool_task(void *context, int64_t begin, int64_t end, int worker);
 
 /*
  * Cuts [0, count) into chunks of `grain` items and runs `task` on each, in any order. The cuts do not depend
- * on the number of threads, so neither do results. Tasks must not touch the scope or wait for one another.
- * While the pool serves another caller, this one works alone.
+ * on the number of threads, and all take the caller's floating-point mode, so results do not either. Tasks
+ * must not touch the scope or wait for one another. While the pool serves another caller, this one works
+ * alone.
  */
 void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
 
@@ -26,14 +28,10 @@ void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, 
  */
 bool pool_run_cancellable(tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
 
-/* pthread_create, for a thread that takes none of the host's signals. Returns whether it started. */
-bool pool_start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                       void *context);
+/* os_thread_start, for the prefetching batcher. */
+#define pool_start_thread(thread, attributes, run, context) os_thread_start(thread, 0, run, context)
 
-/* The threads that can work at once, the caller included. */
+/* The threads that can work at once, the caller included: TENON_THREADS, or one for each processor. */
 int pool_size(void);
-
-/* How many processors the affinity mask and the CPU quota allow, unless TENON_THREADS says otherwise. */
-int pool_processors(void);
 
 #endif

@@ -4,8 +4,7 @@
 #include "base/cache.h"
 #include "base/handle.h"
 #include "base/pool.h"
-
-enum { FIRST_SLOTS = 16 };
+#include "base/slots.h"
 
 /* Takes over the caller's hold on `account`. */
 static tn_scope *scope_on(memory_account *account, int threads, tn_device device) {
@@ -68,33 +67,12 @@ void scope_detach(tn_scope *s) {
     s->parent = NULL;
 }
 
-static bool is_kept(const void *object, tn_handles keep) {
-    for (size_t i = 0; i < keep.count; i++)
-        if (keep.values[i] == object) return true;
-    return false;
-}
-
-/* Gives up the references from `position` on, but for one to each handle in `keep`. */
-static void sweep(tn_scope *s, size_t position, tn_handles keep) {
-    size_t end = s->count, kept = position;
-    for (size_t i = position; i < end; i++) {
-        void *object = s->slots[i].object;
-        bool stays = is_kept(object, keep);
-        for (size_t k = position; stays && k < kept; k++)
-            stays = s->slots[k].object != object;
-        if (stays)
-            s->slots[kept++] = (scope_slot){object, ++s->serial};
-        else
-            tn_release(object);
-    }
-    s->count = kept;
-}
-
 void tn_scope_free(tn_scope *s) {
     if (!s) return;
-    sweep(s, 0, TN_KEEP_NOTHING);
+    slots_sweep(s, 0, TN_KEEP_NOTHING);
     memory_account *account = s->account;
     memory_free(s->slots);
+    memory_free(s->index);
     atomic_store(&s->cancelled, false); /* nobody could resume it for the siblings that live on */
     let_go(s);
     memory_account_close(account);
@@ -128,31 +106,7 @@ void tn_scope_tidy(tn_scope *s, tn_mark mark, tn_handles keep) {
     else if (keep.count && !keep.values)
         tn_fail(s, TN_ERR_ARGUMENT, "scope_tidy: the handles to keep are NULL");
     else
-        sweep(s, position, keep);
-}
-
-bool scope_reserve(tn_scope *s) {
-    if (!scope_ok(s)) return false;
-    if (s->count < s->capacity) return true;
-    return memory_reserve(s, &s->slots, &s->capacity, s->count + FIRST_SLOTS, sizeof *s->slots);
-}
-
-void *scope_share(tn_scope *s, void *object) {
-    if (!object || !scope_reserve(s)) return NULL;
-    scope_push(s, handle_retain(object));
-    return object;
-}
-
-scope_slot *scope_find(tn_scope *s, const void *object) {
-    for (size_t i = s->count; i-- > 0;)
-        if (s->slots[i].object == object) return &s->slots[i];
-    return NULL;
-}
-
-void scope_replace(tn_scope *s, scope_slot *slot) {
-    void *old = slot->object;
-    slot->object = s->slots[--s->count].object;
-    tn_release(old);
+        slots_sweep(s, position, keep);
 }
 
 void *scope_scratch(tn_scope *s, size_t count, size_t size) {
@@ -169,7 +123,7 @@ void *scope_leave(scope_call *call, void *result) {
         result = NULL;
     else if (!on_top)
         result = scope_share(s, result);
-    sweep(s, call->position, (tn_handles){(const void *[]){result}, result != NULL});
+    slots_sweep(s, call->position, (tn_handles){(const void *[]){result}, result != NULL});
     s->operation = call->outer_operation;
     s->device = call->outer_device;
     s->committed = call->outer_committed;

@@ -1,6 +1,5 @@
-/* How many threads this process should run. */
-#include "base/arithmetic.h"
-#include "base/pool.h"
+/* How many processors this process may use. */
+#include "os/thread.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -26,15 +25,17 @@ static char *read_line(char line[static 64], const char *group, const char *name
     return line;
 }
 
-static int64_t processors_for(int64_t quota, int64_t period) {
-    return quota > 0 && period > 0 ? divide_up(quota, period) : INT64_MAX;
+static int64_t limited(int64_t processors, int64_t quota, int64_t period) {
+    int64_t allowed = quota > 0 && period > 0 ? (quota - 1) / period + 1 : processors;
+    return allowed < processors ? allowed : processors;
 }
 
-/* The tightest quota of our control group and those above it (version 2), or of the container (version 1). */
-static int64_t quota_processors(void) {
+/* The quotas are those of our control group and all above it (version 2), or of the container (version 1). */
+int64_t os_processors(void) {
     char line[64], entry[512], *rest;
     int64_t quota = strtoll(read_line(line, "/cpu", "cpu.cfs_quota_us"), NULL, 10);
-    int64_t most = processors_for(quota, strtoll(read_line(line, "/cpu", "cpu.cfs_period_us"), NULL, 10));
+    int64_t most =
+        limited(allowed_processors(), quota, strtoll(read_line(line, "/cpu", "cpu.cfs_period_us"), NULL, 10));
 
     FILE *groups = fopen("/proc/self/cgroup", "re");
     while (groups && fgets(entry, sizeof entry, groups)) {
@@ -43,16 +44,9 @@ static int64_t quota_processors(void) {
         for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
             *end = '\0';
             quota = strtoll(read_line(line, group, "cpu.max"), &rest, 10);
-            most = smaller(most, processors_for(quota, strtoll(rest, NULL, 10)));
+            most = limited(most, quota, strtoll(rest, NULL, 10));
         }
     }
     if (groups) fclose(groups);
     return most;
-}
-
-int pool_processors(void) {
-    const char *setting = getenv("TENON_THREADS");
-    int64_t count = setting ? strtoll(setting, NULL, 10) : 0;
-    if (count < 1) count = smaller(allowed_processors(), quota_processors());
-    return (int)larger(1, smaller(count, POOL_MOST_THREADS));
 }

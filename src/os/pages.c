@@ -1,0 +1,22 @@
+/* Anonymous mappings. */
+#include "os/pages.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+
+void *os_pages_allocate(size_t bytes) {
+    char *mapped =
+        mmap(NULL, bytes + OS_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return NULL;
+    size_t lead = -(uintptr_t)mapped % OS_HUGE_PAGE;
+    if (lead) munmap(mapped, lead);
+    munmap(mapped + lead + bytes, OS_HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+    madvise(mapped + lead, bytes, MADV_HUGEPAGE);
+#endif
+    return mapped + lead;
+}
+
+void os_pages_release(void *memory, size_t bytes) {
+    munmap(memory, bytes);
+}
