@@ -160,7 +160,7 @@ TEST(a_handle_outlives_its_scope_when_retained_viewed_listed_or_got) {
 }
 
 TEST(reserved_bytes_must_be_zero) {
-#define SPOILT(type) TN_OPTIONS(type, .reserved = {0, 1})
+#define SPOILT(type) TN_OPTIONS(type, .reserved = {1})
     tn_tensor *x = VECTOR(TN_F32, 1), *first = VECTOR(TN_I64, 0);
     tn_list *none = tn_list_new(s);
     tn_sparse *a = tn_sparse_from_coo(s, TN_SHAPE(1, 1), first, first, x);
