@@ -4,7 +4,10 @@
 
 #include <tenon/core.h>
 
-/** The type of a tensor's elements; 0 is never one. A bool is one byte, and any value but 0 reads as true. */
+/**
+ * The type of a tensor's elements. They are numbered from 1 with no gap, so a loop up to the first whose
+ * tn_dtype_size is 0 visits them all. A bool is one byte, and any value but 0 reads as true.
+ */
 typedef enum tn_dtype {
     TN_BOOL = 1,
     TN_I8 = 2,
@@ -34,6 +37,16 @@ TN_API size_t tn_dtype_size(tn_dtype dtype);
 
 /** The family that `dtype` belongs to, or 0 if it is none. */
 TN_API tn_kind tn_dtype_kind(tn_dtype dtype);
+
+/**
+ * The binary digits that `dtype` holds, without a sign: 1 for bool, 7 for i8, 8 for bf16, 24 for f32. 0 if it
+ * is none.
+ */
+TN_API int tn_dtype_digits(tn_dtype dtype);
+
+/** The dtype of this kind with elements of `size` bytes, or 0. Of floats it is IEEE 754's: f16, never bf16.
+ */
+TN_API tn_dtype tn_dtype_from_kind(tn_kind kind, size_t size);
 
 /** "bool", "i8", "f32" and so on, or "?" if `dtype` is none. */
 TN_API const char *tn_dtype_name(tn_dtype dtype);

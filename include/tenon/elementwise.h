@@ -23,8 +23,8 @@ TN_API tn_tensor *tn_sign(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
 /**
- * Division of integers or floats as in Python: the quotient rounds down, and the remainder has the sign of
- * `b`. Integers by zero give 0.
+ * Division of integers or floats: the quotient rounds down, and the remainder has the sign of `b`. Integers
+ * by zero give 0. With an infinite operand the quotient is a / b, as in the array API standard.
  */
 TN_API tn_tensor *tn_floor_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_remainder(tn_scope *s, tn_tensor *a, tn_tensor *b);
@@ -42,7 +42,10 @@ TN_API tn_tensor *tn_floor(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_round(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_trunc(tn_scope *s, tn_tensor *x);
 
-/** Comparisons and tests, which give bool. NaN is unequal to everything, and neither less nor greater. */
+/**
+ * Comparisons and tests, which give bool. An integer and a float are compared exactly. NaN is unequal to
+ * everything, and neither less nor greater.
+ */
 TN_API tn_tensor *tn_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_not_equal(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_less(tn_scope *s, tn_tensor *a, tn_tensor *b);
@@ -101,9 +104,16 @@ TN_API tn_tensor *tn_nextafter(tn_scope *s, tn_tensor *a, tn_tensor *b);
 /** max(x, 0), on integers and floats. NaN stays, and the gradient at 0 is 0. */
 TN_API tn_tensor *tn_relu(tn_scope *s, tn_tensor *x);
 
-/** 1 / (1 + exp(-x)), and x times the normal distribution function of x. Integers and bool give f32. */
+/** 1 / (1 + exp(-x)), and x times that. Integers and bool give f32. */
 TN_API tn_tensor *tn_sigmoid(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_silu(tn_scope *s, tn_tensor *x);
+
+/**
+ * x times the normal distribution function of x, and its approximation by
+ * x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))). Integers and bool give f32.
+ */
 TN_API tn_tensor *tn_gelu(tn_scope *s, tn_tensor *x);
+TN_API tn_tensor *tn_gelu_tanh(tn_scope *s, tn_tensor *x);
 
 /**
  * Takes `a` where `condition` is true and `b` elsewhere. All three broadcast; `condition` must be bool. The

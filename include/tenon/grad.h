@@ -4,7 +4,10 @@
 
 #include <tenon/list.h>
 
-/** A view of the float tensor `t`, whose use is recorded so that tn_grad can differentiate by it. */
+/**
+ * A view of the float tensor `t`, whose use is recorded so that tn_grad can differentiate by it. The record
+ * starts here, as after tn_detach, however `t` was made.
+ */
 TN_API tn_tensor *tn_variable(tn_scope *s, tn_tensor *t);
 
 /** A list of the same names, with tn_variable of each tensor. */
@@ -29,8 +32,9 @@ typedef struct tn_grad_options {
 
 /**
  * The gradient of `loss` by each of `variables`, under the same names: contiguous, unrecorded, and zeros for
- * one that `loss` does not use. Frees the records that it walks, even if it then fails. Fails if a tensor
- * that it needs has been written since it was recorded.
+ * one that `loss` does not use. Frees the records that it walks, even if it then fails. Fails if `loss` is
+ * not recorded or uses none of the variables, or if a tensor that it needs has been written since it was
+ * recorded.
  */
 TN_API tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad_options *options);
 

@@ -1,6 +1,6 @@
 /*
  * Reductions over some axes, or over all with TN_ALL_AXES. Floats are added up and multiplied in f64, though
- * short runs of bf16 are first added in f32.
+ * short runs of bf16 are first added in f32. A result overflows or underflows only if the answer does.
  */
 #ifndef TENON_REDUCE_H
 #define TENON_REDUCE_H
@@ -43,7 +43,7 @@ TN_API tn_tensor *tn_any(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode m
 TN_API tn_tensor *tn_count_nonzero(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
 
 /**
- * Bool, and true where a == b, or both are finite and |a - b| <= atol + rtol * |b| in f64. `a` and `b`
+ * Bool, and true where a == b, or both are finite and |a - b| <= atol + rtol * |b|. `a` and `b`
  * broadcast. NaN is close to nothing.
  */
 TN_API tn_tensor *tn_isclose(tn_scope *s, tn_tensor *a, tn_tensor *b, double rtol, double atol);

@@ -1,7 +1,7 @@
 /*
  * Order: the places of extremes, sorting, searching and sets. Every dtype is taken, and every index is i64.
- * The two zeros are equal, and of equal elements the one at the lower index comes first. A value's gradient
- * goes to the element that was picked.
+ * Integers and floats are compared exactly. The two zeros are equal, and of equal elements the one at the
+ * lower index comes first. A value's gradient goes to the element that was picked.
  */
 #ifndef TENON_SORT_H
 #define TENON_SORT_H

@@ -129,7 +129,8 @@ TN_API tn_tensor *tn_to_device(tn_scope *s, tn_tensor *t, tn_device device);
 
 /**
  * Makes `*t` contiguous, writable and seen by nothing else. Unless it is all that already, `*t` becomes an
- * unrecorded copy, which takes the place of the scope's reference to the old tensor.
+ * unrecorded copy, which takes the place of the scope's reference to the old tensor. While recording, a
+ * recorded `*t` is an error, as it is for any write.
  */
 TN_API tn_status tn_unshare(tn_scope *s, tn_tensor **t);
 

@@ -2,11 +2,9 @@
 #ifndef TENON_BACKEND_MATHS_H
 #define TENON_BACKEND_MATHS_H
 
-#ifdef __CUDACC_RTC__
-#define INLINED inline
-#else
+#include "base/inline.h"
+#ifndef __CUDACC_RTC__
 #include "tensor/convert.h"
-#define INLINED inline __attribute__((always_inline)) /* a call would keep the loop around it scalar */
 #endif
 
 #define LN_2 0.69314718055994530942
@@ -15,6 +13,16 @@
 #define ROOT_TWO_PI 2.50662827463100050242
 #define TWO_OVER_ROOT_PI 1.12837916709551257390
 #define ONE_OVER_ROOT_TWO_PI 0.39894228040143267794
+
+/*
+ * gelu_tanh(x) is x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x^2)), with sqrt(8 / pi) and 0.044715 times
+ * that. The sigmoid would magnify the rounding of its argument hundreds of times, so that is carried in two
+ * parts.
+ */
+#define GELU_LINEAR 1.59576912160573071176
+#define GELU_LINEAR_HIGH 1.59576416015625 /* short enough to be taken exactly from a larger number */
+#define GELU_LINEAR_LOW (4.96144948071176e-06)
+#define GELU_CUBIC 0.071354816272600248776
 
 static inline uint64_t integer_power(uint64_t base, uint64_t exponent) {
     uint64_t power = 1;
@@ -79,6 +87,38 @@ static inline double gelu_f64(double x) {
     return x == -(double)INFINITY ? -0.0 : x * normal_cdf_f64(x);
 }
 
+/* x * sigmoid(z), where z has the sign of x and the size high + low. `a` is the size of x, kept finite. */
+static inline double gated_f64(double x, double a, double high, double low) {
+    const double exp_of_minus_64 = 1.603810890548638e-28;
+    double e = exp(high > 512 ? 64 - high : -high), rest = high > 512 ? exp_of_minus_64 : 1;
+    e -= e * low;
+    return x < 0 ? -a * e / (1 + e * rest) * rest : x / (1 + e * rest);
+}
+
+static inline double silu_f64(double x) {
+    double a = fmin(fabs(x), 800);
+    return gated_f64(x, a, a, 0);
+}
+
+typedef struct {
+    double high, low;
+} split_f64;
+
+static inline split_f64 gelu_gate_f64(double a) {
+    const double cubic_low = -6.175149918155315e-19; /* what GELU_CUBIC loses as a double */
+    double square = a * a, p = fma(GELU_CUBIC, square, GELU_LINEAR_HIGH), high = a * p;
+    double lost = fma(GELU_CUBIC, square, GELU_LINEAR_HIGH - p) + GELU_CUBIC * fma(a, a, -square);
+    double low = fma(a, p, -high) + a * (lost + cubic_low * square + GELU_LINEAR_LOW), sum = high + low;
+    split_f64 z = {sum, high - sum + low};
+    return z;
+}
+
+static inline double gelu_tanh_f64(double x) {
+    double a = fmin(fabs(x), 30);
+    split_f64 z = gelu_gate_f64(a);
+    return gated_f64(x, a, z.high, z.low);
+}
+
 /*
  * The f32 functions have no branches: where there are two ranges, both are computed and one is chosen. Their
  * polynomials come from tools/fit_polynomials.py, and their errors are in docs/accuracy.md.
@@ -92,7 +132,7 @@ static inline double gelu_f64(double x) {
  */
 #define WHOLE_NUMBERS 12582912.0F
 
-static INLINED float multiply_add(float a, float b, float c) {
+static ALWAYS_INLINE float multiply_add(float a, float b, float c) {
 #if defined(__FMA__) || defined(__aarch64__) || defined(__CUDACC_RTC__)
     return fmaf(a, b, c);
 #else
@@ -100,8 +140,17 @@ static INLINED float multiply_add(float a, float b, float c) {
 #endif
 }
 
+/* For finding what a product lost in rounding, where multiply_add might not be fused. */
+static ALWAYS_INLINE float exact_multiply_add(float a, float b, float c) {
+#if defined(__FMA__) || defined(__aarch64__) || defined(__CUDACC_RTC__)
+    return fmaf(a, b, c);
+#else
+    return (float)((double)a * b + c);
+#endif
+}
+
 /* Passes NaN on, which fminf does not. */
-static INLINED float at_most(float x, float limit) {
+static ALWAYS_INLINE float at_most(float x, float limit) {
     return limit < x ? limit : x;
 }
 
@@ -112,7 +161,7 @@ typedef struct {
 } scaled_f32;
 
 /* exp(high + low), for sums within 170 of zero. `low` is what would be lost in rounding the sum. */
-static INLINED scaled_f32 exp_scaled(float high, float low) {
+static ALWAYS_INLINE scaled_f32 exp_scaled(float high, float low) {
     const float rounder = WHOLE_NUMBERS + 254;
     float shifted = multiply_add(high + low, (float)(1 / LN_2), rounder), n = shifted - rounder;
     float r = multiply_add(n, -LN_2_LOW, multiply_add(n, -LN_2_HIGH, high) + low);
@@ -126,23 +175,23 @@ static INLINED scaled_f32 exp_scaled(float high, float low) {
 }
 
 /* Multiplies by the power of two in halves, so that only the last step can overflow or turn subnormal. */
-static INLINED float unscaled(float fraction, uint32_t exponent) {
+static ALWAYS_INLINE float unscaled(float fraction, uint32_t exponent) {
     uint32_t half = exponent >> 1;
     return fraction * f32_of_bits(half << 23) * f32_of_bits((exponent - half) << 23);
 }
 
-static INLINED float exp_f32(float x) {
+static ALWAYS_INLINE float exp_f32(float x) {
     scaled_f32 e = exp_scaled(copysignf(at_most(fabsf(x), 104), x), -0.0F);
     return unscaled(e.fraction, e.exponent);
 }
 
 /* exp(-a) for an `a` that is not negative. Nothing can overflow, so one half of the power is a constant. */
-static INLINED float decay_f32(float a) {
+static ALWAYS_INLINE float decay_f32(float a) {
     scaled_f32 e = exp_scaled(-at_most(a, 104), -0.0F);
     return e.fraction * f32_of_bits((e.exponent - 63) << 23) * f32_of_bits(63U << 23);
 }
 
-static INLINED float log_f32(float x) {
+static ALWAYS_INLINE float log_f32(float x) {
     /* x = 2^n * (1 + f), with 1 + f between the roots of 1/2 and 2. */
     const uint32_t lowest = bits_of_f32((float)ROOT_HALF);
     const float smallest_normal = f32_of_bits(1U << 23);
@@ -165,7 +214,7 @@ static INLINED float log_f32(float x) {
 
 /* |x| = n ln(2) / 2 + r. The tanh of the first term is (2^n - 1) / (2^n + 1), and the two join by the rule
  * for sums. */
-static INLINED float tanh_f32(float x) {
+static ALWAYS_INLINE float tanh_f32(float x) {
     const float rounder = WHOLE_NUMBERS + 127;
     float a = at_most(fabsf(x), 10), shifted = multiply_add(a, (float)(2 / LN_2), rounder);
     float r = multiply_add(shifted - rounder, (float)(-LN_2 / 2), a), square = r * r;
@@ -175,13 +224,13 @@ static INLINED float tanh_f32(float x) {
     return copysignf(multiply_add(power + 1, t, power - 1) / multiply_add(power - 1, t, power + 1), x);
 }
 
-static INLINED float sigmoid_f32(float x) {
+static ALWAYS_INLINE float sigmoid_f32(float x) {
     float e = decay_f32(fabsf(x));
     return (x < 0 ? e : 1) / (1 + e);
 }
 
 /* erfc(1 + t) for t up to 3. Its fourth root is gentle enough for a polynomial, which spares an exp. */
-static INLINED float erfc_past_one(float t) {
+static ALWAYS_INLINE float erfc_past_one(float t) {
     float p = -2.4982877e-05F;
     p = multiply_add(p, t, 2.1640637e-05F);
     p = multiply_add(p, t, 0.0013286326F);
@@ -194,7 +243,7 @@ static INLINED float erfc_past_one(float t) {
     return p * p * (p * p);
 }
 
-static INLINED float erf_f32(float x) {
+static ALWAYS_INLINE float erf_f32(float x) {
     float a = at_most(fabsf(x), 4), square = a * a;
     float p = 7.806903e-05F;
     p = multiply_add(p, square, -0.0007997853F);
@@ -207,7 +256,7 @@ static INLINED float erf_f32(float x) {
 }
 
 /* `factor` times the normal distribution's tail beyond `a`, which is from 0 to 15. */
-static INLINED float normal_tail(float a, float factor) {
+static ALWAYS_INLINE float normal_tail(float a, float factor) {
     float u = a / (a + 5), high = f32_of_bits(bits_of_f32(a) & 0xfffff000); /* its square is exact */
     float p = -5.215288F;
     p = multiply_add(p, u, 21.29186F);
@@ -224,15 +273,53 @@ static INLINED float normal_tail(float a, float factor) {
     return unscaled(factor * e.fraction / multiply_add(a, (float)ROOT_TWO_PI, p), e.exponent);
 }
 
-static INLINED float normal_cdf_f32(float x) {
+static ALWAYS_INLINE float normal_cdf_f32(float x) {
     float tail = normal_tail(at_most(fabsf(x), 15), 1);
     return x < 0 ? tail : 1 - tail;
 }
 
 /* Not x * normal_cdf_f32(x), whose second factor turns subnormal long before the product does. */
-static INLINED float gelu_f32(float x) {
+static ALWAYS_INLINE float gelu_f32(float x) {
     float a = at_most(fabsf(x), 15), tail = normal_tail(a, a);
     return x < 0 ? -tail : x - tail;
 }
+
+/* As gated_f64, for sizes of z up to 128. The exponential is kept 2^64 too large until the last step. */
+static ALWAYS_INLINE float gated_f32(float x, float a, float high, float low) {
+    scaled_f32 e = exp_scaled(-high, -low);
+    float lifted = e.fraction * f32_of_bits((e.exponent - 63) << 23), drop = f32_of_bits(63U << 23);
+    return (x < 0 ? -a * lifted : x) / multiply_add(lifted, drop, 1) * (x < 0 ? drop : 1);
+}
+
+static ALWAYS_INLINE float silu_f32(float x) {
+    float a = at_most(fabsf(x), 120);
+    return gated_f32(x, a, a, 0);
+}
+
+typedef struct {
+    float high, low;
+} split_f32;
+
+static ALWAYS_INLINE split_f32 gelu_gate_f32(float a) {
+    const float linear = (float)GELU_LINEAR_HIGH, cubic = (float)GELU_CUBIC;
+    float square = a * a, p = multiply_add(cubic, square, linear), high = a * p;
+    float lost = multiply_add((float)(GELU_CUBIC - cubic), square, (float)GELU_LINEAR_LOW);
+    lost = multiply_add(cubic, exact_multiply_add(a, a, -square), lost);
+    lost += exact_multiply_add(cubic, square, linear - p);
+    split_f32 z = {high, multiply_add(a, lost, exact_multiply_add(a, p, -high))};
+    return z;
+}
+
+static ALWAYS_INLINE float gelu_tanh_f32(float x) {
+    float a = at_most(fabsf(x), 11);
+    split_f32 z = gelu_gate_f32(a);
+    return gated_f32(x, a, z.high, z.low);
+}
+
+/* The slope of x * sigmoid(z), where `stretch` is x times the slope of z. */
+#define GATED_SLOPE(z, stretch)    \
+    (OWN(sigmoid)(z) == 0      ? 0 \
+     : OWN(sigmoid)(-(z)) == 0 ? 1 \
+                               : OWN(sigmoid)(z) * (1 + (stretch)*OWN(sigmoid)(-(z))))
 
 #endif

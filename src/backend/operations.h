@@ -75,15 +75,23 @@
     X(atanh, 1, ANYTHING, REAL)               \
     X(erf, 1, ANYTHING, REAL)                 \
     X(sigmoid, 1, ANYTHING, REAL)             \
-    X(gelu, 1, ANYTHING, REAL)
+    X(silu, 1, ANYTHING, REAL)                \
+    X(gelu, 1, ANYTHING, REAL)                \
+    X(gelu_tanh, 1, ANYTHING, REAL)
 
-/* Forms for 16-bit floats, where working in f32 and rounding would give the wrong answer. */
-#define HALF_OPERATIONS(X)              \
-    X(nextafter_f16, 2, ANYTHING, REAL) \
-    X(nextafter_bf16, 2, ANYTHING, REAL)
+/*
+ * Steps that have no public function: nextafter for 16-bit floats, where working in f32 and rounding would
+ * give the wrong answer; and taking a power of two out of a float and putting one back, as C's logb and ldexp
+ * do.
+ */
+#define INTERNAL_OPERATIONS(X)           \
+    X(nextafter_f16, 2, ANYTHING, REAL)  \
+    X(nextafter_bf16, 2, ANYTHING, REAL) \
+    X(exponent, 1, ANYTHING, REAL)       \
+    X(ldexp, 2, ANYTHING, REAL)
 
 #define OPERATION_ID(name, operands, takes, gives) OP_##name,
-typedef enum { ELEMENTWISE_OPERATIONS(OPERATION_ID) HALF_OPERATIONS(OPERATION_ID) OP_COUNT } operation;
+typedef enum { ELEMENTWISE_OPERATIONS(OPERATION_ID) INTERNAL_OPERATIONS(OPERATION_ID) OP_COUNT } operation;
 
 /* Sets of kinds. */
 enum {

@@ -2,12 +2,11 @@
 #ifndef TENON_CPU_FETCH_H
 #define TENON_CPU_FETCH_H
 
+#include "base/inline.h"
+
 #include <stdint.h>
 
 enum { LINE_BYTES = 64, FETCH_AHEAD_BYTES = 2048 };
-
-/* GCC drops a call to a function that only prefetches, so these and their like have to be inlined. */
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 static ALWAYS_INLINE void fetch_lines(const void *base, int64_t offset, int64_t bytes) {
     _Pragma("GCC unroll 8") for (int64_t at = offset; at < offset + bytes; at += LINE_BYTES)

@@ -6,22 +6,9 @@
 
 #include <inttypes.h>
 
-const dtype_facts dtype_table[DTYPE_END] = {
-    [0] = {"?", 0, 0},
-    [TN_BOOL] = {"bool", 1, TN_KIND_BOOL},
-    [TN_I8] = {"i8", 1, TN_KIND_SIGNED},
-    [TN_I16] = {"i16", 2, TN_KIND_SIGNED},
-    [TN_I32] = {"i32", 4, TN_KIND_SIGNED},
-    [TN_I64] = {"i64", 8, TN_KIND_SIGNED},
-    [TN_U8] = {"u8", 1, TN_KIND_UNSIGNED},
-    [TN_U16] = {"u16", 2, TN_KIND_UNSIGNED},
-    [TN_U32] = {"u32", 4, TN_KIND_UNSIGNED},
-    [TN_U64] = {"u64", 8, TN_KIND_UNSIGNED},
-    [TN_F16] = {"f16", 2, TN_KIND_FLOAT},
-    [TN_BF16] = {"bf16", 2, TN_KIND_FLOAT},
-    [TN_F32] = {"f32", 4, TN_KIND_FLOAT},
-    [TN_F64] = {"f64", 8, TN_KIND_FLOAT},
-};
+#define FACTS(constant, name, type, kind, digits, working) \
+    [constant] = {#name, #type, sizeof(type), TN_KIND_##kind, digits, working},
+const dtype_facts dtype_table[DTYPE_END] = {[0] = {.name = "?"}, DTYPES(FACTS)};
 
 static const dtype_facts *facts_of(tn_dtype dtype) {
     return &dtype_table[(unsigned)dtype < DTYPE_END ? dtype : 0];
@@ -33,6 +20,16 @@ size_t tn_dtype_size(tn_dtype dtype) {
 
 tn_kind tn_dtype_kind(tn_dtype dtype) {
     return (tn_kind)facts_of(dtype)->kind;
+}
+
+int tn_dtype_digits(tn_dtype dtype) {
+    return facts_of(dtype)->digits;
+}
+
+tn_dtype tn_dtype_from_kind(tn_kind kind, size_t size) {
+    for (int dtype = 1; dtype < DTYPE_END; dtype++)
+        if (dtype_table[dtype].kind == kind && dtype_table[dtype].size == size) return (tn_dtype)dtype;
+    return 0;
 }
 
 const char *tn_dtype_name(tn_dtype dtype) {
@@ -64,8 +61,7 @@ tn_dtype tn_result_type(tn_dtype a, tn_dtype b) {
     if (dtype_is_half(a) && dtype_is_half(b)) return TN_F32;
     if (tn_dtype_kind(a) == tn_dtype_kind(b)) return dtype_size(a) > dtype_size(b) ? a : b;
     tn_dtype with_sign = dtype_is_signed(a) ? a : b, without = dtype_is_signed(a) ? b : a;
-    if (without == TN_U64) return 0;
-    return tn_result_type(with_sign, without == TN_U8 ? TN_I16 : without == TN_U16 ? TN_I32 : TN_I64);
+    return tn_result_type(with_sign, tn_dtype_from_kind(TN_KIND_SIGNED, 2 * tn_dtype_size(without)));
 }
 
 tn_dtype dtype_promote(tn_scope *s, tn_dtype a, bool a_weak, tn_dtype b, bool b_weak) {

@@ -5,11 +5,32 @@
 #include <tenon/dtype.h>
 #include <tenon/scope.h>
 
-enum { DTYPE_END = TN_F64 + 1 }; /* the length of a table indexed by dtype */
+/*
+ * The table of dtypes. A new one needs its constant in tenon/dtype.h, a row here, and its kernels.
+ * X(constant, name, the C type that stores it, kind, binary digits, the dtype that its arithmetic is done in)
+ */
+#define DTYPES(X)                                  \
+    X(TN_BOOL, bool, uint8_t, BOOL, 1, TN_BOOL)    \
+    X(TN_I8, i8, int8_t, SIGNED, 7, TN_I8)         \
+    X(TN_I16, i16, int16_t, SIGNED, 15, TN_I16)    \
+    X(TN_I32, i32, int32_t, SIGNED, 31, TN_I32)    \
+    X(TN_I64, i64, int64_t, SIGNED, 63, TN_I64)    \
+    X(TN_U8, u8, uint8_t, UNSIGNED, 8, TN_U8)      \
+    X(TN_U16, u16, uint16_t, UNSIGNED, 16, TN_U16) \
+    X(TN_U32, u32, uint32_t, UNSIGNED, 32, TN_U32) \
+    X(TN_U64, u64, uint64_t, UNSIGNED, 64, TN_U64) \
+    X(TN_F16, f16, uint16_t, FLOAT, 11, TN_F32)    \
+    X(TN_BF16, bf16, uint16_t, FLOAT, 8, TN_F32)   \
+    X(TN_F32, f32, float, FLOAT, 24, TN_F32)       \
+    X(TN_F64, f64, double, FLOAT, 53, TN_F64)
+
+/* DTYPE_END is the length of a table indexed by dtype. */
+#define DTYPE_ROW(constant, ...) ROW_OF_##constant,
+enum { ROW_OF_NO_DTYPE, DTYPES(DTYPE_ROW) DTYPE_END };
 
 typedef struct {
-    const char *name;
-    uint8_t size, kind;
+    const char *name, *c_type;
+    uint8_t size, kind, digits, working;
 } dtype_facts;
 
 extern const dtype_facts dtype_table[DTYPE_END];
@@ -37,7 +58,7 @@ static inline bool dtype_is_integer(tn_dtype dtype) {
 }
 
 static inline bool dtype_is_half(tn_dtype dtype) {
-    return dtype == TN_F16 || dtype == TN_BF16;
+    return dtype_table[dtype].working != dtype;
 }
 
 /* Bool, then integer, then float. */
@@ -47,7 +68,7 @@ static inline int dtype_level(tn_dtype dtype) {
 
 /* The dtype that arithmetic is done in: 16-bit floats are only stored. */
 static inline tn_dtype dtype_working(tn_dtype dtype) {
-    return dtype_is_half(dtype) ? TN_F32 : dtype;
+    return (tn_dtype)dtype_table[dtype].working;
 }
 
 /* The dtype of a real function's result. */

@@ -87,6 +87,19 @@ tn_tensor *record_result(tn_scope *s, tn_tensor *result, tn_tensor *const *input
     return attach(s, result, node);
 }
 
+tn_tensor *record_view(tn_scope *s, tn_tensor *result, tn_tensor *x, const grad_rule *rule, grad_view *view) {
+    tn_tensor *recorded = record_result(s, result, &x, 1, rule);
+    if (recorded && recorded != result) recorded->node->view = view;
+    return recorded;
+}
+
+tn_tensor *record_gather(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count,
+                         const grad_rule *rule, int64_t repeats) {
+    tn_tensor *recorded = record_result(s, result, inputs, count, rule);
+    if (recorded && recorded != result) recorded->node->gathered = larger(repeats, 1);
+    return recorded;
+}
+
 tn_tensor *record_variable(tn_scope *s, tn_tensor *t) {
     return attach(s, t, record_new(s, 0, 0));
 }

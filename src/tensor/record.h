@@ -13,6 +13,10 @@ typedef struct grad_node grad_node;
  */
 typedef void grad_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]);
 
+/* Takes from `x`, of the input's shape, the view that the operation took. NULL if no strides can express it.
+ */
+typedef tn_tensor *grad_view(tn_scope *s, const grad_node *node, tn_tensor *x);
+
 /* Which tensors' elements a backward function reads. Only those are kept alive and checked for writes. */
 #define READS_INPUT(index) ((uint64_t)1 << (index))
 #define READS_RESULT ((uint64_t)1 << 63)
@@ -29,7 +33,9 @@ typedef struct {
 struct grad_node {
     handle handle;
     const char *operation;
-    grad_backward *backward; /* NULL for a variable */
+    grad_backward *backward; /* NULL for a variable, and for a view of a part */
+    grad_view *view;         /* see record_view */
+    int64_t gathered;        /* see record_gather; 0 for other records */
     bool freed;              /* an earlier tn_grad has used the record up */
     size_t input_count;
     tn_tensor **inputs; /* unrecorded aliases; one that is not read has a dtype and a shape but no elements */
@@ -53,6 +59,22 @@ bool record_needed(const tn_scope *s, tn_tensor *const *inputs, size_t count);
  */
 tn_tensor *record_result(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count,
                          const grad_rule *rule);
+
+/*
+ * The gradient of a part of a tensor is added in place to that of the whole, through any views in between, so
+ * that many small parts of one large tensor cost only their own size.
+ *
+ * record_view is record_result for a view that repeats no element. If it leaves some out, it has no backward
+ * function.
+ */
+tn_tensor *record_view(tn_scope *s, tn_tensor *result, tn_tensor *x, const grad_rule *rule, grad_view *view);
+
+/*
+ * record_result for elements picked from the first input, each at most `repeats` times. The backward function
+ * finds in grads[0] that input's gradient so far, of f32 or f64 and with any strides, and adds `dy` to it.
+ */
+tn_tensor *record_gather(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count,
+                         const grad_rule *rule, int64_t repeats);
 
 /* An alias of `t` with a record that starts there. */
 tn_tensor *record_variable(tn_scope *s, tn_tensor *t);

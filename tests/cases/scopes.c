@@ -35,8 +35,9 @@ static tn_tensor *about_the_system(tn_tensor *const *in) {
     return FACTS(*tn_version(), *tn_isa(), tn_cuda_count(), tn_cache_bytes() < SIZE_MAX);
 }
 
-RUN(about_dtypes, FACTS((int64_t)tn_dtype_size(TN_F16), tn_dtype_kind(TN_U8),
-                        tn_dtype_from_name(tn_dtype_name(TN_BF16)), tn_result_type(TN_I8, TN_U8)))
+RUN(about_dtypes,
+    FACTS((int64_t)tn_dtype_size(TN_F16), tn_dtype_kind(TN_U8), tn_dtype_from_name(tn_dtype_name(TN_BF16)),
+          tn_dtype_digits(TN_F16), tn_dtype_from_kind(TN_KIND_FLOAT, 2), tn_result_type(TN_I8, TN_U8)))
 
 CASES(scopes) = {
     CONSTANT_ROW(scope_tidy, "gives no tensor", kept_past_a_tidy, INPUT(3)),

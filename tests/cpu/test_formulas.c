@@ -103,6 +103,8 @@ TEST(limits_and_fixed_points_are_exact) {
         assert_same(tn_erf(s, x), VECTOR(dtype, -1, -1, -0.0, 0, 1, 1));
         assert_same(tn_sigmoid(s, x), VECTOR(dtype, 0, 0, 0.5, 0.5, 1, 1));
         assert_same(tn_gelu(s, x), VECTOR(dtype, -0.0, -0.0, -0.0, 0, 800, INFINITY));
+        assert_same(tn_silu(s, x), VECTOR(dtype, -0.0, -0.0, -0.0, 0, 800, INFINITY));
+        assert_same(tn_gelu_tanh(s, x), VECTOR(dtype, -0.0, -0.0, -0.0, 0, 800, INFINITY));
         tn_tensor *powers = VECTOR(dtype, 1, 8, 0.25);
         assert_same(tn_log(s, VECTOR(dtype, 1, -0.0, -1)), VECTOR(dtype, 0, -INFINITY, NAN));
         assert_same(tn_log2(s, powers), VECTOR(dtype, 0, 3, -2));

@@ -67,6 +67,11 @@ static number python_quotient(number a, number b) {
     return toward_zero - (rest != 0 && a / b < 0) + 0.0L;
 }
 
+/* (1 + tanh(u)) / 2 is the sigmoid of 2u, which does not cancel. This is 2u. */
+static number gelu_gate(number a) {
+    return 1.5957691216057307117597842L * a + 0.07135481627260024877633875L * a * a * a;
+}
+
 static number real_value(const public_operation *op, tn_dtype dtype, number a, number b) {
     switch (op->id) {
     case OP_add: return a + b;
@@ -130,6 +135,8 @@ static number real_value(const public_operation *op, tn_dtype dtype, number a, n
     case OP_erf: return erfl(a);
     case OP_sigmoid: return 1 / (1 + expl(-a));
     case OP_gelu: return a == -INFINITY ? -0.0L : a * erfcl(-a / sqrtl(2)) / 2;
+    case OP_silu: return a == -INFINITY ? -0.0L : a / (1 + expl(-a));
+    case OP_gelu_tanh: return a == -INFINITY ? -0.0L : a / (1 + expl(-gelu_gate(a)));
     default: fail_msg("%s has no reference", op->name); return 0;
     }
 }
@@ -183,6 +190,8 @@ double allowed_error(const public_operation *op, tn_dtype dtype) {
     case OP_nextafter: return rounded_once;
     case OP_floor_divide:
     case OP_pow: return 2;
+    case OP_silu: return 4;
+    case OP_gelu_tanh:
     case OP_gelu: return 6;
     default: return op->gives == GIVES_REAL ? 3 : rounded_once;
     }

@@ -5,7 +5,11 @@ TEST(a_dtype_has_a_name_and_a_size) {
     static const char *const names[] = {"bool", "i8",  "i16", "i32",  "i64", "u8", "u16",
                                         "u32",  "u64", "f16", "bf16", "f32", "f64"};
     static const size_t sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+    static const int digits[] = {1, 7, 15, 31, 63, 8, 16, 32, 64, 11, 8, 24, 53};
     FOR_EACH_DTYPE(dtype) {
+        assert_int_equal(tn_dtype_digits(dtype), digits[dtype - 1]);
+        assert_int_equal(tn_dtype_from_kind(tn_dtype_kind(dtype), sizes[dtype - 1]),
+                         dtype == TN_BF16 ? TN_F16 : dtype);
         assert_string_equal(tn_dtype_name(dtype), names[dtype - 1]);
         assert_int_equal(tn_dtype_from_name(names[dtype - 1]), dtype);
         assert_int_equal(tn_dtype_size(dtype), sizes[dtype - 1]);
@@ -13,6 +17,7 @@ TEST(a_dtype_has_a_name_and_a_size) {
     assert_int_equal(tn_dtype_from_name("BF16"), TN_BF16);
     assert_false(tn_dtype_from_name("f3") || tn_dtype_from_name("f32 ") || tn_dtype_from_name(NULL));
     assert_false(tn_dtype_size((tn_dtype)-1) || tn_dtype_kind((tn_dtype)14) || tn_result_type(0, TN_F32));
+    assert_false(tn_dtype_digits(0) || tn_dtype_from_kind(TN_KIND_FLOAT, 1) || tn_dtype_from_kind(0, 0));
     assert_string_equal(tn_dtype_name(0), "?");
 }
 
