@@ -19,8 +19,7 @@ struct index_entries {
     /*
      * out[i] = stride * indices[i], where a negative index first has `size` added. Both are contiguous and
      * of one shape; `out` is i64 and `indices` of any integer dtype. Returns the first i whose index is
-     * outside [-size, size), or -1; it raises no error for that. A GPU may instead give it offset 0, and fail
-     * at the next read.
+     * outside [-size, size), or -1; it raises no error for that.
      */
     int64_t (*locate)(tn_scope *s, tn_tensor *out, tn_tensor *indices, int64_t size, int64_t stride);
 

@@ -4,6 +4,9 @@
 #include <stdio.h>
 
 #define NVRTC_FUNCTIONS(X)                                                                  \
+    X(int, nvrtcVersion, (int *, int *))                                                    \
+    X(int, nvrtcGetNumSupportedArchs, (int *))                                              \
+    X(int, nvrtcGetSupportedArchs, (int *))                                                 \
     X(int, nvrtcCreateProgram,                                                              \
       (void **, const char *, const char *, int, const char *const *, const char *const *)) \
     X(int, nvrtcCompileProgram, (void *, int, const char *const *))                         \
@@ -11,6 +14,8 @@
     X(int, nvrtcGetProgramLog, (void *, char *))                                            \
     X(int, nvrtcGetCUBINSize, (void *, size_t *))                                           \
     X(int, nvrtcGetCUBIN, (void *, char *))                                                 \
+    X(int, nvrtcGetPTXSize, (void *, size_t *))                                             \
+    X(int, nvrtcGetPTX, (void *, char *))                                                   \
     X(int, nvrtcDestroyProgram, (void **))
 
 static struct { NVRTC_FUNCTIONS(LIBRARY_MEMBER) } nvrtc;
@@ -31,16 +36,40 @@ static char *fetch(tn_scope *s, void *unit, int (*measure)(void *, size_t *), in
     return bytes && get(unit, bytes) == 0 ? bytes : NULL;
 }
 
-static char *machine_code(tn_scope *s, void *unit, int architecture) {
-    char target[32];
-    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
+/* The newest architecture that NVRTC knows, up to the GPU's own. 0 on failure. */
+static int architecture_for(tn_scope *s, const gpu *g) {
+    int count = 0, major = 0, minor = 0;
+    nvrtc.nvrtcGetNumSupportedArchs(&count);
+    int *known = scope_scratch(s, (size_t)count, sizeof *known); /* in ascending order */
+    if (!known || !count || nvrtc.nvrtcGetSupportedArchs(known) != 0) {
+        tn_fail(s, TN_ERR_BACKEND, "NVRTC could not list the GPUs that it knows");
+        return 0;
+    }
+    while (count--)
+        if (known[count] <= g->architecture) return known[count];
+    nvrtc.nvrtcVersion(&major, &minor);
+    tn_fail(s, TN_ERR_UNSUPPORTED,
+            "%s is sm_%d, and NVRTC %d.%d starts at sm_%d: install an older CUDA toolkit",
+            DEVICE_LABEL(s->device), g->architecture, major, minor, known[0]);
+    return 0;
+}
+
+/* Machine code if NVRTC knows the GPU, and otherwise PTX for an older one, which the driver compiles. */
+static char *code_for(tn_scope *s, void *unit, const gpu *g) {
+    int architecture = architecture_for(s, g);
+    if (!architecture) return NULL;
+    bool native = architecture == g->architecture;
+    char target[48];
+    snprintf(target, sizeof target, "--gpu-architecture=%s_%d", native ? "sm" : "compute", architecture);
     /* As on the CPU, a product and a sum are fused only where a formula says so. */
     const char *options[] = {target, "--std=c++17", "--device-as-default-execution-space", "--fmad=false"};
     bool compiled = nvrtc.nvrtcCompileProgram(unit, COUNT_OF(options), options) == 0;
-    char *code = compiled ? fetch(s, unit, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN) : NULL;
+    char *code = !compiled ? NULL
+                 : native  ? fetch(s, unit, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
+                           : fetch(s, unit, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
     if (code) return code;
     const char *log = fetch(s, unit, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
-    tn_fail(s, TN_ERR_BACKEND, "NVRTC could not compile a kernel for sm_%d: %s", architecture,
+    tn_fail(s, TN_ERR_BACKEND, "NVRTC could not compile a kernel for sm_%d: %s", g->architecture,
             log ? log : "no reason given");
     return NULL;
 }
@@ -53,7 +82,7 @@ void *compile_kernel(tn_scope *s, const gpu *g, const char *source) {
         tn_fail(s, TN_ERR_BACKEND, "NVRTC could not start");
         return NULL;
     }
-    const char *code = machine_code(s, unit, g->architecture);
+    const char *code = code_for(s, unit, g);
     nvrtc.nvrtcDestroyProgram(&unit);
     if (code && driver_check(s, driver.cuModuleLoadData(&module, code), "loading a kernel"))
         driver_check(s, driver.cuModuleGetFunction(&function, module, "run"), "loading a kernel");

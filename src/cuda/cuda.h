@@ -19,6 +19,9 @@ extern const struct sparse_entries cuda_sparse;
 /* A contiguous tensor on the GPU, which goes when the operation ends. */
 tn_tensor *cuda_scratch(tn_scope *s, tn_dtype dtype, tn_ints shape);
 
+/* Waits for the GPU, and copies a contiguous tensor's bytes to the host. */
+void cuda_read(tn_scope *s, void *to, const tn_tensor *from);
+
 /* Copies and casts between tensors on the GPU, of any strides. */
 void cuda_copy(tn_scope *s, tn_tensor *to, tn_tensor *from);
 

@@ -3,17 +3,17 @@
 
 #include <tenon/system.h>
 
-enum { MOST_GPUS = 64 };
+enum { MOST_GPUS = 64, OLDEST_FOR_CUDA_13 = 75 };
 
 /* From cuda.h. */
 enum {
     ERROR_OUT_OF_MEMORY = 2,
+    ERROR_NO_DEVICE = 100,
     ATTRIBUTE_MAJOR = 75,
     ATTRIBUTE_MINOR = 76,
     ALLOCATION_PINNED = 1,
     LOCATION_DEVICE = 1,
     POOL_RELEASE_THRESHOLD = 4,
-    HOST_PORTABLE_AND_MAPPED = 3,
 };
 
 struct driver_functions driver;
@@ -24,20 +24,26 @@ static cuda_library library = {{"libcuda.so.1"},
                                &driver,
                                false};
 
+static const char *text_of(int result) {
+    const char *text = NULL;
+    driver.cuGetErrorString(result, &text);
+    return text ? text : "unknown";
+}
+
 bool driver_check(tn_scope *s, int result, const char *doing) {
     if (result == 0) return scope_ok(s);
-    const char *cause = NULL;
-    driver.cuGetErrorString(result, &cause);
     tn_fail(s, result == ERROR_OUT_OF_MEMORY ? TN_ERR_MEMORY : TN_ERR_BACKEND,
-            "%s failed while %s: %s (error %d)", DEVICE_LABEL(s->device), doing, cause ? cause : "unknown",
-            result);
+            "%s failed while %s: %s (error %d)", DEVICE_LABEL(s->device), doing, text_of(result), result);
     return false;
 }
 
 static int count_gpus(tn_scope *s) {
-    int count = 0;
-    if (!library_load(s, &library) || driver.cuInit(0) != 0 || driver.cuDeviceGetCount(&count) != 0) return 0;
-    return (int)smaller(count, MOST_GPUS);
+    if (!library_load(s, &library)) return 0;
+    int count = 0, result = driver.cuInit(0);
+    if (result == 0) result = driver.cuDeviceGetCount(&count);
+    if (result != 0 && result != ERROR_NO_DEVICE)
+        tn_fail(s, TN_ERR_UNSUPPORTED, "the driver cannot start: %s (error %d)", text_of(result), result);
+    return result == 0 ? (int)smaller(count, MOST_GPUS) : 0;
 }
 
 int tn_cuda_count(void) {
@@ -56,21 +62,31 @@ static void make_pool(tn_scope *s, gpu *g, int device) {
                  "making a memory pool");
 }
 
-static void set_up(tn_scope *s, gpu *g) {
+static int architecture_of(tn_scope *s, int number) {
     int device = 0, major = 0, minor = 0;
-    driver_check(s, driver.cuDeviceGet(&device, g->number), "starting");
+    driver_check(s, driver.cuDeviceGet(&device, number), "starting");
     driver_check(s, driver.cuDeviceGetAttribute(&major, ATTRIBUTE_MAJOR, device), "starting");
     driver_check(s, driver.cuDeviceGetAttribute(&minor, ATTRIBUTE_MINOR, device), "starting");
-    g->architecture = 10 * major + minor;
+    return 10 * major + minor;
+}
+
+/* The last major version of CUDA that the driver can run, and that has code for every GPU. */
+static int newest_toolkit(tn_scope *s, int count) {
+    int version = 0;
+    driver_check(s, driver.cuDriverGetVersion(&version), "starting");
+    for (int number = 0; number < count; number++)
+        if (architecture_of(s, number) < OLDEST_FOR_CUDA_13) return (int)smaller(version / 1000, 12);
+    return version / 1000;
+}
+
+static void set_up(tn_scope *s, gpu *g) {
+    int device = 0;
+    driver_check(s, driver.cuDeviceGet(&device, g->number), "starting");
+    g->architecture = architecture_of(s, g->number);
     if (!scope_ok(s) || !driver_check(s, driver.cuDevicePrimaryCtxRetain(&g->context, device), "starting") ||
         !driver_check(s, driver.cuCtxPushCurrent_v2(g->context), "starting"))
         return;
     make_pool(s, g, device);
-    void *error = NULL;
-    if (scope_ok(s))
-        driver_check(s, driver.cuMemHostAlloc(&error, sizeof(late_error), HOST_PORTABLE_AND_MAPPED),
-                     "starting");
-    if (error) *(g->error = error) = (late_error){0};
     gpu_leave();
     g->ready = scope_ok(s);
 }
@@ -89,6 +105,8 @@ gpu *gpu_enter(tn_scope *s) {
         library_lock();
         if (!gpus[number].ready) {
             gpus[number].number = number;
+            int toolkit = newest_toolkit(s, count);
+            if (scope_ok(s)) library_prefer_toolkit(toolkit);
             set_up(s, &gpus[number]);
         }
         library_unlock();

@@ -19,6 +19,7 @@ typedef struct {
 /* Handles and device addresses are all pointers here; enums and results are ints. */
 #define DRIVER_FUNCTIONS(X)                                                                           \
     X(int, cuInit, (unsigned))                                                                        \
+    X(int, cuDriverGetVersion, (int *))                                                               \
     X(int, cuGetErrorString, (int, const char **))                                                    \
     X(int, cuDeviceGetCount, (int *))                                                                 \
     X(int, cuDeviceGet, (int *, int))                                                                 \
@@ -31,13 +32,13 @@ typedef struct {
     X(int, cuMemPoolSetAttribute, (void *, int, void *))                                              \
     X(int, cuMemAllocFromPoolAsync, (void **, size_t, void *, void *))                                \
     X(int, cuMemFreeAsync, (void *, void *))                                                          \
-    X(int, cuMemHostAlloc, (void **, size_t, unsigned))                                               \
+    X(int, cuMemsetD8Async, (void *, unsigned char, size_t, void *))                                  \
     X(int, cuMemcpyHtoD_v2, (void *, const void *, size_t))                                           \
     X(int, cuMemcpyDtoH_v2, (void *, const void *, size_t))                                           \
-    X(int, cuStreamSynchronize, (void *))                                                             \
     X(int, cuStreamWaitEvent, (void *, void *, unsigned))                                             \
     X(int, cuEventCreate, (void **, unsigned))                                                        \
     X(int, cuEventRecord, (void *, void *))                                                           \
+    X(int, cuEventQuery, (void *))                                                                    \
     X(int, cuEventDestroy_v2, (void *))                                                               \
     X(int, cuModuleLoadData, (void **, const void *))                                                 \
     X(int, cuModuleGetFunction, (void **, void *, const char *))                                      \
@@ -47,17 +48,11 @@ typedef struct {
 
 extern struct driver_functions { DRIVER_FUNCTIONS(LIBRARY_MEMBER) } driver;
 
-/* What a kernel leaves in host memory when it meets a bad index. */
-typedef struct {
-    int64_t index, size, raised;
-} late_error;
-
 typedef struct {
     atomic_bool ready;
     int number;
     int architecture; /* 90 for sm_90 */
     void *context, *pool;
-    volatile late_error *error;
     void *_Atomic blas, *_Atomic sparse; /* handles, made on first need */
 } gpu;
 

@@ -1,4 +1,4 @@
-/* Moving elements by index. A bad index is reported late, at the next read, so that nothing waits for it. */
+/* Moving elements by index. */
 #include "backend/indexing.h"
 
 #include "backend/lanes.h"
@@ -16,14 +16,19 @@ typedef struct {
     } axes[NEST_AXES];
 } move_places;
 
+/* Waits for the verdict, since whatever came next, on any thread, would otherwise work on wrong elements. */
 static int64_t locate(tn_scope *s, tn_tensor *out, tn_tensor *indices, int64_t size, int64_t stride) {
-    gpu *g = size ? gpu_enter(s) : NULL;
-    if (!g) return size ? -1 : 0;
+    tn_tensor *first_bad = cuda_scratch(s, TN_I64, TN_SCALAR);
+    if (!first_bad || !gpu_enter(s)) return -1;
+    driver_check(s, driver.cuMemsetD8Async(first_bad->data, 0xff, tn_bytes(first_bad), NULL),
+                 "checking indices");
+    gpu_leave();
     launch(s, (kernel_name){"locate", indices->dtype, 0, 0}, out->count,
            ARGUMENTS(AT(out->data), AT(indices->data), INTEGER(out->count), INTEGER(size), INTEGER(stride),
-                     AT(g->error)));
-    gpu_leave();
-    return -1;
+                     AT(first_bad->data)));
+    int64_t place = -1;
+    cuda_read(s, &place, first_bad);
+    return place;
 }
 
 static void move(tn_scope *s, move_kind kind, tn_tensor *const operands[3], tn_tensor *targets,
@@ -55,7 +60,6 @@ static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tenso
         move(s, ADD_AT_ONCE, operands, NULL, NULL);
         return;
     }
-    cuda_wait(s, NULL); /* a store may go into the caller's tensor, which a bad index must leave as it was */
     tn_tensor *targets = cuda_scratch(s, TN_I64, TN_SHAPE(origin->count));
     tn_tensor *order = cuda_scratch(s, TN_I64, TN_SHAPE(origin->count));
     if (!order) return;

@@ -28,7 +28,7 @@ typedef struct {
 typedef union {
     int64_t integer;
     double real;
-    const volatile void *address;
+    const void *address;
 } kernel_word;
 
 typedef struct {

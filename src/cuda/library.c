@@ -3,38 +3,53 @@
 
 #include "base/arithmetic.h"
 #include "base/scope.h"
+#include "os/library.h"
+#include "os/thread.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static os_mutex mutex = OS_MUTEX;
+static int newest_toolkit = INT_MAX;
 
 void library_lock(void) {
-    pthread_mutex_lock(&mutex);
+    os_lock(&mutex);
 }
 
 void library_unlock(void) {
-    pthread_mutex_unlock(&mutex);
+    os_unlock(&mutex);
 }
 
-__attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(library_lock, library_unlock, library_unlock);
+OS_ON_LOAD static void guard_forks(void) {
+    os_on_fork(library_lock, library_unlock, library_unlock);
+}
+
+void library_prefer_toolkit(int major) {
+    newest_toolkit = major;
+}
+
+/* Opens the first file that is there, among those whose name ends in no version above `newest`. */
+static void *open_up_to(const cuda_library *library, int newest) {
+    void *opened = NULL;
+    for (size_t i = 0; i < COUNT_OF(library->files) && library->files[i] && !opened; i++)
+        if (strtol(strrchr(library->files[i], '.') + 1, NULL, 10) <= newest)
+            opened = os_library_open(library->files[i]);
+    return opened;
 }
 
 static void load(tn_scope *s, cuda_library *library) {
-    void *opened = NULL;
-    for (size_t i = 0; i < COUNT_OF(library->files) && library->files[i] && !opened; i++)
-        opened = dlopen(library->files[i], RTLD_NOW | RTLD_LOCAL);
+    void *opened = open_up_to(library, newest_toolkit);
+    if (!opened) opened = open_up_to(library, INT_MAX); /* it may still serve some of the GPUs */
     if (!opened)
         tn_fail(s, TN_ERR_UNSUPPORTED, "cannot load %s: %s (%s)", library->files[0], library->advice,
-                dlerror());
+                os_library_error());
     void **function = library->functions;
     for (const char *next = library->symbols; *next && scope_ok(s); next = strchr(next, ' ') + 1) {
         char name[64];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(next, " "), next);
-        if (!(*function++ = dlsym(opened, name)))
+        if (!(*function++ = os_library_symbol(opened, name)))
             tn_fail(s, TN_ERR_UNSUPPORTED, "%s is too old to have %s: %s", library->files[0], name,
                     library->advice);
     }

@@ -20,6 +20,9 @@ typedef struct {
 /* Fills in the functions the first time. Fails with TN_ERR_UNSUPPORTED if the library cannot be had. */
 bool library_load(tn_scope *s, cuda_library *library);
 
+/* Has library_load pass over later versions of CUDA, where it has the choice. Call with the lock held. */
+void library_prefer_toolkit(int major);
+
 /* The one lock of this back end. It covers setting things up, and calls into cuSPARSE. */
 void library_lock(void);
 void library_unlock(void);

@@ -1,9 +1,9 @@
 /* Memory on a GPU, which is taken and given back in stream order, and the points where the host waits. */
 #include "cuda/cuda.h"
 
-#include <inttypes.h>
+#include "os/thread.h"
 
-enum { EVENT_WITHOUT_TIMING = 2 };
+enum { EVENT_WITHOUT_TIMING = 2, ERROR_NOT_READY = 600 }; /* from cuda.h */
 
 typedef struct {
     void *address, *context;
@@ -43,40 +43,47 @@ tn_tensor *cuda_scratch(tn_scope *s, tn_dtype dtype, tn_ints shape) {
     return memory ? tensor_over(s, memory, memory->data, dtype, shape, NULL) : NULL;
 }
 
-/* Call once the stream has drained. */
-static void report_late_error(tn_scope *s, gpu *g) {
-    if (!g->error->raised || !scope_ok(s)) return;
-    tn_fail(s, TN_ERR_INDEX,
-            "an earlier operation on %s met index %" PRId64 ", which is out of range for size %" PRId64,
-            DEVICE_LABEL(s->device), g->error->index, g->error->size);
-    g->error->raised = false;
+/* Spins as the driver itself would, but gives up if the scope is cancelled. */
+static void await_event(tn_scope *s, void *event) {
+    int result;
+    while ((result = driver.cuEventQuery(event)) == ERROR_NOT_READY && scope_poll(s))
+        os_yield();
+    driver_check(s, result, "finishing its work");
 }
 
-void cuda_transfer(tn_scope *s, tn_tensor *to, const tn_tensor *from) {
-    gpu *g = gpu_enter(s);
-    if (!g) return;
-    if (tn_device_of(to) != TN_CPU)
-        driver_check(s, driver.cuMemcpyHtoD_v2(to->data, from->data, tn_bytes(to)), "copying from the host");
-    else if (driver_check(s, driver.cuMemcpyDtoH_v2(to->data, from->data, tn_bytes(to)),
-                          "finishing its work, or copying to the host"))
-        report_late_error(s, g);
-    gpu_leave();
-}
-
-static void make_stream_wait(tn_scope *s, void *stream) {
+/* Makes `stream`, or this thread if that is NULL, wait for the work so far on the GPU that has been entered.
+ */
+static bool wait_for_work(tn_scope *s, void *stream) {
     void *event;
-    if (!driver_check(s, driver.cuEventCreate(&event, EVENT_WITHOUT_TIMING), "making an event")) return;
-    if (driver_check(s, driver.cuEventRecord(event, NULL), "recording an event"))
-        driver_check(s, driver.cuStreamWaitEvent(stream, event, 0), "making a stream wait");
+    if (!driver_check(s, driver.cuEventCreate(&event, EVENT_WITHOUT_TIMING), "making an event")) return false;
+    if (driver_check(s, driver.cuEventRecord(event, NULL), "recording an event")) {
+        if (stream)
+            driver_check(s, driver.cuStreamWaitEvent(stream, event, 0), "making a stream wait");
+        else
+            await_event(s, event);
+    }
     driver.cuEventDestroy_v2(event);
+    return scope_ok(s);
 }
 
 void cuda_wait(tn_scope *s, void *stream) {
-    gpu *g = gpu_enter(s);
-    if (!g) return;
-    if (stream)
-        make_stream_wait(s, stream);
-    else if (driver_check(s, driver.cuStreamSynchronize(NULL), "finishing its work"))
-        report_late_error(s, g);
+    if (!gpu_enter(s)) return;
+    wait_for_work(s, stream);
     gpu_leave();
+}
+
+void cuda_read(tn_scope *s, void *to, const tn_tensor *from) {
+    if (!gpu_enter(s)) return;
+    if (wait_for_work(s, NULL))
+        driver_check(s, driver.cuMemcpyDtoH_v2(to, from->data, tn_bytes(from)), "copying to the host");
+    gpu_leave();
+}
+
+void cuda_transfer(tn_scope *s, tn_tensor *to, const tn_tensor *from) {
+    if (tn_device_of(to) == TN_CPU) {
+        cuda_read(s, to->data, from);
+    } else if (gpu_enter(s)) {
+        driver_check(s, driver.cuMemcpyHtoD_v2(to->data, from->data, tn_bytes(to)), "copying from the host");
+        gpu_leave();
+    }
 }

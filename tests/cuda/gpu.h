@@ -1,4 +1,4 @@
-/* What the programs that need a GPU, or the double of one, share. */
+/* What the programs that need a GPU, or the mock of one, share. */
 #ifndef TENON_TESTS_CUDA_GPU_H
 #define TENON_TESTS_CUDA_GPU_H
 
@@ -8,9 +8,9 @@
 
 #define GPU TN_CUDA(0)
 
-/* The double is slow to compile and to run, so it gets fewer dtypes and no large sizes. */
+/* The mock is slow to compile and to run, so it gets fewer dtypes and no large sizes. */
 static inline bool is_real_gpu(void) {
-    return getenv("TENON_TEST_DOUBLE") == NULL;
+    return getenv("TENON_TEST_MOCK") == NULL;
 }
 
 static inline tn_tensor *on_gpu(tn_tensor *t) {

@@ -222,13 +222,27 @@ TEST(an_operation_without_a_kernel_says_so) {
     assert_fails(tn_spspmm(s, a, a), TN_ERR_UNSUPPORTED, "spspmm: there is no kernel for this on cuda:0");
 }
 
-TEST(a_bad_index_surfaces_at_the_next_read) {
-    tn_tensor *x = on_gpu(VECTOR(TN_F32, 1, 2, 3)), *bad = on_gpu(VECTOR(TN_I64, 0, 3, 1));
-    tn_tensor *taken = tn_take(s, x, bad, 0);
-    assert_fails(tn_to_device(s, taken, TN_CPU), TN_ERR_INDEX,
-                 "met index 3, which is out of range for size 3");
-    assert_fails(tn_index_assign(s, x, TN_INDEX(TN_BY(bad)), tn_float(s, 9)), TN_ERR_INDEX, "met index 3");
+TEST(a_bad_index_fails_its_own_call_in_its_own_scope) {
+    tn_tensor *x = on_gpu(VECTOR(TN_F32, 1, 2, 3)), *bad = on_gpu(VECTOR(TN_I64, 0, -4, 3));
+    const char *words = "index -4 is out of range for an axis of size 3";
+    tn_scope *other = tn_scope_new(NULL);
+    assert_null(tn_take(other, x, bad, 0));
+    assert_int_equal(tn_device_wait(s, GPU), TN_OK);
+    assert_non_null(strstr(tn_error_message(other), words));
+    tn_scope_free(other);
+    assert_fails(tn_scatter_add(s, x, bad, x, 0), TN_ERR_INDEX, words);
+    assert_fails(tn_index_assign(s, x, TN_INDEX(TN_BY(bad)), tn_float(s, 9)), TN_ERR_INDEX, words);
+    assert_fails(tn_take(s, tn_slice(s, x, 0, 0, 0, 1), bad, 0), TN_ERR_INDEX, "index 0 is out of range");
     assert_tensor(x, TN_F32, TN_SHAPE(3), VALUES(1, 2, 3));
+}
+
+TEST(a_bad_label_stops_the_step) {
+    tn_list *weights =
+        tn_variables(s, TN_LIST(s, {"w", on_gpu(tensor_of(TN_F32, TN_SHAPE(1, 2), VALUES(1, 2)))}));
+    tn_tensor *w = tn_list_at(s, weights, 0), *loss = tn_cross_entropy(s, w, on_gpu(VECTOR(TN_I64, 2)));
+    assert_fails(tn_sgd_step(s, weights, tn_grad(s, loss, weights, NULL), tn_list_new(s), 1, NULL),
+                 TN_ERR_INDEX, "out of range");
+    assert_tensor(w, TN_F32, TN_SHAPE(1, 2), VALUES(1, 2));
 }
 
 TEST(gpu_memory_is_counted_and_may_run_out) {
@@ -259,5 +273,6 @@ RUN_TESTS(CASE(casts_give_the_same_bits), CASE(exact_formulas_give_the_same_bits
           CASE(lanes_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
           CASE(random_streams_are_those_of_the_cpu), CASE(sparse_products_small_and_large),
           CASE(mixing_devices_is_an_error), CASE(an_operation_without_a_kernel_says_so),
-          CASE(weights_are_not_fetched_to_the_host_for_sampling), CASE(a_bad_index_surfaces_at_the_next_read),
+          CASE(weights_are_not_fetched_to_the_host_for_sampling),
+          CASE(a_bad_index_fails_its_own_call_in_its_own_scope), CASE(a_bad_label_stops_the_step),
           CASE(gpu_memory_is_counted_and_may_run_out), CASE(counts_may_pass_32_bits_on_a_real_gpu))

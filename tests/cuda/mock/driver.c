@@ -1,9 +1,13 @@
 /*
- * A double of CUDA's driver, with two GPUs. Their memory is the host's, but is unreadable except during a
+ * A mock of CUDA's driver, with two GPUs. Their memory is the host's, but is unreadable except during a
  * copy or a kernel, so that host code which touches it crashes. A module is source text, which is compiled
  * for the host.
+ *
+ * TENON_MOCK_MACHINE may change the machine, with words such as "gpus=70" (their architecture), "second=70"
+ * (that of the second alone), "driver=12080" (its version), "init=803" (an error), "busy=1" (work never ends)
+ * and "expect=sm_70" (the only target whose code loads).
  */
-#include "cuda/double/double.h"
+#include "cuda/mock/mock.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -13,15 +17,39 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, INVALID_CONTEXT = 201 };
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, INVALID_CONTEXT = 201, NOT_READY = 600 };
 enum { GPUS = 2, MEMORY = 256 << 20, ALIGNMENT = 256, THREADS = 256, STACK = 64 << 10 };
 
 static char *memory;
 static size_t used, live;
 static _Thread_local int entered;
 
-void double_open_memory(bool open) {
+void mock_open_memory(bool open) {
     mprotect(memory, MEMORY, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+/* What follows `key` in the settings, or NULL. */
+static const char *setting(const char *key) {
+    const char *all = getenv("TENON_MOCK_MACHINE"), *found = all ? strstr(all, key) : NULL;
+    return found ? found + strlen(key) : NULL;
+}
+
+static int number_for(const char *key, int usual) {
+    return setting(key) ? (int)strtol(setting(key), NULL, 10) : usual;
+}
+
+static int architecture_of(int device) {
+    int all = number_for("gpus=", 90);
+    return device == 1 ? number_for("second=", all) : all;
+}
+
+int cuDriverGetVersion(int *version) {
+    *version = number_for("driver=", 13000);
+    return 0;
+}
+
+bool mock_runs_toolkit(int major) {
+    return major <= number_for("driver=", 13000) / 1000 && (major < 13 || architecture_of(0) >= 75);
 }
 
 static bool on_device(const void *address, size_t bytes) {
@@ -37,7 +65,7 @@ __attribute__((destructor)) static void check_for_leaks(void) {
 
 int cuInit(void) {
     if (!memory) memory = mmap(NULL, MEMORY, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return 0;
+    return number_for("init=", 0);
 }
 
 /* The real NVRTC asks for this, to reach the driver's cache of compiled code. */
@@ -46,7 +74,7 @@ int cuGetExportTable(void) {
 }
 
 int cuGetErrorString(int error, const char **text) {
-    *text = error == OUT_OF_MEMORY ? "out of memory" : "refused by the double";
+    *text = error == OUT_OF_MEMORY ? "out of memory" : "refused by the mock";
     return 0;
 }
 
@@ -60,8 +88,8 @@ int cuDeviceGet(int *device, int number) {
     return 0;
 }
 
-int cuDeviceGetAttribute(int *value, int attribute) {
-    *value = attribute == 75 ? 9 : 0;
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    *value = attribute == 75 ? architecture_of(device) / 10 : architecture_of(device) % 10;
     return 0;
 }
 
@@ -84,10 +112,16 @@ SAME_AS(make_handle, cuDevicePrimaryCtxRetain)
 SAME_AS(make_handle, cuMemPoolCreate)
 SAME_AS(make_handle, cuEventCreate)
 SAME_AS(need_context, cuMemPoolSetAttribute)
-SAME_AS(need_context, cuStreamSynchronize)
 SAME_AS(need_context, cuStreamWaitEvent)
 SAME_AS(need_context, cuEventRecord)
 SAME_AS(need_context, cuEventDestroy_v2)
+
+/* Every other query finds the GPU still at work. */
+int cuEventQuery(void) {
+    static _Thread_local bool waited;
+    waited = !waited;
+    return waited || setting("busy=") ? NOT_READY : need_context();
+}
 
 int cuCtxPushCurrent_v2(void) {
     return ++entered > 3 ? INVALID_CONTEXT : 0; /* a push without its pop soon shows */
@@ -101,9 +135,9 @@ int cuCtxPopCurrent_v2(void) {
 int cuMemAllocFromPoolAsync(void **address, size_t bytes) {
     if (!entered || !bytes) return INVALID_VALUE;
     if (bytes > MEMORY - used) return OUT_OF_MEMORY;
-    double_open_memory(true);
+    mock_open_memory(true);
     *address = memset(memory + used, 0x7b, bytes);
-    double_open_memory(false);
+    mock_open_memory(false);
     used += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     live++;
     return 0;
@@ -115,16 +149,19 @@ int cuMemFreeAsync(void *address) {
     return 0;
 }
 
-int cuMemHostAlloc(void **address, size_t bytes) {
-    *address = malloc(bytes);
-    return 0;
+int cuMemsetD8Async(void *address, unsigned char value, size_t bytes) {
+    if (!on_device(address, bytes)) return INVALID_VALUE;
+    mock_open_memory(true);
+    memset(address, value, bytes);
+    mock_open_memory(false);
+    return need_context();
 }
 
 static int copy(void *to, const void *from, size_t bytes, bool to_device) {
     if (on_device(to, bytes) != to_device || on_device(from, bytes) == to_device) return INVALID_VALUE;
-    double_open_memory(true);
+    mock_open_memory(true);
     memcpy(to, from, bytes);
-    double_open_memory(false);
+    mock_open_memory(false);
     return need_context();
 }
 
@@ -136,8 +173,17 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes) {
     return copy(to, from, bytes, false);
 }
 
+/* The mock compiler starts its code with "// TARGET TOOLKIT". */
+static bool can_load(const char *source) {
+    const char *target = source + strlen("// "), *expected = setting("expect=");
+    size_t length = strcspn(target, " ");
+    return mock_runs_toolkit((int)strtol(target + length, NULL, 10)) &&
+           (!expected || strncmp(target, expected, length) == 0);
+}
+
 /* A misaligned load would fault on a GPU, so it traps here. */
 int cuModuleLoadData(void **module, const char *source) {
+    if (!can_load(source)) return INVALID_IMAGE;
     char library[] = "/tmp/tenon-kernel-XXXXXX", command[1024];
     close(mkstemp(library));
     snprintf(command, sizeof command, "%s -o %s -", KERNEL_COMPILER, library);
@@ -216,9 +262,9 @@ int cuLaunchKernel(void *module, unsigned blocks, unsigned grid_y, unsigned grid
     block.parameters = parameters;
     block.thread = dlsym(module, "threadIdx");
     unsigned *number = dlsym(module, "blockIdx");
-    double_open_memory(true);
+    mock_open_memory(true);
     for (*number = 0; *number < blocks && good; ++*number)
         good = run_block();
-    double_open_memory(false);
+    mock_open_memory(false);
     return good ? need_context() : INVALID_VALUE;
 }

@@ -24,6 +24,10 @@ void (*__syncthreads)();
 template <typename V> static V atomicAdd(V *to, V value) {
     return (*to += value) - value;
 }
+
+template <typename V> static void atomicMin(V *to, V value) {
+    if (value < *to) *to = value;
+}
 /* NOLINTEND */
 
 /* Calls a kernel with the parameters that a launch points to. */

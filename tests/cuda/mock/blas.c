@@ -1,16 +1,16 @@
-/* A double of cuBLAS: column-major products by plain loops, with the real one's checks on leading dimensions.
+/* A mock of cuBLAS: column-major products by plain loops, with the real one's checks on leading dimensions.
  */
-#include "cuda/double/double.h"
+#include "cuda/mock/mock.h"
 
-enum { INVALID_VALUE = 7, REAL_64 = 1 };
+enum { NOT_INITIALIZED = 1, INVALID_VALUE = 7, REAL_64 = 1 };
 
 int cublasCreate_v2(void **handle) {
     *handle = handle;
-    return 0;
+    return mock_runs_toolkit(TOOLKIT) ? 0 : NOT_INITIALIZED;
 }
 
 const char *cublasGetStatusString(void) {
-    return "refused by the double";
+    return "refused by the mock";
 }
 
 static double at(const void *matrix, int type, int64_t place) {
@@ -24,7 +24,7 @@ int cublasGemmStridedBatchedEx(const void *handle, int turn_a, int turn_b, int m
     if (!handle || a_leading < (turn_a ? k : m) || b_leading < (turn_b ? n : k) || c_leading < m ||
         at(beta, type, 0) != 0)
         return INVALID_VALUE;
-    double_open_memory(true);
+    mock_open_memory(true);
     for (int64_t place = 0; place < (int64_t)count * m * n; place++) {
         int64_t i = place % m, j = place / m % n, batch = place / m / n;
         double sum = 0;
@@ -37,7 +37,7 @@ int cublasGemmStridedBatchedEx(const void *handle, int turn_a, int turn_b, int m
         else
             ((float *)c)[batch * c_stride + i + j * c_leading] = (float)sum;
     }
-    double_open_memory(false);
+    mock_open_memory(false);
     return 0;
 }
 
