@@ -12,7 +12,7 @@ static const char *obstacle(MPI_Comm communicator) {
     int started = 0, finished = 0, joins_two_groups = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&finished);
-    if (!started || finished) return "MPI is not running; call MPI_Init first";
+    if (!started || finished) return "MPI is not running; call MPI_Init_thread first";
     if (communicator == MPI_COMM_NULL) return "the communicator is MPI_COMM_NULL";
     MPI_Comm_test_inter(communicator, &joins_two_groups);
     return joins_two_groups ? "an intercommunicator will not do; merge it first" : NULL;
@@ -24,13 +24,25 @@ bool mpi_begin(mpi_call *call, tn_scope *s, const char *name, MPI_Comm communica
         tn_fail(s, TN_ERR_ARGUMENT, "%s: %s", name, cause);
         return false;
     }
-    *call = (mpi_call){s, name, communicator, 0, 1, tn_scope_mark(s), tn_set_recording(s, false)};
+    *call = (mpi_call){
+        s, name, communicator, 0, 1, tn_scope_mark(s), tn_set_recording(s, false), MPI_ERRHANDLER_NULL};
     mpi_check(call, MPI_Comm_rank(communicator, &call->rank));
     mpi_check(call, MPI_Comm_size(communicator, &call->size));
     return true;
 }
 
+/* MPI's default handler ends the process. Not done in mpi_begin, since a batcher's callbacks may use MPI. */
+static void catch_errors(mpi_call *call) {
+    if (call->own_handler != MPI_ERRHANDLER_NULL) return;
+    mpi_check(call, MPI_Comm_get_errhandler(call->communicator, &call->own_handler));
+    mpi_check(call, MPI_Comm_set_errhandler(call->communicator, MPI_ERRORS_RETURN));
+}
+
 tn_list *mpi_end(mpi_call *call, tn_list *result) {
+    if (call->own_handler != MPI_ERRHANDLER_NULL) {
+        mpi_check(call, MPI_Comm_set_errhandler(call->communicator, call->own_handler));
+        mpi_check(call, MPI_Errhandler_free(&call->own_handler));
+    }
     if (tn_error(call->s)) result = NULL;
     tn_scope_tidy(call->s, call->mark, TN_KEEP(result));
     tn_set_recording(call->s, call->was_recording);
@@ -91,6 +103,7 @@ static void share_difference(mpi_call *call, const char *terms, int64_t hash) {
 }
 
 bool mpi_agree(mpi_call *call, const char *terms, bool *ready) {
+    catch_errors(call);
     bool failed = tn_error(call->s) != TN_OK;
     int64_t hash = failed ? 0 : (int64_t)(hashed(hashed(0xcbf29ce484222325, call->name), terms) >> 1);
     vote mine = {failed ? call->rank : INT_MAX, !ready || *ready, hash, -hash}, all = mine;

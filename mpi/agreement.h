@@ -12,6 +12,7 @@ typedef struct {
     int rank, size;
     tn_mark mark;
     bool was_recording;
+    MPI_Errhandler own_handler; /* the communicator's, while Tenon's stands in for it */
 } mpi_call;
 
 /* Works in a failed scope too. Returns false, with nothing to end, only if there is no MPI to use. */
@@ -24,8 +25,9 @@ tn_list *mpi_end(mpi_call *call, tn_list *result);
 void mpi_check(mpi_call *call, int result);
 
 /*
- * Collective. Returns whether every rank's scope is good and all gave the same call and `terms`, which may be
- * NULL in a failed scope. `ready` may be NULL; otherwise it stays true only if it is on every rank.
+ * Collective, and comes before any other message of the call. Returns whether every rank's scope is good and
+ * all gave the same call and `terms`, which may be NULL in a failed scope. `ready` may be NULL; otherwise it
+ * stays true only if it is on every rank.
  */
 bool mpi_agree(mpi_call *call, const char *terms, bool *ready);
 

@@ -112,6 +112,53 @@ TEST(a_null_or_a_failed_scope_on_one_rank_fails_each_function_on_all) {
     }
 }
 
+static bool spoils_messages;
+
+/* Stands before MPI's own, as its profiling interface allows, and fails in the same way. */
+__attribute__((visibility("default"))) int
+MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm communicator) {
+    if (!spoils_messages) return PMPI_Allreduce(in, out, count, type, op, communicator);
+    MPI_Comm_call_errhandler(communicator, MPI_ERR_OTHER);
+    return MPI_ERR_OTHER;
+}
+
+static void assert_errors_are_fatal(void) {
+    MPI_Errhandler handler;
+    MPI_Comm_get_errhandler(WORLD, &handler);
+    assert_true(handler == MPI_ERRORS_ARE_FATAL);
+    MPI_Errhandler_free(&handler);
+}
+
+static tn_list *check_handler(tn_scope *scope, void *context, tn_list *batch, tn_generator *generator) {
+    (void)scope, (void)context, (void)generator;
+    assert_errors_are_fatal();
+    return batch;
+}
+
+TEST(a_failure_of_mpi_is_an_error_and_the_program_keeps_its_handler) {
+    tn_list *list = TN_LIST(s, {"w", VECTOR(TN_F32, 1)});
+    for (size_t i = 0; i < LENGTH(collectives); i++) {
+        spoils_messages = true;
+        assert_fails(collectives[i](s, list), TN_ERR_BACKEND, "MPI failed: ");
+        spoils_messages = false;
+        assert_non_null(collectives[i](s, list));
+        assert_errors_are_fatal();
+    }
+    tn_batcher *batcher = tn_batcher_from_list(
+        s, list, TN_OPTIONS(tn_batcher_options, .batch_size = 1, .transform = check_handler));
+    assert_non_null(tn_mpi_batcher_next(s, batcher, WORLD));
+}
+
+TEST(cancelling_one_rank_stops_all) {
+    tn_list *list = TN_LIST(s, {"w", VECTOR(TN_F32, 1)});
+    for (size_t i = 0; i < LENGTH(collectives); i++) {
+        if (rank == 1) tn_scope_cancel(s);
+        assert_fails(collectives[i](s, list), TN_ERR_CANCELLED, "cancelled");
+        tn_scope_resume(s);
+        assert_non_null(collectives[i](s, list));
+    }
+}
+
 TEST(empty_scalar_and_rank_32_entries_travel) {
     int64_t ones[TN_MAX_RANK];
     for (int axis = 0; axis < TN_MAX_RANK; axis++)
@@ -209,7 +256,7 @@ TEST(fifty_steps_match_one_process_with_the_combined_batch) {
 }
 
 int main(int argc, char **argv) {
-    MPI_Init(&argc, &argv);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     const struct CMUnitTest tests[] = {CASE(a_broadcast_gives_the_roots_list_in_any_dtype_and_layout),
@@ -219,6 +266,8 @@ int main(int argc, char **argv) {
                                        CASE(one_ranks_failure_reaches_all),
                                        CASE(the_sweeps_have_every_function_of_the_header),
                                        CASE(a_null_or_a_failed_scope_on_one_rank_fails_each_function_on_all),
+                                       CASE(a_failure_of_mpi_is_an_error_and_the_program_keeps_its_handler),
+                                       CASE(cancelling_one_rank_stops_all),
                                        CASE(empty_scalar_and_rank_32_entries_travel),
                                        CASE(memory_may_run_out_on_one_rank_at_any_point),
                                        CASE(lists_that_are_too_large_are_refused),

@@ -4,6 +4,9 @@
  * Every rank must make the same calls in the same order, even one whose scope has failed. If a rank has
  * failed, or the ranks' calls or lists differ, all of them get an error, and none waits for ever. Results are
  * unrecorded, and on the device of the tensor that they stand for.
+ *
+ * Tenon has threads, which never call MPI, so start MPI with MPI_THREAD_FUNNELED or more. A failure of MPI
+ * itself is TN_ERR_BACKEND, whatever error handler the communicator has.
  */
 #ifndef TENON_MPI_H
 #define TENON_MPI_H
@@ -28,7 +31,8 @@ TN_API tn_list *tn_mpi_all_reduce(tn_scope *s, tn_list *list, tn_mpi_reduction r
 TN_API tn_list *tn_mpi_all_gather(tn_scope *s, tn_list *list, MPI_Comm communicator);
 
 /**
- * As tn_batcher_next, but NULL on every rank as soon as any has no batch, so that uneven shards end together.
+ * Cuts the ranks' epochs to the shortest: as tn_batcher_next, but NULL on every rank as soon as any has no
+ * batch. To use every sample instead, go on until a sum of the ranks' row counts is 0.
  */
 TN_API tn_list *tn_mpi_batcher_next(tn_scope *s, tn_batcher *batcher, MPI_Comm communicator);
 
