@@ -1,6 +1,10 @@
-"""Every call that a release allowed is still allowed. Run as a program, this records the names anew."""
+"""Every call that a release allowed is still allowed, unless the changelog lists the break.
+
+Run as a program, this records the names anew.
+"""
 
 import inspect
+import subprocess
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import WrapperDescriptorType
@@ -9,7 +13,8 @@ import pytest
 
 import tenon
 
-RECORD = Path(__file__).parents[1] / "compatibility" / "python.txt"
+ROOT = Path(__file__).parents[2]
+RECORD = ROOT / "tests" / "compatibility" / "python.txt"
 BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 NOT_MADE_BY_CALLING = (tenon.AxisError, tenon.DType, tenon.Tensor, tenon.sparse.SparseMatrix)
 # Python itself puts these on a class, and which of them depends on its version.
@@ -73,14 +78,33 @@ def takes_every_call(new_text, old_text):
     return all(each in matched or each.default is not Parameter.empty for each in new)
 
 
-def test_every_recorded_name_takes_the_calls_that_it_took():
-    now = public_names()
-    broken = {
+def listed_breaks(folder):
+    return subprocess.check_output([ROOT / "scripts" / "listed-breaks"], cwd=folder, text=True).splitlines()
+
+
+def unlisted_breaks(recorded, now, listed):
+    """A listed class that is gone takes its members with it."""
+    gone = tuple(f"{name}." for name in listed if name not in now)
+    return {
         name + old: now.get(name, "is gone")
-        for name, old in recorded_names().items()
+        for name, old in recorded.items()
+        if name not in listed and not name.startswith(gone)
         if name not in now or not takes_every_call(now[name], old)
     }
-    assert not broken
+
+
+def test_every_recorded_name_takes_the_calls_that_it_took():
+    assert not unlisted_breaks(recorded_names(), public_names(), listed_breaks(ROOT))
+
+
+def test_a_listed_break_excuses_only_itself(tmp_path):
+    (tmp_path / "CHANGELOG.md").write_text(
+        "## Next\n### Breaks\n- `m.f`, `m.Gone` and\n  `m.Kept`: use `m.g`.\n"
+        "### Fixes\n- `m.g`: better.\n## Last\n### Breaks\n- `m.g`: changed.\n"
+    )
+    recorded = {"m.f": "(x)", "m.g": "(x)", "m.Gone": "", "m.Gone.a": "", "m.Kept": "", "m.Kept.a": ""}
+    now = {"m.f": "(y)", "m.g": "(y)", "m.Kept": ""}
+    assert unlisted_breaks(recorded, now, listed_breaks(tmp_path)) == {"m.g(x)": "(y)", "m.Kept.a": "is gone"}
 
 
 def test_no_name_is_public_by_accident():
