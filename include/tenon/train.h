@@ -13,7 +13,10 @@ TN_API tn_tensor *tn_cross_entropy(tn_scope *s, tn_tensor *logits, tn_tensor *ta
 /** The mean of (predictions - targets)^2. The shapes must be equal: broadcasting here is usually a slip. */
 TN_API tn_tensor *tn_mean_squared_error(tn_scope *s, tn_tensor *predictions, tn_tensor *targets);
 
-/** The Euclidean length of all the gradients taken as one vector: an f64 of rank 0 on their device. */
+/**
+ * The Euclidean length of all the gradients taken as one vector: an f64 of rank 0 on their device. A tensor
+ * under several names counts once.
+ */
 TN_API tn_tensor *tn_gradient_norm(tn_scope *s, tn_list *gradients);
 
 /** The gradients under the same names, all scaled down by one factor if their norm exceeds `max_norm`. */
@@ -25,9 +28,10 @@ TN_API tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_no
  * which the first step fills; save and load it like any other. All are on one device, and a step reads
  * nothing back from it. A step that fails or is cancelled has changed nothing.
  *
- * A tensor that is listed under several names is one parameter: it is stepped once, by the gradient under
- * its first name, which tn_grad makes the whole of it. A 16-bit parameter keeps the bits that it cannot hold
- * in the state, so small steps add up.
+ * A tensor under several names is one parameter, and is stepped once. One variable takes the gradient under
+ * its first name, which tn_grad makes the whole of it; the gradients of separate variables over the same
+ * elements are added. A 16-bit parameter keeps the bits that it cannot hold in the state, so small steps add
+ * up.
  */
 
 /** For tn_sgd_step. */

@@ -45,6 +45,10 @@ typedef struct backend {
     const struct product_entries *products;
     const struct random_entries *random;
     const struct sparse_entries *sparse;
+
+    /* NULL where the composites serve. */
+    const struct layer_entries *layers;
+    const struct optimiser_entries *optimisers;
 } backend;
 
 /* That of the scope's present device. NULL if the scope has failed. */

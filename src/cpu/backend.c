@@ -11,4 +11,6 @@ const backend cpu_backend = {
     .random = &cpu_random,
     .products = &cpu_products,
     .sparse = &cpu_sparse,
+    .layers = &cpu_layers,
+    .optimisers = &cpu_optimisers,
 };

@@ -1,16 +1,19 @@
 /* Layer and RMS normalisation. The composite is worked out in f64, where no square of an f32 is out of range.
  */
+#include "backend/layers.h"
 #include "ops/reduce.h"
 
 #include <math.h>
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>
 #include <tenon/layers.h>
+#include <tenon/view.h>
 
 /* The operands of a record are x, then the weight if there is one, then the bias if there is one. */
 typedef struct {
     double epsilon;
     axis_set axes;
+    int rank;      /* of those axes */
     int64_t width; /* the elements that are normalised together */
     bool centres, has_weight, has_bias;
 } norm;
@@ -74,6 +77,7 @@ static statistics statistics_of(tn_scope *s, tn_tensor *x, const norm *n) {
 
 static tn_tensor *normalise(tn_scope *s, const norm *n, tn_dtype dtype, tn_tensor *x, tn_tensor *weight,
                             tn_tensor *bias) {
+    if (!scope_ok(s)) return NULL;
     statistics t = statistics_of(s, x, n);
     fusion f;
     fusion_begin(&f, s);
@@ -97,10 +101,69 @@ static tn_tensor *input_gradient(tn_scope *s, const norm *n, const statistics *t
     return fusion_map(&f, term_cast(&f, combined(&f, OP_divide, rest, t->unit), t->x->dtype));
 }
 
+/* The back end's kernels, if it has some for a result of `dtype`. */
+static const struct layer_entries *kernels_for(tn_scope *s, const tn_tensor *x, tn_dtype dtype) {
+    const backend *device = backend_of(s);
+    return device && dtype_is_float(x->dtype) && dtype != TN_F64 ? device->layers : NULL;
+}
+
+/* Copies only if the rows do not each lie in one run, and then only one of them if they are all the same. */
+static row_operand rows_of(tn_scope *s, const norm *n, tn_tensor *t) {
+    int64_t stride = n->width;
+    if (!t->contiguous) {
+        t = tn_reshape(s, t, TN_SHAPE(-1, n->width));
+        if (t && t->strides[0] == 0) t = tn_slice(s, t, 0, 0, 1, 1);
+        if (t && t->strides[1] != 1) t = tn_copy(s, t);
+        stride = t && t->shape[0] > 1 ? t->strides[0] : 0;
+    }
+    return t ? (row_operand){t->data, stride * dtype_size(t->dtype), t->dtype} : (row_operand){0};
+}
+
+static tn_ints row_shape(const norm *n, const tn_tensor *x) {
+    return (tn_ints){x->shape + x->rank - n->rank, (size_t)n->rank};
+}
+
+/* A weight or a bias as one contiguous row of floats. */
+static tn_tensor *as_row(tn_scope *s, const norm *n, const tn_tensor *x, tn_tensor *t) {
+    if (!t) return NULL;
+    t = op_packed(s, t, dtype_is_half(t->dtype) ? t->dtype : TN_F32);
+    return tn_count(t) == n->width ? t : tn_copy(s, tn_broadcast_to(s, t, row_shape(n, x)));
+}
+
+static norm_operands operands_for(tn_scope *s, const norm *n, tn_tensor *x, tn_tensor *weight,
+                                  tn_tensor *bias) {
+    return (norm_operands){.x = rows_of(s, n, x),
+                           .weight = as_row(s, n, x, weight),
+                           .bias = as_row(s, n, x, bias),
+                           .rows = x->count / n->width,
+                           .width = n->width,
+                           .epsilon = n->epsilon,
+                           .centres = n->centres};
+}
+
+static void backward_by_kernel(tn_scope *s, const struct layer_entries *kernels, const grad_node *node,
+                               tn_tensor *dy, tn_tensor *grads[]) {
+    const norm *n = node->settings;
+    tn_tensor *x = node->inputs[0];
+    for (size_t i = 0; i < node->input_count; i++)
+        if (grad_wanted(node, i))
+            grads[i] = op_allocate(s, i ? TN_F64 : x->dtype, i ? row_shape(n, x) : tn_shape(x));
+    norm_operands operands = operands_for(s, n, x, n->has_weight ? node->inputs[1] : NULL, NULL);
+    row_operand slopes = rows_of(s, n, dy);
+    if (scope_ok(s))
+        kernels->norm_gradients(s, grads[0], n->has_weight ? grads[1] : NULL,
+                                n->has_bias ? grads[node->input_count - 1] : NULL, &operands, slopes);
+}
+
 /* One rule for the whole, since its parts would each be rounded to the dtype of x before they cancel. */
 static void norm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     const norm *n = node->settings;
     if (!dy->count) return;
+    const struct layer_entries *kernels = kernels_for(s, node->inputs[0], dy->dtype);
+    if (kernels) {
+        backward_by_kernel(s, kernels, node, dy, grads);
+        return;
+    }
     tn_tensor *weight = n->has_weight ? node->inputs[1] : NULL;
     bool by_x = grad_wanted(node, 0), by_weight = weight && grad_wanted(node, 1);
     if (n->has_bias) grads[node->input_count - 1] = dy;
@@ -126,12 +189,24 @@ static bool check_shapes(tn_scope *s, norm *n, const tn_tensor *x, const tn_tens
                 SHAPE_LABEL(row));
     if (!scope_ok(s)) return false;
     n->axes = ((axis_set)1 << x->rank) - ((axis_set)1 << first);
+    n->rank = rank;
     n->width = shape_product(row, 0, rank);
     return true;
 }
 
 static tn_tensor *unrecorded(tn_scope *s, tn_tensor *t) {
     return t && t->node ? tn_detach(s, t) : t;
+}
+
+static tn_tensor *norm_forward(tn_scope *s, const norm *n, tn_dtype dtype, tn_tensor *x, tn_tensor *weight,
+                               tn_tensor *bias) {
+    if (!scope_ok(s) || !x->count) return op_allocate(s, dtype, tn_shape(x));
+    const struct layer_entries *kernels = kernels_for(s, x, dtype);
+    if (!kernels) return normalise(s, n, dtype, unrecorded(s, x), unrecorded(s, weight), unrecorded(s, bias));
+    norm_operands operands = operands_for(s, n, x, weight, bias);
+    tn_tensor *out = op_allocate(s, dtype, tn_shape(x));
+    if (out) kernels->norm(s, out, &operands);
+    return out;
 }
 
 static tn_tensor *norm_of(tn_scope *s, bool centres, tn_tensor *x, tn_tensor *weight, tn_tensor *bias,
@@ -145,9 +220,7 @@ static tn_tensor *norm_of(tn_scope *s, bool centres, tn_tensor *x, tn_tensor *we
     norm n = {.epsilon = epsilon, .centres = centres, .has_weight = weight, .has_bias = bias};
     if (!check_shapes(s, &n, x, weight, bias)) return op_end(&call, NULL);
     tn_dtype dtype = dtype_real(op_promote(s, call.operands));
-    x = unrecorded(s, x), weight = unrecorded(s, weight), bias = unrecorded(s, bias);
-    if (!scope_ok(s)) return op_end(&call, NULL);
-    tn_tensor *out = x->count ? normalise(s, &n, dtype, x, weight, bias) : op_allocate(s, dtype, tn_shape(x));
+    tn_tensor *out = norm_forward(s, &n, dtype, x, weight, bias);
     grad_rule rule = {norm_backward, READS_INPUT(0) | (weight ? READS_INPUT(1) : 0), &n, sizeof n, NULL};
     return op_end(&call, op_record(&call, out, &rule));
 }

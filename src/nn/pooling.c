@@ -16,17 +16,51 @@ typedef struct {
     bool is_max;
 } pooling;
 
-static tn_tensor *fold_windows(tn_scope *s, tn_tensor *x, const pooling *p) {
-    const window *w = &p->window;
-    tn_tensor *taps = window_unfold(s, window_pad(s, x, w, 1, p->is_max ? -INFINITY : 0), w);
-    if (w->taps > FEW_TAPS) return (p->is_max ? tn_max : tn_mean)(s, taps, TN_AXES(-1), TN_DROP_AXES);
+static term fold_taps(fusion *f, tn_tensor *const *taps, int64_t count, operation op, double scale) {
+    term folded = {0};
+    for (int64_t i = 0; i < count; i++) {
+        term tap = term_of(f, taps[i]);
+        if (scale != 1) tap = term_binary(f, OP_multiply, tap, term_float(scale));
+        folded = i ? term_binary(f, op, folded, tap) : tap;
+    }
+    return folded;
+}
+
+/* A sum that overflows is taken again from smaller terms, which would lose the last bits of tiny ones. */
+static tn_tensor *mean_of_few(tn_scope *s, tn_tensor *const *taps, int64_t count) {
     fusion f;
     fusion_begin(&f, s);
-    term folded = term_of(&f, tn_select(s, taps, -1, 0));
-    for (int64_t tap = 1; tap < w->taps; tap++)
-        folded = term_binary(&f, p->is_max ? OP_maximum : OP_add, folded,
-                             term_of(&f, tn_select(s, taps, -1, tap)));
-    return fusion_map(&f, p->is_max ? folded : term_binary(&f, OP_divide, folded, term_int(w->taps)));
+    term sum = fold_taps(&f, taps, count, OP_add, 1), finite = term_unary(&f, OP_isfinite, sum);
+    term divisor = term_where(&f, finite, term_cast(&f, term_int(count), sum.dtype),
+                              term_float((double)count / FEW_TAPS));
+    sum = term_where(&f, finite, sum, fold_taps(&f, taps, count, OP_add, 1.0 / FEW_TAPS));
+    return fusion_map(&f, term_binary(&f, OP_divide, sum, divisor));
+}
+
+/* The same, where only a sum of f64 can overflow. */
+static tn_tensor *mean_of_many(tn_scope *s, tn_tensor *windows, int64_t count) {
+    tn_tensor *mean = tn_mean(s, windows, TN_AXES(-1), TN_DROP_AXES);
+    if (tn_dtype_of(mean) != TN_F64) return mean;
+    fusion f;
+    fusion_begin(&f, s);
+    tn_tensor *sum =
+        fusion_reduce(&f, fold_taps(&f, &windows, 1, OP_add, 0x1p-31), REDUCE_SUM, (axis_set)1 << mean->rank);
+    tn_tensor *again = tn_divide(s, tn_reshape(s, sum, tn_shape(mean)), tn_float(s, (double)count * 0x1p-31));
+    return tn_where(s, tn_isfinite(s, mean), mean, again);
+}
+
+static tn_tensor *fold_windows(tn_scope *s, tn_tensor *x, const pooling *p) {
+    const window *w = &p->window;
+    tn_tensor *windows = window_unfold(s, window_pad(s, x, w, 1, p->is_max ? -INFINITY : 0), w),
+              *taps[FEW_TAPS];
+    if (w->taps > FEW_TAPS)
+        return p->is_max ? tn_max(s, windows, TN_AXES(-1), TN_DROP_AXES) : mean_of_many(s, windows, w->taps);
+    for (int64_t tap = 0; tap < w->taps; tap++)
+        taps[tap] = tn_select(s, windows, -1, tap);
+    if (!p->is_max) return mean_of_few(s, taps, w->taps);
+    fusion f;
+    fusion_begin(&f, s);
+    return fusion_map(&f, fold_taps(&f, taps, w->taps, OP_maximum, 1));
 }
 
 /* Adds `unclaimed` to `dx` where `x` is its window's result, and zeroes it, so no later tap gets it. */

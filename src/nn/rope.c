@@ -1,4 +1,5 @@
-/* Rotary position embedding. */
+/* Rotary position embedding: the composite that defines it, and the way to a back end's kernel. */
+#include "backend/layers.h"
 #include "ops/fusion.h"
 
 #include <math.h>
@@ -42,6 +43,41 @@ static tn_tensor *rotate(tn_scope *s, tn_tensor *x, tn_tensor *positions, const 
                       tn_shape(x));
 }
 
+/* The record's inputs are x, the positions, and the frequencies if they were given. */
+typedef struct {
+    double base;
+    bool interleaved;
+} rotation;
+
+static tn_tensor *packed_numbers(tn_scope *s, tn_tensor *t) {
+    bool exact = dtype_is_float(t->dtype) ? !dtype_is_half(t->dtype) && !tensor_is_weak(t) : true;
+    return exact && t->contiguous ? t : op_packed(s, t, TN_F64);
+}
+
+static tn_tensor *rotate_by_kernel(tn_scope *s, tn_tensor *x, tn_tensor *const *inputs, size_t count,
+                                   const rotation *r, bool inverse) {
+    rope_operands operands = {.x = x->strides[x->rank - 1] == 1 ? x : tn_copy(s, x),
+                              .positions = packed_numbers(s, inputs[1]),
+                              .frequencies = count > 2 ? packed_numbers(s, inputs[2]) : NULL,
+                              .base = r->base,
+                              .interleaved = r->interleaved,
+                              .inverse = inverse};
+    tn_tensor *out = op_allocate(s, x->dtype, tn_shape(x));
+    if (out) backend_of(s)->layers->rope(s, out, &operands);
+    return out;
+}
+
+static void rope_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grads[0] = rotate_by_kernel(s, dy, node->inputs, node->input_count, node->settings, true);
+}
+
+/* The kernel has no gradient by the angles. */
+static bool suits_kernel(tn_scope *s, op_operands operands) {
+    const tn_tensor *x = operands.tensors[0];
+    return backend_of(s)->layers && x->dtype != TN_F64 &&
+           !record_needed(s, operands.tensors + 1, operands.count - 1);
+}
+
 static bool check(tn_scope *s, const tn_tensor *x, const tn_tensor *positions, const tn_rope_options *o) {
     if (!op_require_rank(s, x, "x", 1, TN_MAX_RANK - 1)) return false;
     int64_t size = x->shape[x->rank - 1];
@@ -77,5 +113,12 @@ tn_tensor *tn_rope(tn_scope *s, tn_tensor *x, tn_tensor *positions, const tn_rop
                   o.frequencies ? OPERANDS(x, positions, o.frequencies) : OPERANDS(x, positions)))
         return NULL;
     if (!check(s, x, positions, &o)) return op_end(&call, NULL);
-    return op_end(&call, rotate(s, x, positions, &o));
+    if (!x->count)
+        return op_end(&call, op_record(&call, op_allocate(s, x->dtype, tn_shape(x)),
+                                       &(grad_rule){.backward = rope_backward}));
+    if (!suits_kernel(s, call.operands)) return op_end(&call, rotate(s, x, positions, &o));
+    rotation r = {o.base, o.interleaved};
+    tn_tensor *out = rotate_by_kernel(s, x, call.operands.tensors, call.operands.count, &r, false);
+    grad_rule rule = {rope_backward, READS_INPUT(1) | READS_INPUT(2), &r, sizeof r, NULL};
+    return op_end(&call, op_record(&call, out, &rule));
 }

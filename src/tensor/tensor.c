@@ -95,20 +95,16 @@ bool tensor_overlaps_itself(const tn_tensor *t) {
     return false;
 }
 
-typedef struct {
-    uintptr_t begin, end;
-} span;
-
-static span span_of(const tn_tensor *t) {
+tensor_span tensor_span_of(const tn_tensor *t) {
     int64_t low = 0, high = 1, size = dtype_size(t->dtype);
     for (int axis = 0; axis < t->rank; axis++)
         *(t->strides[axis] < 0 ? &low : &high) += t->strides[axis] * (t->shape[axis] - 1);
-    return (span){(uintptr_t)(t->data + low * size), (uintptr_t)(t->data + high * size)};
+    return (tensor_span){(uintptr_t)(t->data + low * size), (uintptr_t)(t->data + high * size)};
 }
 
 bool tensor_overlaps(const tn_tensor *a, const tn_tensor *b) {
     if (!a->count || !b->count || tn_device_of(a) != tn_device_of(b)) return false;
-    span first = span_of(a), second = span_of(b);
+    tensor_span first = tensor_span_of(a), second = tensor_span_of(b);
     return first.begin < second.end && second.begin < first.end;
 }
 

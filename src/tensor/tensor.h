@@ -49,6 +49,13 @@ bool tensor_is_unshared(const tn_tensor *t);
 /* Whether two elements of `t` may have one address. */
 bool tensor_overlaps_itself(const tn_tensor *t);
 
+typedef struct {
+    uintptr_t begin, end;
+} tensor_span;
+
+/* The addresses between which the elements of `t` lie. It must have some. */
+tensor_span tensor_span_of(const tn_tensor *t);
+
 /* Whether the spans of memory of two tensors meet. */
 bool tensor_overlaps(const tn_tensor *a, const tn_tensor *b);
 

@@ -1,23 +1,23 @@
-/* What optimisers share: matching parameters with their gradients and their state, before any is written. */
+/* What optimisers share. A step does all that can fail first, and only then writes. */
 #ifndef TENON_TRAIN_STEP_H
 #define TENON_TRAIN_STEP_H
 
+#include "backend/optimisers.h"
 #include "ops/call.h"
 
 #include <tenon/list.h>
 
-enum { STEP_MOST_MOMENTS = 2 };
-
-/* What an optimiser keeps between steps. */
+/* What an optimiser keeps between steps, besides the remainders of 16-bit parameters. */
 typedef struct {
-    const char *moments[STEP_MOST_MOMENTS]; /* for each parameter, named "<parameter>.<moment>" */
-    size_t moment_count;
-    bool counts_steps; /* in an i64 scalar named "step" */
+    const char *mean, *square; /* for each parameter, named "<parameter>.<this>"; NULL if it is not kept */
+    bool counts_steps;         /* in an i64 scalar named "step" */
 } state_layout;
 
 typedef struct {
-    tn_tensor *parameter, *gradient;
-    tn_tensor *moments[STEP_MOST_MOMENTS]; /* in the parameter's working dtype */
+    const char *name;
+    tn_tensor *gradient; /* NULL if an earlier entry steps this parameter */
+    tn_tensor *targets[UPDATE_TARGETS];
+    tn_tensor *sources[UPDATE_TARGETS]; /* the targets, or copies of those that another write may reach */
 } step_entry;
 
 typedef struct {
@@ -25,19 +25,19 @@ typedef struct {
     bool was_recording;
     step_entry *entries;
     size_t count;
-    tn_tensor *counter; /* NULL unless steps are counted and there are parameters */
+    tn_list *state, *next_state; /* the second is NULL unless the state gains entries */
+    tn_tensor *counter;          /* NULL unless steps are counted and there are parameters */
 } step_call;
 
 /* Starts an operation in which nothing is recorded. If it returns false there is nothing to end. */
 bool step_begin(step_call *step, tn_scope *s, const char *name);
 
-/*
- * Checks the lists against each other, fills an empty `state` with zeros, and moves the operation to their
- * device. If it returns true, every parameter and all the state have passed op_begin_write.
+/* Checks the lists against each other, makes what the state lacks, and moves the operation to their device.
  */
 bool step_prepare(step_call *step, tn_list *parameters, tn_list *gradients, tn_list *state,
                   const state_layout *layout);
 
-tn_status step_finish(step_call *step);
+/* Takes the step, unless anything has failed, and ends the operation. */
+tn_status step_finish(step_call *step, const update_rule *rule);
 
 #endif

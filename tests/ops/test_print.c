@@ -72,6 +72,10 @@ TEST(large_tensors_lose_their_middle) {
     assert_string_equal(
         text_of(counting(TN_SHAPE(3, 5)), TN_OPTIONS(tn_print_options, .max_elements = 10, .edge_items = 1)),
         "i32[3, 5]\n[[ 0, ...,  4],\n ...,\n [10, ..., 14]]");
+    assert_string_equal(text_of(counting(TN_SHAPE(7)), TN_OPTIONS(tn_print_options, .max_elements = 0)),
+                        "i32[7]\n[0, 1, 2, ..., 4, 5, 6]");
+    assert_string_equal(text_of(counting(TN_SHAPE(40, 40)), TN_OPTIONS(tn_print_options, .edge_items = 0)),
+                        "i32[40, 40]\n[...]");
 }
 
 TEST(a_huge_broadcast_takes_little_memory) {

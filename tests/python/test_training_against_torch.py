@@ -100,6 +100,39 @@ def test_layer_norm(random, shape, dtype):
         lambda x, weight, bias: functional.layer_norm(x, shape, weight, bias, 1e-3),
         *arrays,
     )
+    check(
+        partial(tenon.rms_norm, epsilon=1e-3),
+        lambda x, weight: functional.rms_norm(x, shape, weight, 1e-3),
+        *arrays[:2],
+    )
+
+
+def test_norms_without_a_weight(random):
+    x, bias = random.normal(size=(5, 33)).astype(np.float32), random.normal(size=33).astype(np.float32)
+    check(tenon.layer_norm, lambda x: functional.layer_norm(x, (33,)), x)
+    check(tenon.rms_norm, lambda x: functional.rms_norm(x, (33,), eps=1e-5), x)
+    check(
+        lambda x, b: tenon.layer_norm(x, bias=b),
+        lambda x, b: functional.layer_norm(x, (33,), bias=b),
+        x,
+        bias,
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rope_is_a_product_of_complex_numbers(random, dtype):
+    x, positions = random.normal(size=(3, 2, 8)).astype(dtype), [[0], [5], [123457]]
+
+    def rotate(x, frequencies):
+        turns = torch.exp(1j * torch.tensor(positions)[..., None] * frequencies)
+        return torch.view_as_real(torch.view_as_complex(x.reshape(3, 2, 4, 2)) * turns).flatten(2).to(x.dtype)
+
+    frequencies = 500.0 ** -(np.arange(4) / 4)
+    theirs = partial(rotate, frequencies=torch.tensor(frequencies))
+    check(lambda x: tenon.rope(x, positions, base=500, interleaved=True), theirs, x)
+    check(lambda x: tenon.rope(x, positions, frequencies=list(frequencies), interleaved=True), theirs, x)
+    with pytest.raises(ValueError, match="base must be above 0"):
+        tenon.rope(x, positions, base=0)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -147,6 +180,20 @@ def test_optimisers(random, step, make_optimiser, settings, dtype):
         optimiser.step()
     for our_parameter, their_parameter in zip(ours, theirs, strict=True):
         assert_matches(our_parameter, their_parameter)
+
+
+def test_a_tied_weight(random):
+    start, x = random.normal(size=(4, 4)), random.normal(size=(3, 4))
+    weight, state = tenon.variable(start.copy()), {}
+    ours, theirs = {"first": weight, "second": weight}, torch.tensor(start, requires_grad=True)
+    optimiser = torch.optim.AdamW([theirs], 0.05, weight_decay=0.1)
+    for _ in range(5):
+        loss = tenon.sum(tenon.tanh(x @ ours["first"]) @ ours["second"])
+        tenon.adamw_step(ours, tenon.grad(loss, ours), state, 0.05, weight_decay=0.1)
+        optimiser.zero_grad()
+        (torch.tanh(torch.tensor(x) @ theirs) @ theirs).sum().backward()
+        optimiser.step()
+    assert_matches(weight, theirs)
 
 
 @pytest.mark.parametrize("max_norm", [0.5, 100.0])

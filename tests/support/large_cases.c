@@ -27,6 +27,8 @@ RUN(total, tn_sum(s, in[0], TN_ALL_AXES, TN_DROP_AXES))
 RUN(down_columns, tn_max(s, in[0], TN_AXES(0), TN_DROP_AXES))
 RUN(product, tn_matmul(s, in[0], in[1]))
 RUN(convolved, tn_conv2d(s, in[0], in[1], NULL))
+RUN(normalised, tn_layer_norm(s, in[0], in[1], in[1], 1e-5))
+RUN(rotated, tn_rope(s, in[0], tn_arange(s, TN_I64, 0, ROWS, 1), NULL))
 RUN(softmax, tn_softmax(s, in[0], 1))
 RUN(running, tn_cumulative_sum(s, in[0], 0, false))
 RUN(sorted, tn_argsort(s, in[0], 0, TN_ASCENDING))
@@ -47,6 +49,8 @@ CASES(large) = {
     ROW(matmul, product, INPUT(150, COLUMNS), INPUT(COLUMNS, 130)),
     ROW(matmul, product, INPUT(ROWS, COLUMNS), INPUT(COLUMNS)),
     ROW(conv2d, convolved, INPUT(4, 8, 32, 32), INPUT(8, 8, 3, 3)),
+    ROW(layer_norm, normalised, INPUT(ROWS, COLUMNS), INPUT(COLUMNS)),
+    ROW(rope, rotated, INPUT(4, ROWS, 64)),
     ROW(softmax, softmax, INPUT(ROWS, COLUMNS)),
     ROW(cumulative_sum, running, INPUT(ROWS, COLUMNS)),
     CONSTANT_ROW(argsort, "gives no floats", sorted, INPUT(ENTRIES)),

@@ -87,6 +87,38 @@ TEST(losses_match_their_formulas) {
     assert_tensor(tn_cross_entropy(s, no_logits, no_classes), TN_F32, TN_SCALAR, VALUES(NAN));
 }
 
+static tn_tensor *gradient_of(tn_tensor *loss, tn_tensor *variable) {
+    return tn_list_at(s, tn_grad(s, loss, TN_LIST(s, {"x", variable}), NULL), 0);
+}
+
+TEST(a_mean_is_in_range_even_where_its_terms_are_not) {
+    for (int wide = 0; wide < 2; wide++) {
+        tn_dtype dtype = wide ? TN_F64 : TN_F32;
+        number top = wide ? 0x1p1023 : 0x1p127, root = sqrtl(2 * top);
+        tn_tensor *zeros = tn_zeros(s, dtype, TN_SHAPE(4)), *x = tn_variable(s, VECTOR(dtype, root, 0, 0, 0));
+        assert_tensor(tn_mean_squared_error(s, x, zeros), dtype, TN_SCALAR, VALUES(top / 2));
+        x = tn_variable(s, VECTOR(dtype, top, 0, 0, 0));
+        assert_tensor(gradient_of(tn_mean_squared_error(s, x, VECTOR(dtype, -top, 0, 0, 0)), x), dtype,
+                      TN_SHAPE(4), VALUES(top, 0, 0, 0));
+
+        x = tn_variable(s, tensor_of(dtype, TN_SHAPE(2, 2), VALUES(top, -top, top, -top)));
+        tn_tensor *loss = tn_cross_entropy(s, x, VECTOR(TN_I64, 1, 0));
+        assert_tensor(loss, dtype, TN_SCALAR, VALUES(top));
+        assert_tensor(gradient_of(loss, x), dtype, TN_SHAPE(2, 2), VALUES(0.5, -0.5, 0, 0));
+        tn_tensor *soft = tn_variable(s, tn_full(s, dtype, TN_SHAPE(2, 2), tn_float(s, 0.5)));
+        loss = tn_cross_entropy(s, x, soft);
+        assert_tensor(loss, dtype, TN_SCALAR, VALUES(top));
+        assert_tensor(gradient_of(loss, soft), dtype, TN_SHAPE(2, 2), VALUES(0, top, 0, top));
+
+        for (int64_t side = 2; side <= 16; side *= 2)
+            assert_tensor(tn_avg_pool2d(s, tn_full(s, dtype, TN_SHAPE(side, side), tn_float(s, (double)top)),
+                                        side, side, NULL),
+                          dtype, TN_SHAPE(1, 1), VALUES(top));
+    }
+    assert_tensor(tn_mean_squared_error(s, VECTOR(TN_I32, 1700000001), VECTOR(TN_I32, 1700000003)), TN_F32,
+                  TN_SCALAR, VALUES(4));
+}
+
 TEST(bad_arguments_are_named) {
     tn_tensor *x = tn_zeros(s, TN_F32, TN_SHAPE(2, 3)), *two = VECTOR(TN_F32, 1, 1),
               *three = VECTOR(TN_F32, 1, 1, 1);
@@ -113,4 +145,5 @@ TEST(bad_arguments_are_named) {
 
 RUN_TESTS(CASE(an_embedding_adds_up_the_gradients_of_repeated_ids), CASE(layer_norm_matches_its_formula),
           CASE(layer_norm_is_not_swamped_by_a_large_mean), CASE(dropout_zeroes_its_share_and_scales_the_rest),
-          CASE(losses_match_their_formulas), CASE(bad_arguments_are_named))
+          CASE(losses_match_their_formulas), CASE(a_mean_is_in_range_even_where_its_terms_are_not),
+          CASE(bad_arguments_are_named))

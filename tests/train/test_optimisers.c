@@ -1,8 +1,6 @@
 /* Optimisers and clipping against their published formulas, and what they refuse. */
 #include "support/testing.h"
 
-#include <float.h>
-
 typedef enum { SGD, ADAM, ADAMW } method;
 
 typedef struct {
@@ -64,13 +62,10 @@ static void check_steps(const recipe *r, tn_dtype dtype, layout how, double tole
 
 TEST(every_optimiser_follows_its_formula) {
     const recipe recipes[] = {
-        {SGD, false, 0, 0, 0, 0},
-        {SGD, false, 0.9, 0, 0, 0},
-        {SGD, true, 0.5, 0, 0, 0.1},
-        {ADAM, false, 0.9, 0.999, 1e-8, 0},
-        {ADAM, false, 0.5, 0.8, 0.1, 0.2},
-        {ADAMW, false, 0.7, 0.9, 0.01, 0.2},
-        {ADAM, false, DBL_MIN, 0.9, 0.1, 0},
+        {SGD, false, 0, 0, 0, 0},          {SGD, false, 0.9, 0, 0, 0},
+        {SGD, true, 0.5, 0, 0, 0.1},       {ADAM, false, 0.9, 0.999, 1e-8, 0},
+        {ADAM, false, 0.5, 0.8, 0.1, 0.2}, {ADAMW, false, 0.7, 0.9, 0.01, 0.2},
+        {ADAM, false, 0, 0.9, 0.1, 0},     {ADAM, false, 0.5, 0, 0.1, 0},
     };
     for (size_t i = 0; i < LENGTH(recipes); i++) {
         check_steps(&recipes[i], TN_F64, TRANSPOSED, 1e-13);
@@ -96,6 +91,64 @@ TEST(adam_has_the_usual_defaults_and_resumes_from_a_copy_of_its_state) {
     tn_adam_step(s, TN_LIST(s, {"w", w}), gradients, kept, 0.5, NULL);
     tn_adam_step(s, TN_LIST(s, {"w", twin}), gradients, copy, 0.5, NULL);
     assert_same(twin, w);
+}
+
+TEST(options_that_are_left_out_have_their_defaults_however_the_struct_was_made) {
+    tn_adam_options by_hand = {.size = sizeof by_hand}, copied = *TN_OPTIONS(tn_adam_options, );
+    const tn_adam_options *all[] = {NULL, TN_OPTIONS(tn_adam_options, .weight_decay = 0), &by_hand, &copied};
+    for (size_t i = 0; i < LENGTH(all); i++) {
+        tn_tensor *w = VECTOR(TN_F64, 1);
+        tn_list *kept = tn_list_new(s);
+        tn_adam_step(s, TN_LIST(s, {"w", w}), TN_LIST(s, {"w", VECTOR(TN_F64, 1e-8)}), kept, 1, all[i]);
+        assert_tensor_near(w, TN_F64, TN_SHAPE(1), VALUES(0.5), 1e-14, 0);
+        assert_tensor_near(tn_list_get(s, kept, "w.mean"), TN_F64, TN_SHAPE(1), VALUES(1e-9), 1e-14, 0);
+        assert_tensor_near(tn_list_get(s, kept, "w.square"), TN_F64, TN_SHAPE(1), VALUES(1e-19), 1e-14, 0);
+    }
+}
+
+TEST(an_epsilon_of_zero_is_zero) {
+    tn_tensor *w = VECTOR(TN_F32, 1, 1);
+    tn_adam_step(s, TN_LIST(s, {"w", w}), TN_LIST(s, {"w", VECTOR(TN_F32, 1e-8, 0)}), tn_list_new(s), 0.5,
+                 TN_OPTIONS(tn_adam_options, .epsilon = 0));
+    assert_tensor_near(w, TN_F32, TN_SHAPE(2), VALUES(0.5, 1), 1e-6, 0);
+}
+
+TEST(small_steps_add_up_in_a_16_bit_weight_as_they_do_in_f32) {
+    const recipe recipes[] = {
+        {SGD, false, 0, 0, 0, 0}, {SGD, false, 0.1, 0, 0, 0.1}, {ADAMW, false, 0.9, 0.999, 1e-8, 0.01}};
+    for (size_t i = 0; i < LENGTH(recipes); i++) {
+        tn_tensor *wide = VECTOR(TN_F32, 1), *brain = VECTOR(TN_BF16, 1), *half = VECTOR(TN_F16, 1);
+        tn_list *parameters = TN_LIST(s, {"wide", wide}, {"brain", brain}, {"half", half}),
+                *kept = tn_list_new(s);
+        tn_list *gradients =
+            TN_LIST(s, {"wide", tn_copy(s, wide)}, {"brain", tn_copy(s, brain)}, {"half", tn_copy(s, half)});
+        for (int t = 0; t < 1000; t++)
+            step(&recipes[i], parameters, gradients, kept, 2e-5);
+        assert_tensor_near(brain, TN_BF16, TN_SHAPE(1), VALUES(0.98), 0, 0.006);
+        assert_same(brain, tn_astype(s, wide, TN_BF16));
+        assert_same(tn_add(s, half, tn_list_get(s, kept, "half.remainder")), wide);
+    }
+}
+
+TEST(a_remainder_is_dropped_when_its_weight_is_overwritten) {
+    for (int i = 0; i < 2; i++) {
+        tn_tensor *w = laid_out(VECTOR(TN_BF16, 1, 1), i ? STEPPED : CONTIGUOUS);
+        tn_list *parameters = TN_LIST(s, {"w", w}), *gradients = TN_LIST(s, {"w", VECTOR(TN_BF16, 1, 1)}),
+                *kept = tn_list_new(s);
+        tn_sgd_step(s, parameters, gradients, kept, 1e-3, NULL);
+        tn_assign(s, w, tn_int(s, 0));
+        tn_sgd_step(s, parameters, gradients, kept, 0, TN_OPTIONS(tn_sgd_options, .momentum = 0.5));
+        assert_tensor(w, TN_BF16, TN_SHAPE(2), VALUES(0, 0));
+    }
+}
+
+TEST(a_state_without_remainders_resumes) {
+    tn_tensor *w = VECTOR(TN_BF16, 1);
+    tn_list *kept = TN_LIST(s, {"w.velocity", VECTOR(TN_F32, 0x1p-10)});
+    tn_sgd_step(s, TN_LIST(s, {"w", w}), TN_LIST(s, {"w", VECTOR(TN_BF16, 0)}), kept, 1,
+                TN_OPTIONS(tn_sgd_options, .momentum = 0.5));
+    assert_tensor(tn_list_get(s, kept, "w.velocity"), TN_F32, TN_SHAPE(1), VALUES(0x1p-11));
+    assert_tensor(tn_list_get(s, kept, "w.remainder"), TN_F32, TN_SHAPE(1), VALUES(-0x1p-11));
 }
 
 TEST(training_converges_in_flat_memory) {
@@ -137,6 +190,24 @@ TEST(clipping_scales_all_gradients_by_one_factor) {
     assert_fails(tn_gradient_norm(s, TN_LIST(s, {"a", VECTOR(TN_I8, 1)})), TN_ERR_DTYPE, "i8[1]");
 }
 
+TEST(clipping_holds_over_the_whole_range_of_exponents) {
+    for (int wide = 0; wide < 2; wide++) {
+        tn_dtype dtype = wide ? TN_F64 : TN_F32;
+        int most = wide ? 1020 : 120;
+        for (int from = -most; from <= most; from += most / 6) {
+            tn_list *gradients =
+                TN_LIST(s, {"a", VECTOR(dtype, ldexp(3, from))}, {"b", VECTOR(dtype, ldexp(-4, from), 0)});
+            assert_tensor(tn_gradient_norm(s, gradients), TN_F64, TN_SCALAR, VALUES(ldexp(5, from)));
+            for (int to = -most; to <= most; to += most / 6)
+                assert_tensor_near(tn_list_at(s, tn_clip_gradients(s, gradients, ldexp(5, to)), 0), dtype,
+                                   TN_SHAPE(1), VALUES(ldexp(3, to < from ? to : from)), 1e-15, 0);
+        }
+    }
+    tn_list *beyond = TN_LIST(s, {"a", VECTOR(TN_F64, 1.2e308, 1.6e308)});
+    assert_tensor_near(tn_list_at(s, tn_clip_gradients(s, beyond, 5), 0), TN_F64, TN_SHAPE(2), VALUES(3, 4),
+                       1e-15, 0);
+}
+
 static tn_list *pair(tn_tensor *a, tn_tensor *b) {
     return TN_LIST(s, {"a", a}, {"b", b});
 }
@@ -170,5 +241,9 @@ TEST(a_refused_step_writes_nothing) {
 
 RUN_TESTS(CASE(every_optimiser_follows_its_formula),
           CASE(adam_has_the_usual_defaults_and_resumes_from_a_copy_of_its_state),
+          CASE(options_that_are_left_out_have_their_defaults_however_the_struct_was_made),
+          CASE(an_epsilon_of_zero_is_zero), CASE(small_steps_add_up_in_a_16_bit_weight_as_they_do_in_f32),
+          CASE(a_remainder_is_dropped_when_its_weight_is_overwritten),
+          CASE(a_state_without_remainders_resumes), CASE(clipping_holds_over_the_whole_range_of_exponents),
           CASE(training_converges_in_flat_memory), CASE(a_step_spoils_the_records_that_read_the_old_values),
           CASE(clipping_scales_all_gradients_by_one_factor), CASE(a_refused_step_writes_nothing))

@@ -1,0 +1,15 @@
+/* Finding the tensors that are one: the same elements in the same layout, as tied weights are. */
+#ifndef TENON_TENSOR_TIES_H
+#define TENON_TENSOR_TIES_H
+
+#include "tensor/tensor.h"
+
+#include <tenon/list.h>
+
+/*
+ * For each entry of `list`, the place of the first that is the same tensor and, unless `keys` is NULL, has
+ * the same key. An empty tensor is the same as no other. The places are scratch memory; NULL on failure.
+ */
+size_t *ties_find(tn_scope *s, tn_list *list, const uintptr_t *keys);
+
+#endif
