@@ -20,11 +20,16 @@ typedef struct tn_batcher_options {
     uint64_t seed;      /**< With the number of the epoch, it fixes all that is random. */
     /**
      * Names an entry [samples, length] that is zero on padding. A source's batches gain it, last, from the
-     * first entry that has an axis. Columns must have it already: then each column that starts with its shape
-     * is cut to the batch's longest sample.
+     * first entry whose length varies; to find that, up to 256 samples may be read ahead. Columns must have
+     * it already. It is then cut to the batch's longest sample, with each column that is padded like it: one
+     * that starts with its shape, has one value throughout its padding, and is not one-hot.
      */
     const char *mask;
-    tn_list *pad_values; /**< Scalars to pad a source's entries with, by name; else zeros. Implies `pad`. */
+    /**
+     * Scalars to pad a source's entries with, by name; else zeros. Implies `pad`. Of columns, only the names
+     * count: exactly these are cut with the mask.
+     */
+    tn_list *pad_values;
     /**
      * Sort this many samples at a time by length, in whole batches. INT64_MAX for all. Columns need `mask`.
      */
@@ -55,7 +60,8 @@ typedef struct tn_batcher_options {
 
 /**
  * Where samples come from; make one with TN_OPTIONS. Its functions are called one at a time. `next` and
- * `restart` get a private scope, which is emptied after each call, and report a failure there.
+ * `restart` get a private scope, which is emptied after each call, and report a failure there. It is never
+ * cancelled; a `next` that itself fails with TN_ERR_CANCELLED is asked for the same sample again.
  */
 typedef struct tn_source {
     size_t size;
@@ -87,10 +93,12 @@ TN_API tn_batcher *tn_batcher_from_source(tn_scope *s, const tn_source *source,
  * ends at most 2^20 samples after its failure. Among buckets a failed sample counts as the shortest. A
  * lack of memory, and any failure after 2^16 in a row, fails the call that reads it, and in a shuffled or
  * bucketed source takes no slot.
+ *
+ * A call that is cancelled uses up nothing: the next one gives the same batch.
  */
 TN_API tn_list *tn_batcher_next(tn_scope *s, tn_batcher *batcher);
 
-/** Starts the next epoch, from anywhere in this one. */
+/** Starts the next epoch, from anywhere in this one. If it is cancelled, this one goes on. */
 TN_API tn_status tn_batcher_restart(tn_scope *s, tn_batcher *batcher);
 
 /** For the option `start`. Batches that were prefetched but not handed out do not count. Zero for NULL. */
@@ -99,7 +107,9 @@ TN_API tn_batcher_position tn_batcher_tell(const tn_batcher *batcher);
 /**
  * Calls `function` in `s` on each batch that is left in the epoch, and joins its results, which must have a
  * row for each sample, in the order that the samples have in the data. Other axes that differ between batches
- * are padded with zeros. The batcher must have `keep_last`. Unrecorded; without a batch, an empty list.
+ * are padded with zeros. An axis that counts each batch's samples, as in `x @ x.T`, is an error instead,
+ * unless the batcher pads. The batcher must have `keep_last`. Records are kept, so switch recording off for
+ * inference. Without a batch, an empty list.
  */
 TN_API tn_list *tn_batcher_map(tn_scope *s, tn_batcher *batcher,
                                tn_list *(*function)(tn_scope *s, void *context, tn_list *batch),

@@ -70,6 +70,7 @@ static tn_batcher *batcher_over(tn_scope *s, feed *batches, const tn_batcher_opt
     batcher->feed = handle_retain(batches);
     batcher->position = options->start;
     batcher->keep_last = options->keep_last;
+    batcher->pads = options->pad;
     batcher->can_restart = can_restart;
     return batcher;
 }
@@ -98,7 +99,9 @@ tn_batcher *tn_batcher_from_source(tn_scope *s, const tn_source *source, const t
 static feed *occupy(tn_scope *s, tn_batcher *batcher) {
     if (!scope_require(s, batcher, "batcher")) return NULL;
     if (!batcher->feed) tn_fail(s, TN_ERR_ARGUMENT, "the batcher is closed");
-    if (batcher->busy) tn_fail(s, TN_ERR_ARGUMENT, "the batcher is being used from inside its own source");
+    if (batcher->busy)
+        tn_fail(s, TN_ERR_ARGUMENT,
+                "the batcher is being used from inside its own source, or was by another thread at a fork");
     feed *batches = scope_share(s, batcher->feed);
     if (batches) batcher->busy = true;
     return batches;
@@ -107,9 +110,11 @@ static feed *occupy(tn_scope *s, tn_batcher *batcher) {
 numbered_batch batcher_advance(tn_scope *s, tn_batcher *batcher) {
     feed *batches = occupy(s, batcher);
     if (!batches) return (numbered_batch){0};
+    bool was_committed = s->committed; /* a feed may commit to this batch, but not to a map's next */
     numbered_batch batch = batches->next(s, batches);
+    s->committed = was_committed;
     batcher->busy = false;
-    if (batch.entries || !scope_ok(s)) batcher->position.batch++;
+    if (!is_cancelled(s) && (batch.entries || !scope_ok(s))) batcher->position.batch++;
     return scope_ok(s) ? batch : (numbered_batch){0};
 }
 
@@ -126,7 +131,7 @@ tn_status tn_batcher_restart(tn_scope *s, tn_batcher *batcher) {
     if (!batches) return scope_finish(&call);
     if (batcher->can_restart) {
         batches->restart(s, batches);
-        batcher->position = (tn_batcher_position){batcher->position.epoch + 1, 0};
+        if (!is_cancelled(s)) batcher->position = (tn_batcher_position){batcher->position.epoch + 1, 0};
     } else
         tn_fail(s, TN_ERR_UNSUPPORTED, "the source has no restart function");
     batcher->busy = false;

@@ -8,7 +8,7 @@ struct tn_batcher {
     handle handle;
     feed *feed; /* NULL once closed */
     tn_batcher_position position;
-    bool keep_last, can_restart;
+    bool keep_last, pads, can_restart;
     bool busy; /* the feed is running, and may be in a callback that calls back */
 };
 

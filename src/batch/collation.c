@@ -104,7 +104,8 @@ numbered_batch collation_stack(tn_scope *s, const collation *samples) {
             lengths = pad_pieces(s, pieces, parts.count, pad_value(s, options->pad_values, entry));
         tn_tensor *stacked = tn_stack(s, parts, 0);
         tn_list_append(s, batch, entry->name, stacked);
-        if (options->mask && lengths && !mask) mask = mask_for(s, stacked, lengths, options->mask_dtype);
+        if (options->mask && lengths && i == survey_entry(samples->survey, samples->signature))
+            mask = mask_for(s, stacked, lengths, options->mask_dtype);
     }
     if (options->mask && !mask) tn_fail(s, TN_ERR_SHAPE, "the samples have no axis to make a mask for");
     if (mask) tn_list_append(s, batch, options->mask, mask);

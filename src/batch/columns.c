@@ -4,6 +4,7 @@
 #include "batch/feed.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <tenon/tenon.h>
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     tn_batcher_position position;
     tn_tensor *order;   /* the shard's samples as this epoch visits them; NULL until a batch needs it */
     tn_tensor *lengths; /* of the samples, if there is a mask */
-    int64_t width;      /* of the mask */
+    bool is_cut[];      /* for each column, whether it ends with a batch's longest sample */
 } column_feed;
 
 static void columns_destroy(void *object) {
@@ -69,8 +70,7 @@ static numbered_batch batch_at(tn_scope *s, column_feed *self, int64_t start, in
     tn_list *batch = tn_list_new(s);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(self->columns); i++) {
         tn_tensor *column = tn_list_at(s, self->columns, i);
-        if (self->lengths && tn_rank(column) > 1 && tn_dim(s, column, 1) == self->width)
-            column = tn_slice(s, column, 1, 0, longest, 1);
+        if (self->is_cut[i]) column = tn_slice(s, column, 1, 0, longest, 1);
         tn_list_append(s, batch, tn_list_name(self->columns, i),
                        gathered ? rows_of(s, column, rows) : tn_slice(s, column, 0, first, stop, step));
     }
@@ -85,8 +85,9 @@ static numbered_batch columns_next(tn_scope *s, feed *base) {
     int64_t start = self->position.batch * options->batch_size;
     int64_t count = smaller(options->batch_size, samples - start);
     if (!feed_accepts(options, count)) return (numbered_batch){0};
-    self->position.batch++;
-    return batch_at(s, self, start, count);
+    numbered_batch batch = batch_at(s, self, start, count);
+    if (!is_cancelled(s)) self->position.batch++;
+    return batch;
 }
 
 static void columns_restart(tn_scope *s, feed *base) {
@@ -102,11 +103,36 @@ static void measure(tn_scope *s, column_feed *self, const char *name) {
     tn_tensor *mask = tn_list_get(s, self->columns, name);
     if (tn_rank(mask) != 2 || tn_dim(s, mask, 1) == 0)
         tn_fail(s, TN_ERR_SHAPE, "the mask '%s' must be [samples, length], with a length above 0", name);
-    self->width = tn_dim(s, mask, 1);
     tn_tensor *marked = tn_astype(s, mask, TN_BOOL);
     tn_tensor *padding = tn_argmax(s, tn_flip(s, marked, TN_AXES(1)), 1, TN_DROP_AXES);
-    self->lengths = handle_retain(tn_where(s, tn_any(s, marked, TN_AXES(1), TN_DROP_AXES),
-                                           tn_subtract(s, tn_int(s, self->width), padding), tn_int(s, 1)));
+    self->lengths =
+        handle_retain(tn_where(s, tn_any(s, marked, TN_AXES(1), TN_DROP_AXES),
+                               tn_subtract(s, tn_int(s, tn_dim(s, mask, 1)), padding), tn_int(s, 1)));
+}
+
+/* Cutting a column that is no sequence would lose data. The caller may name them; else their padding tells.
+ */
+static void choose_cuts(tn_scope *s, column_feed *self, const char *mask, tn_list *named) {
+    int64_t width = tn_dim(s, tn_list_get(s, self->columns, mask), 1);
+    for (size_t i = 0; scope_ok(s) && i < tn_list_count(named); i++) {
+        const char *name = tn_list_name(named, i);
+        int64_t place = tn_list_find(self->columns, name);
+        tn_tensor *column = place < 0 ? NULL : tn_list_at(s, self->columns, (size_t)place);
+        if (tn_rank(column) < 2 || tn_dim(s, column, 1) != width)
+            tn_fail(s, column ? TN_ERR_SHAPE : TN_ERR_INDEX,
+                    "pad_values has '%s', which is no column as wide as the mask", name ? name : "");
+        else
+            self->is_cut[place] = true;
+    }
+    tn_mark mark = tn_scope_mark(s);
+    for (size_t i = 0; scope_ok(s) && i < tn_list_count(self->columns); i++) {
+        tn_tensor *column = tn_list_at(s, self->columns, i);
+        if ((int64_t)i == tn_list_find(self->columns, mask))
+            self->is_cut[i] = true;
+        else if (!named && tn_rank(column) > 1 && tn_dim(s, column, 1) == width)
+            self->is_cut[i] = padding_fills(s, column, self->lengths);
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
 }
 
 static void add_column(tn_scope *s, column_feed *self, const char *name, tn_tensor *column) {
@@ -122,11 +148,11 @@ static void add_column(tn_scope *s, column_feed *self, const char *name, tn_tens
 feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options *options) {
     if (scope_require(s, columns, "columns") && tn_list_count(columns) == 0)
         tn_fail(s, TN_ERR_ARGUMENT, "there are no columns");
-    if (options->pad_values || (options->pad && !options->mask))
-        tn_fail(s, TN_ERR_ARGUMENT,
-                "columns are padded already: they take no pad_values, and need a mask to be cut or bucketed");
-    column_feed *self = handle_new(s, sizeof *self, 0, columns_destroy);
+    if (options->pad && !options->mask)
+        tn_fail(s, TN_ERR_ARGUMENT, "columns are padded already: they need a mask to be cut or bucketed");
+    column_feed *self = handle_new(s, sizeof *self, tn_list_count(columns) * sizeof(bool), columns_destroy);
     if (!self) return NULL;
+    memset(self->is_cut, 0, tn_list_count(columns) * sizeof(bool));
     self->feed.next = columns_next;
     self->feed.restart = columns_restart;
     self->options = *options;
@@ -138,6 +164,9 @@ feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options 
         add_column(s, self, name, tn_list_at(s, columns, i));
         scope_add_context(s, "column %zu ('%s')", i, name ? name : "");
     }
-    if (options->mask) measure(s, self, options->mask);
+    if (options->mask) {
+        measure(s, self, options->mask);
+        choose_cuts(s, self, options->mask, options->pad_values);
+    }
     return scope_ok(s) ? &self->feed : NULL;
 }

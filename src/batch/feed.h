@@ -2,6 +2,7 @@
 #ifndef TENON_BATCH_FEED_H
 #define TENON_BATCH_FEED_H
 
+#include "batch/lengths.h"
 #include "batch/sample.h"
 
 #include <tenon/batch.h>
@@ -17,9 +18,12 @@ typedef struct feed feed;
 /* The start of every feed. What a feed makes in `s` goes when the batcher's call ends. */
 struct feed {
     handle handle;
-    /* The next batch, starting at the options' `start`. A batch that fails has used up its samples. */
+    /*
+     * The next batch, starting at the options' `start`. A batch that fails has used up its samples, but one
+     * that is cancelled comes again.
+     */
     numbered_batch (*next)(tn_scope *s, feed *self);
-    /* Goes to the start of the next epoch. */
+    /* Goes to the start of the next epoch, unless it is cancelled. */
     void (*restart)(tn_scope *s, feed *self);
     feed *inner; /* the one that it holds, or NULL */
     /* Set by a close, which may come from a callback or another thread. Only release may be called after. */
@@ -32,6 +36,10 @@ feed *feed_from_columns(tn_scope *s, tn_list *columns, const tn_batcher_options 
 feed *feed_from_source(tn_scope *s, const tn_source *source, const tn_batcher_options *options);
 feed *feed_transformed(tn_scope *s, feed *inner, const tn_batcher_options *options);
 feed *feed_prefetched(tn_scope *s, feed *inner, const tn_batcher_options *options);
+
+static inline bool is_cancelled(const tn_scope *s) {
+    return tn_error(s) == TN_ERR_CANCELLED;
+}
 
 /* Whether `count` samples are enough for a batch. */
 static inline bool feed_accepts(const tn_batcher_options *options, int64_t count) {
@@ -49,11 +57,17 @@ tn_generator *order_generator(tn_scope *s, const tn_batcher_options *options, tn
 tn_tensor *order_by_length(tn_scope *s, const tn_batcher_options *options, tn_tensor *lengths,
                            tn_generator *random);
 
+/* Padded columns: padding.c */
+
+/* Whether all that `column` has past its samples' `lengths` is one value, and it is no one-hot label. */
+bool padding_fills(tn_scope *s, tn_tensor *column, tn_tensor *lengths);
+
 /* From samples to a batch: collation.c */
 
-/* Samples on their way to being one batch. All zero but `options` when empty; the scope owns the rest. */
+/* Samples on their way to being one batch. All zero but the first two when empty; the scope owns the rest. */
 typedef struct {
     const tn_batcher_options *options;
+    const length_survey *survey;
     tn_signature *signature; /* what every sample must fit */
     tn_list *tensors;        /* of each sample in turn: its entries, then its number */
 } collation;

@@ -10,6 +10,7 @@
 typedef struct {
     tn_signature *first; /* of the first batch's results */
     tn_list *numbers;    /* a vector for each batch */
+    bool is_padded;      /* the batches are, so any axis of a result may be */
     tn_list *parts;      /* the results of each batch in turn */
 } harvest;
 
@@ -31,7 +32,7 @@ static void harvest_add(tn_scope *s, harvest *all, tn_list *results, tn_tensor *
                     tn_count(numbers), tn_signature_text(signature));
         alike = alike && is_like(tn_signature_at(all->first, i), tn_list_name(results, i), part);
         /* A copy, since the function may reuse its buffer, or return a small view of something large. */
-        tn_list_append(s, all->parts, NULL, tn_copy(s, tn_detach(s, part)));
+        tn_list_append(s, all->parts, NULL, tn_copy(s, part));
     }
     if (!alike)
         tn_fail(s, TN_ERR_SHAPE, "the results are %s, but the first batch's were %s",
@@ -49,6 +50,19 @@ static tn_tensor *rows_of(tn_scope *s, tn_list *numbers) {
     return tn_argsort(s, order, 0, TN_ASCENDING);
 }
 
+/* Whether `axis` of one entry has each batch's number of samples, as it does where they meet one another. */
+static bool counts_samples(tn_scope *s, const harvest *all, size_t entry, size_t axis) {
+    bool counts = true, varies = false;
+    int64_t first = tn_signature_at(all->first, entry)->shape.values[0];
+    for (size_t k = entry; scope_ok(s) && k < tn_list_count(all->parts);
+         k += tn_signature_count(all->first)) {
+        tn_ints sizes = tn_shape(tn_list_at(s, all->parts, k));
+        counts = counts && sizes.count && sizes.values[axis] == sizes.values[0];
+        varies = varies || (sizes.count && sizes.values[0] != first);
+    }
+    return counts && varies;
+}
+
 /* Zeros with room for one entry of every batch. */
 static tn_tensor *room_for(tn_scope *s, const harvest *all, size_t entry, int64_t samples) {
     const tn_signature_entry *first = tn_signature_at(all->first, entry);
@@ -58,25 +72,56 @@ static tn_tensor *room_for(tn_scope *s, const harvest *all, size_t entry, int64_
         for (size_t axis = 1; axis < sizes.count; axis++)
             shape[axis] = larger(shape[axis], sizes.values[axis]);
     }
+    for (size_t axis = 1; !all->is_padded && axis < first->shape.count; axis++)
+        if (counts_samples(s, all, entry, axis))
+            tn_fail(s, TN_ERR_SHAPE,
+                    "axis %zu of result %zu is as long as each batch, so the samples are not independent",
+                    axis, entry);
     tn_tensor *zeros = tn_zeros(s, first->dtype, (tn_ints){shape, first->shape.count});
     return tn_to_device(s, zeros, tn_device_of(tn_list_at(s, all->parts, entry)));
+}
+
+/* The start of every axis of `whole` but the first, with the sizes of `part`. */
+static tn_tensor *corner_of(tn_scope *s, tn_tensor *whole, tn_tensor *part) {
+    for (int axis = 1; axis < tn_rank(part); axis++)
+        whole = tn_slice(s, whole, axis, 0, tn_dim(s, part, axis), 1);
+    return whole;
+}
+
+/* The inputs are the samples' rows, and then the parts, which have as many between them. */
+static void join_backward(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor *result,
+                          tn_tensor *dy, tn_tensor **gradients) {
+    (void)context, (void)result;
+    for (int64_t done = 0, k = 1; scope_ok(s) && done < tn_count(inputs[0]); k++) {
+        int64_t end = done + tn_dim(s, inputs[k], 0);
+        gradients[k] = tn_take(s, corner_of(s, dy, inputs[k]), tn_slice(s, inputs[0], 0, done, end, 1), 0);
+        done = end;
+    }
 }
 
 static tn_tensor *join(tn_scope *s, const harvest *all, size_t entry, tn_tensor *rows) {
     tn_tensor *whole = room_for(s, all, entry, tn_count(rows));
     rows = tn_to_device(s, rows, tn_device_of(whole));
-    tn_mark mark = tn_scope_mark(s);
+    size_t count = tn_list_count(all->numbers);
+    tn_tensor **inputs = scope_scratch(s, count + 1, sizeof *inputs);
+    if (!inputs) return NULL;
+    inputs[0] = rows;
+    bool is_recorded = false;
     int64_t done = 0;
-    for (size_t k = entry; k < tn_list_count(all->parts); k += tn_signature_count(all->first)) {
-        tn_tensor *part = tn_list_at(s, all->parts, k), *corner = whole;
-        for (int axis = 1; axis < tn_rank(part); axis++)
-            corner = tn_slice(s, corner, axis, 0, tn_dim(s, part, axis), 1);
+    for (size_t k = 0; scope_ok(s) && k < count; k++) {
+        tn_tensor *part = inputs[k + 1] =
+            tn_list_at(s, all->parts, k * tn_signature_count(all->first) + entry);
+        is_recorded |= tn_is_recorded(part);
+        tn_mark mark = tn_scope_mark(s);
         int64_t end = done + tn_dim(s, part, 0);
-        tn_index_assign(s, corner, TN_INDEX(TN_BY(tn_slice(s, rows, 0, done, end, 1))), part);
+        tn_index_assign(s, corner_of(s, whole, part), TN_INDEX(TN_BY(tn_slice(s, rows, 0, done, end, 1))),
+                        tn_detach(s, part));
         done = end;
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
-    return whole;
+    if (!is_recorded) return whole;
+    return tn_with_gradient(s, whole, (tn_tensors){inputs, count + 1},
+                            TN_OPTIONS(tn_gradient_rule, .backward = join_backward));
 }
 
 tn_list *tn_batcher_map(tn_scope *s, tn_batcher *batcher,
@@ -88,7 +133,7 @@ tn_list *tn_batcher_map(tn_scope *s, tn_batcher *batcher,
         tn_fail(s, TN_ERR_ARGUMENT, "the batcher needs keep_last, or samples would go missing");
     if (!function || !scope_share(s, batcher)) return scope_leave(&call, NULL);
 
-    harvest all = {.numbers = tn_list_new(s), .parts = tn_list_new(s)};
+    harvest all = {.numbers = tn_list_new(s), .is_padded = batcher->pads, .parts = tn_list_new(s)};
     tn_mark mark = tn_scope_mark(s);
     for (numbered_batch batch; (batch = batcher_advance(s, batcher)).entries;) {
         harvest_add(s, &all, function(s, context, batch.entries), batch.numbers);

@@ -1,6 +1,7 @@
 /* A feed that makes another's batches ahead of time, on a thread that lasts no longer than the epoch. */
 #include "base/pool.h"
 #include "base/scope.h"
+#include "base/wait.h"
 #include "batch/feed.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ typedef struct {
     bool ended;
     pthread_mutex_t mutex; /* guards all below */
     pthread_cond_t changed;
-    bool stopping;
+    bool stopping, is_making;
     size_t first, count, capacity;
     outcome ring[];
 } prefetch_feed;
@@ -53,6 +54,7 @@ static outcome *await_room(prefetch_feed *self) {
     while (self->count == self->capacity && !self->stopping)
         pthread_cond_wait(&self->changed, &self->mutex);
     outcome *place = self->stopping ? NULL : &self->ring[(self->first + self->count) % self->capacity];
+    self->is_making = place != NULL;
     pthread_mutex_unlock(&self->mutex);
     return place;
 }
@@ -65,16 +67,24 @@ static void *produce(void *object) {
         ended = is_end(place);
         pthread_mutex_lock(&self->mutex);
         self->count++;
+        self->is_making = false;
         pthread_cond_signal(&self->changed);
         pthread_mutex_unlock(&self->mutex);
     }
     return NULL;
 }
 
+/* Waits until there is an outcome to take, unless `s` is cancelled first. */
+static bool await_outcome(tn_scope *s, prefetch_feed *self) {
+    pthread_mutex_lock(&self->mutex);
+    while (!self->count && scope_poll(s))
+        wait_briefly(&self->changed, &self->mutex);
+    pthread_mutex_unlock(&self->mutex);
+    return scope_ok(s);
+}
+
 static void take(prefetch_feed *self, outcome *taken) {
     pthread_mutex_lock(&self->mutex);
-    while (!self->count)
-        pthread_cond_wait(&self->changed, &self->mutex);
     *taken = self->ring[self->first];
     self->first = (self->first + 1) % self->capacity;
     self->count--;
@@ -85,7 +95,7 @@ static void take(prefetch_feed *self, outcome *taken) {
 static bool start(prefetch_feed *self) {
     self->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    self->stopping = false;
+    self->stopping = self->is_making = false;
     if (pool_start_thread(&self->thread, NULL, produce, self)) self->process = getpid();
     return self->process != 0;
 }
@@ -120,6 +130,7 @@ static bool require_own_thread(tn_scope *s, const prefetch_feed *self) {
 static void prefetch_destroy(void *object) {
     prefetch_feed *self = object;
     if (is_orphan(self)) return;
+    tn_scope_cancel(self->scope);
     stop(self);
     tn_release(self->feed.inner);
     tn_scope_free(self->scope);
@@ -129,7 +140,9 @@ static numbered_batch prefetch_next(tn_scope *s, feed *base) {
     prefetch_feed *self = (prefetch_feed *)base;
     if (!require_own_thread(s, self) || self->ended) return (numbered_batch){0};
     outcome taken;
-    if (self->process || start(self))
+    bool has_thread = self->process || start(self);
+    if ((has_thread && !await_outcome(s, self)) || !scope_commit(s)) return (numbered_batch){0};
+    if (has_thread)
         take(self, &taken);
     else
         make(self, &taken); /* without a thread the batches are the same, only later */
@@ -141,9 +154,21 @@ static numbered_batch prefetch_next(tn_scope *s, feed *base) {
     return batch;
 }
 
+/* Has the thread make no more batches. If `s` is cancelled first, it goes on as before. */
+static bool await_stop(tn_scope *s, prefetch_feed *self) {
+    if (!self->process) return true;
+    pthread_mutex_lock(&self->mutex);
+    self->stopping = true;
+    while (self->is_making && scope_poll(s))
+        wait_briefly(&self->changed, &self->mutex);
+    self->stopping = scope_ok(s);
+    pthread_mutex_unlock(&self->mutex);
+    return scope_ok(s);
+}
+
 static void prefetch_restart(tn_scope *s, feed *base) {
     prefetch_feed *self = (prefetch_feed *)base;
-    if (!require_own_thread(s, self)) return;
+    if (!require_own_thread(s, self) || !await_stop(s, self)) return;
     stop(self);
     self->ended = false;
     base->inner->restart(s, base->inner);
@@ -159,6 +184,7 @@ feed *feed_prefetched(tn_scope *s, feed *inner, const tn_batcher_options *option
     self->capacity = capacity;
     self->scope = scope_new_sibling(s);
     if (!self->scope) return NULL;
+    scope_detach(self->scope);
     self->scope->recording = s->recording;
     return &self->feed;
 }

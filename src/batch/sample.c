@@ -14,14 +14,6 @@ sample_failure *sample_failure_of(tn_scope *s, const tn_scope *failed) {
     return failure;
 }
 
-int64_t sample_length(tn_scope *s, numbered_sample sample) {
-    for (size_t i = 0; i < tn_list_count(sample.entries); i++) {
-        tn_ints shape = tn_shape(tn_list_at(s, sample.entries, i));
-        if (shape.count) return shape.values[0];
-    }
-    return 0;
-}
-
 static void *handle_in(numbered_sample sample) {
     return sample.entries ? (void *)sample.entries : sample.failure;
 }
@@ -40,9 +32,16 @@ numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place) {
     return shared ? sample : (numbered_sample){0};
 }
 
+void shelf_drop(shelf *from, size_t place, size_t count) {
+    for (size_t i = place; i < place + count; i++)
+        tn_release(handle_in(from->samples[i]));
+    from->count -= count;
+    for (size_t i = place; i < from->count; i++)
+        from->samples[i] = from->samples[i + count];
+}
+
 void shelf_clear(shelf *self) {
-    while (self->count)
-        tn_release(handle_in(self->samples[--self->count]));
+    shelf_drop(self, 0, self->count);
     memory_free(self->samples);
     *self = (shelf){0};
 }

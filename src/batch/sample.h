@@ -23,9 +23,6 @@ typedef struct {
 /* The error of `failed`, as a handle of `s`. */
 sample_failure *sample_failure_of(tn_scope *s, const tn_scope *failed);
 
-/* The size of the first axis that any entry has, or 0. */
-int64_t sample_length(tn_scope *s, numbered_sample sample);
-
 /* Samples that wait between calls. All zero when empty. It has a reference to each. */
 typedef struct {
     numbered_sample *samples;
@@ -36,6 +33,9 @@ void shelf_put(tn_scope *s, shelf *to, numbered_sample sample);
 
 /* Moves a sample to the scope, and the last one to its place. */
 numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place);
+
+/* Lets go of `count` samples from `place` on. The others keep their order. */
+void shelf_drop(shelf *from, size_t place, size_t count);
 
 void shelf_clear(shelf *self);
 

@@ -13,15 +13,24 @@ enum { MOST_SLOTS_AFTER_FAILURE = 1 << 20 };
 /* Failures in a row that wait for their batch. More would let a source that only fails fill a huge window. */
 enum { MOST_FAILURES_HELD = 1 << 16 };
 
+/* The samples at the start of an epoch that may be read early, to find out which entry's length varies. */
+enum { MOST_LOOK_AHEAD = 256 };
+
 typedef struct {
     feed feed;
     tn_batcher_options options; /* `start` is the epoch, and the batches still to be passed over */
     tn_source source;
     tn_scope *private_scope;
-    tn_mark empty;    /* of that scope */
-    int64_t position; /* the samples of this epoch so far, failed ones and other shards' included */
-    int64_t failures; /* since the last sample that did not fail */
+    tn_mark empty;     /* of that scope */
+    int64_t position;  /* the samples of this epoch so far, failed ones and other shards' included */
+    int64_t failures;  /* since the last sample that did not fail */
+    int64_t own_count; /* of those, this shard's */
+    int64_t batch_start,
+        owed; /* in the order as read: the samples before this batch, and a failed one's slots to pass */
     bool ended;
+    length_survey survey;
+    bool has_masked;      /* a mask has been made from an entry that `survey` had seen vary */
+    shelf ahead;          /* read for the survey */
     tn_generator *random; /* this epoch's, once it is needed */
     shelf buffer;         /* for shuffling */
     shelf window;         /* for the next batches */
@@ -35,7 +44,10 @@ static void forget_epoch(source_feed *self) {
     tn_release(self->random);
     self->random = NULL;
     self->arranged = false;
-    self->position = self->failures = 0;
+    shelf_clear(&self->ahead);
+    survey_clear(&self->survey);
+    self->has_masked = false;
+    self->position = self->failures = self->own_count = self->batch_start = self->owed = 0;
 }
 
 static void source_destroy(void *object) {
@@ -62,12 +74,28 @@ static tn_list *copy_of(tn_scope *s, tn_list *entries) {
     return scope_ok(s) ? copy : NULL;
 }
 
+static bool needs_lengths(const source_feed *self) {
+    return self->options.mask || self->options.bucket_window;
+}
+
+/* Fails the sample if it shows that the masks so far were another entry's. */
+static void survey_sample(source_feed *self, tn_list *entries) {
+    size_t before = self->survey.entry;
+    survey_add(self->private_scope, &self->survey, entries);
+    if (self->has_masked && self->survey.entry != before)
+        tn_fail(self->private_scope, TN_ERR_SHAPE,
+                "entry %zu varies in length only now, and the masks so far were of entry %zu; put first the "
+                "entry that the mask is for, or give the other one size",
+                self->survey.entry, before);
+}
+
 /* A copy of what the source just gave, or of its failure. A lack of memory cannot wait, and fails `s`. */
 static numbered_sample sample_from(tn_scope *s, source_feed *self, tn_list *entries) {
     tn_scope *inner = self->private_scope;
     numbered_sample sample = {.number = self->position};
     if (!scope_ok(s)) return sample;
     if (tn_list_count(entries) == 0) tn_fail(inner, TN_ERR_ARGUMENT, "it has no entries");
+    if (scope_ok(inner) && needs_lengths(self)) survey_sample(self, entries);
     self->failures = scope_ok(inner) ? 0 : self->failures + 1;
     if (scope_ok(inner))
         sample.entries = copy_of(s, entries);
@@ -79,13 +107,32 @@ static numbered_sample sample_from(tn_scope *s, source_feed *self, tn_list *entr
     return sample;
 }
 
+/* Polls, in a scope that has failed too. */
+static bool must_stop(tn_scope *s) {
+    bool is_stopping = scope_should_stop(s);
+    if (is_stopping) scope_stop(s);
+    return is_stopping;
+}
+
+/* One of these gives a sample only once it has committed the step that `fill` is in. */
+typedef bool sample_reader(tn_scope *s, source_feed *self, numbered_sample *sample);
+
 /* Reads this shard's next sample, unless the source has ended. Once `s` has failed, it is only counted. */
-static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
-    while (!self->ended && !self->feed.closed) {
+static bool read_source(tn_scope *s, source_feed *self, numbered_sample *sample) {
+    while (!self->ended && !self->feed.closed && !must_stop(s)) {
         tn_list *entries = self->source.next(self->private_scope, self->source.context);
+        if (is_cancelled(self->private_scope)) {
+            pass_on_error(s, self->private_scope);
+            end_callback(self);
+            return false;
+        }
         self->ended = !entries && scope_ok(self->private_scope);
         bool wanted = !self->ended && self->position % self->options.shard_count == self->options.shard;
-        if (wanted) *sample = sample_from(s, self, entries);
+        if (wanted) {
+            s->committed |= scope_ok(s);
+            *sample = sample_from(s, self, entries);
+            self->own_count++;
+        }
         end_callback(self);
         self->position++;
         if (wanted) return true;
@@ -94,36 +141,97 @@ static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
     return false;
 }
 
-static numbered_batch next_as_read(tn_scope *s, source_feed *self) {
-    collation samples = {.options = &self->options};
-    int64_t count = 0, slots = self->options.batch_size;
-    for (numbered_sample sample; count < slots && pull(s, self, &sample);) {
-        collation_add(s, &samples, sample);
-        count++;
-        if (!scope_ok(s)) slots = smaller(slots, count + MOST_SLOTS_AFTER_FAILURE);
+/* Returns whether `target` has `count` samples. If `s` fails, another call can go on. */
+static bool fill(tn_scope *s, source_feed *self, shelf *target, int64_t count, sample_reader *read) {
+    bool has_more = true;
+    for (scope_call step;
+         has_more && (int64_t)target->count < count && scope_enter(&step, s, "batcher_next");) {
+        numbered_sample sample = {0};
+        has_more = read(s, self, &sample);
+        if (has_more) shelf_put(s, target, sample);
+        scope_finish(&step);
     }
-    return feed_accepts(&self->options, count) ? collation_stack(s, &samples) : (numbered_batch){0};
+    return (int64_t)target->count >= count;
 }
 
-typedef bool sample_reader(tn_scope *s, source_feed *self, numbered_sample *sample);
+static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
+    shelf *ahead = &self->ahead;
+    bool is_early = needs_lengths(self) && self->own_count < MOST_LOOK_AHEAD;
+    if (!is_early && !ahead->count) return read_source(s, self, sample);
+    bool has_more = fill(s, self, ahead, 1, read_source);
+    while (has_more && self->survey.is_open && self->own_count < MOST_LOOK_AHEAD)
+        has_more = fill(s, self, ahead, (int64_t)ahead->count + 1, read_source);
+    if (!ahead->count || !scope_commit(s)) return false;
+    *sample = ahead->samples[0];
+    scope_share(s, sample->entries ? (void *)sample->entries : sample->failure);
+    shelf_drop(ahead, 0, 1);
+    return true;
+}
 
-/* Stops at the end of the source or when `s` fails, after which another call can go on. */
-static void fill(tn_scope *s, source_feed *self, shelf *target, int64_t count, sample_reader *read) {
+/* Makes a batch of the window's last `count` samples, which stay there if that is cancelled. */
+static numbered_batch stack(tn_scope *s, source_feed *self, const collation *samples, size_t count) {
+    numbered_batch batch = {0};
+    if (scope_ok(s) && feed_accepts(&self->options, (int64_t)count)) batch = collation_stack(s, samples);
+    if (is_cancelled(s)) return (numbered_batch){0};
+    self->has_masked |= batch.entries && self->options.mask && self->survey.has_varied;
+    shelf_drop(&self->window, self->window.count - count, count);
+    return batch;
+}
+
+/* The samples of this epoch that have reached a batch. */
+static int64_t pulled(const source_feed *self) {
+    return self->own_count - (int64_t)self->ahead.count;
+}
+
+/* Passes over the slots that a failed batch has yet to fill. */
+static void pay_owed(tn_scope *s, source_feed *self) {
     tn_mark mark = tn_scope_mark(s);
-    for (numbered_sample sample = {0};
-         scope_ok(s) && (int64_t)target->count < count && read(s, self, &sample);) {
-        shelf_put(s, target, sample);
+    bool was_committed = s->committed;
+    for (numbered_sample unused; self->owed > 0; self->owed--) {
+        if (self->ahead.count)
+            shelf_drop(&self->ahead, 0, 1);
+        else if (!read_source(s, self, &unused))
+            break;
+        s->committed = was_committed;
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        self->batch_start = pulled(self);
     }
+}
+
+static numbered_batch next_as_read(tn_scope *s, source_feed *self) {
+    pay_owed(s, self);
+    if (!scope_ok(s)) return (numbered_batch){0};
+    collation samples = {.options = &self->options, .survey = &self->survey};
+    int64_t size = self->options.batch_size;
+    for (int64_t i = 0; scope_ok(s) && i < size && fill(s, self, &self->window, i + 1, pull); i++)
+        collation_add(s, &samples, self->window.samples[i]);
+    numbered_batch batch = stack(s, self, &samples, self->window.count);
+    if (is_cancelled(s)) return batch;
+    self->owed =
+        scope_ok(s) ? 0 : smaller(size - (pulled(self) - self->batch_start), MOST_SLOTS_AFTER_FAILURE);
+    self->batch_start = pulled(self);
+    pay_owed(s, self);
+    return batch;
 }
 
 static bool draw(tn_scope *s, source_feed *self, numbered_sample *sample) {
     fill(s, self, &self->buffer, self->options.shuffle_buffer, pull);
-    if (!self->buffer.count) return false;
+    if (!self->buffer.count || !scope_commit(s)) return false;
     tn_tensor *drawn = tn_random_integer(s, self->random, TN_I64, TN_SCALAR, 0, (int64_t)self->buffer.count);
     int64_t place = tn_item_int(s, drawn);
     if (scope_ok(s)) *sample = shelf_take(s, &self->buffer, (size_t)place);
     return scope_ok(s);
+}
+
+/* 0 for a sample that has failed, or has no axis. */
+static int64_t length_of(tn_scope *s, const source_feed *self, numbered_sample sample) {
+    if (!sample.entries) return 0;
+    tn_mark mark = tn_scope_mark(s);
+    tn_signature *signature = tn_list_signature(s, sample.entries);
+    const tn_signature_entry *entry = tn_signature_at(signature, survey_entry(&self->survey, signature));
+    int64_t length = entry ? entry->shape.values[0] : 0;
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    return length;
 }
 
 /* The places in the window, as they are to be visited. */
@@ -132,12 +240,15 @@ static tn_tensor *window_order(tn_scope *s, source_feed *self) {
     if (!self->options.bucket_window) return tn_arange(s, TN_I64, 0, count, 1);
     int64_t *lengths = scope_scratch(s, self->window.count, sizeof *lengths);
     for (int64_t i = 0; lengths && i < count; i++)
-        lengths[i] = sample_length(s, self->window.samples[i]);
+        lengths[i] = length_of(s, self, self->window.samples[i]);
     tn_tensor *vector = tn_borrow(s, TN_I64, TN_SHAPE(count), lengths, self->window.count * sizeof *lengths);
     return order_by_length(s, &self->options, vector, self->random);
 }
 
 static void arrange_window(tn_scope *s, source_feed *self) {
+    scope_call step;
+    if (!scope_enter(&step, s, "batcher_next")) return;
+    scope_commit(s); /* a second try would draw other random numbers */
     tn_tensor *order = tn_contiguous(s, tn_to_device(s, window_order(s, self), TN_CPU));
     const int64_t *places = tn_data(s, order, TN_I64);
     shelf arranged = {0};
@@ -146,6 +257,7 @@ static void arrange_window(tn_scope *s, source_feed *self) {
     self->arranged = scope_ok(s);
     shelf_clear(self->arranged ? &self->window : &arranged);
     if (self->arranged) self->window = arranged;
+    scope_finish(&step);
 }
 
 static numbered_batch next_rearranged(tn_scope *s, source_feed *self) {
@@ -160,12 +272,13 @@ static numbered_batch next_rearranged(tn_scope *s, source_feed *self) {
     }
     if (!scope_ok(s)) return (numbered_batch){0};
 
-    collation samples = {.options = options};
-    int64_t count = smaller(options->batch_size, (int64_t)self->window.count);
-    for (int64_t i = 0; i < count; i++)
-        collation_add(s, &samples, shelf_take(s, &self->window, self->window.count - 1));
+    collation samples = {.options = options, .survey = &self->survey};
+    size_t count = (size_t)smaller(options->batch_size, (int64_t)self->window.count);
+    for (size_t i = 1; i <= count; i++)
+        collation_add(s, &samples, self->window.samples[self->window.count - i]);
+    numbered_batch batch = stack(s, self, &samples, count);
     self->arranged = self->window.count > 0;
-    return feed_accepts(options, count) ? collation_stack(s, &samples) : (numbered_batch){0};
+    return batch;
 }
 
 static numbered_batch next_batch(tn_scope *s, source_feed *self) {
@@ -181,6 +294,7 @@ static void pass_over(tn_scope *s, source_feed *self) {
     tn_mark mark = tn_scope_mark(s);
     for (int64_t *left = &self->options.start.batch; *left > 0 && !self->feed.closed;) {
         bool at_end = !next_batch(s, self).entries && scope_ok(s);
+        if (is_cancelled(s)) return;
         *left = at_end ? 0 : *left - 1;
         if (tn_error(s) == TN_ERR_MEMORY) return;
         tn_error_clear(s);
@@ -198,6 +312,7 @@ static void source_restart(tn_scope *s, feed *base) {
     self->source.restart(self->private_scope, self->source.context);
     pass_on_error(s, self->private_scope);
     end_callback(self);
+    if (is_cancelled(s)) return;
     forget_epoch(self);
     self->options.start = (tn_batcher_position){self->options.start.epoch + 1, 0};
     self->ended = !scope_ok(s); /* nobody knows where a source that failed to restart stands */
@@ -213,6 +328,7 @@ feed *feed_from_source(tn_scope *s, const tn_source *source, const tn_batcher_op
     self->options.pad_values = options->pad_values ? handle_retain(copy_of(s, options->pad_values)) : NULL;
     self->private_scope = scope_new_sibling(s);
     if (!self->private_scope) return NULL;
+    scope_detach(self->private_scope); /* a callback that is cut short might lose its sample */
     self->feed.next = source_next;
     self->feed.restart = source_restart;
     self->source = *source;

@@ -8,32 +8,52 @@ typedef struct {
     feed feed;
     tn_batcher_options options;
     tn_batcher_position position;
+    numbered_batch held; /* references to a batch whose transform was cancelled */
 } transform_feed;
 
+static void hold(transform_feed *self, numbered_batch batch) {
+    numbered_batch old = self->held;
+    self->held = (numbered_batch){handle_retain(batch.entries), handle_retain(batch.numbers)};
+    tn_release(old.entries);
+    tn_release(old.numbers);
+}
+
 static void transform_destroy(void *object) {
+    hold(object, (numbered_batch){0});
     tn_release(((feed *)object)->inner);
+}
+
+static tn_list *transformed(tn_scope *s, transform_feed *self, tn_list *entries) {
+    tn_generator *random = order_generator(s, &self->options, self->position);
+    if (self->feed.closed) tn_fail(s, TN_ERR_ARGUMENT, "the batcher was closed in mid-batch");
+    if (!scope_ok(s)) return NULL;
+    tn_list *result = self->options.transform(s, self->options.context, entries, random);
+    scope_require(s, result, "its result");
+    scope_add_context(s, "the transform of batch %" PRId64, self->position.batch);
+    return result;
 }
 
 static numbered_batch transform_next(tn_scope *s, feed *base) {
     transform_feed *self = (transform_feed *)base;
-    numbered_batch batch = base->inner->next(s, base->inner);
-    if (!batch.entries && scope_ok(s)) return batch;
-    tn_batcher_position at = self->position;
+    if (!self->held.entries) {
+        numbered_batch batch = base->inner->next(s, base->inner);
+        if (scope_ok(s)) hold(self, batch);
+    }
+    if (!self->held.entries && scope_ok(s)) return (numbered_batch){0};
+    tn_tensor *numbers = scope_share(s, self->held.numbers);
+    tn_list *entries = transformed(s, self, scope_share(s, self->held.entries));
+    if (is_cancelled(s)) return (numbered_batch){0};
+    hold(self, (numbered_batch){0});
     self->position.batch++;
-    tn_generator *random = order_generator(s, &self->options, at);
-    if (base->closed) tn_fail(s, TN_ERR_ARGUMENT, "the batcher was closed in mid-batch");
-    if (!scope_ok(s)) return (numbered_batch){0};
-
-    batch.entries = self->options.transform(s, self->options.context, batch.entries, random);
-    scope_require(s, batch.entries, "its result");
-    scope_add_context(s, "the transform of batch %" PRId64, at.batch);
-    return batch;
+    return (numbered_batch){entries, numbers};
 }
 
 static void transform_restart(tn_scope *s, feed *base) {
     transform_feed *self = (transform_feed *)base;
-    self->position = (tn_batcher_position){self->position.epoch + 1, 0};
     base->inner->restart(s, base->inner);
+    if (is_cancelled(s)) return;
+    hold(self, (numbered_batch){0});
+    self->position = (tn_batcher_position){self->position.epoch + 1, 0};
 }
 
 feed *feed_transformed(tn_scope *s, feed *inner, const tn_batcher_options *options) {

@@ -250,7 +250,8 @@ TEST(padding_takes_its_values_by_name_and_the_mask_its_dtype) {
     tn_list *batch = tn_batcher_next(s, over_source(options, 0));
     assert_tensor(tn_list_get(s, batch, "x"), TN_I64, TN_SHAPE(2, 2), VALUES(1, -100, 34, 34));
     assert_tensor(tn_list_get(s, batch, "real"), TN_I32, TN_SHAPE(2, 2), VALUES(1, 0, 1, 1));
-    assert_fails(over_columns(options), TN_ERR_ARGUMENT, "no pad_values");
+    assert_fails(over_columns((tn_batcher_options){.pad_values = options.pad_values}), TN_ERR_ARGUMENT,
+                 "need a mask");
     options.pad_values = TN_LIST(s, {"x", tn_float(s, 0.5)});
     assert_fails(tn_batcher_next(s, over_source(options, 0)), TN_ERR_DTYPE,
                  "'x' is i64, which cannot hold its pad value 0.5");
