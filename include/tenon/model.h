@@ -27,21 +27,28 @@ typedef struct tn_model_options {
  */
 TN_API tn_model *tn_model_open(tn_scope *s, const char *path, const tn_model_options *options);
 
-/** What the model takes and gives. Each is the model's own, and valid as long as it is; NULL for NULL. */
+/** What the model needs and gives. Each is the model's own, and valid as long as it is; NULL for NULL. */
 TN_API tn_signature *tn_model_inputs(const tn_model *model);
 TN_API tn_signature *tn_model_outputs(const tn_model *model);
 
+/** The same for the inputs that may be left out, since the file gives them a default or calls them optional.
+ */
+TN_API tn_signature *tn_model_optional_inputs(const tn_model *model);
+
 /**
  * Runs the model. `inputs` has one entry for each input: named ones in any order, and unnamed ones in the
- * input's place. They must fit the signature, and are not copied if contiguous and on the runtime's device.
- * The outputs come in their signature's order, outlive the model, and never share memory with an input.
+ * input's place. Optional ones go by name. They must fit the signature, and are not copied if contiguous and
+ * on the runtime's device. The outputs come in their signature's order, outlive the model, and never share
+ * memory with an input. If the runner records nothing of a recorded input, a tn_grad that needs the way
+ * through it fails.
  */
 TN_API tn_list *tn_model_run(tn_scope *s, tn_model *model, tn_list *inputs);
 
 /**
  * As tn_model_run, into the caller's tensors, which are matched to the outputs as inputs are, and must have
  * the results' dtypes and shapes. Each may be any writable view; a contiguous one that overlaps no other is
- * handed to the runtime to write. If the runtime fails, their contents are unspecified.
+ * handed to the runtime to write. If the runtime fails or is cancelled, their contents are unspecified. While
+ * recording, a recorded input is an error.
  */
 TN_API tn_status tn_model_run_into(tn_scope *s, tn_model *model, tn_list *inputs, tn_list *outputs);
 

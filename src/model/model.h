@@ -8,11 +8,13 @@
 
 struct tn_model {
     handle handle;
-    tn_signature *inputs, *outputs;
+    /* The runner gets the optional inputs after the others, with NULL for one that is left out. */
+    tn_signature *inputs, *optional_inputs, *outputs;
     tn_runner runner;
     /* A file's word on the shapes of its outputs is only a hint, to which its runtime does not hold it. */
     bool outputs_are_hints;
-    /* NULL, or for each input whether it takes any shape, which a signature cannot say. The runner's. */
+    /* NULL, or for each input, optional ones included, whether it takes any shape, which a signature cannot
+     * say. The runner's. */
     const bool *shapeless;
 };
 

@@ -1,7 +1,9 @@
 /* Models run by ONNX Runtime. */
+#include "base/arithmetic.h"
 #include "base/scope.h"
 #include "model/model.h"
 #include "model/onnx_types.h"
+#include "model/watcher.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -14,8 +16,10 @@ typedef struct {
     OrtEnv *environment;
     OrtSession *session;
     OrtMemoryInfo *host_memory;
-    tn_signature *inputs, *outputs;
-    const char **names; /* of the inputs and then the outputs; the text is the signatures' */
+    watcher *watcher;
+    tn_signature *inputs, *optional_inputs, *outputs;
+    size_t input_count; /* optional ones included */
+    const char **names; /* in the order of those three; the text is the signatures' */
     bool *shapeless;
 } onnx_session;
 
@@ -27,7 +31,9 @@ static void session_destroy(void *object) {
         if (self->host_memory) self->api.ReleaseMemoryInfo(self->host_memory);
         if (self->environment) self->api.ReleaseEnv(self->environment);
     }
+    tn_release(self->watcher);
     tn_release(self->inputs);
+    tn_release(self->optional_inputs);
     tn_release(self->outputs);
     memory_free((void *)self->names);
     memory_free(self->shapeless);
@@ -76,18 +82,41 @@ static tn_tensor *adopt(tn_scope *s, onnx_session *self, OrtValue **value, tn_dt
                               .context = handle_retain(output)));
 }
 
+static void stop_running(const watched_call *call) {
+    const onnx_api *api = call->runtime;
+    api->ReleaseStatus(api->RunOptionsSetTerminate(call->subject));
+}
+
+/* `values` has the `count` inputs of these names, and then the outputs. */
+static void call_runtime(tn_scope *s, onnx_session *self, const char **names, size_t count,
+                         OrtValue **values) {
+    const onnx_api *api = &self->api;
+    OrtRunOptions *options;
+    if (!scope_ok(s) || !onnx_check(s, api, api->CreateRunOptions(&options))) return;
+    watched_call running = {.s = s, .stop = stop_running, .runtime = api, .subject = options};
+    watcher_begin(self->watcher, &running);
+    OrtStatus *status =
+        api->Run(self->session, options, names, (const OrtValue *const *)values, count,
+                 self->names + self->input_count, tn_signature_count(self->outputs), values + count);
+    watcher_end(self->watcher, &running);
+    onnx_check(s, api, status);
+    api->ReleaseRunOptions(options);
+}
+
 static void run_once(tn_scope *s, onnx_session *self, tn_tensor *const *inputs, tn_tensor **outputs) {
-    size_t in = tn_signature_count(self->inputs), out = tn_signature_count(self->outputs);
-    OrtValue **values = scope_scratch(s, in + out, sizeof(OrtValue *));
-    if (!values) return;
-    for (size_t i = 0; i < in; i++)
-        values[i] = lend(s, self, inputs[i]);
+    size_t in = 0, out = tn_signature_count(self->outputs);
+    OrtValue **values = scope_scratch(s, self->input_count + out, sizeof(OrtValue *));
+    bool has_optional = tn_signature_count(self->optional_inputs) > 0;
+    const char **names = has_optional ? scope_scratch(s, self->input_count, sizeof *names) : self->names;
+    if (!values || !names) return;
+    for (size_t i = 0; i < self->input_count; i++) {
+        if (!inputs[i]) continue;
+        if (has_optional) names[in] = self->names[i];
+        values[in++] = lend(s, self, inputs[i]);
+    }
     for (size_t i = 0; i < out; i++)
         values[in + i] = outputs[i] ? lend(s, self, outputs[i]) : NULL;
-    if (scope_ok(s))
-        onnx_check(s, &self->api,
-                   self->api.Run(self->session, NULL, self->names, (const OrtValue *const *)values, in,
-                                 self->names + in, out, values + in));
+    call_runtime(s, self, names, in, values);
     for (size_t i = 0; scope_ok(s) && i < out; i++)
         if (!outputs[i])
             outputs[i] = adopt(s, self, &values[in + i], tn_signature_at(self->outputs, i)->dtype);
@@ -113,7 +142,8 @@ static void run(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor 
     for (size_t i = 0; i < count; i++) {
         const tn_signature_entry *entry = tn_signature_at(self->outputs, i);
         /* It would not write a tensor offered for an output that is one of the inputs. */
-        if (tn_signature_find(self->inputs, entry->name) >= 0)
+        if (tn_signature_find(self->inputs, entry->name) >= 0 ||
+            tn_signature_find(self->optional_inputs, entry->name) >= 0)
             outputs[i] = NULL;
         else if (!outputs[i])
             outputs[i] = room_for(s, entry);
@@ -128,27 +158,38 @@ static void run(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor 
 }
 
 static void read_signatures(tn_scope *s, onnx_session *self, const tn_model_options *options) {
-    onnx_ports inputs = onnx_read_ports(s, &self->api, self->session, true);
-    onnx_ports outputs = onnx_read_ports(s, &self->api, self->session, false);
-    self->inputs = handle_retain(model_input_signature(s, inputs.entries, inputs.count));
+    onnx_ports inputs = onnx_read_inputs(s, &self->api, self->session);
+    onnx_ports outputs = onnx_read_outputs(s, &self->api, self->session);
+    if (!scope_ok(s)) return;
+    self->inputs = handle_retain(model_input_signature(s, inputs.entries, inputs.needed));
+    self->optional_inputs =
+        handle_retain(tn_signature_of(s, inputs.entries + inputs.needed, inputs.count - inputs.needed));
     self->outputs = handle_retain(model_output_signature(s, outputs.entries, outputs.count, options));
+    self->input_count = inputs.count;
 
-    size_t output_count = tn_signature_count(self->outputs);
-    self->names = memory_allocate(s, inputs.count + output_count, sizeof *self->names);
+    self->names = memory_allocate(s, inputs.count + tn_signature_count(self->outputs), sizeof *self->names);
     self->shapeless = memory_allocate(s, inputs.count, sizeof *self->shapeless);
     if (!scope_ok(s)) return;
-    for (size_t i = 0; i < inputs.count; i++) {
-        self->names[i] = tn_signature_at(self->inputs, i)->name;
-        self->shapeless[i] = inputs.shapeless[i];
-    }
-    for (size_t i = 0; i < output_count; i++)
-        self->names[inputs.count + i] = tn_signature_at(self->outputs, i)->name;
+    memcpy(self->shapeless, inputs.shapeless, inputs.count * sizeof *self->shapeless);
+    const tn_signature *in_turn[] = {self->inputs, self->optional_inputs, self->outputs};
+    const char **name = self->names;
+    for (size_t k = 0; k < COUNT_OF(in_turn); k++)
+        for (size_t i = 0; i < tn_signature_count(in_turn[k]); i++)
+            *name++ = tn_signature_at(in_turn[k], i)->name;
+}
+
+static void stop_loading(const watched_call *call) {
+    const onnx_api *api = call->runtime;
+    if (api->SessionOptionsSetLoadCancellationFlag)
+        api->ReleaseStatus(api->SessionOptionsSetLoadCancellationFlag(call->subject, true));
 }
 
 static bool start_session(tn_scope *s, onnx_session *self, const char *path, int threads) {
     const onnx_api *api = &self->api;
     OrtSessionOptions *options;
     self->process = getpid();
+    self->watcher = handle_retain(watcher_new(s));
+    if (!self->watcher) return false;
     if (!onnx_check(s, api, api->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "tenon", &self->environment)) ||
         !onnx_check(s, api, api->DisableTelemetryEvents(self->environment)) ||
         !onnx_check(s, api,
@@ -159,7 +200,13 @@ static bool start_session(tn_scope *s, onnx_session *self, const char *path, int
     onnx_check(s, api, api->SetIntraOpNumThreads(options, threads));
     /* Or its threads spin between runs, on the cores that Tenon's own work needs. */
     onnx_check(s, api, api->AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
-    if (scope_ok(s)) onnx_check(s, api, api->CreateSession(self->environment, path, options, &self->session));
+    if (scope_ok(s)) {
+        watched_call loading = {.s = s, .stop = stop_loading, .runtime = api, .subject = options};
+        watcher_begin(self->watcher, &loading);
+        OrtStatus *status = api->CreateSession(self->environment, path, options, &self->session);
+        watcher_end(self->watcher, &loading);
+        onnx_check(s, api, status);
+    }
     api->ReleaseSessionOptions(options);
     return scope_ok(s);
 }
@@ -177,6 +224,8 @@ tn_model *onnx_open(tn_scope *s, void *context, const char *path, const tn_model
         TN_OPTIONS(tn_runner, .run = run, .release = tn_release, .context = handle_retain(self)));
     if (!model) return NULL;
     model->outputs_are_hints = true;
-    if (memchr(self->shapeless, true, tn_signature_count(self->inputs))) model->shapeless = self->shapeless;
+    tn_release(model->optional_inputs);
+    model->optional_inputs = handle_retain(self->optional_inputs);
+    if (memchr(self->shapeless, true, self->input_count)) model->shapeless = self->shapeless;
     return model;
 }

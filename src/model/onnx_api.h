@@ -13,6 +13,7 @@ typedef struct OrtAllocator OrtAllocator;
 typedef struct OrtApi OrtApi;
 typedef struct OrtEnv OrtEnv;
 typedef struct OrtMemoryInfo OrtMemoryInfo;
+typedef struct OrtOptionalTypeInfo OrtOptionalTypeInfo;
 typedef struct OrtRunOptions OrtRunOptions;
 typedef struct OrtSession OrtSession;
 typedef struct OrtSessionOptions OrtSessionOptions;
@@ -35,6 +36,7 @@ typedef struct {
     X(ORT_NOT_IMPLEMENTED, 9)     \
     X(ORT_INVALID_GRAPH, 10)      \
     X(ONNX_TYPE_TENSOR, 1)        \
+    X(ONNX_TYPE_OPTIONAL, 6)      \
     X(OrtDeviceAllocator, 0)      \
     X(OrtMemTypeDefault, 0)
 
@@ -72,10 +74,15 @@ typedef struct {
     X(1, 24, OrtStatus *, SetIntraOpNumThreads, (OrtSessionOptions *, int)) \
     X(1, 30, OrtStatus *, SessionGetInputCount, (const OrtSession *, size_t *)) \
     X(1, 31, OrtStatus *, SessionGetOutputCount, (const OrtSession *, size_t *)) \
+    X(1, 32, OrtStatus *, SessionGetOverridableInitializerCount, (const OrtSession *, size_t *)) \
     X(1, 33, OrtStatus *, SessionGetInputTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **)) \
     X(1, 34, OrtStatus *, SessionGetOutputTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **)) \
+    X(1, 35, OrtStatus *, SessionGetOverridableInitializerTypeInfo, (const OrtSession *, size_t, OrtTypeInfo **)) \
     X(1, 36, OrtStatus *, SessionGetInputName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
     X(1, 37, OrtStatus *, SessionGetOutputName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
+    X(1, 38, OrtStatus *, SessionGetOverridableInitializerName, (const OrtSession *, size_t, OrtAllocator *, char **)) \
+    X(1, 39, OrtStatus *, CreateRunOptions, (OrtRunOptions **)) \
+    X(1, 46, OrtStatus *, RunOptionsSetTerminate, (OrtRunOptions *)) \
     X(1, 49, OrtStatus *, CreateTensorWithDataAsOrtValue, (const OrtMemoryInfo *, void *, size_t, const int64_t *, \
                                                            size_t, unsigned, OrtValue **)) \
     X(1, 51, OrtStatus *, GetTensorMutableData, (OrtValue *, void **)) \
@@ -94,14 +101,19 @@ typedef struct {
     X(1, 94, void, ReleaseMemoryInfo, (OrtMemoryInfo *)) \
     X(1, 95, void, ReleaseSession, (OrtSession *)) \
     X(1, 96, void, ReleaseValue, (OrtValue *)) \
+    X(1, 97, void, ReleaseRunOptions, (OrtRunOptions *)) \
     X(1, 98, void, ReleaseTypeInfo, (OrtTypeInfo *)) \
     X(1, 99, void, ReleaseTensorTypeAndShapeInfo, (OrtTensorTypeAndShapeInfo *)) \
     X(1, 100, void, ReleaseSessionOptions, (OrtSessionOptions *)) \
     X(5, 130, OrtStatus *, AddSessionConfigEntry, (OrtSessionOptions *, const char *, const char *)) \
+    X(15, 250, OrtStatus *, CastTypeInfoToOptionalTypeInfo, (const OrtTypeInfo *, const OrtOptionalTypeInfo **)) \
+    X(15, 251, OrtStatus *, GetOptionalContainedTypeInfo, (const OrtOptionalTypeInfo *, OrtTypeInfo **)) \
+    X(22, 293, OrtStatus *, SessionOptionsSetLoadCancellationFlag, (OrtSessionOptions *, bool)) \
     X(24, 390, bool, TensorTypeAndShape_HasShape, (const OrtTensorTypeAndShapeInfo *))
 /* clang-format on */
 
-/* Tenon needs the first of these versions. The functions of the second are NULL in a library without it. */
+/* Tenon needs the first of these versions. Later functions, up to the second, are NULL in a library without
+ * them. */
 enum { ONNX_NEEDED_VERSION = 5, ONNX_WANTED_VERSION = 24 };
 
 #endif

@@ -36,7 +36,7 @@ static uint32_t version_to_ask_for(const onnx_api_base *base) {
     long major = strtol(base->GetVersionString(), &rest, 10);
     long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
     if (major > 1 || minor >= ONNX_WANTED_VERSION) return ONNX_WANTED_VERSION;
-    return minor >= ONNX_NEEDED_VERSION ? ONNX_NEEDED_VERSION : 0;
+    return minor >= ONNX_NEEDED_VERSION ? (uint32_t)minor : 0;
 }
 
 bool onnx_load(tn_scope *s, const char *library, onnx_api *api) {

@@ -34,7 +34,7 @@ typedef struct {
     tn_signature_entry entry;
     int64_t sizes[TN_MAX_RANK];
     const char *symbols[TN_MAX_RANK];
-    bool shapeless;
+    bool shapeless, is_optional;
 } port;
 
 /* A copy that lasts until the call ends. */
@@ -64,32 +64,94 @@ static void read_type(tn_scope *s, const onnx_api *api, const OrtTypeInfo *type,
     }
 }
 
-onnx_ports onnx_read_ports(tn_scope *s, const onnx_api *api, const OrtSession *session, bool of_inputs) {
+/* An input that may be left out takes, if it is given, what its type wraps. */
+static void read_input_type(tn_scope *s, const onnx_api *api, const OrtTypeInfo *type, port *p) {
+    unsigned kind = 0;
+    if (!onnx_check(s, api, api->GetOnnxTypeFromTypeInfo(type, &kind)) || kind != ONNX_TYPE_OPTIONAL) {
+        read_type(s, api, type, p);
+        return;
+    }
+    p->is_optional = true;
+    const OrtOptionalTypeInfo *optional;
+    OrtTypeInfo *wrapped;
+    if (!api->CastTypeInfoToOptionalTypeInfo ||
+        !onnx_check(s, api, api->CastTypeInfoToOptionalTypeInfo(type, &optional)) ||
+        !onnx_check(s, api, api->GetOptionalContainedTypeInfo(optional, &wrapped)))
+        return;
+    read_type(s, api, wrapped, p);
+    api->ReleaseTypeInfo(wrapped);
+}
+
+/* How to ask a session about one kind of port. */
+typedef struct {
+    OrtStatus *(*count)(const OrtSession *, size_t *);
+    OrtStatus *(*name)(const OrtSession *, size_t, OrtAllocator *, char **);
+    OrtStatus *(*type)(const OrtSession *, size_t, OrtTypeInfo **);
+    void (*read)(tn_scope *, const onnx_api *, const OrtTypeInfo *, port *);
+} port_kind;
+
+typedef struct {
+    port *values;
+    size_t count;
+} ports;
+
+static ports read_ports(tn_scope *s, const onnx_api *api, const OrtSession *session, port_kind kind) {
     size_t count = 0;
     OrtAllocator *allocator = NULL;
-    onnx_check(s, api, (of_inputs ? api->SessionGetInputCount : api->SessionGetOutputCount)(session, &count));
+    onnx_check(s, api, kind.count(session, &count));
     onnx_check(s, api, api->GetAllocatorWithDefaultOptions(&allocator));
     port *all = scope_scratch(s, count, sizeof *all);
-    onnx_ports found = {scope_scratch(s, count, sizeof *found.entries), scope_scratch(s, count, sizeof(bool)),
-                        0};
     for (size_t i = 0; scope_ok(s) && i < count; i++) {
         char *name;
         OrtTypeInfo *type;
-        if (!onnx_check(s, api,
-                        (of_inputs ? api->SessionGetInputName : api->SessionGetOutputName)(session, i,
-                                                                                           allocator, &name)))
-            break;
+        if (!onnx_check(s, api, kind.name(session, i, allocator, &name))) break;
         all[i] = (port){.entry.name = text_copy(s, name)};
         if (!onnx_check(s, api, api->AllocatorFree(allocator, name)) ||
-            !onnx_check(s, api,
-                        (of_inputs ? api->SessionGetInputTypeInfo : api->SessionGetOutputTypeInfo)(session, i,
-                                                                                                   &type)))
+            !onnx_check(s, api, kind.type(session, i, &type)))
             break;
-        read_type(s, api, type, &all[i]);
+        kind.read(s, api, type, &all[i]);
         api->ReleaseTypeInfo(type);
-        found.entries[i] = all[i].entry;
-        found.shapeless[i] = all[i].shapeless;
     }
-    found.count = scope_ok(s) ? count : 0;
+    return (ports){all, scope_ok(s) ? count : 0};
+}
+
+static onnx_ports room_for(tn_scope *s, size_t count) {
+    return (onnx_ports){.entries = scope_scratch(s, count, sizeof(tn_signature_entry)),
+                        .shapeless = scope_scratch(s, count, sizeof(bool))};
+}
+
+static void add_port(const tn_scope *s, onnx_ports *to, const port *p) {
+    if (!scope_ok(s)) return;
+    to->entries[to->count] = p->entry;
+    to->shapeless[to->count++] = p->shapeless;
+}
+
+onnx_ports onnx_read_inputs(tn_scope *s, const onnx_api *api, const OrtSession *session) {
+    ports plain = read_ports(s, api, session,
+                             (port_kind){api->SessionGetInputCount, api->SessionGetInputName,
+                                         api->SessionGetInputTypeInfo, read_input_type});
+    ports defaulted = read_ports(s, api, session,
+                                 (port_kind){api->SessionGetOverridableInitializerCount,
+                                             api->SessionGetOverridableInitializerName,
+                                             api->SessionGetOverridableInitializerTypeInfo, read_type});
+    onnx_ports found = room_for(s, plain.count + defaulted.count);
+    for (size_t i = 0; i < plain.count; i++)
+        if (!plain.values[i].is_optional) add_port(s, &found, &plain.values[i]);
+    found.needed = found.count;
+    /* An optional one that Tenon cannot hold is always left out. */
+    for (size_t i = 0; i < plain.count; i++)
+        if (plain.values[i].is_optional && plain.values[i].entry.dtype) add_port(s, &found, &plain.values[i]);
+    for (size_t i = 0; i < defaulted.count; i++)
+        if (defaulted.values[i].entry.dtype) add_port(s, &found, &defaulted.values[i]);
+    return found;
+}
+
+onnx_ports onnx_read_outputs(tn_scope *s, const onnx_api *api, const OrtSession *session) {
+    ports all = read_ports(s, api, session,
+                           (port_kind){api->SessionGetOutputCount, api->SessionGetOutputName,
+                                       api->SessionGetOutputTypeInfo, read_type});
+    onnx_ports found = room_for(s, all.count);
+    for (size_t i = 0; i < all.count; i++)
+        add_port(s, &found, &all.values[i]);
     return found;
 }

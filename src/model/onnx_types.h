@@ -12,13 +12,15 @@ unsigned onnx_element_type(tn_dtype dtype);
 tn_ints onnx_read_shape(tn_scope *s, const onnx_api *api, const OrtTensorTypeAndShapeInfo *info,
                         int64_t sizes[TN_MAX_RANK]);
 
-/* The inputs or the outputs as a file declares them, in scratch memory. The count is 0 on failure. */
+/* Inputs or outputs as a file declares them, in scratch memory. The count is 0 on failure. */
 typedef struct {
     tn_signature_entry *entries; /* with a dtype of 0 unless Tenon can hold it */
     bool *shapeless;
     size_t count;
+    size_t needed; /* of inputs: those that are not optional, which come first */
 } onnx_ports;
 
-onnx_ports onnx_read_ports(tn_scope *s, const onnx_api *api, const OrtSession *session, bool of_inputs);
+onnx_ports onnx_read_inputs(tn_scope *s, const onnx_api *api, const OrtSession *session);
+onnx_ports onnx_read_outputs(tn_scope *s, const onnx_api *api, const OrtSession *session);
 
 #endif

@@ -3,6 +3,7 @@
 #include "model/model.h"
 
 #include <string.h>
+#include <tenon/grad.h>
 
 /* The place in `list` of the signature's entry: the one with its name, or an unnamed one in its place. */
 static int64_t place_of(const tn_signature *signature, size_t index, const tn_list *list) {
@@ -52,30 +53,89 @@ static void explain(tn_scope *s, const char *verb, const tn_signature *signature
                       tn_signature_text(given));
 }
 
-/* The inputs as they are checked: a scalar stands in for one that may have any shape. */
-static tn_list *list_to_check(tn_scope *s, const tn_model *model, tn_tensor *const *inputs) {
+static size_t input_count_of(const tn_model *model) {
+    return tn_signature_count(model->inputs) + tn_signature_count(model->optional_inputs);
+}
+
+static const tn_signature_entry *input_at(const tn_model *model, size_t place) {
+    size_t needed = tn_signature_count(model->inputs);
+    return place < needed ? tn_signature_at(model->inputs, place)
+                          : tn_signature_at(model->optional_inputs, place - needed);
+}
+
+/* Moves the optional inputs from `list` to their places in `inputs`. Returns the rest, or `list` if it has
+ * none. */
+static tn_list *take_optional(tn_scope *s, const tn_model *model, tn_list *list, tn_tensor **inputs) {
+    if (!tn_signature_count(model->optional_inputs)) return list;
+    tn_list *rest = tn_list_new(s);
+    for (size_t i = 0; scope_ok(s) && i < tn_list_count(list); i++) {
+        int64_t place = tn_signature_find(model->optional_inputs, tn_list_name(list, i));
+        if (place < 0)
+            tn_list_append(s, rest, tn_list_name(list, i), tn_list_at(s, list, i));
+        else
+            inputs[tn_signature_count(model->inputs) + (size_t)place] = tn_list_at(s, list, i);
+    }
+    return tn_list_count(rest) == tn_list_count(list) ? list : rest;
+}
+
+/* Checks the inputs that are there, all at once for their symbols. A scalar stands in for a shapeless one. */
+static tn_status check_each(tn_scope *s, const tn_model *model, tn_tensor *const *inputs) {
+    tn_signature_entry *entries = scope_scratch(s, input_count_of(model), sizeof *entries);
     tn_list *list = tn_list_new(s);
-    for (size_t i = 0; scope_ok(s) && i < tn_signature_count(model->inputs); i++) {
+    for (size_t i = 0; scope_ok(s) && i < input_count_of(model); i++) {
+        if (!inputs[i]) continue;
         bool shapeless = model->shapeless && model->shapeless[i];
-        tn_list_append(s, list, tn_signature_at(model->inputs, i)->name,
+        entries[tn_list_count(list)] = *input_at(model, i);
+        tn_list_append(s, list, input_at(model, i)->name,
                        shapeless ? tn_empty(s, tn_dtype_of(inputs[i]), TN_SCALAR) : inputs[i]);
     }
-    return list;
+    bool all_needed = tn_list_count(list) == tn_signature_count(model->inputs);
+    return tn_signature_check(
+        s, all_needed ? model->inputs : tn_signature_of(s, entries, tn_list_count(list)), list);
 }
 
 static void prepare_inputs(tn_scope *s, const tn_model *model, tn_list *list, tn_tensor **inputs) {
-    bool as_given = match(s, model->inputs, list, inputs) && !model->shapeless;
-    if (tn_signature_check(s, model->inputs, as_given ? list : list_to_check(s, model, inputs))) {
+    tn_list *needed = take_optional(s, model, list, inputs);
+    bool as_given =
+        scope_ok(s) && match(s, model->inputs, needed, inputs) && needed == list && !model->shapeless;
+    if (as_given ? tn_signature_check(s, model->inputs, list) : check_each(s, model, inputs)) {
         explain(s, "takes", model->inputs, list);
         return;
     }
-    for (size_t i = 0; i < tn_signature_count(model->inputs); i++) {
+    for (size_t i = 0; i < input_count_of(model); i++) {
         tn_tensor *t = inputs[i];
+        if (!t) continue;
         if (tn_rank(t) == 0) t = tn_astype(s, t, tn_dtype_of(t)); /* a weak scalar would not keep its dtype */
         if (tn_device_of(t) != model->runner.device) t = tn_to_device(s, t, model->runner.device);
         bool needs_copy = !tn_is_contiguous(t) || (model->runner.keeps_inputs && tn_is_borrowed(t));
         inputs[i] = needs_copy ? tn_copy(s, t) : t;
     }
+}
+
+static bool any_is_recorded(const tn_scope *s, tn_tensor *const *tensors, size_t count) {
+    for (size_t i = 0; s->recording && i < count; i++)
+        if (tn_is_recorded(tensors[i])) return true;
+    return false;
+}
+
+static void refuse_gradient(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor *result,
+                            tn_tensor *dy, tn_tensor **gradients) {
+    (void)context, (void)inputs, (void)result, (void)dy, (void)gradients;
+    tn_fail(s, TN_ERR_UNSUPPORTED, "no gradient flows through this model; detach its inputs or its outputs");
+}
+
+/* Outputs with no record would pass for constants. These fail only a tn_grad that comes their way. */
+static void bar_gradients(tn_scope *s, tn_tensor *const *inputs, size_t input_count, tn_tensor **outputs,
+                          size_t output_count) {
+    if (!any_is_recorded(s, inputs, input_count) || any_is_recorded(s, outputs, output_count)) return;
+    tn_tensor **recorded = scope_scratch(s, input_count, sizeof *recorded);
+    size_t count = 0;
+    for (size_t i = 0; recorded && i < input_count; i++)
+        if (tn_is_recorded(inputs[i])) recorded[count++] = inputs[i];
+    for (size_t i = 0; i < output_count; i++)
+        if (tn_dtype_kind(tn_dtype_of(outputs[i])) == TN_KIND_FLOAT)
+            outputs[i] = tn_with_gradient(s, outputs[i], (tn_tensors){recorded, count},
+                                          TN_OPTIONS(tn_gradient_rule, .backward = refuse_gradient));
 }
 
 /* Whether `t` meets any of `others`, which are contiguous or NULL. A view of one starts inside it. */
@@ -93,7 +153,7 @@ static bool meets_any(const tn_tensor *t, tn_tensor *const *others, size_t count
 static tn_tensor **begin_run(tn_scope *s, const tn_model *model, tn_list *inputs) {
     if (!scope_require(s, model, "model") || !scope_require(s, inputs, "inputs")) return NULL;
     s->device = model->runner.device;
-    size_t count = tn_signature_count(model->inputs) + tn_signature_count(model->outputs);
+    size_t count = input_count_of(model) + tn_signature_count(model->outputs);
     tn_tensor **operands = scope_scratch(s, count, sizeof(tn_tensor *));
     if (!operands) return NULL;
     memset((void *)operands, 0, count * sizeof(tn_tensor *));
@@ -103,13 +163,14 @@ static tn_tensor **begin_run(tn_scope *s, const tn_model *model, tn_list *inputs
 
 static tn_list *run(tn_scope *s, const tn_model *model, tn_tensor **operands) {
     if (!scope_ok(s)) return NULL;
-    size_t input_count = tn_signature_count(model->inputs);
+    size_t input_count = input_count_of(model);
     tn_tensor **outputs = operands + input_count;
     model->runner.run(s, model->runner.context, operands, outputs);
     for (size_t i = 0; scope_ok(s) && i < tn_signature_count(model->outputs); i++) {
         if (!outputs[i]) tn_fail(s, TN_ERR_BACKEND, "the runner left output %zu unset", i);
         if (meets_any(outputs[i], operands, input_count)) outputs[i] = tn_copy(s, outputs[i]);
     }
+    bar_gradients(s, operands, input_count, outputs, tn_signature_count(model->outputs));
     tn_list *results = list_under(s, model->outputs, outputs);
     if (scope_ok(s) && !model->outputs_are_hints && tn_signature_check(s, model->outputs, results))
         explain(s, "should give", model->outputs, results);
@@ -124,7 +185,7 @@ tn_list *tn_model_run(tn_scope *s, tn_model *model, tn_list *inputs) {
 
 /* Checks the caller's tensors, and puts among the operands those that the runner can safely write. */
 static void offer_targets(tn_scope *s, const tn_model *model, tn_tensor **targets, tn_tensor **operands) {
-    size_t input_count = tn_signature_count(model->inputs);
+    size_t input_count = input_count_of(model);
     for (size_t i = 0; scope_ok(s) && i < tn_signature_count(model->outputs); i++) {
         tn_tensor *t = targets[i];
         if (tn_dtype_of(t) != tn_signature_at(model->outputs, i)->dtype)
@@ -145,7 +206,10 @@ static bool same_shape(tn_ints a, tn_ints b) {
 static void run_into(tn_scope *s, const tn_model *model, tn_tensor **operands, tn_list *outputs) {
     size_t count = tn_signature_count(model->outputs);
     tn_tensor **targets = scope_scratch(s, count, sizeof(tn_tensor *));
-    if (!targets) return;
+    if (any_is_recorded(s, operands, input_count_of(model)))
+        tn_fail(s, TN_ERR_ARGUMENT,
+                "no gradient can follow a recorded input into a write; detach it, or switch recording off");
+    if (!scope_ok(s)) return;
     match(s, model->outputs, outputs, targets);
     offer_targets(s, model, targets, operands);
     if (scope_ok(s) && !model->outputs_are_hints)
@@ -155,7 +219,7 @@ static void run_into(tn_scope *s, const tn_model *model, tn_tensor **operands, t
         return;
     }
     tn_list *results = run(s, model, operands);
-    tn_tensor **made = operands + tn_signature_count(model->inputs);
+    tn_tensor **made = operands + input_count_of(model);
     for (size_t i = 0; scope_ok(s) && i < count; i++) {
         if (same_shape(tn_shape(made[i]), tn_shape(targets[i]))) continue;
         tn_signature *given = tn_list_signature(s, results);

@@ -20,6 +20,20 @@ MODELS = {
     "mistaken": "(float[n] x) => (float[2] y) { y = Neg(x) }",
     "one_image": "(float[1, 1, 2, 3] image) => (float[1, 6] y) { y = Flatten(image) }",
     "scale": "(float[n, 2] x, float by) => (float[n, 2] y) { y = Mul(x, by) }",
+    "defaulted": """(float[n] x, float[1] by, float[n] plus) => (float[n] y)
+                    <float[1] by = {10}, float[2] plus = {1, 1}>
+                    { scaled = Mul(x, by) y = Add(scaled, plus) }""",
+    "optional": """(optional(float[n]) plus, float[n] x, optional(seq(float[n])) unheld) => (float[n] y) {
+                       given = OptionalHasElement(plus)
+                       y = If(given) <
+                           then_branch = yes () => (float[n] sum)
+                               { p = OptionalGetElement(plus) sum = Add(x, p) },
+                           else_branch = no () => (float[n] same) { same = Identity(x) }>
+                   }""",
+    "count_up": """(int64 steps) => (float y) <float zero = {0}, float one = {1}, bool on = {1}> {
+                       y = Loop(steps, on, zero) <body = step (int64 i, bool go, float sum)
+                           => (bool again, float more) { again = Identity(go) more = Add(sum, one) }>
+                   }""",
     # Its hidden states depend on the mask as a real encoder's do: padding that leaked in would show.
     "encoder": """(int64[batch, seq] input_ids, int64[batch, seq] attention_mask,
                    int64[batch, seq] token_type_ids)
@@ -46,7 +60,7 @@ for dtype, name in DTYPES.items():
 
 def main(folder):
     for name, text in MODELS.items():
-        model = parser.parse_model(f'<ir_version: 9, opset_import: ["" : 17]> {name} {text}')
+        model = parser.parse_model(f'<ir_version: 9, opset_import: ["" : 18]> {name} {text}')
         if name == "encoder":
             table = np.random.default_rng(0).normal(0, 0.3, (100, 8)).astype(np.float32)
             model.graph.initializer.append(numpy_helper.from_array(table, "embeddings"))
