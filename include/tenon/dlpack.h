@@ -18,8 +18,8 @@ struct DLManagedTensor;
 TN_API tn_tensor *tn_from_dlpack(tn_scope *s, struct DLManagedTensorVersioned *managed);
 
 /**
- * As tn_from_dlpack, for the struct from before DLPack 1.0. The result is writable, since that struct cannot
- * say.
+ * As tn_from_dlpack, for the struct from before DLPack 1.0. The result is read-only, since that struct
+ * cannot say whether it may be written.
  */
 TN_API tn_tensor *tn_from_dlpack_legacy(tn_scope *s, struct DLManagedTensor *managed);
 

@@ -79,7 +79,8 @@ tn_tensor *tn_from_dlpack_legacy(tn_scope *s, struct DLManagedTensor *managed) {
         return NULL;
     }
     if (!scope_require(s, managed, "managed")) return scope_leave(&call, NULL);
-    tn_wrap_options options = {.size = sizeof options, .release = give_back_legacy, .context = managed};
+    tn_wrap_options options = {
+        .size = sizeof options, .release = give_back_legacy, .context = managed, .read_only = true};
     return scope_leave(&call, imported(s, &managed->tensor, options));
 }
 

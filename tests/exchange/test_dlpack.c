@@ -95,6 +95,11 @@ TEST(read_only_state_survives_both_ways) {
         tn_from_dlpack_legacy(s, tn_to_dlpack_legacy(s, t, TN_OPTIONS(tn_dlpack_options, .copy = true))), t);
 }
 
+TEST(the_older_struct_cannot_promise_that_it_may_be_written) {
+    tn_tensor *t = tn_from_dlpack_legacy(s, tn_to_dlpack_legacy(s, VECTOR(TN_I32, 1, 2), NULL));
+    assert_fails(tn_assign(s, t, tn_int(s, 0)), TN_ERR_READ_ONLY, "read-only");
+}
+
 static void assert_refused(dlpack_tensor tensor, tn_status status, const char *words) {
     deletions = 0;
     versioned managed = {.major = 1, .deleter = count_deletion, .tensor = tensor};
@@ -178,7 +183,8 @@ TEST(cuda_numbers_map_to_devices) {
     assert_int_equal(tn_device_of(tn_from_dlpack(s, managed)), TN_CPU);
 }
 
-RUN_TESTS(CASE(an_import_shares_memory_until_its_last_view_goes),
+RUN_TESTS(CASE(the_older_struct_cannot_promise_that_it_may_be_written),
+          CASE(an_import_shares_memory_until_its_last_view_goes),
           CASE(an_import_honours_strides_and_the_byte_offset), CASE(an_empty_import_is_accepted_and_deleted),
           CASE(read_only_state_survives_both_ways), CASE(a_refused_import_is_consumed),
           CASE(another_major_version_or_a_failed_scope_only_runs_the_deleter),
