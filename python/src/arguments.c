@@ -17,6 +17,8 @@ uint64_t as_uint(call *c, PyObject *object) {
 }
 
 double as_double(call *c, PyObject *object) {
+    if (is_tensor(object))
+        refuse_record(c, handle_of(object), PyExc_TypeError, "a parameter that is a plain number");
     double value = call_ok(c) ? PyFloat_AsDouble(object) : 0;
     return value != -1 || call_check(c) ? value : 0;
 }
@@ -57,10 +59,16 @@ PyObject *as_tuple(call *c, PyObject *iterable) {
     return PyTuple_CheckExact(iterable) ? iterable : call_keep(c, PySequence_Tuple(iterable));
 }
 
-/* An array of rank 0 is a sequence by its type, and yet has no length. */
+bool is_container(PyObject *object) {
+    /* PyTorch's tensors have a length, and yet are no sequences. */
+    return PySequence_Check(object) ||
+           (PyIndex_Check(object) && PyType_GetSlot(Py_TYPE(object), Py_mp_length));
+}
+
+/* An array of rank 0 is a container by its type, and yet has no length. */
 static bool has_length(PyObject *object) {
-    if (!PySequence_Check(object)) return false;
-    if (PySequence_Size(object) >= 0) return true;
+    if (!is_container(object)) return false;
+    if (PyObject_Size(object) >= 0) return true;
     PyErr_Clear();
     return false;
 }

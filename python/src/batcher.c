@@ -32,20 +32,24 @@ static PyObject *remove_error(batcher_object *self, int64_t number) {
     return error;
 }
 
-/* A lack of memory is the one failure that the library reports at once. */
+/* The library reports this at once, and loses no sample by it. */
 static void fail_for_interrupt(tn_scope *s) {
-    tn_fail(s, TN_ERR_MEMORY, "interrupted");
+    tn_fail(s, TN_ERR_CANCELLED, "interrupted");
+}
+
+/* Whether the exception that is set is one that does not wait for its batch. */
+static bool is_interrupt(const batcher_object *self) {
+    return !PyErr_ExceptionMatches(PyExc_Exception) && !self->prefetches;
 }
 
 /* Moves the exception that is set into `self`, and fails `s`. */
 static void hold_error(tn_scope *s, batcher_object *self, const char *culprit) {
-    bool is_interrupt = !PyErr_ExceptionMatches(PyExc_Exception) && !self->prefetches;
-    PyObject *error = take_exception();
-    if (is_interrupt) {
-        self->interrupt = error;
+    if (is_interrupt(self)) {
+        self->interrupt = take_exception();
         fail_for_interrupt(s);
         return;
     }
+    PyObject *error = take_exception();
     int64_t number = self->error_count++;
     PyObject *key = PyLong_FromLongLong(number), *name = PyType_GetName(Py_TYPE(error));
     const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
@@ -120,20 +124,30 @@ static tn_list *as_sample(call *c, batcher_object *self, PyObject *sample) {
 
 tn_list *batcher_next_sample(tn_scope *s, void *context) {
     batcher_object *self = context;
-    bool own_shard = self->pulled++ % self->shard_count == self->shard;
     callback cb;
     if (!callback_begin(&cb, s, self)) return NULL;
-    if (!self->iterator) self->iterator = PyObject_GetIter(self->source);
-    PyObject *sample = call_keep(&cb.call, self->iterator ? PyIter_Next(self->iterator) : NULL);
-    return callback_end(&cb, s, self, sample ? as_sample(&cb.call, self, sample) : NULL,
-                        own_shard ? "the source" : NULL);
+    bool own_shard = self->pulled % self->shard_count == self->shard;
+    if (!self->unconverted) {
+        if (!self->iterator) self->iterator = PyObject_GetIter(self->source);
+        self->unconverted = self->iterator ? PyIter_Next(self->iterator) : NULL;
+        self->samples_read += self->unconverted != NULL;
+    }
+    PyObject *sample = call_keep(&cb.call, Py_XNewRef(self->unconverted));
+    tn_list *entries = sample ? as_sample(&cb.call, self, sample) : NULL;
+    bool is_interrupted = PyErr_Occurred() ? is_interrupt(self) : tn_error(cb.call.s) == TN_ERR_CANCELLED;
+    if (!is_interrupted) {
+        self->pulled++;
+        Py_CLEAR(self->unconverted);
+    }
+    return callback_end(&cb, s, self, entries, own_shard ? "the source" : NULL);
 }
 
 void batcher_restart_source(tn_scope *s, void *context) {
     batcher_object *self = context;
-    self->pulled = 0;
     callback cb;
     if (!callback_begin(&cb, s, self)) return;
+    self->pulled = self->samples_read = 0;
+    Py_CLEAR(self->unconverted);
     Py_CLEAR(self->iterator);
     PyDict_Clear(self->errors);
     callback_end(&cb, s, self, NULL, "the source");

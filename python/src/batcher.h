@@ -1,26 +1,30 @@
-/* The inside of a Batcher, which topics/batch.c and the callbacks in batcher.c share. */
+/* The inside of a BatchCursor, which topics/batch.c and the callbacks in batcher.c share. */
 #ifndef TENON_PYTHON_BATCHER_H
 #define TENON_PYTHON_BATCHER_H
 
 #include "binding.h"
 
-/* The GIL guards what changes, but for `pulled`, which only the source's callbacks touch. */
+/* The GIL guards what changes. */
 typedef struct {
     handle_object base;
     PyObject *source,
-        *iterator; /* both NULL over columns; the iterator is made for an epoch's first sample */
+        *iterator;         /* both NULL over columns; the iterator is made for an epoch's first sample */
+    PyObject *unconverted; /* a sample whose conversion was interrupted */
     PyObject *transform;
     list_form form, batch_form; /* of the samples, and of what the transform last returned */
     int64_t pulled, shard, shard_count;
     PyObject *errors;    /* a dict, by number, of the exceptions that wait for their batch */
     PyObject *interrupt; /* one that does not wait, such as KeyboardInterrupt */
     int64_t error_count, most_errors;
+    bool is_quick;   /* over columns, with small batches */
+    bool is_ordered; /* this epoch has given a batch */
     bool prefetches, records;
-    bool started; /* whether this epoch has been asked for a batch */
-    bool closing; /* no more Python code may be called */
+    int64_t samples_read; /* in this epoch */
+    bool started, ended;  /* whether this epoch has been asked for a batch, and for one past its last */
+    bool closing;         /* no more Python code may be called */
 } batcher_object;
 
-/* The library's callbacks, whose context is the Batcher. They take the GIL, on whatever thread. */
+/* The library's callbacks, whose context is the cursor. They take the GIL, on whatever thread. */
 tn_list *batcher_next_sample(tn_scope *s, void *context);
 void batcher_restart_source(tn_scope *s, void *context);
 tn_list *batcher_transform(tn_scope *s, void *context, tn_list *batch, tn_generator *random);

@@ -26,7 +26,7 @@
 
 /* Calls: call.c */
 
-typedef struct {
+typedef struct call {
     tn_scope *s;
     PyObject *self; /* of a method; for a constructor, the type */
     struct workspace *workspace;
@@ -34,7 +34,8 @@ typedef struct {
     struct kept *kept;
     struct handle_object *sole;
     PyThreadState *released;
-    bool is_long;
+    struct call *outer_watched;
+    bool is_long, is_watched;
 } call;
 
 /*
@@ -68,15 +69,35 @@ void call_weigh(call *c, int64_t elements);
 void call_weigh_shape(call *c, tn_ints shape);
 enum { LONG_WORK = 1 << 15 };
 
-/* The scope to work in, with the GIL released if the work is long. Convert every argument first. */
+/* The scope to work in. Long work releases the GIL, and is stopped by Ctrl-C. Convert every argument first.
+ */
 tn_scope *call_work(call *c);
 
 /* The same for work that may be long however small its operands are, such as on a file or with a model. */
 tn_scope *call_long_work(call *c);
 
+/* The same, but it keeps the GIL, for work that calls back into Python all the time. */
+tn_scope *call_python_work(call *c);
+
+/* For step `i` of a loop that holds the GIL: whether a signal's handler has raised, as Ctrl-C's does. */
+static inline bool is_interrupted_at(Py_ssize_t i) {
+    return i % LONG_WORK == 0 && PyErr_CheckSignals() < 0;
+}
+
 /* tn_set_recording for every call that this thread begins from now on. */
 bool thread_set_recording(bool on);
 bool thread_is_recording(void);
+
+/* Whether taking only the elements of `t` would lose a gradient that nobody has given up. */
+static inline bool drops_record(const tn_tensor *t) {
+    return tn_is_recorded(t) && thread_is_recording();
+}
+
+/* Raises `exception` if so. `what` would take them. */
+void refuse_record(call *c, const tn_tensor *t, PyObject *exception, const char *what);
+
+/* Differs in the child of a fork, where whatever another thread held will never be let go. Never 0. */
+uint64_t process_generation(void);
 
 /* An axis out of range: both a ValueError and an IndexError, as in NumPy. */
 extern PyObject *axis_error;
@@ -145,7 +166,7 @@ typedef struct handle_object {
     PyObject head;
     void *handle;
     PyObject *weak_references;
-    bool in_use;
+    uint64_t in_use; /* the process_generation of the call that has sole access, or 0 */
 } handle_object;
 
 static inline void *handle_of(PyObject *object) {
@@ -182,6 +203,9 @@ tn_device as_device(call *c, PyObject *object, tn_device if_none);
 tn_dtype as_dtype(call *c, PyObject *object, tn_dtype if_none);
 PyObject *as_tuple(call *c, PyObject *iterable);
 
+/* Whether `object` is an array or a sequence by its type, of whatever rank. NumPy's scalars are not. */
+bool is_container(PyObject *object);
+
 /* The place of a string among `choices`, which are separated by '|'. `name` is the parameter's. */
 int as_choice(call *c, PyObject *object, const char *name, const char *choices);
 
@@ -212,7 +236,10 @@ bool offers_memory(PyObject *object);
 /* Whether an operator should try to convert `object`, rather than answer NotImplemented. */
 bool is_tensor_like(PyObject *object);
 
-/* A Tensor's own handle, a weak scalar for a Python number, or whatever asarray would make. */
+/*
+ * A Tensor's own handle, a weak scalar for a Python number, or whatever asarray would make. Another library's
+ * memory is volatile, so that a record which reads it keeps a copy.
+ */
 tn_tensor *as_tensor(call *c, PyObject *object);
 
 /* The same, for a value that is bound for `dtype`: lists and integers past 64 bits are read as that. */
@@ -236,6 +263,9 @@ copy_rule as_copy_rule(call *c, PyObject *object);
 /* The work of asarray: never weak. `dtype` may be 0, and `device` None. */
 tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy);
 
+/* The same for memory that the caller shares on purpose, which is not volatile. */
+tn_tensor *as_shared(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy);
+
 PyObject *give_tensor(call *c, tn_tensor *t);
 
 /* The same, but the object `source` itself if it holds `t`. */
@@ -243,6 +273,10 @@ PyObject *give_converted(call *c, tn_tensor *t, PyObject *source);
 
 /* The elements as nested lists of Python numbers; for rank 0, the number. */
 PyObject *give_elements(call *c, tn_tensor *t);
+
+/* The same, but the floats of a recorded tensor are marked, for refuse_recorded_float. */
+PyObject *give_marked_elements(call *c, tn_tensor *t);
+void refuse_recorded_float(call *c, PyObject *number);
 
 /* Operators: operators.c */
 
@@ -266,6 +300,9 @@ list_form form_of(PyObject *object);
 /* From a mapping with string keys, a tuple or a list of tensors, or one tensor. */
 tn_list *as_list(call *c, PyObject *object);
 
+/* The same, by as_shared. */
+tn_list *as_shared_list(call *c, PyObject *object);
+
 /* The same for tensors to be written, which would be lost on anything that had to be copied first. */
 tn_list *as_targets(call *c, PyObject *object);
 
@@ -281,10 +318,9 @@ PyObject *give_signature(call *c, tn_signature *signature);
 tn_generator *as_generator(call *c, PyObject *object);
 PyObject *give_generator(call *c, tn_generator *generator);
 
-/* Batchers: topics/batch.c */
+/* Models: topics/models.c */
 
-/* tn_model_run_all over one epoch of the Batcher `object`. */
-tn_list *run_over_batcher(call *c, tn_model *model, PyObject *object);
+tn_model *as_model(call *c, PyObject *object);
 
 /* Sparse matrices: topics/sparse.c. The object is the bare handle that a SparseMatrix holds. */
 

@@ -49,27 +49,56 @@ static bool find_strides(const Py_buffer *view, int64_t *strides) {
     return aligned || view->len == 0;
 }
 
-tn_tensor *import_buffer(call *c, PyObject *object, bool *copied) {
+static bool has_bfloat16(PyObject *array) {
+    PyObject *dtype = PyObject_GetAttrString(array, "dtype");
+    PyObject *name = dtype ? PyObject_GetAttrString(dtype, "name") : NULL;
+    bool found = name && PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, "bfloat16") == 0;
+    Py_XDECREF(name);
+    Py_XDECREF(dtype);
+    PyErr_Clear();
+    return found;
+}
+
+/* Returns the dtype, or 0 with nothing to release. No format means bfloat16, so NumPy is asked for its bits.
+ */
+static tn_dtype request_view(call *c, PyObject *object, Py_buffer *view) {
+    if (PyObject_GetBuffer(object, view, PyBUF_RECORDS_RO) == 0) {
+        tn_dtype dtype = dtype_of_view(c, view);
+        if (!dtype) PyBuffer_Release(view);
+        return dtype;
+    }
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    bool as_bits = has_bfloat16(object);
+    PyErr_Restore(type, value, traceback);
+    if (as_bits) PyErr_Clear();
+    PyObject *bits = call_keep(c, as_bits ? PyObject_CallMethod(object, "view", "s", "uint16") : NULL);
+    if (bits && PyObject_GetBuffer(bits, view, PyBUF_RECORDS_RO) == 0) return TN_BF16;
+    call_check(c);
+    return 0;
+}
+
+tn_tensor *import_buffer(call *c, PyObject *object, import_terms *terms) {
+    if (refuse_masked(c, object)) return NULL;
     Py_buffer *view = PyMem_Malloc(sizeof *view);
-    if (!view || PyObject_GetBuffer(object, view, PyBUF_RECORDS_RO) < 0) {
-        if (!view) PyErr_NoMemory();
+    if (!view) return call_raise(c, PyExc_MemoryError, "cannot allocate a buffer's description");
+    tn_dtype dtype = request_view(c, object, view);
+    if (!dtype) {
         PyMem_Free(view);
-        call_check(c);
         return NULL;
     }
-    tn_dtype dtype = dtype_of_view(c, view);
     tn_ints shape = {(const int64_t *)view->shape, (size_t)view->ndim};
     int64_t strides[PyBUF_MAX_NDIM];
-    if (dtype && view->ndim <= TN_MAX_RANK && find_strides(view, strides))
+    if (view->ndim <= TN_MAX_RANK && find_strides(view, strides))
         return tn_wrap(c->s, dtype, shape, view->buf, 0,
                        TN_OPTIONS(tn_wrap_options, .strides = {strides, view->strides ? shape.count : 0},
                                   .release = release_view, .context = view, .read_only = view->readonly,
-                                  .unsized = true));
+                                  .unsized = true, .is_volatile = terms->is_volatile));
     tn_tensor *t = tn_empty(c->s, dtype, shape);
     void *out = tn_data_mut(c->s, t, dtype);
     if (out && PyBuffer_ToContiguous(out, view, view->len, 'C') < 0) call_check(c);
     release_view(view);
-    *copied = true;
+    terms->copied = true;
     return t;
 }
 

@@ -42,6 +42,13 @@ bool thread_set_recording(bool on) {
     return before;
 }
 
+void refuse_record(call *c, const tn_tensor *t, PyObject *exception, const char *what) {
+    if (drops_record(t))
+        call_raise(c, exception,
+                   "no gradient can follow a recorded tensor into %s; detach it, or switch recording off",
+                   what);
+}
+
 void call_begin(call *c) {
     workspace *taken = idle ? idle : workspace_new();
     if (taken) idle = taken->next;
@@ -52,11 +59,12 @@ void call_begin(call *c) {
 bool call_ok(call *c) {
     if (c->released) PyEval_RestoreThread(c->released);
     c->released = NULL;
+    if (c->is_watched) interrupt_unwatch(c);
     return tn_error(c->s) == TN_OK;
 }
 
 static void free_temporaries(call *c) {
-    if (c->sole) c->sole->in_use = false;
+    if (c->sole) c->sole->in_use = 0;
     if (c->device_scope) tn_scope_free(c->device_scope);
     if (c->workspace) {
         tn_scope_tidy(c->workspace->s, c->workspace->empty, TN_KEEP_NOTHING);
@@ -149,8 +157,17 @@ void call_weigh_shape(call *c, tn_ints shape) {
     c->is_long |= elements >= LONG_WORK;
 }
 
+tn_scope *call_python_work(call *c) {
+    if (!call_ok(c)) return c->s;
+    interrupt_watch(c);
+    /* Ctrl-C may have come while the arguments were converted. */
+    if (c->is_watched && PyErr_CheckSignals() < 0) call_check(c);
+    return c->s;
+}
+
 tn_scope *call_work(call *c) {
-    if (c->is_long && !c->released && call_ok(c)) c->released = PyEval_SaveThread();
+    if (c->is_long && !c->released && tn_error(call_python_work(c)) == TN_OK)
+        c->released = PyEval_SaveThread();
     return c->s;
 }
 

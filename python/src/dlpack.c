@@ -51,7 +51,7 @@ static PyObject *request_capsule(call *c, PyObject *object, PyObject *device, co
     PyObject *newer = call_ok(c) ? call_keep(c, PyDict_Copy(older)) : NULL;
     set_keyword(c, newer, "max_version", give_ints(c, TN_INTS(1, 0)));
     if (device != Py_None) set_keyword(c, newer, "dl_device", Py_XNewRef(wanted));
-    if (copy == COPY_NEVER) set_keyword(c, newer, "copy", Py_NewRef(Py_False));
+    if (copy != COPY_IF_NEEDED) set_keyword(c, newer, "copy", PyBool_FromLong(copy == COPY_ALWAYS));
     if (!call_ok(c)) return NULL;
     PyObject *capsule = PyObject_Call(method, nothing, newer);
     if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
@@ -61,7 +61,7 @@ static PyObject *request_capsule(call *c, PyObject *object, PyObject *device, co
     return call_keep(c, capsule);
 }
 
-tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule copy) {
+static tn_tensor *import_as_asked(call *c, PyObject *object, PyObject *device, copy_rule copy) {
     PyObject *capsule = call_ok(c) ? request_capsule(c, object, device, copy) : NULL;
     tn_tensor *t = capsule ? consume(c->s, capsule) : NULL;
     if (!call_ok(c) && !PyErr_Occurred() && tn_error(c->s) != TN_ERR_MEMORY)
@@ -69,6 +69,35 @@ tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule 
     return t ? t
              : call_raise(c, PyExc_TypeError, "__dlpack__ gave %R, which is no unused DLPack capsule",
                           capsule);
+}
+
+/* What cannot be shared, such as a misaligned array, the producer may be able to copy. The first error
+ * stands. */
+static tn_tensor *import_copy(call *c, PyObject *object, PyObject *device) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    tn_error_clear(c->s);
+    tn_tensor *t = import_as_asked(c, object, device, COPY_ALWAYS);
+    PyErr_Restore(type, value, traceback);
+    if (t) PyErr_Clear();
+    return t;
+}
+
+static tn_tensor *made_volatile(tn_scope *s, tn_tensor *t) {
+    tn_retain(t);
+    return tn_wrap(s, tn_dtype_of(t), tn_shape(t), (void *)tn_address(t), 0,
+                   TN_OPTIONS(tn_wrap_options, .strides = tn_strides(t), .release = tn_release, .context = t,
+                              .device = tn_device_of(t), .read_only = tn_is_read_only(t), .unsized = true,
+                              .is_volatile = true));
+}
+
+tn_tensor *import_dlpack(call *c, PyObject *object, PyObject *device, copy_rule copy, import_terms *terms) {
+    if (refuse_masked(c, object)) return NULL;
+    tn_tensor *t = import_as_asked(c, object, device, copy == COPY_NEVER ? COPY_NEVER : COPY_IF_NEEDED);
+    if (t) return terms->is_volatile ? made_volatile(c->s, t) : t;
+    if (copy == COPY_NEVER || !PyErr_Occurred() || !PyErr_ExceptionMatches(PyExc_BufferError)) return NULL;
+    terms->copied = true;
+    return import_copy(c, object, device);
 }
 
 /* `t` on `device`, as `copy` allows. */
@@ -83,7 +112,8 @@ FUNCTION(from_dlpack, "x, /, *, device=None, copy=None",
     copy_rule copy = as_copy_rule(c, arg[2]);
     /* A producer is asked to move only to the host: a GPU of its own may be one that Tenon cannot read. */
     PyObject *asked = as_device(c, arg[1], TN_CUDA(0)) == TN_CPU ? arg[1] : Py_None;
-    tn_tensor *source = import_dlpack(c, arg[0], asked, copy);
+    tn_tensor *source =
+        is_tensor(arg[0]) ? handle_of(arg[0]) : import_dlpack(c, arg[0], asked, copy, &(import_terms){0});
     tn_tensor *t = moved(c, source, as_device(c, arg[1], tn_device_of(source)), copy);
     if (copy != COPY_ALWAYS || t != source) return give_tensor(c, t);
     call_weigh(c, tn_count(t));
@@ -102,6 +132,7 @@ static void *as_stream(call *c, PyObject *stream, tn_device device) {
 METHOD(__dlpack__, "*, stream=None, max_version=None, dl_device=None, copy=None",
        "A capsule through which another library can share this tensor's memory.") {
     tn_tensor *t = as_tensor(c, c->self);
+    refuse_record(c, t, PyExc_BufferError, "another library");
     tn_ints version = arg[1] == Py_None ? TN_SCALAR : as_ints(c, arg[1]);
     bool versioned = version.count && version.values[0] >= 1;
     tn_device device = arg[2] == Py_None ? tn_device_of(t) : as_dlpack_device(c, arg[2]);

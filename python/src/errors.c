@@ -32,6 +32,11 @@ static int system_error_in(const char *message) {
 }
 
 void raise_for(const tn_scope *s) {
+    if (tn_error(s) == TN_ERR_CANCELLED) {
+        /* Python's handler has seen the signal too, and must not raise a second time. */
+        if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
+        return;
+    }
     int number = tn_error(s) == TN_ERR_IO ? system_error_in(tn_error_message(s)) : 0;
     /* Unlike PyErr_SetString, this copes with a message that is not UTF-8, as a path may make it. */
     PyObject *text = PyUnicode_FromFormat("%s", tn_error_message(s));

@@ -20,6 +20,7 @@ bool is_tensor_like(PyObject *object) {
 
 static tn_tensor *weak_scalar(call *c, PyObject *number, tn_dtype bound_for) {
     if (PyBool_Check(number)) return tn_bool(c->s, number == Py_True);
+    refuse_recorded_float(c, number);
     if (!PyLong_Check(number)) return tn_float(c->s, PyFloat_AsDouble(number));
     int overflow;
     int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
@@ -33,17 +34,52 @@ static tn_tensor *weak_scalar(call *c, PyObject *number, tn_dtype bound_for) {
     return call_raise(c, PyExc_OverflowError, "the integer does not fit in 64 bits");
 }
 
+bool refuse_masked(call *c, PyObject *object) {
+    /* NumPy's plain arrays are of a static type, and so cost no look-up. */
+    bool may_be = call_ok(c) && PyType_GetFlags(Py_TYPE(object)) & Py_TPFLAGS_HEAPTYPE;
+    PyObject *masked = may_be ? PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma") : NULL;
+    if (masked && as_bool(c, call_keep(c, PyObject_CallMethod(masked, "is_masked", "(O)", object))))
+        call_raise(c, PyExc_ValueError,
+                   "a tensor has no mask, and this array hides elements; choose their value with filled()");
+    return !call_ok(c);
+}
+
+/* The buffer of one of NumPy's scalars is read-only, and for some dtypes only bytes. */
+static bool is_array_scalar(PyObject *object) {
+    return !is_container(object) && !PyType_GetSlot(Py_TYPE(object), Py_mp_length) &&
+           PyObject_HasAttrString(object, "__array_struct__") && PyObject_HasAttrString(object, "__array__");
+}
+
+/* Whether an array that has both protocols must go by DLPack, as one of JAX's does on a GPU or in bfloat16.
+ */
+static bool refuses_buffer(PyObject *object) {
+    if (!(PyType_GetFlags(Py_TYPE(object)) & Py_TPFLAGS_HEAPTYPE) ||
+        PyObject_HasAttrString(object, "__array_struct__"))
+        return false;
+    Py_buffer view;
+    if (PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) == 0) {
+        PyBuffer_Release(&view);
+        return false;
+    }
+    PyErr_Clear();
+    return offers_dlpack(object);
+}
+
 /* Only elements that have no memory of their own take `dtype`. */
-static tn_tensor *imported(call *c, PyObject *object, tn_dtype dtype, bool *copied) {
+static tn_tensor *imported(call *c, PyObject *object, tn_dtype dtype, import_terms *terms) {
     if (is_tensor(object)) return handle_of(object);
     if (!offers_memory(object)) {
-        *copied = true;
+        terms->copied = true;
         return import_nested(c, object, dtype, 0);
     }
-    if (PyObject_CheckBuffer(object)) return import_buffer(c, object, copied);
-    if (offers_dlpack(object)) return import_dlpack(c, object, Py_None, COPY_IF_NEEDED);
+    if (is_array_scalar(object))
+        *terms = (import_terms){.copied = true};
+    else if (PyObject_CheckBuffer(object) && !refuses_buffer(object))
+        return import_buffer(c, object, terms);
+    else if (offers_dlpack(object))
+        return import_dlpack(c, object, Py_None, COPY_IF_NEEDED, terms);
     PyObject *array = call_keep(c, PyObject_CallMethod(object, "__array__", NULL));
-    return array ? import_buffer(c, array, copied) : NULL;
+    return array ? import_buffer(c, array, terms) : NULL;
 }
 
 /* Work on a GPU may have to wait for all that is queued there. */
@@ -56,8 +92,7 @@ tn_tensor *as_tensor_for(call *c, PyObject *object, tn_dtype dtype) {
     if (!call_ok(c)) return NULL;
     if (is_tensor(object)) return weighed(c, handle_of(object));
     if (is_number(object)) return weak_scalar(c, object, dtype);
-    bool copied;
-    return weighed(c, imported(c, object, dtype, &copied));
+    return weighed(c, imported(c, object, dtype, &(import_terms){.is_volatile = true}));
 }
 
 tn_tensor *as_tensor(call *c, PyObject *object) {
@@ -85,13 +120,13 @@ tn_tensor *as_indices(call *c, PyObject *object) {
     return t && tn_count(t) == 0 && !offers_memory(object) ? tn_astype(c->s, t, TN_I64) : t;
 }
 
-tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy) {
+static tn_tensor *array_from(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy,
+                             import_terms terms) {
     if (!call_ok(c)) return NULL;
-    bool copied = false;
-    tn_tensor *source = weighed(c, imported(c, object, dtype, &copied));
+    tn_tensor *source = weighed(c, imported(c, object, dtype, &terms));
     tn_device place = as_device(c, device, tn_device_of(source));
     if (!dtype) dtype = tn_dtype_of(source);
-    copied |= dtype != tn_dtype_of(source) || place != tn_device_of(source);
+    bool copied = terms.copied || dtype != tn_dtype_of(source) || place != tn_device_of(source);
     if (copied && copy == COPY_NEVER)
         call_raise(c, PyExc_ValueError, "this %S cannot become the tensor asked for without a copy",
                    Py_TYPE(object));
@@ -99,4 +134,12 @@ tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device,
     tn_scope *s = call_work(c);
     tn_tensor *t = copied ? tn_to_device(s, tn_astype(s, source, dtype), place) : tn_copy(s, source);
     return call_ok(c) ? t : NULL;
+}
+
+tn_tensor *as_array(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy) {
+    return array_from(c, object, dtype, device, copy, (import_terms){.is_volatile = true});
+}
+
+tn_tensor *as_shared(call *c, PyObject *object, tn_dtype dtype, PyObject *device, copy_rule copy) {
+    return array_from(c, object, dtype, device, copy, (import_terms){0});
 }

@@ -48,8 +48,9 @@ void *as_handle(call *c, PyTypeObject *type, PyObject *object) {
 void *as_sole_handle(call *c, PyTypeObject *type, PyObject *object) {
     if (!as_handle(c, type, object)) return NULL;
     handle_object *holder = (handle_object *)object;
-    if (holder->in_use) return call_raise(c, PyExc_RuntimeError, "this %S is in use by another call", type);
-    holder->in_use = true;
+    if (holder->in_use == process_generation())
+        return call_raise(c, PyExc_RuntimeError, "this %S is in use by another call", type);
+    holder->in_use = process_generation();
     c->sole = holder;
     return holder->handle;
 }

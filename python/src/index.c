@@ -13,7 +13,7 @@ static tn_index_item as_item(call *c, PyObject *object) {
     if (object == Py_None) return TN_NEW_AXIS;
     if (object == Py_Ellipsis) return TN_ELLIPSIS;
     if (PyBool_Check(object)) return TN_BY(as_tensor(c, object));
-    if (PyIndex_Check(object) && !PySequence_Check(object)) {
+    if (PyIndex_Check(object) && !is_container(object)) {
         Py_ssize_t place = PyNumber_AsSsize_t(object, PyExc_IndexError);
         if (place == -1) call_check(c);
         return TN_AT(place);

@@ -11,10 +11,10 @@ list_form form_of(PyObject *object) {
 }
 
 /* A number among the entries is a tensor like the others, and not weak. */
-static tn_list *list_from(call *c, PyObject *object, copy_rule copy) {
+static tn_list *list_from(call *c, PyObject *object, __typeof__(as_array) *convert, copy_rule copy) {
     if (!call_ok(c)) return NULL;
     list_form form = form_of(object);
-    if (form == FORM_TENSOR) return TN_LIST(c->s, {NULL, as_array(c, object, 0, Py_None, copy)});
+    if (form == FORM_TENSOR) return TN_LIST(c->s, {NULL, convert(c, object, 0, Py_None, copy)});
     tn_list *list = tn_list_new(c->s);
     PyObject *items = as_tuple(c, form == FORM_DICT ? call_keep(c, PyMapping_Items(object)) : object);
     for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(items); i++) {
@@ -22,17 +22,21 @@ static tn_list *list_from(call *c, PyObject *object, copy_rule copy) {
         if (form == FORM_DICT && !PyArg_ParseTuple(value, "OO", &key, &value)) call_check(c);
         const char *name = key ? as_text(c, key) : NULL;
         if (name && !*name) call_raise(c, PyExc_ValueError, "a tensor's name cannot be empty");
-        tn_list_append(c->s, list, name, as_array(c, value, 0, Py_None, copy));
+        tn_list_append(c->s, list, name, convert(c, value, 0, Py_None, copy));
     }
     return list;
 }
 
 tn_list *as_list(call *c, PyObject *object) {
-    return list_from(c, object, COPY_IF_NEEDED);
+    return list_from(c, object, as_array, COPY_IF_NEEDED);
+}
+
+tn_list *as_shared_list(call *c, PyObject *object) {
+    return list_from(c, object, as_shared, COPY_IF_NEEDED);
 }
 
 tn_list *as_targets(call *c, PyObject *object) {
-    return list_from(c, object, COPY_NEVER);
+    return list_from(c, object, as_shared, COPY_NEVER);
 }
 
 static PyObject *give_dict(call *c, tn_list *list) {

@@ -18,7 +18,8 @@ static int add_everything(PyObject *module) {
 #define TOPIC_ROW(name) {"tenon._" #name, topic_##name},
         TOPICS(TOPIC_ROW)};
     if (PyModule_AddStringConstant(module, "__version__", tn_version()) < 0 || add_errors(module) < 0 ||
-        add_dtypes(module) < 0 || add_tensor_type(module) < 0 || add_dlpack(module) < 0)
+        add_dtypes(module) < 0 || add_tensor_type(module) < 0 || add_dlpack(module) < 0 ||
+        interrupt_prepare() < 0)
         return -1;
     for (size_t i = 0; i < sizeof topics / sizeof *topics; i++)
         if (add_topic(topics[i].name, topics[i].fill) < 0) return -1;

@@ -33,6 +33,7 @@ static void gather_item(call *c, nest *n, PyObject *object, int depth) {
     if (PyLong_Check(object)) {
         n->has_integers |= !PyBool_Check(object);
     } else if (PyFloat_Check(object)) {
+        refuse_recorded_float(c, object);
         n->has_floats = true;
         n->has_doubles |= is_double(object);
     } else {
@@ -59,16 +60,19 @@ static void gather(call *c, nest *n, PyObject *object, int depth) {
     n->complete |= Py_SIZE(level) == 0;
     if (depth >= n->rank || n->shape[depth] != Py_SIZE(level)) fail_ragged(c, depth);
     for (Py_ssize_t i = 0; i < Py_SIZE(level) && !n->array && call_ok(c); i++)
-        gather(c, n, PyTuple_GetItem(level, i), depth + 1);
+        if (is_interrupted_at(i))
+            call_check(c);
+        else
+            gather(c, n, PyTuple_GetItem(level, i), depth + 1);
     Py_DECREF(level);
 }
 
 static tn_tensor *from_reals(call *c, PyObject *items, tn_ints shape) {
     tn_tensor *t = tn_empty(c->s, TN_F64, shape);
     double *out = tn_data_mut(c->s, t, TN_F64);
-    for (Py_ssize_t i = 0; out && i < Py_SIZE(items); i++)
+    for (Py_ssize_t i = 0; out && i < Py_SIZE(items) && !is_interrupted_at(i); i++)
         out[i] = as_double(c, PyList_GetItem(items, i));
-    return t;
+    return call_check(c) ? t : NULL;
 }
 
 /* Reads i64, or u64 if `wide`. Gives NULL, with no error, if a value does not fit. */
@@ -132,7 +136,9 @@ static tn_tensor *from_arrays(call *c, PyObject *sequence, PyObject *array, tn_d
     for (size_t i = 0; i < count; i++)
         if (!parts[i]) parts[i] = as_beside(c, PyTuple_GetItem(items, (Py_ssize_t)i), real);
     Py_LeaveRecursiveCall();
-    return tn_stack(c->s, (tn_tensors){parts, count}, 0);
+    if (count) call_weigh_shape(c, TN_SHAPE((int64_t)count, tn_count(parts[0])));
+    tn_tensor *stacked = tn_stack(call_work(c), (tn_tensors){parts, count}, 0);
+    return call_ok(c) ? stacked : NULL;
 }
 
 tn_tensor *import_nested(call *c, PyObject *object, tn_dtype dtype, tn_dtype real) {

@@ -144,7 +144,7 @@ static int contains(PyObject *self, PyObject *value) {
     call c;
     call_begin(&c);
     tn_tensor *matches = apply_binary(&c, tn_equal, self, value);
-    bool found = tn_item_int(c.s, tn_any(c.s, matches, TN_ALL_AXES, TN_DROP_AXES));
+    bool found = tn_item_int(c.s, tn_any(call_work(&c), matches, TN_ALL_AXES, TN_DROP_AXES));
     return call_finish(&c) < 0 ? -1 : found;
 }
 

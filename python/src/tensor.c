@@ -37,7 +37,7 @@ PROPERTY(size, PyLong_FromLongLong(tn_count(t)))
 PROPERTY(nbytes, PyLong_FromSize_t(tn_bytes(t)))
 PROPERTY(is_contiguous, PyBool_FromLong(tn_is_contiguous(t)))
 PROPERTY(is_read_only, PyBool_FromLong(tn_is_read_only(t)))
-/* With this, NumPy leaves `array + tensor` to the tensor, so that no gradient is lost. */
+/* For libraries that go by this to leave `array + tensor` to the tensor. For NumPy, see tenon/_peers.py. */
 PROPERTY(priority, t ? PyFloat_FromDouble(1000) : NULL)
 PROPERTY(T, give_tensor(c, transposed(c, t)))
 PROPERTY(mT, give_tensor(c, tn_matrix_transpose(c->s, t)))
@@ -97,11 +97,12 @@ METHOD(item, "", "The one element, as a Python number.") {
 }
 
 METHOD(tolist, "", "The elements as nested lists of Python numbers.") {
-    return give_elements(c, as_tensor(c, c->self));
+    return give_marked_elements(c, as_tensor(c, c->self));
 }
 
 METHOD(__complex__, "", "The one element, as a complex number.") {
-    return PyComplex_FromDoubles(as_double(c, c->self), 0);
+    PyObject *number = call_keep(c, give_item(c, as_tensor(c, c->self), PyNumber_Float));
+    return number ? PyComplex_FromDoubles(as_double(c, number), 0) : NULL;
 }
 
 METHOD(__format__, "format_spec, /", "Formats the one element, unless the format is empty.") {
@@ -130,8 +131,18 @@ METHOD(__array__, "dtype=None, copy=None", "A NumPy array over the same memory."
     return call_ok(c) ? PyObject_CallMethod(numpy, maker, "OO", view, arg[0]) : NULL;
 }
 
-METHOD(__reduce__, "", "For pickle and copy, which keep the dtype, shape, device and elements.") {
+METHOD(__copy__, "", "As tenon.copy, which keeps the record.") {
+    return give_tensor(c, as_array(c, c->self, 0, Py_None, COPY_ALWAYS));
+}
+
+METHOD(__deepcopy__, "memo, /", "As tenon.copy, which keeps the record.") {
+    return give_tensor(c, as_array(c, c->self, 0, Py_None, COPY_ALWAYS));
+}
+
+METHOD(__reduce__, "", "For pickle, which keeps the dtype, shape, device and elements.") {
     tn_tensor *t = as_tensor(c, c->self);
+    refuse_record(c, t, PyExc_TypeError, "a pickle");
+    if (!call_ok(c)) return NULL;
     PyObject *bytes = call_keep(c, PyBytes_FromStringAndSize(NULL, (Py_ssize_t)tn_bytes(t)));
     char *out = bytes ? PyBytes_AsString(bytes) : NULL;
     tn_read_bytes(call_work(c), t, out, tn_bytes(t));
@@ -168,9 +179,17 @@ int add_tensor_type(PyObject *module) {
         {0},
     };
     static PyMethodDef methods[] = {
-        METHOD_ENTRY(item),        METHOD_ENTRY(tolist),     METHOD_ENTRY(to_device),
-        METHOD_ENTRY(__complex__), METHOD_ENTRY(__format__), METHOD_ENTRY(__array_namespace__),
-        METHOD_ENTRY(__array__),   METHOD_ENTRY(__reduce__), {0},
+        METHOD_ENTRY(item),
+        METHOD_ENTRY(tolist),
+        METHOD_ENTRY(to_device),
+        METHOD_ENTRY(__complex__),
+        METHOD_ENTRY(__format__),
+        METHOD_ENTRY(__array_namespace__),
+        METHOD_ENTRY(__array__),
+        METHOD_ENTRY(__reduce__),
+        METHOD_ENTRY(__copy__),
+        METHOD_ENTRY(__deepcopy__),
+        {0},
     };
     static const PyType_Slot own[] = {
         SLOT(Py_tp_doc,

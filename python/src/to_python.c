@@ -17,17 +17,25 @@ static PyObject *number_from(wide_element element, tn_kind kind) {
     }
 }
 
-static PyObject *lists_from(const wide_element **next, tn_kind kind, tn_ints shape) {
-    if (shape.count == 0) return number_from(*(*next)++, kind);
+typedef struct {
+    const wide_element *next;
+    tn_kind kind;
+    PyObject *maker; /* of each float; NULL for a plain one */
+} reading;
+
+static PyObject *lists_from(reading *r, tn_ints shape) {
+    if (shape.count == 0 && r->maker) return PyObject_CallFunction(r->maker, "d", r->next++->real);
+    if (shape.count == 0) return number_from(*r->next++, r->kind);
     PyObject *list = PyList_New(shape.values[0]);
     for (Py_ssize_t i = 0; list && i < shape.values[0]; i++) {
-        PyObject *item = lists_from(next, kind, (tn_ints){shape.values + 1, shape.count - 1});
+        PyObject *item =
+            is_interrupted_at(i) ? NULL : lists_from(r, (tn_ints){shape.values + 1, shape.count - 1});
         if (!item || PyList_SetItem(list, i, item) < 0) Py_CLEAR(list);
     }
     return list;
 }
 
-PyObject *give_elements(call *c, tn_tensor *t) {
+static PyObject *give_made_by(call *c, tn_tensor *t, PyObject *maker) {
     static const tn_dtype widest[] = {[TN_KIND_BOOL] = TN_I64,
                                       [TN_KIND_SIGNED] = TN_I64,
                                       [TN_KIND_UNSIGNED] = TN_U64,
@@ -35,6 +43,26 @@ PyObject *give_elements(call *c, tn_tensor *t) {
     tn_kind kind = tn_dtype_kind(tn_dtype_of(t));
     tn_scope *s = call_work(c);
     tn_tensor *wide = tn_astype(s, tn_to_device(s, t, TN_CPU), widest[kind]);
-    const wide_element *next = tn_data(s, tn_contiguous(s, wide), widest[kind]);
-    return call_ok(c) ? lists_from(&next, kind, tn_shape(t)) : NULL;
+    reading r = {tn_data(s, tn_contiguous(s, wide), widest[kind]), kind, maker};
+    return call_ok(c) ? lists_from(&r, tn_shape(t)) : NULL;
+}
+
+PyObject *give_elements(call *c, tn_tensor *t) {
+    return give_made_by(c, t, NULL);
+}
+
+static PyObject *recorded_float; /* the type, from its first use on */
+
+PyObject *give_marked_elements(call *c, tn_tensor *t) {
+    if (!drops_record(t) || !call_ok(c)) return give_elements(c, t);
+    PyObject *module = recorded_float ? NULL : call_keep(c, PyImport_ImportModule("tenon._recording"));
+    if (module) recorded_float = Py_XNewRef(call_keep(c, PyObject_GetAttrString(module, "RecordedFloat")));
+    return give_made_by(c, t, recorded_float);
+}
+
+void refuse_recorded_float(call *c, PyObject *number) {
+    if ((PyObject *)Py_TYPE(number) == recorded_float && thread_is_recording())
+        call_raise(
+            c, PyExc_TypeError,
+            "no gradient can follow a recorded tensor through tolist; pass the tensor, or detach it first");
 }

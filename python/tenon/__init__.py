@@ -10,10 +10,11 @@ from ._core import *
 from ._core import __version__ as __version__
 
 # isort: split
+from . import _peers as _peers
 from . import sparse as sparse
 from ._arrange import *
 from ._axis import *
-from ._batch import *
+from ._batcher import *
 from ._conversion import *
 from ._creation import *
 from ._dtypes import *

@@ -1,35 +1,39 @@
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, final
 
-from ._core import DType
+from ._core import DType, Tensor
+from ._models import Model
 from ._random import Generator
 from ._typing import TensorLike
 
 @final
-class Batcher:
+class BatchCursor:
     def __new__(
         cls,
         source: Mapping[str, TensorLike] | Iterable[Any],
-        batch_size: int = 16,
-        keep_last: bool = False,
-        shuffle: bool = False,
-        seed: int = 0,
         *,
-        pad: bool = False,
-        mask: str | None = None,
-        mask_dtype: DType | None = None,
-        pad_values: Mapping[str, TensorLike] | None = None,
-        bucket_window: int = 0,
-        shuffle_buffer: int = 0,
-        shard: int = 0,
-        shard_count: int = 1,
-        start: tuple[int, int] = (0, 0),
-        prefetch: int = 0,
-        transform: Callable[[Any, Generator], Any] | None = None,
+        batch_size: int,
+        keep_last: bool,
+        shuffle: bool,
+        seed: int,
+        pad: bool,
+        mask: str | None,
+        mask_dtype: DType | None,
+        pad_values: Mapping[str, TensorLike] | None,
+        bucket_window: int,
+        shuffle_buffer: int,
+        shard: int,
+        shard_count: int,
+        start: tuple[int, int],
+        prefetch: int,
+        transform: Callable[[Any, Generator], Any] | None,
     ) -> Self: ...
-    def __iter__(self) -> Iterator[Any]: ...
-    def __next__(self) -> Any: ...
+    def next(self) -> Any: ...
     def restart(self) -> None: ...
     def tell(self) -> tuple[int, int]: ...
+    def has_started(self) -> bool: ...
+    def has_ended(self) -> bool: ...
+    def samples_read(self) -> int: ...
     def map(self, function: Callable[[Any], Any], /) -> Any: ...
+    def run_model(self, model: Model, /) -> dict[str, Tensor]: ...
     def close(self) -> None: ...

@@ -2,7 +2,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Self, TypeAlias, final
 
-from ._batch import Batcher
+from ._batcher import Batcher
 from ._core import Tensor
 from ._signature import Signature
 from ._typing import TensorLike
@@ -23,6 +23,8 @@ class Model:
     ) -> Self: ...
     @property
     def inputs(self) -> Signature: ...
+    @property
+    def optional_inputs(self) -> Signature: ...
     @property
     def outputs(self) -> Signature: ...
     def run(self, inputs: _Tensors, /) -> dict[str, Tensor]: ...

@@ -1,9 +1,10 @@
-"""Switching the recording of gradients for a block."""
+"""Switching the recording of gradients for a block, and telling when a record would be lost."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ._gradients import set_recording
+from ._core import Tensor
+from ._gradients import _drops_record, set_recording
 
 __all__ = ["recording"]
 
@@ -16,3 +17,17 @@ def recording(on: bool) -> Iterator[None]:
         yield
     finally:
         set_recording(before)
+
+
+def drops_record(value: object) -> bool:
+    """Whether `value` is a tensor whose gradient would be lost by taking only its elements."""
+    return isinstance(value, Tensor) and _drops_record(value)
+
+
+class RecordedFloat(float):
+    """What tolist gives for a recorded tensor: a float, which cannot become a tensor again by accident."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[type[float], tuple[float]]:
+        return float, (float(self),)

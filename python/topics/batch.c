@@ -1,7 +1,18 @@
-/* The Batcher type. */
+/* A place in a batcher's epochs. tenon/_batcher.py has one for each loop over a Batcher. */
 #include "batcher.h"
 
 static PyTypeObject *batcher_type;
+
+static bool has_small_batches(call *c, tn_list *columns, const tn_batcher_options *options) {
+    double elements = 0;
+    for (size_t i = 0; i < tn_list_count(columns); i++) {
+        tn_tensor *column = tn_list_at(c->s, columns, i);
+        if (tn_device_of(column) != TN_CPU) return false;
+        if (tn_rank(column) && tn_count(column))
+            elements += (double)tn_count(column) / (double)tn_shape(column).values[0];
+    }
+    return elements * (double)options->batch_size < LONG_WORK;
+}
 
 static tn_batcher *open_batcher(call *c, batcher_object *self, PyObject *source,
                                 tn_batcher_options *options) {
@@ -9,7 +20,10 @@ static tn_batcher *open_batcher(call *c, batcher_object *self, PyObject *source,
     options->context = self;
     if (form_of(source) == FORM_DICT || offers_memory(source)) {
         self->form = form_of(source);
-        return tn_batcher_from_list(c->s, as_list(c, source), options);
+        tn_list *columns = as_list(c, source);
+        self->is_quick = !options->prefetch && !options->transform && has_small_batches(c, columns, options);
+        tn_batcher *batcher = tn_batcher_from_list(options->mask ? call_work(c) : c->s, columns, options);
+        return call_ok(c) ? batcher : NULL;
     }
     self->source = Py_NewRef(source);
     self->iterator = PyObject_GetIter(source);
@@ -28,18 +42,18 @@ static tn_batcher_position as_position(call *c, PyObject *object) {
 
 /* As many as there can be samples on their way. One that waits for longer is only named. */
 static int64_t most_errors_for(const tn_batcher_options *o) {
-    enum { USUAL_SHUFFLE_BUFFER = 1024 };
+    enum { USUAL_SHUFFLE_BUFFER = 1024, LOOK_AHEAD = 256 };
     double buffer = o->shuffle ? fmax((double)o->shuffle_buffer, USUAL_SHUFFLE_BUFFER) : 0;
+    if (o->mask || o->bucket_window) buffer += LOOK_AHEAD;
     double batches = ((double)o->batch_size + 1) * ((double)o->prefetch + 2);
     return (int64_t)fmin(fabs(buffer + batches + (double)o->bucket_window), 0x1p62);
 }
 
 CONSTRUCTOR(
-    Batcher,
-    "source, batch_size=16, keep_last=False, shuffle=False, seed=0, *, pad=False, mask=None, "
-    "mask_dtype=None, pad_values=None, bucket_window=0, shuffle_buffer=0, shard=0, shard_count=1, "
-    "start=(0, 0), prefetch=0, transform=None",
-    "Batches over a dict of columns, one tensor, or an iterable of samples. Each loop over it is an epoch.") {
+    BatchCursor,
+    "source, *, batch_size, keep_last, shuffle, seed, pad, mask, mask_dtype, pad_values, bucket_window, "
+    "shuffle_buffer, shard, shard_count, start, prefetch, transform",
+    "Takes the options of a Batcher.") {
     tn_batcher_options options = {.size = sizeof options,
                                   .batch_size = as_int(c, arg[1]),
                                   .keep_last = as_bool(c, arg[2]),
@@ -75,60 +89,57 @@ CONSTRUCTOR(
 
 /* Without the GIL, unless this thread would need it back for each sample. */
 static tn_scope *batching_scope(call *c, const batcher_object *self) {
-    return self->prefetches || !(self->source || self->transform) ? call_long_work(c) : c->s;
+    return self->prefetches || !(self->source || self->transform) ? call_long_work(c) : call_python_work(c);
 }
 
-/* None at the end. */
-static PyObject *give_next(call *c, PyObject *object) {
-    batcher_object *self = (batcher_object *)object;
-    tn_batcher *batcher = as_sole_handle(c, batcher_type, object);
+METHOD(next, "", "The next batch, or None at the end.") {
+    batcher_object *self = (batcher_object *)c->self;
+    tn_batcher *batcher = as_sole_handle(c, batcher_type, c->self);
     if (!batcher) return NULL;
     self->started = true;
-    tn_list *batch = tn_batcher_next(batching_scope(c, self), batcher);
+    /* An epoch's first batch also settles its order. */
+    tn_list *batch =
+        tn_batcher_next(self->is_quick && self->is_ordered ? c->s : batching_scope(c, self), batcher);
+    self->is_ordered |= batch != NULL;
     batcher_raise_held(c, self);
+    self->ended = !batch && call_ok(c);
     return batch ? give_batch(c, batch, batcher_form(self)) : give_none(c);
 }
 
-METHOD(_next, "", "The next batch, or None at the end.") {
-    return give_next(c, c->self);
-}
-
-static PyObject *next_batch(PyObject *self) {
-    call c;
-    call_begin(&c);
-    PyObject *batch = call_end(&c, give_next(&c, self));
-    if (batch == Py_None) Py_CLEAR(batch);
-    return batch;
-}
-
-static void restart(call *c, PyObject *object) {
-    batcher_object *self = (batcher_object *)object;
-    tn_batcher *batcher = as_sole_handle(c, batcher_type, object);
-    if (batcher) tn_batcher_restart(batching_scope(c, self), batcher);
-    if (call_ok(c)) self->started = false;
-}
-
 METHOD(restart, "", "Starts the next epoch, from anywhere in this one.") {
-    restart(c, c->self);
+    batcher_object *self = (batcher_object *)c->self;
+    tn_batcher *batcher = as_sole_handle(c, batcher_type, c->self);
+    if (batcher) tn_batcher_restart(batching_scope(c, self), batcher);
+    if (batcher) batcher_raise_held(c, self);
+    if (call_ok(c)) self->started = self->ended = self->is_ordered = false;
     return give_none(c);
 }
 
-METHOD(tell, "", "The epoch, and the batches handed out in it: the `start` from which to resume.") {
+METHOD(has_started, "", "Whether this epoch has been asked for a batch.") {
+    return PyBool_FromLong(((batcher_object *)c->self)->started);
+}
+
+METHOD(has_ended, "", "Whether this epoch has been asked for a batch past its last.") {
+    return PyBool_FromLong(((batcher_object *)c->self)->ended);
+}
+
+METHOD(samples_read, "", "How many samples an iterable has given in this epoch.") {
+    return PyLong_FromLongLong(((batcher_object *)c->self)->samples_read);
+}
+
+METHOD(tell, "", "The epoch, and the batches handed out in it.") {
     tn_batcher_position position = tn_batcher_tell(as_sole_handle(c, batcher_type, c->self));
     return give_ints(c, TN_INTS(position.epoch, position.batch));
 }
 
-/* Takes sole use of the batcher, at the start of an epoch. */
+/* Takes sole use of the batcher, for the rest of its epoch. */
 static tn_batcher *as_epoch(call *c, batcher_object *self) {
     tn_batcher *batcher = as_sole_handle(c, batcher_type, (PyObject *)self);
-    if (batcher && self->started) tn_batcher_restart(batching_scope(c, self), batcher);
-    if (!batcher || !call_ok(c)) return NULL;
-    self->started = true;
+    if (batcher) self->started = true;
     return batcher;
 }
 
-METHOD(map, "function, /",
-       "Calls a function on each batch of an epoch, and joins its results in the samples' original order.") {
+METHOD(map, "function, /", "As tn_batcher_map.") {
     batcher_mapping job = {(batcher_object *)c->self, arg[0], FORM_TUPLE};
     tn_batcher *batcher = as_epoch(c, job.batcher);
     if (!batcher) return NULL;
@@ -137,22 +148,14 @@ METHOD(map, "function, /",
     return give_list(c, results, job.form);
 }
 
-tn_list *run_over_batcher(call *c, tn_model *model, PyObject *object) {
-    batcher_object *self = (batcher_object *)object;
+METHOD(run_model, "model, /", "As tn_model_run_all.") {
+    batcher_object *self = (batcher_object *)c->self;
+    tn_model *model = as_model(c, arg[0]);
     tn_batcher *batcher = as_epoch(c, self);
     if (!batcher) return NULL;
     tn_list *outputs = tn_model_run_all(batching_scope(c, self), model, batcher, NULL);
     batcher_raise_held(c, self);
-    return outputs;
-}
-
-/* The iterator is another object, so that a loop over it goes on where it stands and does not restart. */
-static PyObject *iterate(PyObject *self) {
-    call c;
-    call_begin(&c);
-    if (((batcher_object *)self)->started) restart(&c, self);
-    PyObject *next = call_ok(&c) ? call_keep(&c, PyObject_GetAttrString(self, "_next")) : NULL;
-    return call_end(&c, next ? PyCallIter_New(next, Py_None) : NULL);
+    return give_list(c, outputs, FORM_DICT);
 }
 
 /* The collector calls this before it clears anything that the source or the transform might use. */
@@ -166,6 +169,7 @@ static int clear(PyObject *object) {
     Py_CLEAR(self->source);
     Py_CLEAR(self->transform);
     Py_CLEAR(self->iterator);
+    Py_CLEAR(self->unconverted);
     Py_CLEAR(self->errors);
     Py_CLEAR(self->interrupt);
     return 0;
@@ -191,6 +195,7 @@ static int traverse(PyObject *object, visitproc visit, void *arg) {
     Py_VISIT(self->source);
     Py_VISIT(self->transform);
     Py_VISIT(self->iterator);
+    Py_VISIT(self->unconverted);
     Py_VISIT(self->errors);
     Py_VISIT(self->interrupt);
     return 0;
@@ -217,14 +222,21 @@ static void batcher_free(PyObject *object) {
 }
 
 TOPIC(batch) {
-    static PyMethodDef methods[] = {METHOD_ENTRY(_next), METHOD_ENTRY(restart), METHOD_ENTRY(tell),
-                                    METHOD_ENTRY(map),   METHOD_ENTRY(close),   {0}};
+    static PyMethodDef methods[] = {METHOD_ENTRY(next),      METHOD_ENTRY(restart),
+                                    METHOD_ENTRY(tell),      METHOD_ENTRY(has_started),
+                                    METHOD_ENTRY(has_ended), METHOD_ENTRY(samples_read),
+                                    METHOD_ENTRY(map),       METHOD_ENTRY(run_model),
+                                    METHOD_ENTRY(close),     {0}};
     PyType_Slot slots[] = {
-        CONSTRUCTOR_SLOTS(Batcher),         SLOT(Py_tp_methods, methods),      SLOT(Py_tp_iter, iterate),
-        SLOT(Py_tp_iternext, next_batch),   SLOT(Py_tp_traverse, traverse),    SLOT(Py_tp_clear, clear),
-        SLOT(Py_tp_finalize, stop_calling), SLOT(Py_tp_dealloc, batcher_free), {0},
+        CONSTRUCTOR_SLOTS(BatchCursor),
+        SLOT(Py_tp_methods, methods),
+        SLOT(Py_tp_traverse, traverse),
+        SLOT(Py_tp_clear, clear),
+        SLOT(Py_tp_finalize, stop_calling),
+        SLOT(Py_tp_dealloc, batcher_free),
+        {0},
     };
-    PyType_Spec spec = {"tenon.Batcher", sizeof(batcher_object), 0, Py_TPFLAGS_HAVE_GC, slots};
+    PyType_Spec spec = {"tenon._batch.BatchCursor", sizeof(batcher_object), 0, Py_TPFLAGS_HAVE_GC, slots};
     batcher_type = (PyTypeObject *)PyType_FromSpec(&spec);
     return batcher_type ? PyModule_AddType(module, batcher_type) : -1;
 }

@@ -4,7 +4,7 @@
 FUNCTION(asarray, "obj, /, *, dtype=None, device=None, copy=None",
          "A tensor from a number or nested sequences, or over the memory of a buffer or a DLPack producer.") {
     tn_dtype dtype = as_dtype(c, arg[1], 0);
-    tn_tensor *t = as_array(c, arg[0], dtype, arg[2], as_copy_rule(c, arg[3]));
+    tn_tensor *t = as_shared(c, arg[0], dtype, arg[2], as_copy_rule(c, arg[3]));
     return give_converted(c, t, arg[0]);
 }
 

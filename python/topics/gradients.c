@@ -3,13 +3,17 @@
 
 FUNCTION(variable, "x, /",
          "A view of the floats `x` whose use is recorded, so that grad can differentiate by it.") {
-    tn_tensor *x = as_array(c, arg[0], 0, Py_None, COPY_IF_NEEDED);
+    bool was_recording = thread_set_recording(false); /* to start anew is to give up any record */
+    tn_tensor *x = as_shared(c, arg[0], 0, Py_None, COPY_IF_NEEDED);
+    thread_set_recording(was_recording);
     return give_tensor(c, tn_variable(c->s, x));
 }
 
 FUNCTION(variables, "tensors, /",
          "A dict, list or tuple like the one given, with a variable for each tensor.") {
-    tn_list *tensors = as_list(c, arg[0]);
+    bool was_recording = thread_set_recording(false);
+    tn_list *tensors = as_shared_list(c, arg[0]);
+    thread_set_recording(was_recording);
     return give_list(c, tn_variables(c->s, tensors), form_of(arg[0]));
 }
 
@@ -22,21 +26,38 @@ FUNCTION(is_recorded, "x, /", "Whether `x` is a variable, or was computed from o
     return PyBool_FromLong(tn_is_recorded(as_tensor(c, arg[0])));
 }
 
+FUNCTION(_drops_record, "x, /", "Whether `x` is recorded, and recording is on.") {
+    return PyBool_FromLong(drops_record(as_tensor(c, arg[0])));
+}
+
 FUNCTION(set_recording, "on, /", "Switches recording on or off in this thread, and returns what it was.") {
     bool on = as_bool(c, arg[0]);
     return call_ok(c) ? PyBool_FromLong(thread_set_recording(on)) : NULL;
 }
 
 /* A backward pass frees records that another thread's may be walking, and runs without the GIL. */
-static PyObject *backward_lock;
+static PyObject *backward_lock(call *c) {
+    static PyObject *lock, *threads;
+    static uint64_t generation;
+    if (!threads) threads = Py_XNewRef(call_keep(c, PyImport_ImportModule("_thread")));
+    if (threads && generation != process_generation()) {
+        PyObject *made = call_keep(c, PyObject_CallMethod(threads, "RLock", NULL));
+        if (!made) return NULL;
+        /* Making it may have let another thread get here first. */
+        if (generation != process_generation()) lock = Py_NewRef(made);
+        generation = process_generation();
+    }
+    return call_ok(c) ? lock : NULL;
+}
 
 static tn_list *differentiate(call *c, tn_tensor *loss, tn_list *variables, const tn_grad_options *options) {
-    if (!call_ok(c) || !call_keep(c, PyObject_CallMethod(backward_lock, "acquire", NULL))) return NULL;
+    PyObject *lock = call_ok(c) ? backward_lock(c) : NULL;
+    if (!lock || !call_keep(c, PyObject_CallMethod(lock, "acquire", NULL))) return NULL;
     tn_list *gradients = tn_grad(call_long_work(c), loss, variables, options);
     call_ok(c);
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    Py_XDECREF(PyObject_CallMethod(backward_lock, "release", NULL));
+    Py_XDECREF(PyObject_CallMethod(lock, "release", NULL));
     PyErr_Restore(type, value, traceback);
     return gradients;
 }
@@ -124,11 +145,8 @@ FUNCTION(with_gradient, "result, inputs, backward, /",
 }
 
 TOPIC(gradients) {
-    static PyMethodDef functions[] = {
-        ENTRY(variable),      ENTRY(variables), ENTRY(detach),        ENTRY(is_recorded),
-        ENTRY(set_recording), ENTRY(grad),      ENTRY(with_gradient), {0}};
-    PyObject *threads = PyImport_ImportModule("threading");
-    backward_lock = threads ? PyObject_CallMethod(threads, "RLock", NULL) : NULL;
-    Py_XDECREF(threads);
-    return backward_lock ? PyModule_AddFunctions(module, functions) : -1;
+    static PyMethodDef functions[] = {ENTRY(variable),      ENTRY(variables),     ENTRY(detach),
+                                      ENTRY(is_recorded),   ENTRY(set_recording), ENTRY(grad),
+                                      ENTRY(with_gradient), ENTRY(_drops_record), {0}};
+    return PyModule_AddFunctions(module, functions);
 }

@@ -3,6 +3,10 @@
 
 static PyTypeObject *model_type;
 
+tn_model *as_model(call *c, PyObject *object) {
+    return as_handle(c, model_type, object);
+}
+
 /* The library asked for, or else the one that tenon._wheels finds; NULL leaves the choice to Tenon. */
 static const char *as_library(call *c, PyObject *object) {
     if (object == Py_None && call_ok(c)) {
@@ -50,7 +54,13 @@ METHOD(run_into, "inputs, outputs, /", "Writes the outputs into the given tensor
 
 METHOD(run_all, "batcher, /",
        "A dict of the outputs for an epoch of a Batcher, in the samples' original order.") {
-    return give_list(c, run_over_batcher(c, handle_of(c->self), arg[0]), FORM_DICT);
+    if (!PyObject_HasAttrString(arg[0], "_run_epoch"))
+        return call_raise(c, PyExc_TypeError, "expected a Batcher, got %S", Py_TYPE(arg[0]));
+    PyObject *operators = call_keep(c, PyImport_ImportModule("operator"));
+    PyObject *run =
+        operators ? call_keep(c, PyObject_CallMethod(operators, "methodcaller", "sO", "run_model", c->self))
+                  : NULL;
+    return run ? PyObject_CallMethod(arg[0], "_run_epoch", "O", run) : NULL;
 }
 
 static PyObject *signature_object(tn_signature *signature) {
@@ -62,6 +72,11 @@ static PyObject *signature_object(tn_signature *signature) {
 static PyObject *inputs_of(PyObject *self, void *unused) {
     (void)unused;
     return signature_object(tn_model_inputs(handle_of(self)));
+}
+
+static PyObject *optional_inputs_of(PyObject *self, void *unused) {
+    (void)unused;
+    return signature_object(tn_model_optional_inputs(handle_of(self)));
 }
 
 static PyObject *outputs_of(PyObject *self, void *unused) {
@@ -77,9 +92,11 @@ static PyObject *model_repr(PyObject *self) {
 
 TOPIC(models) {
     static PyMethodDef methods[] = {METHOD_ENTRY(run), METHOD_ENTRY(run_into), METHOD_ENTRY(run_all), {0}};
-    static PyGetSetDef properties[] = {{"inputs", inputs_of, NULL, "The Signature of what it takes.", NULL},
-                                       {"outputs", outputs_of, NULL, "The Signature of what it gives.", NULL},
-                                       {0}};
+    static PyGetSetDef properties[] = {
+        {"inputs", inputs_of, NULL, "The Signature of what it needs.", NULL},
+        {"optional_inputs", optional_inputs_of, NULL, "The Signature of what it also takes, by name.", NULL},
+        {"outputs", outputs_of, NULL, "The Signature of what it gives.", NULL},
+        {0}};
     PyType_Slot slots[] = {CONSTRUCTOR_SLOTS(Model),
                            SLOT(Py_tp_methods, methods),
                            SLOT(Py_tp_getset, properties),

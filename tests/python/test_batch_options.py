@@ -201,3 +201,51 @@ next(idle), next(cycle[0]), next(busy)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("classes", [[2, 3], [0, 1], [3, 3]])
+@pytest.mark.parametrize("length", [2, 3])
+def test_a_label_that_is_as_wide_as_the_mask_is_not_cut(classes, length):
+    mask = np.arange(4) < np.array([[length], [length]])
+    columns = {"mask": mask, "ids": np.where(mask, 7, -100), "label": np.eye(4)[classes]}
+    columns |= {
+        "features": np.arange(8.0).reshape(2, 4),
+        "vectors": np.where(mask[..., None], [1, 2], np.nan),
+    }
+    batch = next(tenon.Batcher(columns, 2, mask="mask"))
+    for name, column in columns.items():
+        np.testing.assert_array_equal(
+            batch[name], column if name in ("label", "features") else column[:, :length]
+        )
+
+
+def test_pad_values_names_the_columns_to_cut():
+    columns = {"mask": [[1, 1, 0, 0]], "positions": [[0, 1, 2, 3]], "counts": [[5, 2, 0, 0]]}
+    batch = next(tenon.Batcher(columns, 1, mask="mask", pad_values={"positions": 0}))
+    assert listed(batch.values()) == [[[1, 1]], [[0, 1]], [[5, 2, 0, 0]]]
+    with pytest.raises(IndexError, match="pad_values has 'absent'"):
+        tenon.Batcher(columns, 1, mask="mask", pad_values={"absent": 0})
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}, {"bucket_window": 10}])
+def test_the_mask_is_of_the_first_entry_whose_length_varies(size, options):
+    lengths = [3, 3, 3, 1, 4]
+    samples = [([0, 1, 0], [7] * length, [8] * (1 + i)) for i, length in enumerate(lengths)]
+    seen = []
+    for _, ids, _, mask in tenon.Batcher(samples, size, keep_last=True, mask="mask", **options):
+        assert mask.tolist() == (ids == 7).tolist()
+        seen += tenon.sum(mask, axis=1).tolist()
+    assert sorted(seen) == (seen if "bucket_window" in options else sorted(lengths))
+
+
+def test_an_entry_that_begins_to_vary_late_is_reported():
+    samples = [([1] * (3 if i == 300 else 2), [1] * (1 + i % 5)) for i in range(302)]
+    with pytest.raises(ValueError, match="sample 300: entry 0 varies in length only now"):
+        list(tenon.Batcher(samples, 2, mask="mask"))
+
+
+def test_results_in_which_the_samples_meet_are_not_padded():
+    batcher = tenon.Batcher(tenon.ones((40, 3)), 32, keep_last=True)
+    with pytest.raises(ValueError, match="not independent"):
+        batcher.map(lambda x: x @ x.T)

@@ -134,3 +134,66 @@ def test_signatures():
         tenon.Signature("f32[")
     assert tenon.Signature("u8[?]")[-1] == (None, tenon.uint8, (None,))
     assert tenon.Signature("u8[1]").zeros()[0].tolist() == [0]
+
+
+@pytest.mark.parametrize("source", [np.arange(3), [0, 1, 2]])
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}, {"prefetch": 2}])
+def test_loops_over_one_batcher_do_not_share_a_place(source, options):
+    batcher = tenon.Batcher(source, 1, **options)
+    assert sorted((a.item(), b.item()) for a in batcher for b in batcher) == list(
+        itertools.product(range(3), repeat=2)
+    )
+    assert len(list(zip(batcher, batcher, strict=True))) == 3
+
+
+def test_tell_follows_the_loop_that_moved_last():
+    batcher = tenon.Batcher(range(2), 1, keep_last=True)
+    told = []
+    for _ in batcher:
+        told.append(batcher.tell())
+        assert batcher.map(lambda batch: batch).tolist() == [0, 1]
+        told.append(batcher.tell())
+    assert told == [(0, 1), (1, 2), (0, 2), (2, 2)]
+
+
+class Stream:
+    def __init__(self, samples):
+        self.samples = samples
+
+    def __iter__(self):
+        yield from self.samples
+
+
+@pytest.mark.parametrize("wrap", [iter, Stream])
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}, {"prefetch": 2}, {"shard": 1, "shard_count": 2}])
+def test_a_second_epoch_of_a_generator_is_an_error(wrap, options):
+    batcher = tenon.Batcher(wrap(number for number in range(4)), 2, keep_last=True, **options)
+    assert listed(batcher)
+    for again in list, list, lambda batcher: batcher.map(lambda batch: batch):
+        with pytest.raises(RuntimeError, match="pass a list"):
+            again(batcher)
+
+
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}, {"prefetch": 2}])
+def test_a_generator_that_was_left_goes_on_and_loses_nothing(options):
+    batcher = tenon.Batcher((number for number in range(8)), 1, **options)
+    first = iter(batcher)
+    assert sorted(listed([next(first), *batcher])) == [[number] for number in range(8)]
+    with pytest.raises(RuntimeError, match="a later loop"):
+        next(first)
+
+
+def test_an_iterator_that_rewinds_and_an_empty_source_have_any_number_of_epochs():
+    class Rewinding:
+        def __iter__(self):
+            self.left = [1, 2]
+            return self
+
+        def __next__(self):
+            if not self.left:
+                raise StopIteration
+            return self.left.pop()
+
+    for source, epoch in (Rewinding(), [[2], [1]]), (iter([]), []):
+        batcher = tenon.Batcher(source, 1)
+        assert listed(batcher) == listed(batcher) == epoch

@@ -4,6 +4,7 @@ import array
 import ctypes
 import gc
 import io
+import operator
 import subprocess
 import sys
 import threading
@@ -217,3 +218,96 @@ def test_pytorch_writes_to_a_copy_leave_a_read_only_tensor_alone(torch):
     torch.from_dlpack(t, copy=True).zero_()
     assert t.is_read_only
     assert t.tolist() == [97, 98]
+
+
+ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow"]
+BITWISE = ["and", "or", "xor", "lshift", "rshift"]
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+@pytest.mark.parametrize("name", ARITHMETIC + BITWISE + ["lt", "le", "gt", "ge", "eq", "ne", "matmul"])
+def test_an_operator_gives_a_tensor_and_one_in_place_writes_to_the_array(library, name):
+    make = pytest.importorskip(library).asarray
+    left, right = (
+        np.array([[5, 6], [7, 8]], "int64" if name in BITWISE else "float32"),
+        np.array([[1, 2], [7, 4]]),
+    )
+    right = right.astype(left.dtype)
+    expected = getattr(operator, f"__{name}__")(left, right)
+    array = make(left.copy())
+    assert_same(getattr(operator, f"__{name}__")(array, tenon.asarray(right)), expected)
+    if name in ARITHMETIC + BITWISE:
+        assert getattr(operator, f"__i{name}__")(array, tenon.asarray(right)) is array
+        assert array.tolist() == expected.tolist()
+
+
+def test_numpy_functions_give_arrays_and_do_not_write_to_a_tensor():
+    t = tenon.asarray([1.0, 4.0])
+    for result in np.sqrt(t), np.add(t, t), np.concatenate([t, t]), np.cumsum(t), np.add.outer(t, t):
+        assert type(result) is np.ndarray
+    assert (np.sum(t), np.max(t), np.sqrt(t).tolist()) == (5, 4, [1, 2])
+    assert (np.float64(0.1) * t).dtype == tenon.float32
+    assert np.float64(0.1) == tenon.asarray(0.1)
+    for write in lambda: np.sqrt(t, out=t), lambda: np.add.at(t, [0], 1), lambda: np.copyto(t, 0):
+        with pytest.raises(TypeError):
+            write()
+    assert t.tolist() == [1, 4]
+
+
+def test_an_unversioned_capsule_is_read_only():
+    x = np.zeros(2)
+    with pytest.raises(ValueError, match="read-only"):
+        tenon.from_dlpack(Producer(x.__dlpack__()))[0] = 1
+    assert not tenon.from_dlpack(Producer(x.__dlpack__()), copy=True).is_read_only
+
+
+def test_pytorch_tensors_index_as_arrays_do(torch):
+    t = tenon.asarray([5.0])
+    assert t[torch.tensor([False])].shape == (0,)
+    assert t[torch.tensor([0])].tolist() == [5]
+    assert t[torch.tensor(0)].tolist() == 5
+    assert t[torch.tensor(False)].shape == (0, 1)
+    assert tenon.zeros(torch.tensor([2, 3])).shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "take",
+    [tenon.asarray, tenon.from_dlpack, tenon.sum, lambda x: x + tenon.ones(2), lambda x: tenon.asarray([x])],
+)
+def test_masked_elements_are_not_taken_for_data(take):
+    with pytest.raises(ValueError, match="filled"):
+        take(np.ma.array([1.0, 2.0], mask=[False, True]))
+    assert take(np.ma.array([1.0, 2.0], mask=False)).tolist() == take(np.array([1.0, 2.0])).tolist()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_numpy_scalar_becomes_a_writable_tensor(dtype):
+    scalar = np.dtype(dtype).type(1)
+    t = tenon.asarray(scalar)
+    t[...] = False
+    assert (t.dtype.name, t.shape, t.item(), scalar) == (dtype, (), 0, 1)
+
+
+def test_a_scalar_of_another_kind_is_not_read_as_its_bytes():
+    with pytest.raises((TypeError, ValueError)):
+        tenon.asarray(np.datetime64("2020-01-01"))
+
+
+@pytest.mark.parametrize("copy", [None, True])
+def test_dlpack_copies_a_misaligned_array_unless_that_is_forbidden(copy):
+    packed = np.zeros(3, [("flag", "u1"), ("value", "f8")])
+    for x in packed["value"], np.zeros(25, "u1")[1:].view("f8"):
+        x[:] = [1, 2, 3]
+        assert tenon.from_dlpack(x, copy=copy).tolist() == [1, 2, 3]
+        with pytest.raises(BufferError):
+            tenon.from_dlpack(x, copy=False)
+
+
+def test_bfloat16_is_shared_with_ml_dtypes():
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    x = np.array([[1.5, 2], [3, 4]], bfloat16)
+    t = tenon.asarray(x.T, copy=False)
+    assert (t.dtype, t.tolist()) == (tenon.bfloat16, [[1.5, 3], [2, 4]])
+    t[0, 1] = 7
+    assert x[1, 0] == 7
+    assert (tenon.asarray(x[0, 0]).dtype, tenon.asarray(x[0, 0]).tolist()) == (tenon.bfloat16, 1.5)

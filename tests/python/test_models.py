@@ -78,6 +78,38 @@ def test_a_model_runs_over_columns_or_samples_in_their_order():
         model.run_all(PAIRS)
 
 
+def test_an_input_with_a_default_may_be_given():
+    model, x = tenon.Model("defaulted.onnx"), np.float32([1, 2])
+    assert str(model.inputs) == "x: f32[n]"
+    assert sorted(name for name, _, _ in model.optional_inputs) == ["by", "plus"]
+    assert model.run(x)["y"].tolist() == [11, 21]
+    assert model.run({"by": [2.0], "x": x})["y"].tolist() == [3, 5]
+    assert model.run({"x": x, "plus": x, "by": [2.0]})["y"].tolist() == [3, 6]
+    with pytest.raises(TypeError, match="'by'"):
+        model.run({"x": x, "by": [2]})
+    with pytest.raises(IndexError, match="'x' is missing"):
+        model.run({"by": [2.0]})
+
+
+def test_an_optional_input_may_be_left_out():
+    model, x = tenon.Model("optional.onnx"), np.float32([1, 2])
+    assert (str(model.inputs), str(model.optional_inputs)) == ("x: f32[n]", "plus: f32[n]")
+    assert model.run(x)["y"].tolist() == [1, 2]
+    assert model.run_all(tenon.Batcher({"plus": 10 * x, "x": x}, 1, keep_last=True))["y"].tolist() == [11, 22]
+    with pytest.raises(ValueError, match="n is 1 here but 2"):
+        model.run({"x": x, "plus": x[:1]})
+
+
+def test_a_gradient_that_needs_the_way_through_a_model_is_an_error():
+    model, w, after = tenon.Model("scalar.onnx"), tenon.variable(2.0), tenon.variable(3.0)
+    with pytest.raises(NotImplementedError, match="no gradient flows through this model"):
+        tenon.grad(model.run(w)["y"] * w, w)
+    assert tenon.grad(model.run(w)["y"] * after, after).item() == -2
+    assert tenon.grad(model.run(tenon.detach(w))["y"] * w, w).item() == -2
+    with pytest.raises(ValueError, match="recorded input"):
+        model.run_into(w, tenon.zeros(()))
+
+
 def test_mistakes_raise_and_nothing_is_printed(capfd):
     with pytest.raises(TypeError, match=r"takes \(a: f32\[batch, 2\].* not \(a: f64\[3, 2\].*'a'"):
         tenon.Model("subtract.onnx").run({"a": PAIRS.astype(np.float64), "b": PAIRS})
