@@ -2,6 +2,11 @@
  * Files: .npy, .npz, .safetensors, Matrix Market, IDX, CSV and TSV. Every error names the file: TN_ERR_IO if
  * the system refuses it; TN_ERR_FORMAT if it is damaged, of no known format, or not dense or sparse as asked;
  * and TN_ERR_UNSUPPORTED if its format's library was left out of the build. What is loaded is unrecorded.
+ *
+ * The option `dtype` may round one float to another. Any other change of a value is TN_ERR_ARGUMENT, or
+ * TN_ERR_FORMAT in a table's cell: an overflow, a lost fraction, or an integer that the dtype does not hold.
+ * A float dtype leaves the integer and bool members of an archive as they are, unless one is loaded or saved
+ * on its own.
  */
 #ifndef TENON_IO_H
 #define TENON_IO_H
@@ -13,7 +18,7 @@ typedef struct tn_file tn_file;
 
 /** The kinds of file. Later versions may add kinds. */
 typedef enum tn_file_format {
-    /** By the extension; when loading a file with an unknown one, by its first bytes. */
+    /** By the extension; when loading a file with an unknown one, by its first bytes, and text is a table. */
     TN_FILE_AUTO = 0,
     TN_FILE_NPY = 1,
     TN_FILE_NPZ = 2,
@@ -32,11 +37,18 @@ typedef struct tn_progress {
     void *context;
 } tn_progress;
 
-/** One line of a .safetensors file's metadata. */
+/** One line of a .safetensors file's metadata. A NUL in the file's text is given as U+FFFD. */
 typedef struct tn_metadata {
     const char *key;
     const char *value;
 } tn_metadata;
+
+/** What becomes of a table's row whose cells are all empty. */
+typedef enum tn_empty_rows {
+    TN_EMPTY_ROWS_AUTO = 0, /**< Dropped above and below the data, and an error between two of its rows. */
+    TN_EMPTY_ROWS_KEEP = 1, /**< Each one below the header is a row of NaN. */
+    TN_EMPTY_ROWS_DROP = 2  /**< Each one is dropped. */
+} tn_empty_rows;
 
 /** For every function that reads a file. */
 typedef struct tn_load_options {
@@ -44,19 +56,20 @@ typedef struct tn_load_options {
     const char *member;    /**< Load only the tensor of this name. */
     tn_progress progress;  /**< By default, nobody is told. */
     tn_ints columns;       /**< CSV: read only these columns, counted from 0, in this order. */
-    int64_t first_line;    /**< CSV: the line, counted from 1, at which the numbers begin; 0 to find it. */
+    int64_t first_line;    /**< CSV: the line, counted from 1, at which the data begin; 0 to find it. */
     tn_file_format format; /**< By default, found. */
-    tn_dtype dtype;        /**< Convert to this, as by tn_astype; 0 for the file's own, and f64 for CSV. */
+    tn_dtype dtype;        /**< Convert to this; 0 for the file's own, and f64 for CSV. */
     /**
      * Give read-only views of a .npy or .safetensors file, which must then not be cut short while they live.
-     * What cannot be viewed in place (compressed, misaligned or byte-swapped) is read as usual.
+     * What cannot be viewed in place (compressed, misaligned, byte-swapped or from a pipe) is read as usual.
      */
     bool map;
     bool skip_unsupported; /**< Leave out an archive's complex, structured and string members. */
     bool text_as_nan;      /**< CSV: read a cell that holds text as NaN. */
     char separator;        /**< CSV: what parts cells, where ' ' is any run of blanks; 0 to find it. */
     char decimal;          /**< CSV: '.' or ','; 0 to find it. */
-    uint8_t reserved[3];
+    uint8_t empty_rows;    /**< CSV: a tn_empty_rows. */
+    uint8_t reserved[2];
 } tn_load_options;
 
 /** For every function that writes a file. */
@@ -66,9 +79,11 @@ typedef struct tn_save_options {
     size_t metadata_count;       /**< The lines in `metadata`. */
     tn_progress progress;        /**< By default, nobody is told. */
     tn_file_format format;       /**< By default, that of the name. */
-    tn_dtype dtype;              /**< Convert to this, as by tn_astype; 0 for each tensor's own. */
+    tn_dtype dtype;              /**< Convert to this; 0 for each tensor's own. */
     bool compress; /**< Deflate a .npz. The formats of one array are gzipped when the name ends in .gz. */
     uint8_t reserved[7];
+    const char *const *column_names; /**< A header, for CSV and TSV alone. Not all may be numbers. */
+    size_t column_count;             /**< The names in `column_names`: 0, or one for each column. */
 } tn_save_options;
 
 /**
@@ -102,12 +117,16 @@ TN_API tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, con
 TN_API tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix,
                                 const tn_save_options *options);
 
+/** Writes these bytes, whatever the name ends in. As with tn_save, the file is replaced at once or not at
+ * all. */
+TN_API tn_status tn_save_bytes(tn_scope *s, const char *path, const void *data, size_t bytes);
+
 /** The format that a file of this name is saved in; TN_FILE_AUTO if there is none. */
 TN_API tn_file_format tn_file_format_from_path(const char *path);
 
 /**
- * Opens a file to look at its members one by one. The options, but for `member`, hold for every read. The
- * file is closed when its handle is freed.
+ * Opens a file to look at its members one by one. The options hold for every read, though `member` hides
+ * no other. A pipe is read to its end, into memory. The file is closed when its handle is freed.
  */
 TN_API tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options);
 
@@ -118,6 +137,12 @@ TN_API size_t tn_file_count(const tn_file *file);                   /**< The num
 TN_API const char *tn_file_name(const tn_file *file, size_t index); /**< NULL for a member with no name. */
 TN_API tn_metadata tn_file_metadata(const tn_file *file, size_t index); /**< NULLs past the last line. */
 
+/**
+ * Once a table has been read, the name in its header for this column of the result. NULL past the last, and
+ * if there is no header.
+ */
+TN_API const char *tn_file_column_name(const tn_file *file, size_t index);
+
 /** The place of the member with this name, or -1. */
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
@@ -126,5 +151,8 @@ TN_API int64_t tn_file_find(const tn_file *file, const char *name);
  * TN_ERR_DTYPE.
  */
 TN_API tn_tensor *tn_file_read(tn_scope *s, tn_file *file, size_t index);
+
+/** Loads the matrix of a file that tn_file_is_sparse. */
+TN_API tn_sparse *tn_file_read_sparse(tn_scope *s, tn_file *file);
 
 #endif

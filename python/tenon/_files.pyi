@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
@@ -23,6 +23,7 @@ def load(
     first_line: int | None = None,
     columns: Ints | None = None,
     text_as_nan: bool = False,
+    empty_rows: Literal["keep", "drop"] | None = None,
     mmap: bool = False,
     device: str | None = None,
 ) -> Any: ...
@@ -39,6 +40,7 @@ def load_signature(
     first_line: int | None = None,
     columns: Ints | None = None,
     text_as_nan: bool = False,
+    empty_rows: Literal["keep", "drop"] | None = None,
 ) -> Signature: ...
 def load_metadata(path: _Path, /) -> dict[str, str]: ...
 def save(
@@ -50,6 +52,7 @@ def save(
     format: _Format | None = None,
     compress: bool = False,
     metadata: dict[str, str] | None = None,
+    column_names: Sequence[str] | None = None,
 ) -> None: ...
 def sparse_load(
     path: _Path, /, *, dtype: DType | None = None, format: _Format | None = None, device: str | None = None

@@ -18,8 +18,8 @@ static char as_character(call *c, PyObject *object, const char *name) {
 
 #define LOAD_OPTIONS                                                                               \
     "member=None, dtype=None, format=None, skip_unsupported=False, separator=None, decimal=None, " \
-    "first_line=None, columns=None, text_as_nan=False"
-enum { LOAD_OPTION_COUNT = 9 };
+    "first_line=None, columns=None, text_as_nan=False, empty_rows=None"
+enum { LOAD_OPTION_COUNT = 10 };
 
 static tn_load_options as_load_options(call *c, PyObject *const *arg) {
     tn_load_options o = {.size = sizeof o};
@@ -32,6 +32,8 @@ static tn_load_options as_load_options(call *c, PyObject *const *arg) {
     if (arg[6] != Py_None) o.first_line = as_int(c, arg[6]);
     if (arg[7] != Py_None) o.columns = as_ints(c, arg[7]);
     o.text_as_nan = as_bool(c, arg[8]);
+    if (arg[9] != Py_None)
+        o.empty_rows = (uint8_t)(TN_EMPTY_ROWS_KEEP + as_choice(c, arg[9], "empty_rows", "keep|drop"));
     return o;
 }
 
@@ -88,14 +90,55 @@ static void add_metadata(call *c, PyObject *dict, tn_save_options *o) {
     o->metadata = lines;
 }
 
-FUNCTION(save, "path, data, /, *, " SAVE_OPTIONS ", metadata=None",
+static void add_column_names(call *c, PyObject *names, tn_save_options *o) {
+    if (PyUnicode_Check(names)) call_raise(c, PyExc_TypeError, "column_names must be a sequence of strings");
+    PyObject *items = as_tuple(c, names);
+    o->column_count = items ? (size_t)Py_SIZE(items) : 0;
+    const char **texts = (const char **)call_memory(c, o->column_count, sizeof *texts);
+    for (size_t i = 0; texts && i < o->column_count; i++)
+        texts[i] = as_text(c, PyTuple_GetItem(items, (Py_ssize_t)i));
+    o->column_names = texts;
+}
+
+/*
+ * Python's own floats are read whole, and saving converts them. With no dtype they are f32 as everywhere, and
+ * so must be in its range. Returns a reference that the call keeps.
+ */
+static PyObject *as_saved(call *c, PyObject *object, tn_dtype dtype) {
+    if (!call_ok(c) || offers_memory(object) || (is_number(object) && !PyFloat_Check(object))) return object;
+    tn_tensor *wide = as_beside(c, object, TN_F64);
+    if (is_number(object)) wide = tn_astype(c->s, wide, TN_F64);
+    if (dtype || tn_dtype_of(wide) != TN_F64) return call_keep(c, give_tensor(c, wide));
+    tn_tensor *usual = as_array(c, object, 0, Py_None, COPY_IF_NEEDED);
+    if (tn_item_int(c->s,
+                    tn_eval(c->s, "any(isinf(a) and isfinite(b))", TN_LIST(c->s, {"a", usual}, {"b", wide}))))
+        call_raise(c, PyExc_ValueError, "a number is too large for float32; save with dtype=float64");
+    return call_keep(c, give_tensor(c, usual));
+}
+
+/* A list is one tensor's elements, as everywhere that a tensor is taken. */
+static tn_list *as_saved_list(call *c, PyObject *data, tn_dtype dtype) {
+    list_form form = form_of(data);
+    if (form != FORM_DICT && form != FORM_TUPLE) return as_list(c, as_saved(c, data, dtype));
+    PyObject *keys = form == FORM_DICT && call_ok(c) ? as_tuple(c, data) : NULL;
+    PyObject *values = as_tuple(c, keys ? call_keep(c, PyMapping_Values(data)) : data);
+    PyObject *read = call_ok(c) ? call_keep(c, keys ? PyDict_New() : PyList_New(0)) : NULL;
+    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(values); i++) {
+        PyObject *value = as_saved(c, PyTuple_GetItem(values, i), dtype);
+        PyObject *key = keys && call_ok(c) ? PyTuple_GetItem(keys, i) : NULL;
+        if (call_check(c) && (keys ? PyDict_SetItem(read, key, value) : PyList_Append(read, value)) < 0)
+            call_check(c);
+    }
+    return as_list(c, read);
+}
+
+FUNCTION(save, "path, data, /, *, " SAVE_OPTIONS ", metadata=None, column_names=None",
          "Writes a tensor, or a dict or a tuple of them, in the format of the name's extension.") {
     const char *path = as_path(c, arg[0]);
-    /* A list is one tensor's elements, as everywhere that a tensor is taken. */
-    tn_list *tensors =
-        form_of(arg[1]) == FORM_LIST ? TN_LIST(c->s, {NULL, as_tensor(c, arg[1])}) : as_list(c, arg[1]);
     tn_save_options o = as_save_options(c, arg + 2);
+    tn_list *tensors = as_saved_list(c, arg[1], o.dtype);
     if (arg[5] != Py_None) add_metadata(c, arg[5], &o);
+    if (arg[6] != Py_None) add_column_names(c, arg[6], &o);
     tn_save(call_long_work(c), path, tensors, &o);
     return give_none(c);
 }

@@ -71,7 +71,9 @@ static tn_tensor *read_elements(tn_scope *s, source *in, const tn_tensor *like, 
     tn_tensor *t = tn_empty(s, dtype, tn_shape(like));
     void *data = tn_data_mut(s, t, dtype);
     if (!data || !source_read(s, in, data, (int64_t)tn_bytes(t), "the array")) return NULL;
-    if (swapped) swap_bytes(data, tn_count(t), tn_dtype_size(dtype));
+    size_t size = tn_dtype_size(dtype);
+    for (int64_t done = 0; swapped && done < tn_count(t) && scope_poll(s); done += ARRAY_SLAB)
+        swap_bytes((char *)data + (size_t)done * size, smaller(tn_count(t) - done, ARRAY_SLAB), size);
     return t;
 }
 
@@ -89,7 +91,8 @@ tn_tensor *array_read(tn_scope *s, source *in, const array_layout *layout, bool 
 
     int64_t size = (int64_t)tn_dtype_size(layout->dtype);
     bool swapped = layout->big_endian && size > 1;
-    bool mapped = in->file->options.map && !in->decode && !swapped && in->position % size == 0;
+    bool mapped =
+        in->file->options.map && !in->file->content && !in->decode && !swapped && in->position % size == 0;
     if (layout->column_major) like = reverse_axes(s, like);
     tn_tensor *t = mapped ? map_elements(s, in, like) : read_elements(s, in, like, swapped);
     if (layout->column_major) t = reverse_axes(s, t);
@@ -108,7 +111,7 @@ static tn_tensor *view_from(tn_scope *s, tn_tensor *t, int64_t first, int64_t mo
 }
 
 array_slab array_slab_at(tn_scope *s, tn_tensor *t, tn_dtype dtype, int64_t first, int64_t most) {
-    tn_tensor *slab = tn_astype(s, view_from(s, t, first, most), dtype);
+    tn_tensor *slab = convert_values(s, view_from(s, t, first, most), dtype);
     /* To Tenon any byte but 0 is true, and to other readers only 1. */
     if (dtype == TN_BOOL) slab = tn_astype(s, slab, TN_U8);
     slab = tn_contiguous(s, tn_to_device(s, slab, TN_CPU));
@@ -116,8 +119,8 @@ array_slab array_slab_at(tn_scope *s, tn_tensor *t, tn_dtype dtype, int64_t firs
     return data ? (array_slab){data, tn_count(slab), tn_bytes(slab)} : (array_slab){0};
 }
 
-void array_write(tn_scope *s, sink *out, tn_tensor *t, bool big_endian, const tn_save_options *options) {
-    tn_dtype dtype = array_saved_dtype(t, options);
+void array_write(tn_scope *s, sink *out, tn_tensor *t, tn_dtype dtype, bool big_endian,
+                 const tn_progress *progress) {
     tn_mark mark = tn_scope_mark(s);
     for (int64_t done = 0; done < tn_count(t) && scope_ok(s);) {
         array_slab slab = array_slab_at(s, t, dtype, done, ARRAY_SLAB);
@@ -127,6 +130,6 @@ void array_write(tn_scope *s, sink *out, tn_tensor *t, bool big_endian, const tn
         sink_write(s, out, swapped ? swapped : slab.data, slab.bytes);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
         done += slab.count;
-        progress_report(&options->progress, done, tn_count(t));
+        progress_report(progress, done, tn_count(t));
     }
 }

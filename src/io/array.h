@@ -2,6 +2,7 @@
 #ifndef TENON_IO_ARRAY_H
 #define TENON_IO_ARRAY_H
 
+#include "io/convert.h"
 #include "io/sink.h"
 #include "io/source.h"
 
@@ -31,18 +32,15 @@ typedef struct {
 } array_slab;
 
 /*
- * The row-major elements of `t` from number `first` on, as `dtype`, and at most `most` of them. `first` is 0
- * or where the last slab ended. Any tensor can so be written with little memory. The count is 0 on failure.
+ * The row-major elements of `t` from number `first` on, converted to `dtype`, and at most `most` of them.
+ * `first` is 0 or where the last slab ended. Any tensor can so be written with little memory. The count is 0
+ * on failure.
  */
 array_slab array_slab_at(tn_scope *s, tn_tensor *t, tn_dtype dtype, int64_t first, int64_t most);
 
 enum { ARRAY_SLAB = 1 << 20 }; /* a good `most` */
 
-/* The dtype in which `t` is to be saved. */
-static inline tn_dtype array_saved_dtype(const tn_tensor *t, const tn_save_options *options) {
-    return options->dtype ? options->dtype : tn_dtype_of(t);
-}
-
-void array_write(tn_scope *s, sink *out, tn_tensor *t, bool big_endian, const tn_save_options *options);
+void array_write(tn_scope *s, sink *out, tn_tensor *t, tn_dtype dtype, bool big_endian,
+                 const tn_progress *progress);
 
 #endif

@@ -2,8 +2,10 @@
 #include "io/cell.h"
 
 #include "base/arithmetic.h"
+#include "base/number.h"
 
-#include <strings.h>
+#include <float.h>
+#include <math.h>
 
 enum { LONGEST_RESPELLED = 400, GROUP = 3 };
 
@@ -42,26 +44,72 @@ static bool respell(const char *at, char decimal, char out[LONGEST_RESPELLED + 1
     return true;
 }
 
-static bool read_whole(const char *text, tn_dtype wide, text_number *value) {
-    text_number found;
-    const char *end = text_read_number(text, wide, &found);
-    if (!end || *text_skip_blanks(end)) return false;
-    *value = found;
-    return true;
+static bool fits_integer(text_number value, tn_dtype dtype) {
+    size_t bits = 8 * tn_dtype_size(dtype);
+    if (bits == 64) return true;
+    int64_t count = dtype == TN_BOOL ? 2 : INT64_C(1) << bits;
+    int64_t lowest = tn_dtype_kind(dtype) == TN_KIND_SIGNED ? -count / 2 : 0;
+    return value.i64 >= lowest && value.i64 < lowest + count;
 }
 
-cell_kind cell_read(const char *cell, char decimal, tn_dtype wide, text_number *value) {
+/* A fraction may be rounded, and what is written as an integer may not. */
+static bool fits_float(const char *text, const char *end, double value, tn_dtype dtype) {
+    int exponent, precision = dtype == TN_F64   ? DBL_MANT_DIG
+                              : dtype == TN_F32 ? FLT_MANT_DIG
+                              : dtype == TN_F16 ? 11
+                                                : 8;
+    if (fabs(value) < (double)(INT64_C(1) << precision) || isnan(value)) return true;
+    if (isinf(value)) return !strpbrk(text, DIGITS);
+    text += strspn(text, "+-0");
+    size_t length = strspn(text, DIGITS);
+    if (text + length != end) return true;
+    char exact[DBL_MAX_10_EXP + 2];
+    double significand = ldexp(frexp(value, &exponent), precision);
+    return significand == trunc(significand) &&
+           number_format(exact, sizeof exact, "%.0f", fabs(value)) == (int)length &&
+           memcmp(exact, text, length) == 0;
+}
+
+static cell_kind read_whole(const char *text, tn_dtype dtype, text_number *value) {
+    tn_dtype wide = text_wide_dtype(dtype);
+    text_number found;
+    const char *exact = text_read_number(text, wide, &found);
+    const char *end = exact || wide == TN_F64 ? exact : text_read_number(text, TN_F64, &found);
+    if (!end || *text_skip_blanks(end)) return CELL_TEXT;
+    *value = found;
+    bool fits =
+        wide == TN_F64 ? fits_float(text, end, found.f64, dtype) : exact && fits_integer(found, dtype);
+    return fits ? CELL_NUMBER : CELL_UNFIT;
+}
+
+cell_kind cell_read(const char *cell, char decimal, tn_dtype dtype, text_number *value) {
     static const struct {
         const char *word, *number;
-    } words[] = {{"NA", NULL}, {"N/A", NULL}, {"#N/A", NULL}, {"NULL", NULL}, {"TRUE", "1"}, {"FALSE", "0"}};
+    } words[] = {{"NA", NULL}, {"N/A", NULL}, {"#N/A", NULL}, {"NULL", NULL},
+                 {"?", NULL},  {"TRUE", "1"}, {"FALSE", "0"}};
 
     cell = text_skip_blanks(cell);
     if (!*cell) return CELL_EMPTY;
-    if (decimal == '.' && read_whole(cell, wide, value)) return CELL_NUMBER;
+    cell_kind kind = decimal == '.' ? read_whole(cell, dtype, value) : CELL_TEXT;
+    if (kind != CELL_TEXT) return kind;
     char plain[LONGEST_RESPELLED + 1];
-    if (respell(cell, decimal, plain) && read_whole(plain, wide, value)) return CELL_NUMBER;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(cell, words[i].word) == 0)
-            return words[i].number && read_whole(words[i].number, wide, value) ? CELL_NUMBER : CELL_MISSING;
-    return CELL_TEXT;
+    if (respell(cell, decimal, plain)) kind = read_whole(plain, dtype, value);
+    for (size_t i = 0; i < COUNT_OF(words) && kind == CELL_TEXT; i++)
+        if (name_is(cell, words[i].word))
+            kind = words[i].number ? read_whole(words[i].number, dtype, value) : CELL_MISSING;
+    return kind;
+}
+
+bool cell_is_error_code(const char *text) {
+    if (*text++ != '#') return false;
+    size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0/_");
+    if (length > 2 && (text[length] == '!' || text[length] == '?')) return true;
+    return name_starts_with(text, "N/") || (length == 2 && *text == 'N'); /* #N/A, #N/D, #NV */
+}
+
+bool cell_is_name(const char *cell) {
+    static const char FULL_WIDTH[] = "\xef\xbc";
+    const char *start = cell + strspn(cell, "+-.<>~($");
+    return cell_read(cell, '.', TN_F64, &(text_number){0}) == CELL_TEXT && !cell_is_error_code(cell) &&
+           !strspn(start, DIGITS) && !(length_if_next(start, FULL_WIDTH) && (start[2] & 0xf0) == 0x90);
 }

@@ -1,167 +1,117 @@
-/* CSV and TSV, through libcsv: a table of numbers as a matrix. */
-#include "io/csv.h"
+/* CSV and TSV: a table of numbers as a matrix. */
+#include "io/text.h"
 
 static const char *const csv_endings[] = {".csv", ".txt", NULL};
 static const char *const tsv_endings[] = {".tsv", ".tab", NULL};
 
 #ifdef TENON_HAVE_LIBCSV
 #include "base/arithmetic.h"
+#include "io/csv.h"
 
-#include <csv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <tenon/tenon.h>
 
-enum { CELL_BUFFER_STEP = 64 << 10 };
-
-static void pass_cell(void *text, size_t length, void *context) {
-    table_walk *walk = context;
-    const char *cell = text;
-    if (walk->column == 0 && cell[0] == '#' && (cell[1] == ' ' || !cell[1])) walk->in_comment = true;
-    if (walk->in_comment || (walk->separator == ' ' && length == 0)) return;
-    walk->cell(walk, cell);
-    walk->column++;
-}
-
-static void pass_row(int terminator, void *context) {
-    (void)terminator;
-    table_walk *walk = context;
-    if (!walk->in_comment && walk->row) walk->row(walk);
-    walk->column = 0;
-    walk->in_comment = false;
-    walk->row_ended = true;
-}
-
-walk_result table_walk_over(table_walk *walk, text_lines text) {
-    struct csv_parser parser;
-    csv_init(&parser, CSV_APPEND_NULL | CSV_REPALL_NL);
-    csv_set_delim(&parser, (unsigned char)walk->separator);
-    csv_set_blk_size(&parser, CELL_BUFFER_STEP);
-    bool taken = true;
-    walk->row_ended = true;
-    /* A line at a time, so that each row knows its line. */
-    while (text.begin < text.end && taken && !walk->stopped) {
-        if (walk->row_ended) walk->rest = text;
-        walk->row_ended = false;
-        const char *line = text.begin;
-        text_advance(&text);
-        size_t length = (size_t)(text.begin - line);
-        taken = csv_parse(&parser, line, length, pass_cell, pass_row, walk) == length;
-    }
-    csv_free(&parser);
-    if (!taken) return WALK_NO_MEMORY;
-    return walk->row_ended || walk->stopped ? WALK_DONE : WALK_OPEN_QUOTE;
-}
+#define EMPTY_ROW                                                                             \
+    "line %" PRId64                                                                           \
+    ": the row is empty, and may be missing values or a spacer; set the option 'empty_rows' " \
+    "to 'keep' or 'drop'"
 
 typedef struct {
+    const tn_scope *s;
     table_layout layout;
     const tn_load_options *options;
-    tn_dtype wide;
+    tn_dtype dtype, wide;
+    text_chunks split;
     text_number *values;
     atomic_bool *filled; /* for each column, whether any row has something in it */
+    int64_t *gaps;       /* for each chunk, the line of an empty row after its last row of data, or 0 */
 } table;
 
-/* Reads one chunk's rows. */
-typedef struct {
-    table_walk walk;
-    const table *table;
-    text_chunk *chunk;
-    int64_t rows;
-    int64_t first_empty; /* in this row, from 1; 0 if there is none */
-    bool row_filled;
-} row_reader;
-
-static void complain_of_cell(row_reader *reader, int64_t column, const char *text, const char *problem) {
-    text_complain(reader->chunk, "line %" PRId64 ", column %" PRId64 ": '%.40s' %s", reader->walk.rest.line,
-                  column + 1, text, problem);
-    reader->walk.stopped = true;
-}
-
-static const char *what_is_wrong(const table *t, const char *text) {
-    text_number value;
-    if (cell_read(text, t->layout.decimal, TN_F64, &value) != CELL_TEXT)
-        return "is not an integer that fits; set the option 'dtype' to a float";
-    if (cell_read(text, t->layout.decimal == '.' ? ',' : '.', TN_F64, &value) == CELL_NUMBER)
+/* Returns what is wrong with the cell, or NULL. */
+static const char *read_cell(const table *t, int64_t column, const char *cell, text_number *value) {
+    const table_layout *layout = &t->layout;
+    bool integers = t->wide != TN_F64;
+    bool margin = !t->options->columns.count && (column < layout->first_used || column >= layout->end_used);
+    value->f64 = NAN;
+    cell_kind kind = cell_read(cell, layout->decimal, t->dtype, value);
+    if (kind == CELL_EMPTY)
+        return integers && !margin ? "is empty, and integers have no NaN; see the option 'dtype'" : NULL;
+    if (margin && integers) return "is below empty cells, and integers have no NaN; see the option 'dtype'";
+    if (margin) atomic_store_explicit(&t->filled[column], true, memory_order_relaxed);
+    if (kind == CELL_NUMBER) return NULL;
+    if (integers && kind != CELL_TEXT) return "is not an integer that fits; see the option 'dtype'";
+    if (kind == CELL_UNFIT)
+        return isinf(value->f64)
+                   ? "is too large for a float"
+                   : "is an integer that this float would change; set the option 'dtype' to i64 or "
+                     "u64, and use 'columns' to read it apart from fractions";
+    if (kind == CELL_MISSING) return NULL;
+    if (cell_read(cell, layout->decimal == '.' ? ',' : '.', TN_F64, &(text_number){0}) != CELL_TEXT)
         return "has another decimal mark than the rest; see the option 'decimal'";
-    return "is not a number; leave the column out with the option 'columns' (which counts from 0), or set "
-           "'text_as_nan'";
+    if (t->options->text_as_nan && !integers) return NULL;
+    return "is not a number; leave the column out with the option 'columns' (which counts from 0), set "
+           "'text_as_nan', or if the data begin further down, set 'first_line'";
 }
 
-static bool fits(tn_dtype dtype, text_number value) {
-    size_t bits = 8 * tn_dtype_size(dtype);
-    if (bits == 64) return true;
-    int64_t count = dtype == TN_BOOL ? 2 : INT64_C(1) << bits;
-    int64_t lowest = tn_dtype_kind(dtype) == TN_KIND_SIGNED ? -count / 2 : 0;
-    return value.i64 >= lowest && value.i64 < lowest + count;
-}
-
-static void read_cell(table_walk *walk, const char *text) {
-    row_reader *reader = (row_reader *)walk;
-    const table *t = reader->table;
-    int64_t column = walk->column, width = t->layout.width;
-    bool empty = !*text_skip_blanks(text);
-    reader->row_filled |= !empty;
-    if (column >= width && !empty)
-        complain_of_cell(reader, column, text,
-                         "lies past the last column; see the options 'separator' and 'first_line'");
-    if (column >= width || !column_is_in(t->layout.chosen, column)) return;
-    if (!empty && !atomic_load_explicit(&t->filled[column], memory_order_relaxed)) t->filled[column] = true;
-
-    text_number value = {.f64 = NAN};
-    cell_kind kind = cell_read(text, t->layout.decimal, t->wide, &value);
-    bool good = t->wide == TN_F64 ? kind != CELL_TEXT || t->options->text_as_nan
-                                  : kind == CELL_NUMBER && fits(t->options->dtype, value);
-    if (!good && !empty) complain_of_cell(reader, column, text, what_is_wrong(t, text));
-    bool margin =
-        !t->options->columns.count && (column < t->layout.first_used || column >= t->layout.end_used);
-    if (t->wide != TN_F64 && !margin && empty && !reader->first_empty) reader->first_empty = column + 1;
-    if (t->wide != TN_F64 && margin && !empty)
-        complain_of_cell(reader, column, text,
-                         "is below empty cells, and integers have no NaN; see the option 'dtype'");
-    if (reader->rows < reader->chunk->rows)
-        t->values[(reader->chunk->first_row + reader->rows) * width + column] = value;
-}
-
-static void end_row(table_walk *walk) {
-    row_reader *reader = (row_reader *)walk;
-    const table *t = reader->table;
-    /* In a single column, a blank line has no cell, and "" has an empty one. */
-    reader->row_filled |= t->layout.width == 1 && walk->column == 1;
-    if (reader->row_filled && walk->column < t->layout.width) {
-        text_complain(reader->chunk,
-                      "line %" PRId64 ", column %" PRId64 ": the row ends, but line %" PRId64 " has %" PRId64
-                      " cells; see the options 'separator' and 'first_line'",
-                      walk->rest.line, walk->column + 1, t->layout.body.line, t->layout.width);
-        walk->stopped = true;
+/* `out` is NULL only for a row that is too short. */
+static void read_row(const table *t, const table_rows *row, text_chunk *chunk, text_number *out) {
+    int64_t width = t->layout.width;
+    const char *cell = row->cells;
+    for (int64_t column = 0; column < row->count && !*chunk->problem;
+         column++, cell = table_next_cell(cell)) {
+        text_number value = {0};
+        const char *problem = NULL;
+        if (column >= width && *text_skip_blanks(cell))
+            problem = "lies past the last column; see the options 'separator' and 'first_line'";
+        if (column < width && t->layout.chosen[column]) problem = read_cell(t, column, cell, &value);
+        if (column < width && out) out[column] = value;
+        if (problem)
+            text_complain(chunk, "line %" PRId64 ", column %" PRId64 ": '%.40s' %s", row->from.line,
+                          column + 1, cell, problem);
     }
-    if (reader->row_filled && reader->first_empty)
-        complain_of_cell(reader, reader->first_empty - 1, "",
-                         "is empty, and integers have no NaN; see the option 'dtype'");
-    reader->rows += reader->row_filled;
-    reader->row_filled = false;
-    reader->first_empty = 0;
+    if (row->count < width)
+        text_complain(chunk,
+                      "line %" PRId64 ", column %" PRId64 ": the row ends, but the table has %" PRId64
+                      " columns; see the options 'separator' and 'first_line'",
+                      row->from.line, row->count + 1, width);
 }
 
-/* Leaves the number of rows that were not blank in the chunk. */
+/* In a single column, "" is a cell like any other, since a blank line has none. */
+static bool is_empty(const table_rows *row, int64_t width) {
+    for (size_t i = 0; i < row->used; i++)
+        if (row->cells[i] && row->cells[i] != ' ' && row->cells[i] != '\t') return false;
+    return width > 1 || row->count > 1;
+}
+
+/* Leaves the number of rows that were read in the chunk. */
 static void read_chunk(void *context, text_chunk *chunk) {
     const table *t = context;
-    row_reader reader = {.walk = {.separator = t->layout.separator, .cell = read_cell, .row = end_row},
-                         .table = t,
-                         .chunk = chunk};
-    walk_result result = table_walk_over(&reader.walk, chunk->text);
-    chunk->out_of_memory = result == WALK_NO_MEMORY && !*chunk->problem;
-    if (result != WALK_DONE)
-        text_complain(chunk, "line %" PRId64 ", column %" PRId64 ": %s", reader.walk.rest.line,
-                      reader.walk.column + 1,
-                      result == WALK_OPEN_QUOTE ? "the quote is never closed" : "out of memory in libcsv");
-    chunk->rows = reader.rows;
+    table_rows rows = table_rows_open(t->s, chunk->text, t->layout.dialect);
+    int64_t count = 0, gap = 0, width = t->layout.width;
+    while (!*chunk->problem && table_rows_next(&rows)) {
+        if (t->options->empty_rows != TN_EMPTY_ROWS_KEEP && is_empty(&rows, width)) {
+            if (!gap && !t->options->empty_rows && (count || chunk > t->split.chunks)) gap = rows.from.line;
+            continue;
+        }
+        if (gap) text_complain(chunk, EMPTY_ROW, gap);
+        read_row(t, &rows, chunk,
+                 count < chunk->rows ? t->values + (chunk->first_row + count) * width : NULL);
+        count++;
+    }
+    if (rows.open_quote || rows.out_of_memory)
+        text_complain(chunk, "line %" PRId64 ", column %" PRId64 ": %s", rows.from.line, rows.count + 1,
+                      rows.open_quote ? "the quote is never closed" : "out of memory for the row's cells");
+    chunk->out_of_memory = rows.out_of_memory;
+    table_rows_close(NULL, &rows);
+    chunk->rows = count;
+    t->gaps[chunk - t->split.chunks] = gap;
 }
 
 /* Gives each chunk room for no more rows than its bytes can hold, however many short lines it has. */
 static text_chunks split_rows(tn_scope *s, const table_layout *layout) {
     /* Within quotes a line break does not end the row, so only a reading from the start can tell the rows. */
-    bool quoted = strchr(layout->body.begin, '"');
-    text_chunks split = text_split(s, layout->body, '\0', quoted);
+    text_chunks split = text_split(s, layout->body, '\0', strchr(layout->body.begin, '"'));
     split.rows = 0;
     for (text_chunk *chunk = split.chunks; chunk < split.chunks + split.count; chunk++) {
         chunk->first_row = split.rows;
@@ -171,10 +121,13 @@ static text_chunks split_rows(tn_scope *s, const table_layout *layout) {
     return split;
 }
 
-/* Closes the gaps that blank rows left, and returns the number of rows. */
-static int64_t close_gaps(const table *t, text_chunks split) {
-    int64_t rows = 0, width = t->layout.width;
-    for (const text_chunk *chunk = split.chunks; chunk < split.chunks + split.count; chunk++) {
+/* Moves the chunks' rows together, and returns how many there are. */
+static int64_t join_chunks(tn_scope *s, const table *t) {
+    int64_t rows = 0, gap = 0, width = t->layout.width;
+    for (int64_t i = 0; i < t->split.count && scope_poll(s); i++) {
+        const text_chunk *chunk = &t->split.chunks[i];
+        if (gap && chunk->rows) tn_fail(s, TN_ERR_FORMAT, EMPTY_ROW, gap);
+        if (!gap) gap = t->gaps[i];
         if (chunk->first_row != rows)
             memmove(t->values + rows * width, t->values + chunk->first_row * width,
                     (size_t)(chunk->rows * width) * sizeof *t->values);
@@ -183,28 +136,18 @@ static int64_t close_gaps(const table *t, text_chunks split) {
     return rows;
 }
 
-static void check_columns(tn_scope *s, tn_ints columns, int64_t width) {
-    for (size_t i = 0; i < columns.count; i++)
-        if (columns.values[i] < 0 || columns.values[i] >= width)
-            tn_fail(s, TN_ERR_INDEX,
-                    "the option 'columns' has %" PRId64 ", and the columns are 0 to %" PRId64,
-                    columns.values[i], width - 1);
-}
-
 /* The chosen columns, or else all but the empty margins around a table. */
-static tn_tensor *keep_columns(tn_scope *s, const table *t, tn_tensor *all) {
-    tn_ints columns = t->options->columns;
-    if (columns.count)
-        return tn_take(s, all,
-                       tn_borrow(s, TN_I64, TN_SHAPE((int64_t)columns.count), columns.values,
-                                 columns.count * sizeof *columns.values),
-                       1);
+static tn_tensor *keep_columns(tn_scope *s, tn_file *file, const table *t, tn_tensor *all) {
     int64_t first = 0, end = t->layout.width;
     while (end > t->layout.end_used && !t->filled[end - 1])
         end--;
     while (first < smaller(end, t->layout.first_used) && !t->filled[first])
         first++;
-    return tn_contiguous(s, tn_slice(s, all, 1, first, end, 1));
+    table_keep_names(s, file, &t->layout, first, end);
+    tn_ints columns = t->options->columns;
+    if (!columns.count) return tn_contiguous(s, tn_slice(s, all, 1, first, end, 1));
+    size_t bytes = columns.count * sizeof *columns.values;
+    return tn_take(s, all, tn_borrow(s, TN_I64, TN_SHAPE((int64_t)columns.count), columns.values, bytes), 1);
 }
 
 static void check_options(tn_scope *s, const tn_load_options *o) {
@@ -214,26 +157,29 @@ static void check_options(tn_scope *s, const tn_load_options *o) {
         tn_fail(s, TN_ERR_ARGUMENT,
                 "the option 'separator' cannot be a quote, a line break or part of a number");
     if (o->first_line < 0) tn_fail(s, TN_ERR_ARGUMENT, "the option 'first_line' is negative");
+    if (o->empty_rows > TN_EMPTY_ROWS_DROP)
+        tn_fail(s, TN_ERR_ARGUMENT, "the option 'empty_rows' has no such value");
 }
 
 static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outline) {
     (void)index;
     (void)outline; /* only reading it all tells the shape */
-    table t = {.options = &file->options,
-               .wide = text_wide_dtype(file->options.dtype ? file->options.dtype : TN_F64)};
+    table t = {
+        .s = s, .options = &file->options, .dtype = file->options.dtype ? file->options.dtype : TN_F64};
+    t.wide = text_wide_dtype(t.dtype);
     check_options(s, t.options);
     text_lines text = text_read(s, file, INT64_MAX);
     if (!scope_ok(s)) return NULL;
     t.layout = table_find_layout(s, text, file->format == TN_FILE_TSV ? '\t' : ',', t.options);
-    check_columns(s, t.options->columns, t.layout.width);
     if (!scope_ok(s)) return NULL;
 
-    text_chunks split = split_rows(s, &t.layout);
-    tn_tensor *all = tn_empty(s, t.wide, TN_SHAPE(split.rows, t.layout.width));
+    t.split = split_rows(s, &t.layout);
+    tn_tensor *all = tn_empty(s, t.wide, TN_SHAPE(t.split.rows, t.layout.width));
     t.filled = tn_data_mut(s, tn_zeros(s, TN_BOOL, TN_SHAPE(t.layout.width)), TN_BOOL);
+    t.gaps = scope_scratch(s, (size_t)t.split.count, sizeof *t.gaps);
     t.values = tn_data_mut(s, all, t.wide);
-    if (!t.values || !text_parse(s, file, split, read_chunk, &t)) return NULL;
-    return keep_columns(s, &t, tn_slice(s, all, 0, 0, close_gaps(&t, split), 1));
+    if (!t.values || !text_parse(s, file, t.split, read_chunk, &t)) return NULL;
+    return keep_columns(s, file, &t, tn_slice(s, all, 0, 0, join_chunks(s, &t), 1));
 }
 
 static void write_table(tn_scope *s, sink *out, tn_list *tensors, char separator,
@@ -241,6 +187,7 @@ static void write_table(tn_scope *s, sink *out, tn_list *tensors, char separator
     tn_tensor *t = text_as_matrix(s, tn_list_at(s, tensors, 0));
     if (tn_count(t) == 0)
         tn_fail(s, TN_ERR_SHAPE, "a table cannot keep the shape of an empty tensor; save as .npy");
+    table_write_header(s, out, tn_dim(s, t, 1), separator, options);
     text_write_table(s, out, t, tn_dim(s, t, 1), separator, options);
 }
 

@@ -1,45 +1,59 @@
-/* CSV: the walk over its cells, and what is worked out about a file before its numbers are read. */
+/* CSV: its rows, and what is worked out about a file before they are read. docs/files.md has the rules. */
 #ifndef TENON_IO_CSV_H
 #define TENON_IO_CSV_H
 
 #include "io/cell.h"
 
-/* A walk over the cells of some lines. The callbacks' own state follows it in a larger struct. */
-typedef struct table_walk table_walk;
-struct table_walk {
-    char separator;
-    void (*cell)(table_walk *walk, const char *text);
-    void (*row)(table_walk *walk); /* after its cells; there is none for a comment */
-    text_lines rest;               /* from the line on which the row starts */
-    int64_t column;                /* from 0; for `row`, the number of cells */
-    bool stopped;                  /* for a callback to set */
-    bool in_comment, row_ended;
-};
+#include <csv.h>
 
-typedef enum { WALK_DONE, WALK_OPEN_QUOTE, WALK_NO_MEMORY } walk_result;
-
-/* Safe on any thread. */
-walk_result table_walk_over(table_walk *walk, text_lines text);
-
-/* The columns that are to be read. */
 typedef struct {
-    const bool *marks; /* NULL for all */
-    int64_t count;
-} column_set;
+    char separator;
+    bool labelled; /* the first column holds text, which may start as a comment does */
+} table_dialect;
 
-static inline bool column_is_in(column_set set, int64_t column) {
-    return !set.marks || (column < set.count && set.marks[column]);
+/* The rows of some lines, one at a time, without blank lines and comments. May be used on any thread. */
+typedef struct {
+    text_lines from, rest; /* from the present row on, and after it */
+    char *cells;           /* `count` strings, end to end, that fill `used` bytes */
+    int64_t count;
+    size_t used, room;
+    bool ended, open_quote, out_of_memory;
+    const tn_scope *s;
+    table_dialect dialect;
+    struct csv_parser parser;
+} table_rows;
+
+table_rows table_rows_open(const tn_scope *s, text_lines text, table_dialect dialect);
+
+/* False at the end, at an open quote, for lack of memory, or once the scope is cancelled. */
+bool table_rows_next(table_rows *rows);
+
+/* With `s` NULL, on another thread; otherwise it fails the scope if the rows stopped short, but at a quote.
+ */
+void table_rows_close(tn_scope *s, table_rows *rows);
+
+static inline const char *table_next_cell(const char *cell) {
+    return cell + strlen(cell) + 1;
 }
 
 typedef struct {
-    char separator, decimal;
-    column_set chosen;
-    text_lines body;              /* from the first row of numbers */
+    table_dialect dialect;
+    char decimal;
+    text_lines header;            /* from the row that names the columns; `begin` is NULL if none does */
+    text_lines body;              /* from the first row of data */
     int64_t width;                /* the cells in a row; any more must be empty */
     int64_t first_used, end_used; /* the columns that the header and the first rows span */
+    const bool *chosen;           /* for each column, whether it is to be read */
 } table_layout;
 
 /* `separator` is the one to take if the file shows none. */
 table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *options);
+
+/* Writes the options' names of columns, if they have any, so that they are read back as a header. */
+void table_write_header(tn_scope *s, sink *out, int64_t width, char separator,
+                        const tn_save_options *options);
+
+/* Gives the file the names of the columns that were read: those of its options, or else [first, end). */
+void table_keep_names(tn_scope *s, tn_file *file, const table_layout *layout, int64_t first, int64_t end);
 
 #endif

@@ -1,317 +1,279 @@
-/* Working out a CSV file's separator, its decimal mark, and where its numbers begin. */
-#include "io/csv.h"
+/* Finding a CSV file's separator, its header, its first row of data and its decimal mark. */
+#include "base/arithmetic.h"
+#include "base/scope.h"
 
 #ifdef TENON_HAVE_LIBCSV
-#include "base/arithmetic.h"
+#include "io/csv.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20, QUOTED = 40 };
+enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 1 << 20 };
 
-/* What one row holds, in the columns that are to be read. */
 typedef struct {
-    text_lines from;
-    text_lines lone_empty; /* the first line of only "" since the row before, if there is one */
-    int64_t cells, first_filled, end_filled;
-    int64_t values, texts;             /* how many cells are of each kind */
-    int64_t halves;                    /* the cells that could be either side of a decimal comma */
-    int64_t labels;                    /* the cells that hold their own column's number, less one */
-    int64_t like_numbers, with_digits; /* of the texts, those such as "12%", and such as "about 12" */
-    int64_t text_column;
-    char text[QUOTED + 1]; /* the first */
+    text_lines from, after;
+    int64_t cells, first, end;    /* those outside [first, end) are empty */
+    int64_t values, texts, words; /* how many cells are of each kind; words are texts that could be names */
+    int64_t fractions, digits;    /* of its numbers */
+    int64_t text_column;          /* the first that has text */
+    cell_kind opens;              /* the kind of its first cell that is not empty */
+    bool opens_with_zero, counts; /* its cells are 0, 1, 2 and so on */
+    bool halves;                  /* they could be the two sides of decimal commas */
 } row_summary;
 
-/* The first rows that are not blank, as one separator cuts them. */
+static bool is_fraction(const char *number) {
+    return strpbrk(number, ".,eE") && strpbrk(number, "0123456789");
+}
+
+static row_summary summarise(const table_rows *rows) {
+    row_summary row = {
+        .from = rows->from, .after = rows->rest, .cells = rows->count, .counts = true, .halves = true};
+    const char *cell = rows->cells;
+    for (int64_t column = 0; column < rows->count; column++, cell = table_next_cell(cell)) {
+        text_number value = {.f64 = -1};
+        cell_kind comma = cell_read(cell, ',', TN_F64, &value);
+        cell_kind kind = comma == CELL_TEXT ? cell_read(cell, '.', TN_F64, &value) : comma;
+        if (kind == CELL_UNFIT) kind = CELL_NUMBER;
+        bool plain = kind == CELL_NUMBER && !cell[strspn(cell, "0123456789")];
+        row.halves &= column % 2 ? plain : comma == CELL_NUMBER;
+        if (kind == CELL_EMPTY) continue;
+        if (!row.end) {
+            row.first = column;
+            row.opens = kind;
+            row.opens_with_zero = plain && value.f64 == 0;
+        }
+        row.end = column + 1;
+        row.counts &= plain && value.f64 == (double)(column - row.first);
+        row.values += kind != CELL_TEXT;
+        row.words += kind == CELL_TEXT && cell_is_name(cell);
+        if (kind == CELL_TEXT && !row.texts++) row.text_column = column;
+        row.fractions += kind == CELL_NUMBER && is_fraction(cell);
+        for (const char *c = cell; kind == CELL_NUMBER && *c; c++)
+            row.digits += *c >= '0' && *c <= '9';
+    }
+    return row;
+}
+
+/* The first rows that are not empty, as one dialect cuts them. */
 typedef struct {
-    table_walk walk;
-    const tn_load_options *options;
-    column_set chosen;
-    const char *start;
-    row_summary *rows, row;
-    int64_t count;
-    int64_t score, row_score; /* the bytes that read as numbers */
-    bool ambiguous_cell;      /* a number in this row might as well be several */
+    table_dialect dialect;
+    row_summary *rows, *end;
+    int64_t score; /* the digits of the numbers that the separator cuts out */
 } sample;
 
-static column_set choose_columns(tn_scope *s, tn_ints columns, text_lines text) {
-    int64_t count = 0, most = text.end - text.begin; /* no row has more cells than the file has bytes */
-    for (size_t i = 0; i < columns.count; i++)
-        count = larger(count, smaller(columns.values[i], most) + 1);
-    bool *marks = columns.count ? scope_scratch(s, (size_t)count, sizeof *marks) : NULL;
-    if (!marks) return (column_set){0};
-    memset(marks, 0, (size_t)count);
-    for (size_t i = 0; i < columns.count; i++)
-        if (columns.values[i] >= 0 && columns.values[i] < count) marks[columns.values[i]] = true;
-    return (column_set){marks, count};
-}
-
-/* A number with a unit or in other digits, or a spreadsheet's error such as #DIV/0!. */
-static bool is_like_number(const char *text) {
-    static const char FULL_WIDTH[] = "\xef\xbc";
-    if (*text == '#') return strpbrk(text, "!?");
-    text += strspn(text, "+-.<>~($");
-    return (*text >= '0' && *text <= '9') || strncmp(text, FULL_WIDTH, strlen(FULL_WIDTH)) == 0;
-}
-
-static void sample_cell(table_walk *walk, const char *text) {
-    sample *m = (sample *)walk;
-    row_summary *row = &m->row;
-    text_number value;
-    cell_kind kind = cell_read(text, m->options->decimal == ',' ? ',' : '.', TN_F64, &value);
-    if (kind == CELL_TEXT && !m->options->decimal) kind = cell_read(text, ',', TN_F64, &value);
-    if (kind == CELL_EMPTY) return;
-    if (!row->end_filled) row->first_filled = walk->column;
-    row->end_filled = walk->column + 1;
-    if (kind != CELL_TEXT) {
-        /* "2," is a number with a decimal comma, and more likely a cell and its separator. */
-        size_t length = strlen(text);
-        m->row_score += (int64_t)length - (text[length - 1] == ',');
-        m->ambiguous_cell = strpbrk(text, ", ");
+static sample take_sample(tn_scope *s, text_lines text, table_dialect dialect) {
+    sample m = {.dialect = dialect, .rows = scope_scratch(s, SAMPLE_ROWS, sizeof(row_summary))};
+    table_rows rows = table_rows_open(s, text, dialect);
+    for (m.end = m.rows; m.rows && m.end - m.rows < SAMPLE_ROWS && table_rows_next(&rows);) {
+        row_summary row = summarise(&rows);
+        if (row.end) *m.end++ = row;
+        /* Text has blanks of its own, so "Room 101" does not show that they part cells. */
+        if (row.cells > 1 && (dialect.separator != ' ' || !row.texts)) m.score += row.digits;
+        if (m.end - m.rows > 2 && rows.rest.begin - m.rows[2].from.begin > SAMPLE_BYTES) break;
     }
-    if (!column_is_in(m->chosen, walk->column)) return;
-    row->values += kind != CELL_TEXT;
-    row->labels += kind == CELL_NUMBER && value.f64 == (double)(walk->column - 1);
-    row->halves += walk->column == 0 ? cell_read(text, ',', TN_F64, &value) == CELL_NUMBER
-                                     : text[strspn(text, "0123456789")] == '\0';
-    if (kind != CELL_TEXT) return;
-    bool like_number = is_like_number(text);
-    row->like_numbers += like_number;
-    row->with_digits += like_number || strpbrk(text, "0123456789");
-    if (row->texts++ == 0) {
-        row->text_column = walk->column;
-        snprintf(row->text, sizeof row->text, "%s", text);
-    }
-}
-
-static void sample_row(table_walk *walk) {
-    sample *m = (sample *)walk;
-    m->row.from = walk->rest;
-    m->row.cells = walk->column;
-    if (m->row.end_filled) m->rows[m->count++] = m->row;
-    /* "1,5" alone on a line is two cells, unless the options say otherwise. */
-    bool counts = walk->column > 1 || !m->ambiguous_cell || m->options->decimal == ',';
-    /* Nor does "Results 2024" show that blanks part the cells. */
-    if (counts && (walk->separator != ' ' || !m->row.texts || m->row.values > m->row.texts))
-        m->score += m->row_score;
-    walk->stopped = m->count == SAMPLE_ROWS || (m->score && walk->rest.begin - m->start > SAMPLE_BYTES);
-    text_lines lone_empty = m->row.lone_empty.begin || walk->column != 1 ? m->row.lone_empty : walk->rest;
-    m->row = (row_summary){.lone_empty = m->row.end_filled ? (text_lines){0} : lone_empty};
-    m->row_score = 0;
-}
-
-static sample take_sample(tn_scope *s, text_lines text, char separator, column_set chosen,
-                          const tn_load_options *options) {
-    sample m = {.walk = {.separator = separator, .cell = sample_cell, .row = sample_row},
-                .options = options,
-                .chosen = chosen,
-                .start = text.begin};
-    m.rows = scope_scratch(s, SAMPLE_ROWS, sizeof *m.rows);
-    if (m.rows && table_walk_over(&m.walk, text) == WALK_NO_MEMORY)
-        tn_fail(s, TN_ERR_MEMORY, "out of memory in libcsv");
+    table_rows_close(s, &rows);
     return m;
 }
 
-static bool contains(text_lines text, char c) {
-    return memchr(text.begin, c, (size_t)(text.end - text.begin));
+static bool has_value(const sample *m) {
+    const row_summary *row = m->rows;
+    while (row != m->end && !row->values)
+        row++;
+    return row != m->end;
 }
 
-/* Whether the rows of numbers are all as wide, and yet do not all start in one column. */
-static bool is_staggered(const sample *m) {
-    const row_summary *first = NULL;
-    bool staggered = false;
-    for (const row_summary *row = m->rows; row < m->rows + m->count; row++) {
-        if (row->texts) continue;
-        if (!first) first = row;
-        if (row->cells != first->cells) return false;
-        staggered |= row->first_filled != first->first_filled;
-    }
-    return staggered;
-}
-
-/* Under another separator a tab is a blank, so rows of one number among empty cells score as well there. */
-static bool reads_better(const sample *m, const sample *best) {
-    if (m->score != best->score) return m->score > best->score;
-    return m->walk.separator == '\t' && is_staggered(m);
-}
-
-/* The separator is the one under which most of the text reads as numbers. */
-static sample best_sample(tn_scope *s, text_lines text, char usual, const tn_load_options *options) {
-    column_set chosen = choose_columns(s, options->columns, text);
-    if (options->separator) return take_sample(s, text, options->separator, chosen, options);
-    if (usual == options->decimal) usual = ';';
-    sample best = take_sample(s, text, usual, chosen, options);
-    text_lines start = {text.begin, text.begin + smaller(text.end - text.begin, SAMPLE_BYTES), 0};
-    for (const char *other = ",;\t| "; *other; other++) {
-        if (*other == usual || *other == options->decimal || !contains(start, *other)) continue;
-        sample next = take_sample(s, text, *other, chosen, options);
-        if (reads_better(&next, &best)) best = next;
+static sample best_sample(tn_scope *s, text_lines text, table_dialect usual, const tn_load_options *o) {
+    sample best = take_sample(s, text, usual);
+    size_t bytes = (size_t)smaller(text.end - text.begin, SAMPLE_BYTES);
+    for (const char *other = o->separator ? "" : ",;\t| "; *other; other++) {
+        if (*other == usual.separator || *other == o->decimal || !memchr(text.begin, *other, bytes)) continue;
+        sample next = take_sample(s, text, (table_dialect){*other, usual.labelled});
+        if (next.score > best.score || (!has_value(&best) && has_value(&next))) best = next;
     }
     return best;
 }
 
-static int64_t filled(const row_summary *row) {
-    return row->values + row->texts;
-}
-
-/* Whether the row of text before the numbers may be their first row, spoilt, rather than their header. */
-static bool may_be_data(const sample *m, int64_t index) {
-    const row_summary *row = &m->rows[index];
-    if (row->texts != filled(row + 1)) return false;
-    bool under_header = index > 0 && row[-1].texts == row->texts && row[-1].from.line + 1 == row->from.line;
-    return (under_header ? row->with_digits : row->like_numbers) == row->texts;
+/* Whether the row has names, and none past a table of `width` cells. */
+static bool has_names(const row_summary *row, int64_t width) {
+    return row->words && !row->values && row->end <= width;
 }
 
 /*
- * Rows of nothing but text come before the numbers. So does a title with a number in it, if a header that is
- * wider follows.
+ * The header is the first row of names that reaches the data's last column, if only titles stand above it.
+ * Failing that, it is the first that has the data's number of cells.
  */
-static int64_t first_row_of_numbers(const sample *m) {
-    int64_t first = 0, widest_title = 0;
-    for (int64_t i = 0; i < m->count; i++) {
-        const row_summary *row = &m->rows[i];
-        bool above_header =
-            i == first && i + 1 < m->count && row->values == 1 && !row[1].values && row[1].texts > 1;
-        if (row->values && !row->texts && !above_header) break;
-        if (row->values)
-            widest_title = larger(widest_title, filled(row));
-        else if (i == first || row->texts > widest_title)
-            first = i + 1;
+static const row_summary *find_header(const sample *m, int64_t width, int64_t end) {
+    for (const row_summary *row = m->rows; row + 1 < m->end; row++) {
+        if (has_names(row, width) && row->end >= end) {
+            bool set_apart =
+                row->after.line < row[1].from.line && has_names(row + 1, width) && row[1].end >= end;
+            if (!set_apart) return row;
+        }
+        if (row->values && (row->values > 1 || row->end >= end || (!row->texts && row > m->rows))) break;
     }
-    while (first > 0 && first < m->count && may_be_data(m, first - 1))
-        first--;
-    return first;
+    for (const row_summary *row = m->rows; row + 1 < m->end && row->words && !row->values; row++)
+        if (has_names(row, width) && row->cells >= width) return row;
+    return NULL;
 }
 
-static void refuse_as_header(tn_scope *s, const row_summary *row) {
-    tn_fail(s, TN_ERR_FORMAT,
-            "line %" PRId64 ", column %" PRId64 ": '%s' is text among numbers; if the line is a header, set "
-            "the option 'first_line' to %" PRId64 ", and if it is data, set 'text_as_nan'",
-            row->from.line, row->text_column + 1, row->text, row[1].from.line);
+/* Above the line that the options give, the header is the row of the table's width with the most names. */
+static text_lines header_above(tn_scope *s, text_lines above, const table_layout *layout) {
+    sample m = take_sample(s, above, layout->dialect);
+    const row_summary *best = NULL;
+    for (const row_summary *row = m.rows; row != m.end; row++)
+        if (row->cells >= layout->width && row->end <= layout->width && (!best || row->words > best->words))
+            best = row;
+    return best ? best->from : (text_lines){0};
 }
 
-/* Text over a row of numbers may be a header: one that has numbers in it, or one under a title that has. */
-static void check_headers(tn_scope *s, const sample *m, int64_t first) {
-    for (int64_t i = first; i + 1 < m->count; i++) {
-        const row_summary *row = &m->rows[i];
-        if (row->texts && !row[1].texts &&
-            (i == first || (row->texts > 1 && !row->values && !row->with_digits)))
-            refuse_as_header(s, row);
-    }
+static bool has_fractions(tn_scope *s, text_lines text, table_dialect dialect) {
+    if (!strpbrk(text.begin, dialect.separator == ',' ? ".\"eE" : ".,eE")) return false;
+    table_rows rows = table_rows_open(s, text, dialect);
+    bool found = false;
+    while (!found && table_rows_next(&rows))
+        found = summarise(&rows).fractions;
+    table_rows_close(s, &rows);
+    return found;
 }
 
-static void check_start(tn_scope *s, const sample *m, int64_t first) {
-    const row_summary *row = &m->rows[first], *next = first + 1 < m->count ? row + 1 : NULL;
-    if (!m->options->text_as_nan) check_headers(s, m, first);
+/* Whether the first row of data, with no names above it, might itself be the header. */
+static bool may_be_header(tn_scope *s, const row_summary *row, table_dialect dialect) {
+    const row_summary *next = row + 1;
+    if (row->texts)
+        return row->opens != CELL_NUMBER || !row->fractions || row->texts != next->texts ||
+               row->text_column != next->text_column;
+    /* pandas leaves the corner above its index empty, and numbers columns that have no names. */
+    if (row->first > next->first)
+        return row->counts || next->opens == CELL_TEXT || (next->opens_with_zero && !row->fractions);
+    return row->counts && row->values == row->end - row->first && has_fractions(s, row->after, dialect);
+}
 
-    /* pandas heads columns that have no names with ",0,1,2". */
-    if (first == 0 && next && next->first_filled == 0 && row->first_filled == 1 &&
-        row->labels == row->cells - 1)
+/* Under fewer headings than there are cells, a comma or a blank may be part of a number. */
+static void check_separator(tn_scope *s, const sample *m, const row_summary *data, const tn_load_options *o) {
+    if (o->separator || data == m->rows || data[-1].cells == data->cells) return;
+    bool commas = m->dialect.separator == ',' && !o->decimal && data->cells == 2 * data[-1].cells;
+    for (const row_summary *row = data; row < m->end; row++)
+        commas &= row->halves;
+    if (commas)
         tn_fail(s, TN_ERR_FORMAT,
-                "line %" PRId64
-                ", column 1: these may be the columns' numbers; set the option 'first_line' to %" PRId64
-                " if so, and otherwise to %" PRId64,
-                row->from.line, next->from.line, row->from.line);
-
-    bool pairs = m->walk.separator == ',' && !m->options->separator && !m->options->decimal;
-    int64_t headings = first > 0 ? row[-1].cells : 0;
-    for (int64_t i = first; i < m->count; i++)
-        pairs &= m->rows[i].cells <= 2 * headings && m->rows[i].halves == m->rows[i].cells;
-    if (pairs && row->cells == 2 * headings)
-        tn_fail(s, TN_ERR_FORMAT,
-                "line %" PRId64
-                ", column 1: with two cells under each heading, the commas may be decimal commas; "
-                "set the option 'separator' or 'decimal' to ','",
-                row->from.line);
-}
-
-/* Under a heading that does not have a word for each, blanks between digits may group thousands. */
-static void check_blanks(tn_scope *s, const sample *m, int64_t first) {
-    const row_summary *row = &m->rows[first];
-    if (m->walk.separator != ' ' || m->options->separator || first == 0 || row[-1].cells == row->cells)
-        return;
-    sample whole = take_sample(s, row->from, ';', (column_set){0}, m->options);
-    for (int64_t i = 0; i < whole.count; i++)
-        if (whole.rows[i].texts) return;
+                "line %" PRId64 ", column 1: with two cells under each heading, the commas may be decimal "
+                "commas; set the option 'separator' or 'decimal' to ','",
+                data->from.line);
+    if (m->dialect.separator != ' ') return;
+    sample whole = take_sample(s, data->from, (table_dialect){.separator = ';'});
+    for (const row_summary *row = whole.rows; row != whole.end; row++)
+        if (row->texts) return;
     tn_fail(s, TN_ERR_FORMAT,
             "line %" PRId64 ", column 1: the blanks may part cells or group thousands; set the option "
             "'separator' to ' ' for cells, or to ';' for thousands",
-            row->from.line);
+            data->from.line);
 }
 
-/* The search for a cell that is a number under one decimal mark only. */
-typedef struct {
-    table_walk walk;
-    column_set chosen;
-    char decimal;
-    int64_t line, column; /* of the first cell that has one value under each */
-    char text[QUOTED + 1];
-} decimal_search;
-
-static void weigh_cell(table_walk *walk, const char *text) {
-    decimal_search *search = (decimal_search *)walk;
-    if (walk->stopped || !strpbrk(text, ".,") || !column_is_in(search->chosen, walk->column)) return;
-    text_number value;
-    bool point = cell_read(text, '.', TN_F64, &value) == CELL_NUMBER;
-    bool comma = cell_read(text, ',', TN_F64, &value) == CELL_NUMBER;
-    /* Only among semicolons is 1.234 likely to be thousands. */
-    if (point && comma && walk->separator != ';' && !strchr(text, ',')) return;
-    if (point != comma) {
-        search->decimal = point ? '.' : ',';
-        walk->stopped = true;
-    } else if (point && !search->line) {
-        search->line = walk->rest.line;
-        search->column = walk->column + 1;
-        snprintf(search->text, sizeof search->text, "%s", text);
+/* The first cell that is a number under only one decimal mark settles it. */
+static char find_decimal(tn_scope *s, const table_layout *layout) {
+    char separator = layout->dialect.separator, decimal = 0, doubt[100] = "";
+    if (separator != ';' && !strchr(layout->body.begin, separator == ',' ? '"' : ',')) return '.';
+    if (!strpbrk(layout->body.begin, ".,")) return '.';
+    table_rows rows = table_rows_open(s, layout->body, layout->dialect);
+    while (!decimal && table_rows_next(&rows)) {
+        const char *cell = rows.cells;
+        for (int64_t i = 0; i < smaller(rows.count, layout->width) && !decimal;
+             i++, cell = table_next_cell(cell)) {
+            if (!layout->chosen[i] || !strpbrk(cell, ".,")) continue;
+            text_number value;
+            bool point = cell_read(cell, '.', TN_F64, &value) != CELL_TEXT;
+            bool comma = cell_read(cell, ',', TN_F64, &value) != CELL_TEXT;
+            if (point != comma) decimal = point ? '.' : ',';
+            /* Only among semicolons is 1.234 likely to be thousands. */
+            if (point && comma && !*doubt && (separator == ';' || strchr(cell, ',')))
+                snprintf(doubt, sizeof doubt, "line %" PRId64 ", column %" PRId64 ": '%.40s'", rows.from.line,
+                         i + 1, cell);
+        }
     }
+    table_rows_close(s, &rows);
+    if (!decimal && *doubt)
+        tn_fail(s, TN_ERR_FORMAT, "%s may have decimals or thousands; set the option 'decimal' to '.' or ','",
+                doubt);
+    return (char)(decimal ? decimal : '.');
 }
 
-static char find_decimal(tn_scope *s, text_lines body, char separator, column_set chosen) {
-    if (separator != ';' && !contains(body, separator == ',' ? '"' : ',')) return '.';
-    if (!contains(body, '.') && !contains(body, ',')) return '.';
-    decimal_search search = {.walk = {.separator = separator, .cell = weigh_cell}, .chosen = chosen};
-    if (table_walk_over(&search.walk, body) == WALK_NO_MEMORY)
-        tn_fail(s, TN_ERR_MEMORY, "out of memory in libcsv");
-    if (!search.decimal && search.line)
+static const bool *choose_columns(tn_scope *s, tn_ints columns, int64_t width) {
+    bool *chosen = scope_scratch(s, (size_t)width, sizeof *chosen);
+    if (chosen) memset(chosen, !columns.count, (size_t)width);
+    for (size_t i = 0; chosen && i < columns.count; i++) {
+        if (columns.values[i] >= 0 && columns.values[i] < width)
+            chosen[columns.values[i]] = true;
+        else
+            tn_fail(s, TN_ERR_INDEX,
+                    "the option 'columns' has %" PRId64 ", and the columns are 0 to %" PRId64,
+                    columns.values[i], width - 1);
+    }
+    return chosen;
+}
+
+/* The first row of data in a sample that may start with titles and a header. */
+static const row_summary *find_data(tn_scope *s, const sample *m, const row_summary **header) {
+    const row_summary *last = m->end - 1, *data = m->rows;
+    while (!last->values)
+        last--;
+    int64_t end = 0;
+    for (const row_summary *row = m->rows; row <= last; row++)
+        if (row->values && row->end <= last->cells) end = larger(end, row->end);
+    *header = find_header(m, last->cells, end);
+    if (*header) data = *header + 1;
+    while (!*header && data->words && !data->values)
+        data++;
+    /* Only the index goes without a name. */
+    bool named = *header && (*header)->end >= end && (*header)->texts + 1 >= data->values + data->texts;
+    if (!named && data + 1 < m->end && may_be_header(s, data, m->dialect))
         tn_fail(s, TN_ERR_FORMAT,
-                "line %" PRId64 ", column %" PRId64 ": '%s' may have decimals or thousands; set the option "
-                "'decimal' to '.' or ','",
-                search.line, search.column, search.text);
-    return (char)(search.decimal ? search.decimal : '.');
+                "line %" PRId64 ", column %" PRId64 ": the row may be a header or data; set the option "
+                "'first_line' to %" PRId64 " if it is a header, and to %" PRId64 " if the data begin there",
+                data->from.line, data->text_column + 1, data[1].from.line, data->from.line);
+    return data;
 }
 
-table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *options) {
-    while (text.line < options->first_line && text.begin < text.end)
+table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *o) {
+    if (strncmp(text.begin, "sep=", strlen("sep=")) == 0) text_advance(&text); /* a hint for Excel */
+    text_lines above = text;
+    while (text.line < o->first_line && text.begin < text.end)
         text_advance(&text);
-    sample m = best_sample(s, text, separator, options);
-    int64_t first = options->first_line ? 0 : first_row_of_numbers(&m);
-    if (first == SAMPLE_ROWS)
-        tn_fail(s, TN_ERR_FORMAT, "the first %d rows hold no numbers; set the option 'first_line'",
-                SAMPLE_ROWS);
-    if (first == m.count && first)
+    above.end = text.begin;
+    if (o->separator || separator == o->decimal) separator = (char)(o->separator ? o->separator : ';');
+    sample m = best_sample(s, text, (table_dialect){separator, false}, o);
+    if (m.end == m.rows || (m.end[-1].texts && m.end[-1].text_column == 0))
+        m = best_sample(s, text, (table_dialect){separator, true}, o);
+    if (m.end == m.rows)
+        tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
+    else if (!has_value(&m))
         tn_fail(s, TN_ERR_FORMAT,
-                "there are no numbers, only text: line %" PRId64 ", column %" PRId64 " is '%s'",
-                m.rows[first - 1].from.line, m.rows[first - 1].text_column + 1, m.rows[first - 1].text);
-    if (first == m.count) tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
-    if (!scope_ok(s)) return (table_layout){0};
-    if (!options->first_line) check_start(s, &m, first);
-    check_blanks(s, &m, first);
+                "there are no numbers, only text, up to line %" PRId64
+                "; see the options 'separator' and 'first_line'",
+                m.end[-1].from.line);
+    if (!scope_ok(s) || m.end == m.rows) return (table_layout){0};
 
-    const row_summary *row = &m.rows[first], *header = first ? row - 1 : NULL;
-    table_layout layout = {m.walk.separator, options->decimal, m.chosen, row->from, row->cells, INT64_MAX, 0};
-    for (int64_t i = first; i < m.count; i++) {
-        layout.width = smaller(layout.width, m.rows[i].cells);
-        layout.first_used = smaller(layout.first_used, m.rows[i].first_filled);
-        layout.end_used = larger(layout.end_used, smaller(m.rows[i].end_filled, row->cells));
+    const row_summary *header = NULL, *data = o->first_line ? m.rows : find_data(s, &m, &header);
+    check_separator(s, &m, data, o);
+    table_layout layout = {m.dialect, o->decimal, .body = data->from, .width = data->cells,
+                           .first_used = INT64_MAX};
+    for (const row_summary *row = data; row < m.end; row++) {
+        layout.width = smaller(layout.width, row->cells);
+        layout.first_used = smaller(layout.first_used, row->first);
+        layout.end_used = larger(layout.end_used, smaller(row->end, data->cells));
     }
     /* Separators at the end of only some lines make no column. */
     layout.width = larger(layout.width, layout.end_used);
-    if (header && header->texts > 1 && header->end_filled <= layout.width) {
-        layout.first_used = smaller(layout.first_used, header->first_filled);
-        layout.end_used = larger(layout.end_used, header->end_filled);
+    if (header && header->end <= layout.width && (header->texts > 1 || header->end >= layout.end_used)) {
+        layout.header = header->from;
+        layout.first_used = smaller(layout.first_used, header->first);
+        layout.end_used = larger(layout.end_used, header->end);
     }
-    if (layout.width == 1 && row->lone_empty.begin) layout.body = row->lone_empty;
-    if (!layout.decimal) layout.decimal = find_decimal(s, layout.body, layout.separator, layout.chosen);
+    if (o->first_line) layout.header = header_above(s, above, &layout);
+    /* Then the empty rows above the first that has something count too. */
+    if (layout.width == 1 || o->empty_rows == TN_EMPTY_ROWS_KEEP)
+        layout.body = data == m.rows ? text : data[-1].after;
+    layout.chosen = choose_columns(s, o->columns, layout.width);
+    if (!layout.decimal && scope_ok(s)) layout.decimal = find_decimal(s, &layout);
     return layout;
 }
 #endif

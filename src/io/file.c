@@ -12,6 +12,8 @@ static void file_destroy(void *object) {
     tn_release(file->state);
     tn_release(file->mapping);
     memory_free(file->metadata);
+    memory_free(file->content);
+    memory_free((void *)file->column_names);
     memory_free((void *)file->options.columns.values);
     if (file->descriptor >= 0) close(file->descriptor);
 }
@@ -21,10 +23,12 @@ static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *o
     if (!scope_read_options(s, &o, offsetof(tn_load_options, reserved), options)) return NULL;
     if (o.dtype && !tn_dtype_size(o.dtype)) tn_fail(s, TN_ERR_DTYPE, "there is no dtype %d", (int)o.dtype);
     if (o.columns.count) scope_require(s, o.columns.values, "the option 'columns'");
-    tn_file *file = handle_new(s, sizeof *file, strlen(path) + 1, file_destroy);
+    size_t path_size = strlen(path) + 1, member_size = o.member ? strlen(o.member) + 1 : 0;
+    tn_file *file = handle_new(s, sizeof *file, path_size + member_size, file_destroy);
     if (!file) return NULL;
     file->descriptor = -1;
-    file->path = memcpy(file + 1, path, strlen(path) + 1);
+    file->path = memcpy(file + 1, path, path_size);
+    if (o.member) o.member = memcpy((char *)(file + 1) + path_size, o.member, member_size);
     int64_t *columns = o.columns.count ? memory_allocate(s, o.columns.count, sizeof *columns) : NULL;
     o.columns.values = columns ? memcpy(columns, o.columns.values, o.columns.count * sizeof *columns) : NULL;
     file->options = o;
@@ -34,27 +38,31 @@ static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *o
 
 static bool open_descriptor(tn_scope *s, tn_file *file) {
     struct stat status;
-    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    /* Without O_NONBLOCK, opening a pipe would wait for its writer, and could not be cancelled. */
     file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
         fail_for_system(s, "open the file");
-    else if (!S_ISREG(status.st_mode))
-        tn_fail(s, TN_ERR_IO, "cannot read %s", S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    else if (status.st_size == 0)
-        tn_fail(s, TN_ERR_FORMAT, "the file is empty");
-    else
+    else if (S_ISFIFO(status.st_mode))
+        file_drain_pipe(s, file);
+    else if (S_ISREG(status.st_mode))
         file->bytes = status.st_size;
+    else
+        tn_fail(s, TN_ERR_IO, "cannot read %s", S_ISDIR(status.st_mode) ? "a folder" : "a device");
+    if (!file->bytes) tn_fail(s, TN_ERR_FORMAT, "the file is empty");
     return scope_ok(s);
 }
 
 static const file_format *identify(tn_scope *s, tn_file *file) {
-    char start[16] = "";
-    source_read_some(s, source_open(s, file), start, sizeof start);
+    char start[64] = "";
+    source_read_some(s, source_open(s, file), start, sizeof start - 1);
     file->gzipped = memcmp(start, "\x1f\x8b\x08", 3) == 0;
     file->format = file->options.format ? file->options.format : tn_file_format_from_path(file->path);
-    if (!file->format) {
-        int64_t got = source_read_some(s, source_open(s, file), start, sizeof start);
-        file->format = format_of_content(start, (size_t)got);
+    /* As a table, Matrix Market would gain its line of sizes for a row. */
+    if (!file->format || (file->format == TN_FILE_CSV && !file->options.format)) {
+        int64_t got = source_read_some(s, source_open(s, file), start, sizeof start - 1);
+        start[got] = '\0';
+        tn_file_format found = format_of_content(start, (size_t)got);
+        if (!file->format || found == TN_FILE_MTX) file->format = found;
     }
     const file_format *format = format_find(s, file->format);
     /* A .safetensors file starts with a length, which can look like gzip's mark. */
@@ -99,4 +107,8 @@ int64_t tn_file_find(const tn_file *file, const char *name) {
 
 tn_metadata tn_file_metadata(const tn_file *file, size_t index) {
     return file && index < file->metadata_count ? file->metadata[index] : (tn_metadata){0};
+}
+
+const char *tn_file_column_name(const tn_file *file, size_t index) {
+    return file && index < file->column_count ? file->column_names[index] : NULL;
 }

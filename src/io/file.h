@@ -43,21 +43,29 @@ struct tn_file {
     const char *path;
     int descriptor;
     int64_t bytes;
+    char *content; /* of a pipe; from memory_allocate */
     bool gzipped, sparse;
     tn_list *members;      /* their names; the tensors are the format's to use */
     tn_metadata *metadata; /* from memory_allocate; the strings are `state`'s */
     size_t metadata_count;
+    const char **column_names; /* one block from memory_allocate, with the strings */
+    size_t column_count;
     void *state;   /* a handle of the format's own, or NULL */
     void *mapping; /* a handle, once a member has been mapped */
 };
 
-/* The format that a file with these first bytes seems to have, or TN_FILE_AUTO. */
+/* The format that a file with these first bytes seems to have, or TN_FILE_AUTO. A NUL follows them. */
 tn_file_format format_of_content(const char *start, size_t bytes);
 
 /* NULL, with the error, for one that is unknown or left out of this build. */
 const file_format *format_find(tn_scope *s, tn_file_format format);
 
-/* In any letter case. */
+/* Sets the file's `content` and `bytes`. */
+void file_drain_pipe(tn_scope *s, tn_file *file);
+
+/* In any case of ASCII's letters, whatever the host's locale. */
+bool name_is(const char *name, const char *word);
+bool name_starts_with(const char *name, const char *start);
 bool name_ends_with(const char *name, const char *ending);
 
 void fail_for_package(tn_scope *s, const char *job, const char *packages);

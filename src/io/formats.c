@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 
 static const file_format *const formats[] = {
     [TN_FILE_NPY] = &npy_format, [TN_FILE_NPZ] = &npz_format, [TN_FILE_SAFETENSORS] = &safetensors_format,
@@ -12,9 +11,23 @@ static const file_format *const formats[] = {
     [TN_FILE_TSV] = &tsv_format,
 };
 
+static int lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool name_starts_with(const char *name, const char *start) {
+    for (; *start && lower_case(*name) == lower_case(*start); name++)
+        start++;
+    return !*start;
+}
+
+bool name_is(const char *name, const char *word) {
+    return name_starts_with(name, word) && !name[strlen(word)];
+}
+
 static bool ends_with(const char *name, size_t length, const char *ending) {
     size_t tail = strlen(ending);
-    return length >= tail && strncasecmp(name + length - tail, ending, tail) == 0;
+    return length >= tail && name_starts_with(name + length - tail, ending);
 }
 
 bool name_ends_with(const char *name, const char *ending) {
@@ -38,7 +51,6 @@ tn_file_format format_of_content(const char *start, size_t bytes) {
     } signs[] = {
         {TN_FILE_NPY, 0, 6, "\x93NUMPY"},
         {TN_FILE_NPZ, 0, 4, "PK\3\4"},
-        {TN_FILE_MTX, 0, 14, "%%MatrixMarket"},
         {TN_FILE_SAFETENSORS, 4, 6, "\0\0\0\0{\""},
         {TN_FILE_IDX, 0, 2, "\0\0"},
     };
@@ -46,7 +58,9 @@ tn_file_format format_of_content(const char *start, size_t bytes) {
         if (signs[i].offset + signs[i].length <= bytes &&
             memcmp(start + signs[i].offset, signs[i].magic, signs[i].length) == 0)
             return signs[i].format;
-    return TN_FILE_AUTO;
+    if (strlen(start) < bytes) return TN_FILE_AUTO;
+    const char *word = start + strspn(start, "\xef\xbb\xbf% \t\r\n");
+    return name_starts_with(word, "MatrixMarket") ? TN_FILE_MTX : TN_FILE_CSV;
 }
 
 const file_format *format_find(tn_scope *s, tn_file_format format) {

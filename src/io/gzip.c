@@ -6,39 +6,66 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { GZIP_BUFFER = 128 << 10 };
+enum { GZIP_BUFFER = 128 << 10, GZIP_ONLY = 16 };
 
-/* zlib closes the descriptor that it is given, so it gets a copy. */
-static gzFile open_stream(tn_scope *s, int descriptor, const char *mode) {
-    int copy = lseek(descriptor, 0, SEEK_SET) == 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
-    gzFile stream = copy < 0 ? NULL : gzdopen(copy, mode);
-    if (stream) {
-        gzbuffer(stream, GZIP_BUFFER);
-        return stream;
+/* zlib's own gzread takes whatever follows a member and is not one for the end of the file. */
+typedef struct {
+    handle handle;
+    source *packed;
+    z_stream stream;
+    bool started, in_member;
+    unsigned char buffer[];
+} gzip_reader;
+
+static void reader_destroy(void *object) {
+    gzip_reader *reader = object;
+    if (reader->started) inflateEnd(&reader->stream);
+    tn_release(reader->packed);
+}
+
+static void check_zlib(tn_scope *s, const z_stream *stream, int status) {
+    if (status == Z_MEM_ERROR) tn_fail(s, TN_ERR_MEMORY, "out of memory in zlib");
+    if (status != Z_OK && status != Z_STREAM_END)
+        tn_fail(s, TN_ERR_FORMAT, "the gzip stream is damaged: %s",
+                stream->msg ? stream->msg : zError(status));
+}
+
+/* A file is members one after another, and zeros may pad each. */
+static int64_t decode(tn_scope *s, void *state, char *out, int64_t bytes) {
+    gzip_reader *reader = state;
+    z_stream *stream = &reader->stream;
+    stream->next_out = (unsigned char *)out;
+    stream->avail_out = (unsigned)bytes;
+    while (stream->avail_out && scope_ok(s)) {
+        if (!stream->avail_in) {
+            stream->next_in = reader->buffer;
+            stream->avail_in = (unsigned)source_read_some(s, reader->packed, reader->buffer, GZIP_BUFFER);
+            if (!stream->avail_in && reader->in_member)
+                tn_fail(s, TN_ERR_FORMAT, "truncated: the gzip stream ends early");
+            if (!stream->avail_in) break;
+        }
+        for (; !reader->in_member && stream->avail_in && !*stream->next_in; stream->avail_in--)
+            stream->next_in++;
+        if (!stream->avail_in) continue;
+        if (!reader->in_member) inflateReset(stream);
+        int status = inflate(stream, Z_NO_FLUSH);
+        reader->in_member = status != Z_STREAM_END;
+        check_zlib(s, stream, status);
     }
-    fail_for_system(s, "start gzip");
-    if (copy >= 0) close(copy);
-    return NULL;
-}
-
-static int64_t decode(tn_scope *s, void *stream, char *out, int64_t bytes) {
-    int got = gzread(stream, out, (unsigned)bytes), error;
-    gzerror(stream, &error);
-    if (error == Z_BUF_ERROR) tn_fail(s, TN_ERR_FORMAT, "truncated: the gzip stream ends early");
-    if (error == Z_ERRNO) fail_for_system(s, "read");
-    if (error == Z_MEM_ERROR) tn_fail(s, TN_ERR_MEMORY, "out of memory in zlib");
-    if (error != Z_OK || got < 0) tn_fail(s, TN_ERR_FORMAT, "the gzip stream is damaged");
-    return scope_ok(s) ? got : 0;
-}
-
-static void close_source(void *stream) {
-    gzclose(stream);
+    return scope_ok(s) ? bytes - stream->avail_out : 0;
 }
 
 void gzip_decode(tn_scope *s, source *in) {
-    in->state = open_stream(s, in->file->descriptor, "rb");
+    source *packed = source_open_raw(s, in->file);
+    gzip_reader *reader = handle_new(s, sizeof *reader, GZIP_BUFFER, reader_destroy);
+    if (!reader) return;
+    reader->packed = handle_retain(packed);
+    int status = inflateInit2(&reader->stream, GZIP_ONLY + MAX_WBITS);
+    reader->started = status == Z_OK;
+    check_zlib(s, &reader->stream, status);
+    in->state = handle_retain(reader);
     in->decode = decode;
-    in->close = close_source;
+    in->close = tn_release;
     if (__builtin_mul_overflow(in->end, DEFLATE_BEST_RATIO, &in->end)) in->end = INT64_MAX;
 }
 
@@ -51,7 +78,15 @@ static bool finish(void *stream) {
 }
 
 void gzip_encode(tn_scope *s, sink *out) {
-    out->encoder = open_stream(s, out->descriptor, "wb");
+    /* zlib closes the descriptor that it is given, so it gets a copy. */
+    int copy = fcntl(out->descriptor, F_DUPFD_CLOEXEC, 0);
+    out->encoder = copy < 0 ? NULL : gzdopen(copy, "wb");
+    if (!out->encoder) {
+        fail_for_system(s, "start gzip");
+        if (copy >= 0) close(copy);
+        return;
+    }
+    gzbuffer(out->encoder, GZIP_BUFFER);
     out->encode = encode;
     out->finish = finish;
 }

@@ -32,7 +32,7 @@ static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outli
 
 static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
     tn_tensor *t = tn_list_at(s, tensors, 0);
-    tn_dtype dtype = array_saved_dtype(t, options);
+    tn_dtype dtype = convert_dtype(t, options->dtype);
     idx_header header = {.rank = (uint8_t)tn_rank(t)};
     while (header.type < COUNT_OF(dtypes) && dtypes[header.type] != dtype)
         header.type++;
@@ -47,7 +47,7 @@ static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_o
     }
     sink_write(s, out, &header, sizeof header);
     sink_write(s, out, sizes, header.rank * sizeof *sizes);
-    array_write(s, out, t, true, options);
+    array_write(s, out, t, dtype, true, &options->progress);
 }
 
 const file_format idx_format = {

@@ -1,7 +1,7 @@
 /*
  * Parsing JSON. When Jansson cannot grow its buffer for a token it drops a byte and goes on, and if that was
  * the token's last it aborts or overruns the buffer. So it is given ["___", <text>], whose first string makes
- * the buffer as large as it will need to be, and is stopped at the byte after any failure.
+ * the buffer as large as it will need to be, and is stopped if that cannot be had.
  */
 #include "base/scope.h"
 
@@ -9,19 +9,43 @@
 #include "io/json.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 
-void jansson_require_memory(tn_scope *s) {
+enum { FILLER_MARGIN = 64 };
+
+void jansson_fail(tn_scope *s, tn_status status, const char *format, ...) {
     if (errno == ENOMEM) tn_fail(s, TN_ERR_MEMORY, "out of memory in Jansson");
+    char text[sizeof s->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    tn_fail(s, status, "%s", text);
 }
 
-/* More than any token has. The buffer grows at powers of two, so an odd string does not end at one. */
-static size_t filler_for(const char *text, size_t length) {
+/* Replaces each escaped NUL, and returns a length that no token passes by more than its quotes. */
+static size_t prepare(char *text, size_t length) {
+    static const char NUL[5] = {'u', '0', '0', '0', '0'}, REPLACEMENT[5] = {'u', 'F', 'F', 'F', 'D'};
     size_t longest = 0;
+    bool escaped = false;
     for (size_t i = 0, run = 0; i < length; i++) {
-        run = text[i] == '"' && (i == 0 || text[i - 1] != '\\') ? 0 : run + 1;
+        if (escaped && length - i >= sizeof NUL && memcmp(text + i, NUL, sizeof NUL) == 0)
+            memcpy(text + i, REPLACEMENT, sizeof REPLACEMENT);
+        run = text[i] == '"' && !escaped ? 0 : run + 1;
+        escaped = !escaped && text[i] == '\\';
         if (run > longest) longest = run;
     }
-    return (longest + 8) | 1;
+    return longest;
+}
+
+/* The buffer doubles at each power of two. The filler ends well clear of one, even if bytes are dropped. */
+static size_t filler_for(size_t longest) {
+    size_t power = 2 * FILLER_MARGIN;
+    while (2 * power < longest + FILLER_MARGIN)
+        power *= 2;
+    return power + FILLER_MARGIN;
 }
 
 typedef struct {
@@ -32,30 +56,36 @@ typedef struct {
 typedef struct {
     tn_scope *s;
     piece *next, *end;
+    bool suspect; /* errno was ENOMEM after the filler's last byte */
 } reading;
 
+/* A buffer that failed to grow tries again at the next byte, and one that grew does not. */
 static size_t next_byte(void *out, size_t room, void *context) {
     (void)room;
     reading *r = context;
-    jansson_require_memory(r->s);
+    bool suspect = errno == ENOMEM && r->next < r->end && !r->next->bytes;
+    if (suspect && r->suspect) tn_fail(r->s, TN_ERR_MEMORY, "out of memory in Jansson");
+    r->suspect = suspect;
+    errno = 0;
     while (r->next < r->end && !r->next->count)
         r->next++;
-    if (r->next == r->end || !scope_ok(r->s)) return 0;
+    if (r->next == r->end || !scope_poll(r->s)) return 0;
     *(char *)out = (char)(r->next->bytes ? *r->next->bytes++ : '_');
     r->next->count--;
     return 1;
 }
 
-json_t *jansson_parse_object(tn_scope *s, const char *text, size_t length, const char *what) {
-    piece pieces[] = {{"[\"", 2}, {NULL, filler_for(text, length)}, {"\",", 2}, {text, length}, {"]", 1}};
-    reading r = {s, pieces, pieces + sizeof pieces / sizeof *pieces};
+json_t *jansson_parse_object(tn_scope *s, char *text, size_t length, const char *what) {
+    size_t filler = filler_for(prepare(text, length));
+    piece pieces[] = {{"[\"", 2}, {NULL, filler}, {"\",", 2}, {text, length}, {"]", 1}};
+    reading r = {s, pieces, pieces + sizeof pieces / sizeof *pieces, false};
     json_error_t error;
     errno = 0;
     json_t *pair = json_load_callback(next_byte, &r, JSON_REJECT_DUPLICATES, &error);
-    jansson_require_memory(s);
+    if (!pair) jansson_fail(s, TN_ERR_FORMAT, "%s is no JSON object: %s", what, error.text);
     json_t *object = json_array_get(pair, 1);
     if (!json_is_object(object) || json_array_size(pair) != 2)
-        tn_fail(s, TN_ERR_FORMAT, "%s is no JSON object%s%s", what, pair ? "" : ": ", pair ? "" : error.text);
+        tn_fail(s, TN_ERR_FORMAT, "%s is no JSON object", what);
     object = scope_ok(s) ? json_incref(object) : NULL;
     json_decref(pair);
     return object;

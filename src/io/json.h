@@ -6,10 +6,17 @@
 #include <jansson.h>
 #include <tenon/scope.h>
 
-/* Fails if a malloc has since errno was cleared, which the caller does before it calls Jansson. */
-void jansson_require_memory(tn_scope *s);
+/*
+ * tn_fail after a call of Jansson's has failed, unless the cause was memory. Clear errno before that call.
+ * errno alone proves nothing, since a malloc that succeeds may set it too.
+ */
+void jansson_fail(tn_scope *s, tn_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
-/* A new reference to the one object in `text`, or NULL with an error about `what`. */
-json_t *jansson_parse_object(tn_scope *s, const char *text, size_t length, const char *what);
+/*
+ * A new reference to the one object in `text`, or NULL with an error about `what`. C strings hold no NUL, so
+ * each becomes U+FFFD, in `text` too.
+ */
+json_t *jansson_parse_object(tn_scope *s, char *text, size_t length, const char *what);
 
 #endif

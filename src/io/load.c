@@ -1,6 +1,7 @@
 /* Loading: one member, all of them, or only their dtypes and shapes. */
 #include "io/array.h"
 
+#include <string.h>
 #include <tenon/sparse.h>
 
 static tn_tensor *read_member(tn_scope *s, tn_file *file, size_t index, bool outline) {
@@ -8,12 +9,14 @@ static tn_tensor *read_member(tn_scope *s, tn_file *file, size_t index, bool out
     if (!scope_enter(&call, s, "file_read")) return NULL;
     s->device = TN_CPU;
     tn_tensor *t = format_find(s, file->format)->read(s, file, index, outline);
-    tn_dtype dtype = file->options.dtype ? file->options.dtype : tn_dtype_of(t);
+    const char *name = tn_file_name(file, index), *member = file->options.member;
+    bool singled_out = !name || (member && strcmp(member, name) == 0);
+    tn_dtype dtype = (singled_out ? convert_dtype : convert_member_dtype)(t, file->options.dtype);
     if (outline)
         t = array_outline(s, dtype, tn_shape(t));
     else
-        t = tn_to_device(s, tn_astype(s, t, dtype), call.outer_device);
-    if (tn_file_name(file, index)) scope_add_context(s, "member '%.200s'", tn_file_name(file, index));
+        t = tn_to_device(s, convert_values(s, t, dtype), call.outer_device);
+    if (name) scope_add_context(s, "member '%.200s'", name);
     scope_add_context(s, "%s", file->path);
     return scope_leave(&call, t);
 }
@@ -85,24 +88,29 @@ tn_tensor *tn_load_tensor(tn_scope *s, const char *path, const tn_load_options *
     if (file && !file->sparse && !file->options.member && tn_file_count(file) != 1)
         tn_fail(s, TN_ERR_ARGUMENT, "%s: the file holds %zu tensors; name one with the option 'member'", path,
                 tn_file_count(file));
-    if (file) file->options.skip_unsupported = false;
+    if (file && !file->sparse && !file->options.member) file->options.member = tn_file_name(file, 0);
     return scope_leave(&call, tn_list_at(s, read_chosen(s, file, false), 0));
+}
+
+tn_sparse *tn_file_read_sparse(tn_scope *s, tn_file *file) {
+    scope_call call;
+    if (!scope_enter(&call, s, "file_read_sparse")) return NULL;
+    if (!scope_require(s, file, "file")) return scope_leave(&call, NULL);
+    s->device = TN_CPU;
+    if (!file->sparse) tn_fail(s, TN_ERR_FORMAT, "the file holds dense tensors, and no sparse matrix");
+    const file_format *format = format_find(s, file->format);
+    tn_sparse *matrix = format ? format->read_sparse(s, file) : NULL;
+    tn_tensor *values = tn_sparse_values(s, matrix);
+    values = convert_values(s, values, convert_dtype(values, file->options.dtype));
+    matrix = tn_sparse_with_values(s, matrix, tn_to_device(s, values, call.outer_device));
+    scope_add_context(s, "%s", file->path);
+    return scope_leave(&call, matrix);
 }
 
 tn_sparse *tn_sparse_load(tn_scope *s, const char *path, const tn_load_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "sparse_load")) return NULL;
-    s->device = TN_CPU;
-    tn_file *file = tn_file_open(s, path, options);
-    if (!file) return scope_leave(&call, NULL);
-    if (!file->sparse) tn_fail(s, TN_ERR_FORMAT, "the file holds dense tensors, and no sparse matrix");
-    const file_format *format = format_find(s, file->format);
-    tn_sparse *matrix = format ? format->read_sparse(s, file) : NULL;
-    tn_tensor *values = tn_sparse_values(s, matrix);
-    if (file->options.dtype) values = tn_astype(s, values, file->options.dtype);
-    matrix = tn_sparse_with_values(s, matrix, tn_to_device(s, values, call.outer_device));
-    scope_add_context(s, "%s", path);
-    return scope_leave(&call, matrix);
+    return scope_leave(&call, tn_file_read_sparse(s, tn_file_open(s, path, options)));
 }
 
 static tn_signature *sparse_signature(tn_scope *s, tn_file *file) {

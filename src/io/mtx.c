@@ -3,8 +3,8 @@
 #include "io/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
-#include <strings.h>
 #include <tenon/sparse.h>
 #include <tenon/view.h>
 
@@ -22,37 +22,33 @@ static int quoted_length(const char *line) {
     return (int)smaller((int64_t)strcspn(line, "\n"), QUOTED);
 }
 
-static bool is_word(const char *word, const char *expected) {
-    return strcasecmp(word, expected) == 0;
-}
-
 static void read_banner(tn_scope *s, text_lines *text, market_matrix *m) {
     if (!scope_ok(s)) return;
     const char *start = text->begin + strspn(text->begin, "% \t\n");
     char line[128], title[24], object[24], layout[24], field[24], symmetry[24] = "general";
     snprintf(line, sizeof line, "%.*s", (int)smaller((int64_t)strcspn(start, "\n"), sizeof line), start);
     if (sscanf(line, "%23s %23s %23s %23s %23s", title, object, layout, field, symmetry) < 4 ||
-        !is_word(title, "MatrixMarket")) {
+        !name_is(title, "MatrixMarket")) {
         tn_fail(s, TN_ERR_FORMAT,
                 "the first line must be like '%%%%MatrixMarket matrix coordinate real general'");
         return;
     }
     while (text->begin <= start)
         text_advance(text);
-    m->coordinate = is_word(layout, "coordinate");
-    m->pattern = m->coordinate && is_word(field, "pattern");
-    m->skew = is_word(symmetry, "skew-symmetric");
-    m->symmetric = m->skew || is_word(symmetry, "symmetric") || is_word(symmetry, "hermitian");
-    if (m->pattern || is_word(field, "real") || is_word(field, "double")) m->dtype = TN_F64;
-    if (is_word(field, "integer")) m->dtype = TN_I64;
-    if (is_word(field, "unsigned-integer")) m->dtype = TN_U64;
+    m->coordinate = name_is(layout, "coordinate");
+    m->pattern = m->coordinate && name_is(field, "pattern");
+    m->skew = name_is(symmetry, "skew-symmetric");
+    m->symmetric = m->skew || name_is(symmetry, "symmetric") || name_is(symmetry, "hermitian");
+    if (m->pattern || name_is(field, "real") || name_is(field, "double")) m->dtype = TN_F64;
+    if (name_is(field, "integer")) m->dtype = TN_I64;
+    if (name_is(field, "unsigned-integer")) m->dtype = TN_U64;
 
-    if (is_word(field, "complex")) tn_fail(s, TN_ERR_DTYPE, "complex matrices are not supported");
+    if (name_is(field, "complex")) tn_fail(s, TN_ERR_DTYPE, "complex matrices are not supported");
     const char *wrong = NULL;
-    if (!m->symmetric && !is_word(symmetry, "general")) wrong = symmetry;
+    if (!m->symmetric && !name_is(symmetry, "general")) wrong = symmetry;
     if (!m->dtype) wrong = field;
-    if (!m->coordinate && !is_word(layout, "array")) wrong = layout;
-    if (!is_word(object, "matrix")) wrong = object;
+    if (!m->coordinate && !name_is(layout, "array")) wrong = layout;
+    if (!name_is(object, "matrix")) wrong = object;
     if (wrong) tn_fail(s, TN_ERR_FORMAT, "'%s' is not understood in the banner '%s'", wrong, line);
 }
 
@@ -81,6 +77,7 @@ static const char *take_value(const char *at, tn_dtype dtype, text_number *value
         word[end - at] = 'e';
         end = text_read_number(word, dtype, value) == word + length ? at + length : NULL;
     }
+    if (end && dtype == TN_F64 && isinf(value->f64) && end[-1] <= '9') return NULL; /* too large */
     return end && ends_word(*end) ? text_skip_blanks(end) : NULL;
 }
 
@@ -121,7 +118,8 @@ static void parse_entry(const market_matrix *m, text_chunk *chunk, text_lines li
     if (m->coordinate) at = take_size(take_size(at, &row), &column);
     m->values[k].f64 = 1;
     if (!ends_line(m->pattern ? at : take_value(at, m->dtype, &m->values[k]))) {
-        const char *value = m->dtype == TN_F64 ? "a number with a decimal point" : "a 64-bit integer";
+        const char *value =
+            m->dtype == TN_F64 ? "a number that has a decimal point and fits f64" : "a 64-bit integer";
         text_complain(chunk, "line %" PRId64 ": expected %s%s, got '%.*s'", line.line,
                       m->coordinate ? "a row, a column and " : "", m->pattern ? "nothing more" : value,
                       quoted_length(line.begin), line.begin);
@@ -159,7 +157,7 @@ static tn_tensor *unpack_triangle(tn_scope *s, const market_matrix *m) {
     int64_t n = m->shape[0], k = 0;
     tn_tensor *t = tn_zeros(s, m->dtype, TN_SHAPE(n, n));
     text_number *elements = tn_data_mut(s, t, m->dtype);
-    for (int64_t column = 0; elements && column < n; column++)
+    for (int64_t column = 0; elements && column < n && scope_poll(s); column++)
         for (int64_t row = column + m->skew; row < n; row++, k++) {
             elements[column * n + row] = mirrored(m, m->values[k]);
             elements[row * n + column] = m->values[k];
@@ -184,8 +182,8 @@ static tn_tensor *read_dense(tn_scope *s, tn_file *file, size_t index, bool outl
 }
 
 /* Appends the other triangle. */
-static void mirror_entries(market_matrix *m) {
-    for (int64_t k = 0, stored = m->count; k < stored; k++) {
+static void mirror_entries(tn_scope *s, market_matrix *m) {
+    for (int64_t k = 0, stored = m->count; k < stored && scope_poll(s); k++) {
         if (m->places[0][k] == m->places[1][k]) continue;
         m->places[0][m->count] = m->places[1][k];
         m->places[1][m->count] = m->places[0][k];
@@ -203,7 +201,7 @@ static tn_sparse *read_sparse(tn_scope *s, tn_file *file) {
     m.places[1] = tn_data_mut(s, columns, TN_I64);
     m.values = tn_data_mut(s, values, m.dtype);
     if (!m.values || !text_parse(s, file, split, parse_entries, &m)) return NULL;
-    if (m.symmetric) mirror_entries(&m);
+    if (m.symmetric) mirror_entries(s, &m);
     return tn_sparse_from_coo(s, (tn_ints){m.shape, 2}, tn_slice(s, rows, 0, 0, m.count, 1),
                               tn_slice(s, columns, 0, 0, m.count, 1), tn_slice(s, values, 0, 0, m.count, 1));
 }
@@ -236,14 +234,14 @@ static void write_header(tn_scope *s, sink *out, tn_dtype dtype, tn_ints shape, 
 static void write_dense(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
     tn_tensor *t = text_as_matrix(s, tn_list_at(s, tensors, 0));
     if (!t) return;
-    write_header(s, out, array_saved_dtype(t, options), tn_shape(t), -1);
+    write_header(s, out, convert_dtype(t, options->dtype), tn_shape(t), -1);
     text_write_table(s, out, tn_matrix_transpose(s, t), 1, ' ', options);
 }
 
 static void write_sparse(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_options *options) {
     tn_tensor *rows = tn_sparse_row_indices(s, matrix), *columns = tn_sparse_column_indices(s, matrix);
     tn_tensor *values = tn_sparse_values(s, matrix);
-    tn_dtype dtype = array_saved_dtype(values, options);
+    tn_dtype dtype = convert_dtype(values, options->dtype);
     write_header(s, out, dtype, tn_sparse_shape(matrix), tn_count(values));
     char *text = scope_scratch(s, TEXT_SLAB, 3 * TEXT_NUMBER_ROOM);
     tn_mark mark = tn_scope_mark(s);

@@ -173,10 +173,10 @@ static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outli
 
 static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
     tn_tensor *t = tn_list_at(s, tensors, 0);
+    tn_dtype dtype = convert_dtype(t, options->dtype);
     char header[NPY_WRITTEN_HEADER];
-    sink_write(s, out, header,
-               npy_format_header(header, npy_type_of(s, array_saved_dtype(t, options)), tn_shape(t)));
-    array_write(s, out, t, false, options);
+    sink_write(s, out, header, npy_format_header(header, npy_type_of(s, dtype), tn_shape(t)));
+    array_write(s, out, t, dtype, false, &options->progress);
 }
 
 const file_format npy_format = {

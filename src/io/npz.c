@@ -16,6 +16,9 @@ static const char *const endings[] = {".npz", NULL};
 static const char SUFFIX[] = ".npy";
 enum { SUFFIX_LENGTH = sizeof SUFFIX - 1, LONGEST_NAME = 65535, DEFLATE_LEVEL = 6 };
 
+/* 1 January 1980, the first day that a zip file has, dates every member. So equal data gives equal bytes. */
+enum { DOS_EPOCH = 1 << 5 | 1 };
+
 typedef struct {
     handle handle;
     zip_stream stream;
@@ -33,10 +36,10 @@ static void archive_destroy(void *object) {
     if (a->zip) zip_discard(a->zip);
 }
 
-static archive *archive_open(tn_scope *s, int descriptor, int64_t size, int flags) {
+static archive *archive_open(tn_scope *s, zip_stream stream, int flags) {
     archive *a = handle_new(s, sizeof *a, 0, archive_destroy);
     if (!a) return NULL;
-    a->stream = (zip_stream){.descriptor = descriptor, .size = size};
+    a->stream = stream;
     a->zip = zip_stream_open(s, &a->stream, flags);
     return a->zip ? a : NULL;
 }
@@ -65,7 +68,8 @@ static void list_members(tn_scope *s, tn_file *file, archive *a) {
 }
 
 static void open_file(tn_scope *s, tn_file *file) {
-    archive *a = archive_open(s, file->descriptor, file->bytes, ZIP_RDONLY);
+    archive *a =
+        archive_open(s, (zip_stream){file->descriptor, file->content, .size = file->bytes}, ZIP_RDONLY);
     if (!a) return;
     file->state = handle_retain(a);
     list_members(s, file, a);
@@ -126,6 +130,7 @@ static tn_tensor *read_member(tn_scope *s, tn_file *file, size_t index, bool out
 /* libzip asks for the members' bytes as it closes the archive, one member after another. */
 typedef struct {
     tn_scope *s;
+    sink *out;
     const tn_save_options *options;
     tn_mark mark; /* below the slab in use */
     char header[NPY_WRITTEN_HEADER];
@@ -135,6 +140,7 @@ typedef struct {
 
 typedef struct {
     archive_writer *writer;
+    const char *name;
     tn_tensor *tensor;
     tn_dtype dtype;
     npy_type type;
@@ -146,6 +152,7 @@ static int64_t produce(const member_writer *member, char *out, int64_t room) {
     if (w->next == w->end && w->done < tn_count(member->tensor)) {
         tn_scope_tidy(w->s, w->mark, TN_KEEP_NOTHING);
         array_slab slab = array_slab_at(w->s, member->tensor, member->dtype, w->done, ARRAY_SLAB);
+        scope_add_context(w->s, "member '%.200s'", member->name);
         if (!slab.count) return -1;
         w->next = slab.data;
         w->end = w->next + slab.bytes;
@@ -153,6 +160,7 @@ static int64_t produce(const member_writer *member, char *out, int64_t room) {
         progress_report(&w->options->progress, w->done, tn_count(member->tensor));
     }
     int64_t bytes = smaller(room, w->end - w->next);
+    if (!sink_pace(w->s, w->out, (size_t)bytes)) return -1;
     memcpy(out, w->next, (size_t)bytes);
     w->next += bytes;
     return bytes;
@@ -193,8 +201,10 @@ static void add_member(tn_scope *s, archive *a, const char *name, member_writer 
     int64_t index = bytes ? zip_file_add(zip, file_name, bytes, ZIP_FL_ENC_UTF_8) : -1;
     if (index < 0) zip_source_free(bytes);
     bool deflate = member->writer->options->compress;
-    if (index < 0 || zip_set_file_compression(zip, (uint64_t)index, deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
-                                              deflate ? DEFLATE_LEVEL : 0) != 0)
+    if (index < 0 ||
+        zip_set_file_compression(zip, (uint64_t)index, deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                 deflate ? DEFLATE_LEVEL : 0) != 0 ||
+        zip_file_set_dostime(zip, (uint64_t)index, 0, DOS_EPOCH, 0) != 0)
         fail_for_zip(s, a, TN_ERR_ARGUMENT, "cannot be added");
 }
 
@@ -204,16 +214,16 @@ void npz_write(tn_scope *s, sink *out, tn_list *tensors, const char *string, con
         sink_write(s, out, empty_archive, sizeof empty_archive);
         return;
     }
-    archive_writer writer = {.s = s, .options = options};
+    archive_writer writer = {.s = s, .out = out, .options = options};
     member_writer *members = scope_scratch(s, tn_list_count(tensors), sizeof *members);
-    archive *a = archive_open(s, out->descriptor, 0, ZIP_TRUNCATE);
+    archive *a = archive_open(s, (zip_stream){.descriptor = out->descriptor}, ZIP_TRUNCATE);
     if (!a) return;
     for (size_t i = 0; i < tn_list_count(tensors); i++) {
         const char *name = tn_list_name(tensors, i);
         tn_tensor *t = tn_list_at(s, tensors, i);
         if (!t) break;
-        tn_dtype dtype = array_saved_dtype(t, options);
-        members[i] = (member_writer){&writer, t, dtype, npy_type_of(s, dtype), tn_shape(t)};
+        tn_dtype dtype = convert_member_dtype(t, options->dtype);
+        members[i] = (member_writer){&writer, name, t, dtype, npy_type_of(s, dtype), tn_shape(t)};
         if (string && strcmp(name, string) == 0) {
             snprintf(members[i].type.text, sizeof members[i].type.text, "|S%" PRId64, tn_count(t));
             members[i].shape = TN_SCALAR;

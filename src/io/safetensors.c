@@ -45,10 +45,9 @@ static entry find_entry(tn_scope *s, const json_header *header, const char *name
     errno = 0;
     bool malformed = json_unpack_ex(json_object_get(header->root, name), &error, 0, "{s:s, s:o, s:[II!]}",
                                     "dtype", &e.type, "shape", &e.shape, "data_offsets", &e.begin, &e.end);
-    jansson_require_memory(s);
     if (malformed)
-        tn_fail(s, TN_ERR_FORMAT, "'%.200s' needs a dtype, a shape and two data_offsets: %s", name,
-                error.text);
+        jansson_fail(s, TN_ERR_FORMAT, "'%.200s' needs a dtype, a shape and two data_offsets: %s", name,
+                     error.text);
     else if (e.begin < 0 || e.end < e.begin)
         tn_fail(s, TN_ERR_FORMAT, "'%.200s' has the offsets %lld to %lld", name, e.begin, e.end);
     return e;
@@ -156,16 +155,15 @@ static tn_tensor *read_member(tn_scope *s, tn_file *file, size_t index, bool out
     return array_read(s, in, &layout, outline);
 }
 
-static json_t *describe_metadata(tn_scope *s, const tn_save_options *options) {
+static void describe_metadata(tn_scope *s, json_t *root, const tn_save_options *options) {
     json_t *lines = json_object();
+    if (json_object_set_new(root, METADATA, lines)) tn_fail(s, TN_ERR_MEMORY, "out of memory in Jansson");
     for (size_t i = 0; i < options->metadata_count && scope_require(s, options->metadata, "the metadata");
          i++) {
-        tn_metadata line = options->metadata[i];
-        bool refused = json_object_set_new(lines, line.key, json_string(line.value));
-        jansson_require_memory(s);
-        if (refused) tn_fail(s, TN_ERR_ARGUMENT, "line %zu of the metadata is NULL or not UTF-8", i);
+        errno = 0;
+        if (json_object_set_new(lines, options->metadata[i].key, json_string(options->metadata[i].value)))
+            jansson_fail(s, TN_ERR_ARGUMENT, "line %zu of the metadata is NULL or not UTF-8", i);
     }
-    return lines;
 }
 
 static json_t *describe_tensor(const tn_tensor *t, tn_dtype dtype, json_int_t begin, json_int_t end) {
@@ -184,7 +182,7 @@ static void describe_tensors(tn_scope *s, json_t *root, tn_list *tensors, const 
     int64_t next[WIDEST_ELEMENT + 1] = {0}; /* for each size of element, the offset of its next tensor */
     for (size_t i = 0; i < tn_list_count(tensors); i++) {
         tn_tensor *t = tn_list_at(s, tensors, i);
-        size_t size = tn_dtype_size(array_saved_dtype(t, options));
+        size_t size = tn_dtype_size(convert_member_dtype(t, options->dtype));
         int64_t bytes;
         bool overflow = __builtin_mul_overflow(tn_count(t), size, &bytes);
         for (size_t narrower = 0; narrower < size; narrower++)
@@ -195,13 +193,13 @@ static void describe_tensors(tn_scope *s, json_t *root, tn_list *tensors, const 
         const char *name = tn_list_name(tensors, i);
         tn_tensor *t = tn_list_at(s, tensors, i);
         if (!t) return;
-        tn_dtype dtype = array_saved_dtype(t, options);
+        tn_dtype dtype = convert_member_dtype(t, options->dtype);
         int64_t size = (int64_t)tn_dtype_size(dtype), begin = next[size];
         next[size] += tn_count(t) * size;
         if (strcmp(name, METADATA) == 0) tn_fail(s, TN_ERR_ARGUMENT, "the name '%s' is reserved", METADATA);
-        bool refused = json_object_set_new(root, name, describe_tensor(t, dtype, begin, next[size]));
-        jansson_require_memory(s);
-        if (refused) tn_fail(s, TN_ERR_ARGUMENT, "the name of entry %zu is not UTF-8", i);
+        errno = 0;
+        if (json_object_set_new(root, name, describe_tensor(t, dtype, begin, next[size])))
+            jansson_fail(s, TN_ERR_ARGUMENT, "the name of entry %zu is not UTF-8", i);
     }
 }
 
@@ -212,24 +210,26 @@ static void write_header(tn_scope *s, sink *out, const json_t *root) {
         tn_fail(s, TN_ERR_LIMIT, "the header takes %" PRIu64 " bytes, past the limit of %d", length,
                 LONGEST_HEADER);
     char *text = scope_scratch(s, length, 1);
-    if (text) json_dumpb(root, memset(text, ' ', length), used, JSON_COMPACT);
-    jansson_require_memory(s);
+    if (text && (!used || json_dumpb(root, memset(text, ' ', length), used, JSON_COMPACT) != used))
+        tn_fail(s, TN_ERR_MEMORY, "out of memory in Jansson");
     sink_write(s, out, &length, sizeof length);
     sink_write(s, out, text, length);
 }
 
 static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
-    errno = 0;
     json_t *root = json_object();
-    if (options->metadata_count) json_object_set_new(root, METADATA, describe_metadata(s, options));
-    jansson_require_memory(s);
+    if (!root) tn_fail(s, TN_ERR_MEMORY, "out of memory in Jansson");
+    if (options->metadata_count) describe_metadata(s, root, options);
     describe_tensors(s, root, tensors, options);
     write_header(s, out, root);
     json_decref(root);
     for (size_t size = WIDEST_ELEMENT; size > 0; size /= 2)
         for (size_t i = 0; i < tn_list_count(tensors); i++) {
             tn_tensor *t = tn_list_at(s, tensors, i);
-            if (tn_dtype_size(array_saved_dtype(t, options)) == size) array_write(s, out, t, false, options);
+            tn_dtype dtype = convert_member_dtype(t, options->dtype);
+            if (!t || tn_dtype_size(dtype) != size) continue;
+            array_write(s, out, t, dtype, false, &options->progress);
+            scope_add_context(s, "member '%.200s'", tn_list_name(tensors, i));
         }
 }
 #endif

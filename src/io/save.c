@@ -1,7 +1,9 @@
 /* Saving: what every format has in common. */
+#include "io/convert.h"
 #include "io/sink.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <tenon/sparse.h>
 
 static const file_format *choose_format(tn_scope *s, const char *path, const tn_save_options *o) {
@@ -13,6 +15,9 @@ static const file_format *choose_format(tn_scope *s, const char *path, const tn_
         tn_fail(s, TN_ERR_UNSUPPORTED, "a %s file cannot be gzipped", format->name);
     if (o->metadata_count && chosen != TN_FILE_SAFETENSORS)
         tn_fail(s, TN_ERR_ARGUMENT, "%s has no place for metadata; save as .safetensors", format->name);
+    if (o->column_count && chosen != TN_FILE_CSV && chosen != TN_FILE_TSV)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s has no place for the names of columns; save as .csv or .tsv",
+                format->name);
     if (o->compress && chosen != TN_FILE_NPZ && !name_ends_with(path, ".gz"))
         tn_fail(s, TN_ERR_ARGUMENT, "the option 'compress' is for .npz, or for a name that ends in .gz");
     return scope_ok(s) ? format : NULL;
@@ -29,7 +34,13 @@ static tn_list *with_names(tn_scope *s, tn_list *tensors) {
     return named;
 }
 
-static tn_list *list_for(tn_scope *s, const file_format *format, tn_list *tensors) {
+static tn_list *list_for(tn_scope *s, const file_format *format, tn_list *tensors, tn_dtype dtype) {
+    /* A tensor on its own is converted whatever its kind, which an archive's member is not. */
+    if (format->archive && tn_list_count(tensors) == 1 && !tn_list_name(tensors, 0)) {
+        tn_tensor *t = tn_list_at(s, tensors, 0);
+        if (dtype && convert_member_dtype(t, dtype) != dtype)
+            tensors = TN_LIST(s, {NULL, convert_values(s, t, dtype)});
+    }
     if (format->archive) return with_names(s, tensors);
     if (tn_list_count(tensors) != 1)
         tn_fail(s, TN_ERR_ARGUMENT, "%s holds one tensor, and the list has %zu; save as .npz or .safetensors",
@@ -51,13 +62,16 @@ static void write_file(tn_scope *s, const char *path, tn_list *tensors, tn_spars
                        const tn_save_options *options) {
     s->device = TN_CPU;
     tn_save_options o = {0};
-    if (!scope_read_options(s, &o, offsetof(tn_save_options, reserved), options)) return;
+    if (!scope_read_options(s, &o, sizeof o, options)) return;
+    if (memcmp(o.reserved, (uint8_t[sizeof o.reserved]){0}, sizeof o.reserved) != 0)
+        tn_fail(s, TN_ERR_UNSUPPORTED, "an option in the place of 'reserved' is unknown to Tenon %s",
+                TN_VERSION);
     const file_format *format = choose_format(s, path, &o);
     if (!format) return;
     if (matrix)
         check_matrix(s, format, matrix);
     else
-        tensors = list_for(s, format, tensors);
+        tensors = list_for(s, format, tensors, o.dtype);
 
     sink *out = sink_open(s, path, name_ends_with(path, ".gz"));
     if (out && matrix && format->write_sparse) format->write_sparse(s, out, matrix, &o);
@@ -90,4 +104,16 @@ tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, const tn_s
 
 tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix, const tn_save_options *options) {
     return save(s, "sparse_save", path, NULL, matrix, options);
+}
+
+tn_status tn_save_bytes(tn_scope *s, const char *path, const void *data, size_t bytes) {
+    scope_call call;
+    if (!scope_enter(&call, s, "save_bytes")) return tn_error(s);
+    if (!scope_require(s, path, "path") || (bytes && !scope_require(s, data, "data")))
+        return scope_finish(&call);
+    sink *out = sink_open(s, path, false);
+    sink_write(s, out, data, bytes);
+    sink_commit(s, out);
+    scope_add_context(s, "%s", path);
+    return scope_finish(&call);
 }

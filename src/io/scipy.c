@@ -136,7 +136,7 @@ tn_sparse *scipy_read(tn_scope *s, tn_file *file) {
 
 void scipy_write(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_options *options) {
     tn_tensor *values = tn_sparse_values(s, matrix);
-    tn_dtype dtype = array_saved_dtype(values, options);
+    tn_dtype dtype = convert_dtype(values, options->dtype);
     if (dtype == TN_F16 || dtype == TN_BF16)
         tn_fail(s, TN_ERR_DTYPE, "SciPy's matrices have no %s; set the option 'dtype' to f32",
                 tn_dtype_name(dtype));
@@ -155,7 +155,7 @@ void scipy_write(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_option
         tn_list_append(s, members, "row", tn_sparse_row_indices(s, matrix));
         tn_list_append(s, members, "col", tn_sparse_column_indices(s, matrix));
     }
-    tn_list_append(s, members, "data", tn_astype(s, values, dtype));
+    tn_list_append(s, members, "data", convert_values(s, values, dtype));
     npz_write(s, out, members, "format",
               TN_OPTIONS(tn_save_options, .progress = options->progress, .compress = options->compress));
 }

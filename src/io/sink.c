@@ -13,13 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_WRITE = 1 << 30, PERMISSIONS = 0777 };
+enum { LARGEST_WRITE = 8 << 20, LARGEST_ENCODING = 256 << 10, MOST_UNFLUSHED = 64 << 20, PERMISSIONS = 0777 };
 
 static void sink_destroy(void *object) {
     sink *out = object;
     if (out->encoder) out->finish(out->encoder);
     if (out->descriptor >= 0) close(out->descriptor);
-    if (out->drafted) unlink(out->draft);
+    if (out->created) unlink(out->temporary);
 }
 
 /* The permissions of the file to be replaced, or -1 if there is none. A rename alone would ignore them. */
@@ -32,20 +32,20 @@ static int check_old_file(tn_scope *s, const char *path) {
     return (int)(old.st_mode & PERMISSIONS);
 }
 
-static void create_draft(tn_scope *s, sink *out, int permissions) {
-    static atomic_uint drafts;
+static void create_temporary(tn_scope *s, sink *out, int permissions) {
+    static atomic_uint serial;
     const char *slash = strrchr(out->path, '/');
     int folder_length = slash ? (int)(slash + 1 - out->path) : 0;
     do {
-        snprintf(out->draft, 2 * PATH_MAX, "%.*s.tenon-%ld-%u.part", folder_length, out->path, (long)getpid(),
-                 atomic_fetch_add(&drafts, 1));
+        snprintf(out->temporary, 2 * PATH_MAX, "%.*s.tenon-%ld-%u.part", folder_length, out->path,
+                 (long)getpid(), atomic_fetch_add(&serial, 1));
         out->descriptor =
-            open(out->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions < 0 ? 0666 : 0600);
+            open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions < 0 ? 0666 : 0600);
     } while (out->descriptor < 0 && errno == EEXIST);
-    out->drafted = out->descriptor >= 0;
-    if (!out->drafted) fail_for_system(s, "create the file");
+    out->created = out->descriptor >= 0;
+    if (!out->created) fail_for_system(s, "create the file");
     /* Some file systems keep no permissions, which is no reason to fail. */
-    if (out->drafted && permissions >= 0) fchmod(out->descriptor, (mode_t)permissions);
+    if (out->created && permissions >= 0) fchmod(out->descriptor, (mode_t)permissions);
 }
 
 sink *sink_open(tn_scope *s, const char *path, bool gzipped) {
@@ -54,17 +54,27 @@ sink *sink_open(tn_scope *s, const char *path, bool gzipped) {
     sink *out = handle_new(s, sizeof *out, 3 * PATH_MAX, sink_destroy);
     if (!out) return NULL;
     out->path = (char *)(out + 1);
-    out->draft = out->path + PATH_MAX;
+    out->temporary = out->path + PATH_MAX;
     if (!realpath(path, out->path)) memcpy(out->path, path, strlen(path) + 1);
-    create_draft(s, out, permissions);
+    create_temporary(s, out, permissions);
     if (gzipped && scope_ok(s)) gzip_encode(s, out);
     return scope_ok(s) ? out : NULL;
+}
+
+bool sink_pace(tn_scope *s, sink *out, size_t bytes) {
+    if (scope_poll(s) && out->unflushed >= MOST_UNFLUSHED) {
+        if (fsync(out->descriptor) != 0) fail_for_system(s, "write");
+        out->unflushed = 0;
+    }
+    out->unflushed += bytes;
+    return scope_ok(s);
 }
 
 bool sink_write(tn_scope *s, sink *out, const void *data, size_t bytes) {
     for (size_t done = 0; done < bytes && scope_ok(s);) {
         const char *next = (const char *)data + done;
-        ssize_t step = smaller((int64_t)(bytes - done), LARGEST_WRITE);
+        ssize_t step = smaller((int64_t)(bytes - done), out->encoder ? LARGEST_ENCODING : LARGEST_WRITE);
+        if (!sink_pace(s, out, (size_t)step)) break;
         if (!out->encoder)
             step = write(out->descriptor, next, (size_t)step);
         else if (!out->encode(out->encoder, next, (size_t)step))
@@ -78,17 +88,15 @@ bool sink_write(tn_scope *s, sink *out, const void *data, size_t bytes) {
 }
 
 void sink_commit(tn_scope *s, sink *out) {
-    if (!scope_ok(s)) return;
+    if (!scope_poll(s)) return;
     bool written = !out->encoder || out->finish(out->encoder);
     out->encoder = NULL;
     if (written && fsync(out->descriptor) == 0) {
         written = close(out->descriptor) == 0;
         out->descriptor = -1;
     }
-    if (!written || out->descriptor >= 0)
-        fail_for_system(s, "write");
-    else if (rename(out->draft, out->path) != 0)
-        fail_for_system(s, "put the file in place");
-    else
-        out->drafted = false;
+    if (!written || out->descriptor >= 0) fail_for_system(s, "write");
+    if (!scope_commit(s)) return;
+    out->created = rename(out->temporary, out->path) != 0;
+    if (out->created) fail_for_system(s, "put the file in place");
 }

@@ -7,9 +7,10 @@
 /* A handle. Freeing it before sink_commit removes what was written. */
 struct sink {
     handle handle;
-    char *path;  /* with symbolic links followed */
-    char *draft; /* where the bytes go meanwhile */
-    bool drafted;
+    char *path;      /* with symbolic links followed */
+    char *temporary; /* where the bytes go meanwhile */
+    bool created;    /* and not yet renamed */
+    size_t unflushed;
     int descriptor;
     /* If set, the bytes pass through these. */
     void *encoder;
@@ -22,6 +23,11 @@ sink *sink_open(tn_scope *s, const char *path, bool gzipped);
 /* Unbuffered. Does nothing in a failed scope. */
 bool sink_write(tn_scope *s, sink *out, const void *data, size_t bytes);
 
+/* Counts bytes that are about to be written, and flushes now and then, so that no wait for the disk is long.
+ */
+bool sink_pace(tn_scope *s, sink *out, size_t bytes);
+
+/* The last point at which a save can be cancelled. */
 void sink_commit(tn_scope *s, sink *out);
 
 #endif

@@ -7,21 +7,27 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { BYTES_PER_TASK = 2 << 20, BYTES_PER_REPORT = 64 << 20 };
+enum { BYTES_PER_TASK = 2 << 20, BYTES_PER_DECODING = 8 << 20, BYTES_PER_REPORT = 64 << 20 };
 
 static void source_destroy(void *object) {
     source *in = object;
     if (in->state) in->close(in->state);
 }
 
-source *source_open(tn_scope *s, tn_file *file) {
+source *source_open_raw(tn_scope *s, tn_file *file) {
     source *in = handle_new(s, sizeof *in, 0, source_destroy);
     if (!in) return NULL;
     in->file = file;
     in->end = file->bytes;
-    if (file->gzipped) gzip_decode(s, in);
+    return in;
+}
+
+source *source_open(tn_scope *s, tn_file *file) {
+    source *in = source_open_raw(s, file);
+    if (in && file->gzipped) gzip_decode(s, in);
     return scope_ok(s) ? in : NULL;
 }
 
@@ -47,7 +53,10 @@ static void read_range(void *context, int64_t begin, int64_t end, int worker) {
 static int64_t read_plain(tn_scope *s, const source *in, char *out, int64_t bytes) {
     plain_read job = {in, out, 0};
     bytes = smaller(bytes, in->end - in->position);
-    pool_run(s, bytes, BYTES_PER_TASK, read_range, &job);
+    if (in->file->content)
+        memcpy(out, in->file->content + in->position, (size_t)bytes);
+    else if (!pool_run_cancellable(s, bytes, BYTES_PER_TASK, read_range, &job))
+        return 0;
     if (!job.error) return bytes;
     if (job.error < 0) tn_fail(s, TN_ERR_IO, "the file was cut short while it was being read");
     errno = job.error;
@@ -57,9 +66,9 @@ static int64_t read_plain(tn_scope *s, const source *in, char *out, int64_t byte
 
 int64_t source_read_some(tn_scope *s, source *in, void *out, int64_t bytes) {
     int64_t done = 0;
-    while (done < bytes && scope_ok(s)) {
+    while (done < bytes && scope_poll(s)) {
         char *next = (char *)out + done;
-        int64_t wanted = smaller(bytes - done, BYTES_PER_REPORT);
+        int64_t wanted = smaller(bytes - done, in->decode ? BYTES_PER_DECODING : BYTES_PER_REPORT);
         int64_t got = in->decode ? in->decode(s, in->state, next, wanted) : read_plain(s, in, next, wanted);
         if (got == 0) break;
         done += got;

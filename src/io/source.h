@@ -1,4 +1,4 @@
-/* Bytes read in order: from a plain file, a gzipped one, or an archive's member. */
+/* Bytes read in order: from a plain file, a pipe, a gzipped one, or an archive's member. */
 #ifndef TENON_IO_SOURCE_H
 #define TENON_IO_SOURCE_H
 
@@ -20,8 +20,11 @@ typedef struct {
     void (*close)(void *state);
 } source;
 
-/* The file from its start. Only the newest source of a gzipped file may be read. */
+/* The file from its start. */
 source *source_open(tn_scope *s, tn_file *file);
+
+/* The same, with gzip not undone. */
+source *source_open_raw(tn_scope *s, tn_file *file);
 
 /* Reads `bytes`, or fewer at the end or on failure, and returns how many. */
 int64_t source_read_some(tn_scope *s, source *in, void *out, int64_t bytes);

@@ -49,7 +49,7 @@ text_lines text_read(tn_scope *s, tn_file *file, int64_t most) {
     if (!buffer) return (text_lines){0};
     char *begin = buffer->bytes, *end = begin + buffer->used;
     *end = '\0';
-    for (char *at = begin; (at = strchr(at, '\r'));)
+    for (char *at = begin; (at = strchr(at, '\r')) && scope_poll(s);)
         *at = at[1] == '\n' ? ' ' : '\n';
     while ((int64_t)buffer->used == most && end > begin && end[-1] != '\n')
         end--;
@@ -62,6 +62,7 @@ text_lines text_read(tn_scope *s, tn_file *file, int64_t most) {
 typedef struct {
     text_chunk *chunks;
     char comment;
+    const tn_scope *s;
 } counting;
 
 /* Leaves the number of lines in place of the number of the first. */
@@ -70,8 +71,8 @@ static void count_lines(void *context, int64_t begin, int64_t end, int worker) {
     const counting *job = context;
     for (text_chunk *chunk = job->chunks + begin; chunk < job->chunks + end; chunk++) {
         text_lines rest = chunk->text;
-        for (; rest.begin < rest.end; text_advance(&rest))
-            chunk->rows += text_is_row(rest.begin, job->comment);
+        for (; rest.begin < rest.end && !scope_should_stop(job->s); text_advance(&rest))
+            chunk->rows += !job->comment || text_is_row(rest.begin, job->comment);
         chunk->text.line = rest.line;
     }
 }
@@ -86,7 +87,8 @@ text_chunks text_split(tn_scope *s, text_lines text, char comment, bool whole) {
         split.chunks[split.count++] = (text_chunk){.text = {text.begin, rest.begin, 0}};
         text.begin = rest.begin;
     }
-    pool_run(s, split.count, 1, count_lines, &(counting){split.chunks, comment});
+    if (!pool_run_cancellable(s, split.count, 1, count_lines, &(counting){split.chunks, comment, s}))
+        return (text_chunks){0};
     for (int64_t i = 0; i < split.count; i++) {
         text_chunk *chunk = &split.chunks[i];
         int64_t lines = chunk->text.line;
@@ -115,7 +117,9 @@ bool text_parse(tn_scope *s, const tn_file *file, text_chunks split,
                 void (*parse)(void *context, text_chunk *chunk), void *context) {
     for (int64_t done = 0; done < split.count && scope_ok(s);) {
         int64_t end = smaller(done + CHUNKS_PER_REPORT, split.count);
-        pool_run(s, end - done, 1, parse_chunks, &(parsing){split.chunks + done, parse, context});
+        if (!pool_run_cancellable(s, end - done, 1, parse_chunks,
+                                  &(parsing){split.chunks + done, parse, context}))
+            break;
         for (const text_chunk *chunk = split.chunks + done; done < end; done++, chunk++)
             if (*chunk->problem)
                 tn_fail(s, chunk->out_of_memory ? TN_ERR_MEMORY : TN_ERR_FORMAT, "%s", chunk->problem);
@@ -171,6 +175,7 @@ char *text_put_number(char *out, tn_dtype wide, text_number value, char after) {
         double real = isnan(value.f64) ? NAN : value.f64;
         length = number_format(out, TEXT_NUMBER_ROOM, "%.15g", real);
         if (number_parse(out, NULL) != real) length = number_format(out, TEXT_NUMBER_ROOM, "%.17g", real);
+        if (!out[strspn(out, "-0123456789")]) length += snprintf(out + length, sizeof ".0", ".0");
     }
     out[length] = after;
     return out + length + 1;
@@ -185,10 +190,10 @@ tn_tensor *text_as_matrix(tn_scope *s, tn_tensor *t) {
 
 void text_write_table(tn_scope *s, sink *out, tn_tensor *t, int64_t width, char separator,
                       const tn_save_options *options) {
-    tn_dtype dtype = array_saved_dtype(t, options), wide = text_wide_dtype(dtype);
+    tn_dtype dtype = convert_dtype(t, options->dtype), wide = text_wide_dtype(dtype);
     char *text = scope_scratch(s, TEXT_SLAB, TEXT_NUMBER_ROOM);
     tn_mark mark = tn_scope_mark(s);
-    for (int64_t done = 0; done < tn_count(t) && scope_ok(s);) {
+    for (int64_t done = 0; done < tn_count(t) && scope_poll(s);) {
         array_slab slab = text_slab_at(s, t, dtype, done);
         char *end = text;
         for (int64_t i = 0; i < slab.count; i++)

@@ -39,7 +39,7 @@ static inline bool text_is_row(const char *at, char comment) {
 /* Lines for one thread to parse. */
 typedef struct {
     text_lines text;
-    int64_t first_row, rows; /* by text_is_row */
+    int64_t first_row, rows; /* by text_is_row; with no mark for comments, every line is one */
     char problem[400];       /* why the lines are wrong, if they are */
     bool out_of_memory;      /* the problem is no fault of theirs */
 } text_chunk;
@@ -80,7 +80,8 @@ array_slab text_slab_at(tn_scope *s, tn_tensor *t, tn_dtype dtype, int64_t first
 
 enum { TEXT_SLAB = 1 << 14, TEXT_NUMBER_ROOM = 32 };
 
-/* Writes digits that read back as exactly `value`, and then `after`. Returns their end. */
+/* Writes digits that read back as exactly `value`, and then `after`. Returns their end. A float never looks
+ * like an integer. */
 char *text_put_number(char *out, tn_dtype wide, text_number value, char after);
 
 /* `t` as a matrix, with a vector as one column. Fails for more axes. */

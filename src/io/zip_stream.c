@@ -5,6 +5,7 @@
 #include "io/zip_stream.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { LARGEST_TRANSFER = 1 << 30 };
@@ -12,6 +13,10 @@ enum { LARGEST_TRANSFER = 1 << 30 };
 /* libzip takes a short write for a failure, so this stops early only at the end of the file. */
 static int64_t transfer(zip_stream *stream, char *data, int64_t bytes, bool writing) {
     int64_t done = 0;
+    if (stream->content) {
+        bytes = done = smaller(bytes, stream->size - stream->position);
+        memcpy(data, stream->content + stream->position, (size_t)bytes);
+    }
     for (ssize_t step = 1; done < bytes && step != 0;) {
         size_t wanted = (size_t)smaller(bytes - done, LARGEST_TRANSFER);
         step = writing ? pwrite(stream->descriptor, data + done, wanted, stream->position + done)

@@ -1,4 +1,5 @@
-/* An open file as libzip's source of an archive. Its own makes a second draft, and can leak a descriptor. */
+/* An open file as libzip's source of an archive. Its own makes a second temporary file, and can leak a
+ * descriptor. */
 #ifndef TENON_IO_ZIP_STREAM_H
 #define TENON_IO_ZIP_STREAM_H
 
@@ -9,6 +10,7 @@
 /* It must outlive the archive. The descriptor is neither moved nor closed. */
 typedef struct {
     int descriptor;
+    const char *content; /* if not NULL, it is read in place of the descriptor */
     int64_t size, position;
     int error; /* the errno of a read or a write that failed, until it has been reported */
 } zip_stream;

@@ -32,9 +32,22 @@ static tn_tensor *opened(tn_tensor *const *in) {
     tn_file *file = tn_file_open(s, path, NULL);
     tn_tensor *facts =
         FACTS(tn_file_format_from_path(path), tn_file_format_of(file), tn_file_is_sparse(file),
-              (int64_t)tn_file_count(file), !tn_file_name(file, 0), !tn_file_metadata(file, 0).key,
-              tn_file_find(file, "absent"), (int64_t)tn_signature_count(tn_load_signature(s, path, NULL)));
+              (int64_t)tn_file_count(file), !tn_file_name(file, 0), !tn_file_column_name(file, 0),
+              !tn_file_metadata(file, 0).key, tn_file_find(file, "absent"),
+              (int64_t)tn_signature_count(tn_load_signature(s, path, NULL)));
     return tn_concat(s, TN_TENSORS(facts, tn_file_read(s, file, 0)), 0);
+}
+
+static tn_tensor *opened_sparse(tn_tensor *const *in) {
+    tn_sparse_save(s, path_of("row.mtx"), tn_sparse_from_dense(s, in[0]), NULL);
+    return tn_sparse_to_dense(s, tn_file_read_sparse(s, tn_file_open(s, path_of("row.mtx"), NULL)));
+}
+
+static tn_tensor *from_bytes(tn_tensor *const *in) {
+    static const char text[] = "%%MatrixMarket matrix array integer general\n1 1\n7\n";
+    tn_save_bytes(s, path_of("row.mtx"), text, sizeof text - 1);
+    return tn_add(s, tn_load_tensor(s, path_of("row.mtx"), TN_OPTIONS(tn_load_options, .dtype = TN_U8)),
+                  tn_detach(s, in[0]));
 }
 
 RUN(npy, list_there_and_back("row.npy", TN_LIST(s, {NULL, in[0]})))
@@ -61,6 +74,8 @@ CASES(files) = {
     FILE_ROW(save_tensor, mtx, 2, 3),
     FILE_ROW(sparse_load, sparse_mtx, 2, 3),
     FILE_ROW(file_read, opened, 3),
+    FILE_ROW(file_read_sparse, opened_sparse, 2, 3),
+    FILE_ROW(save_bytes, from_bytes, 3),
 #ifdef TENON_HAVE_LIBZIP
     FILE_ROW(save, npz, 2, 3),
     FILE_ROW(sparse_save, sparse_npz, 2, 3),

@@ -62,9 +62,11 @@ static bool is_archive(const job *j) {
 static void save(tn_scope *scope, const job *j, tn_tensor *t) {
     static const tn_metadata lines[] = {
         {"format", "pt"}, {"fourteen bytes", "\\"}, {"a key of some length", "and a value of more length"}};
-    const tn_save_options *options =
-        TN_OPTIONS(tn_save_options, .compress = j->kind->manner == COMPRESSED, .metadata = lines,
-                   .metadata_count = j->kind->manner == WITH_METADATA ? LENGTH(lines) : 0);
+    static const char *const names[] = {"a", "b, c", "d", "e"};
+    const tn_save_options *options = TN_OPTIONS(
+        tn_save_options, .compress = j->kind->manner == COMPRESSED, .metadata = lines,
+        .metadata_count = j->kind->manner == WITH_METADATA ? LENGTH(lines) : 0, .column_names = names,
+        .column_count = strstr(j->path, ".tsv") ? (size_t)tn_shape(t).values[1] : 0);
     if (j->kind->manner == SPARSE)
         tn_sparse_save(scope, j->path, tn_sparse_from_dense(scope, t), options);
     else if (is_archive(j))
@@ -79,7 +81,7 @@ static tn_tensor *load(tn_scope *scope, const job *j) {
     return is_archive(j) ? tn_list_get(scope, all, MEMBER) : tn_list_at(scope, all, 0);
 }
 
-/* Counts the entries of a folder, and removes the drafts among them. */
+/* Counts the entries of a folder, and removes the temporary files among them. */
 static int count_and_sweep(const char *path) {
     DIR *folder = opendir(path);
     assert_non_null(folder);
@@ -111,7 +113,7 @@ static void expect(bool truth, const job *j, const tn_scope *scope, const char *
 }
 
 static void expect_nothing_left(const job *j) {
-    expect(count_and_sweep(temporary_folder()) == 1, j, s, "a draft is left");
+    expect(count_and_sweep(temporary_folder()) == 1, j, s, "a temporary file is left");
     expect(count_and_sweep("/proc/self/fd") == j->descriptors, j, s, "a file is left open");
     expect(ledger_bytes() == 0, j, s, "memory is left");
 }
@@ -196,6 +198,17 @@ TEST(any_allocation_may_fail_even_in_the_libraries_behind_the_formats) {
     print_message("figure: %ld allocations failed in %zu kinds of file\n", faults_tried(), LENGTH(kinds));
 }
 
+static void save_and_load(const job *j) {
+    save(s, j, j->fresh);
+    assert_same(load(s, j), j->fresh);
+}
+
+TEST(an_allocation_that_succeeds_may_leave_errno_set) {
+    allocations_leave_errno = true;
+    for_each_kind(FEW_ROWS, save_and_load);
+    allocations_leave_errno = false;
+}
+
 static void fail_file_calls(const job *j) {
     /* zlib gives up when it is interrupted, which a local disk never does to it. */
     bool told = struck_file_call == FAILS || (struck_file_call == INTERRUPTED && strstr(j->path, ".gz"));
@@ -262,7 +275,7 @@ static void kill_at_each_file_call(const job *j) {
     }
 }
 
-TEST(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_drafts) {
+TEST(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_temporary_files) {
     struck_file_call = KILLS;
     for_each_kind(FEW_ROWS, kill_at_each_file_call);
     assert_true(kills > 4 * (long)LENGTH(kinds));
@@ -270,7 +283,7 @@ TEST(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_draft
 }
 
 /* Forks come first, while the process is small. */
-RUN_TESTS(CASE(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_drafts),
+RUN_TESTS(CASE(a_kill_at_any_point_leaves_the_old_file_or_the_new_and_at_most_hidden_temporary_files),
           CASE(any_allocation_may_fail_even_in_the_libraries_behind_the_formats),
-          CASE(any_call_on_a_file_may_fail), CASE(reads_and_writes_that_are_interrupted_or_cut_short_go_on),
-          CASE(the_disk_may_fill_at_any_byte))
+          CASE(an_allocation_that_succeeds_may_leave_errno_set), CASE(any_call_on_a_file_may_fail),
+          CASE(reads_and_writes_that_are_interrupted_or_cut_short_go_on), CASE(the_disk_may_fill_at_any_byte))

@@ -14,11 +14,12 @@
 #include <unistd.h>
 
 file_fate struck_file_call;
+bool allocations_leave_errno;
 
 static bool out_of_memory(void) {
-    if (!fault_strikes(SYSTEM_ALLOCATION)) return false;
-    errno = ENOMEM;
-    return true;
+    bool struck = fault_strikes(SYSTEM_ALLOCATION);
+    if (struck || allocations_leave_errno) errno = ENOMEM;
+    return struck;
 }
 
 /* `bytes` is NULL unless the call moves some. */

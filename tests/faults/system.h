@@ -17,4 +17,8 @@ typedef enum {
 
 extern file_fate struck_file_call;
 
+/* Whether an allocation that succeeds leaves ENOMEM in errno, as glibc's does when its heap cannot grow in
+ * place. */
+extern bool allocations_leave_errno;
+
 #endif

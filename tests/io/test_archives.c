@@ -66,6 +66,29 @@ TEST(one_member_fits_a_cap_that_the_archive_passes) {
     }
 }
 
+TEST(a_float_dtype_leaves_an_archives_integers_alone) {
+    tn_list *list = TN_LIST(s, {"w", VECTOR(TN_F64, 0.5)}, {"ids", VECTOR(TN_I64, 2049)},
+                            {"mask", VECTOR(TN_BOOL, 1)}, {"few", VECTOR(TN_U8, 3)});
+    for (size_t i = 0; i < LENGTH(archives); i++) {
+        if (!archives[i].built) continue;
+        const char *path = temporary_path(archives[i].name),
+                   *halved = "w: f16[1], ids: i64[1], mask: bool[1], few: u8[1]";
+        tn_save(s, path, list, SAVE(.dtype = TN_F16));
+        assert_string_equal(tn_signature_text(tn_load_signature(s, path, NULL)), halved);
+        tn_save(s, path, list, NULL);
+        assert_string_equal(tn_signature_text(tn_load_signature(s, path, LOAD(.dtype = TN_F16))), halved);
+        assert_same(tn_list_get(s, tn_load(s, path, LOAD(.dtype = TN_F16)), "ids"), VECTOR(TN_I64, 2049));
+        assert_same(tn_load_tensor(s, path, LOAD(.dtype = TN_F16, .member = "few")), VECTOR(TN_F16, 3));
+        assert_fails(tn_load(s, path, LOAD(.dtype = TN_F16, .member = "ids")), TN_ERR_ARGUMENT, "2049");
+        assert_fails(tn_load(s, path, LOAD(.dtype = TN_I64, .skip_unsupported = true)), TN_ERR_ARGUMENT,
+                     "member 'w': i64 cannot hold the value 0.5");
+        assert_fails(tn_save(s, path, list, SAVE(.dtype = TN_I64)), TN_ERR_ARGUMENT,
+                     "member 'w': i64 cannot hold");
+        tn_save_tensor(s, path, VECTOR(TN_U8, 3), SAVE(.dtype = TN_F16));
+        assert_same(load(path), VECTOR(TN_F16, 3));
+    }
+}
+
 #ifdef TENON_HAVE_JANSSON
 static const char *put_safetensors(const char *header, bytes data) {
     uint64_t length = strlen(header);
@@ -100,6 +123,15 @@ TEST(misaligned_data_is_copied_and_what_tenon_writes_is_mapped) {
 #define MEMBER(name, dtype, shape, offsets) \
     "'" name "':{'dtype':'" dtype "','shape':[" shape "],'data_offsets':[" offsets "]}"
 
+TEST(a_nul_in_the_metadata_does_not_stop_the_tensors) {
+    const char *path = put_safetensors(
+        "{'__metadata__':{'k\\u0000':'a\\u0000b\\\\u0000'}," MEMBER("x", "U8", "1", "0,1") "}", BYTES("\7"));
+    assert_same(load(path), VECTOR(TN_U8, 7));
+    tn_metadata line = tn_file_metadata(tn_file_open(s, path, NULL), 0);
+    assert_string_equal(line.key, "k\ufffd");
+    assert_string_equal(line.value, "a\ufffdb\\u0000");
+}
+
 TEST(bad_safetensors_name_their_cause) {
     static const char *const cases[][2] = {
         {"{" MEMBER("a", "U8", "3", "0,3") "," MEMBER("b", "U8", "2", "2,4") "}", "'a' and 'b' overlap"},
@@ -129,9 +161,11 @@ TEST(bad_safetensors_name_their_cause) {
 
 RUN_TESTS(CASE(a_list_comes_back_in_order_or_the_missing_package_is_named),
           CASE(one_member_fits_a_cap_that_the_archive_passes),
+          CASE(a_float_dtype_leaves_an_archives_integers_alone),
           CASE(misaligned_data_is_copied_and_what_tenon_writes_is_mapped),
-          CASE(bad_safetensors_name_their_cause))
+          CASE(a_nul_in_the_metadata_does_not_stop_the_tensors), CASE(bad_safetensors_name_their_cause))
 #else
 RUN_TESTS(CASE(a_list_comes_back_in_order_or_the_missing_package_is_named),
-          CASE(one_member_fits_a_cap_that_the_archive_passes))
+          CASE(one_member_fits_a_cap_that_the_archive_passes),
+          CASE(a_float_dtype_leaves_an_archives_integers_alone))
 #endif

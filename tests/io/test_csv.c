@@ -23,11 +23,14 @@ TEST(every_spelling_gives_the_same_table) {
         "\"a, b\",\"c\nd\"\n\"1.5\",\"2\"\n\"-3\",\"1,234.25\"\n",
         "\"1,5\",2\n-3,\"1234,25\"\n",
         "sep=;\nx;y\n1,5;2\n-3;1234,25\n",
-        "Results for 2024\n\nx,y\n1.5,2\n\n,\n-3,1234.25\n\n\n",
+        "Results for 2024\n\nx,y\n,\n1.5,2\n\n-3,1234.25\n\n,\n\n",
         "Results, by day; final;\n;\nL\xe4nge;y\n1,5;2\n-3;1234,25\n",
         ",,\n,x,y\n,1.5,2\n,-3,1234.25\n",
         "1.5,2,\n-3,1234.25,\n",
         "1.5,2,\n-3,1234.25\n",
+        "#x,y\n1.5,2\n#paused\n#7,8\n  # say,\"when\n-3,1234.25\n",
+        "% sym weighted\n% 2 3 3\n1.5\t2\n#paused at 12\n-3 \t1234.25\n",
+        "Title,\nx,y\n1.5,2\n-3,1234.25\n",
         "2024\nx,y\n1.5,2\n-3,1234.25\n",
     };
     for (size_t i = 0; i < LENGTH(spellings); i++) {
@@ -36,6 +39,10 @@ TEST(every_spelling_gives_the_same_table) {
         assert_tensor(t, TN_F64, TN_SHAPE(2, 2), VALUES(1.5, 2, -3, 1234.25));
     }
     assert_tensor(table("1.5, 2, 3, 4, 5\n", NULL), TN_F64, TN_SHAPE(1, 5), VALUES(1.5, 2, 3, 4, 5));
+    assert_tensor(table("sep=,\nx\n1\n", NULL), TN_F64, TN_SHAPE(1, 1), VALUES(1));
+    static const char *const labelled[] = {"a\tn\nRoom 101\t5\n", "a,n\nRoom 101,5\n", "a n\nRoom 5\n"};
+    for (size_t i = 0; i < LENGTH(labelled); i++)
+        assert_tensor(table(labelled[i], LOAD(.columns = TN_INTS(1))), TN_F64, TN_SHAPE(1, 1), VALUES(5));
     assert_tensor(table("Year,2024\nx,y,z\n1,2,3\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, 3));
     assert_tensor(table("Results 2024\n1.5\n2\n", NULL), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
 }
@@ -71,10 +78,136 @@ TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
     assert_fails(table("id,2023,2024\n1,2,3\n", NULL), TN_ERR_FORMAT, "set the option 'first_line' to 2");
     assert_tensor(table("id,2023,2024\n1,2,3\n", LOAD(.first_line = 2)), TN_F64, TN_SHAPE(1, 3),
                   VALUES(1, 2, 3));
-    assert_fails(table("Rows,1\nx,y\n1,2\n", NULL), TN_ERR_FORMAT, "set the option 'first_line' to 3");
+    assert_fails(table("Rows,1\nx,y\n1,2\n", NULL), TN_ERR_FORMAT,
+                 "line 1, column 1: the row may be a header");
     assert_fails(table(",0,1\n0,5,6\n1,7,8\n", NULL), TN_ERR_FORMAT, "'first_line' to 2");
     assert_tensor(table(",0,1\n0,5,6\n", LOAD(.first_line = 1)), TN_F64, TN_SHAPE(2, 3),
                   VALUES(NAN, 0, 1, 0, 5, 6));
+}
+
+TEST(an_empty_row_between_rows_of_data_is_kept_or_dropped_as_asked) {
+    const char *text = "x,y\n,\n1,2\n,\n3,4\n\n,\n";
+    assert_fails(table(text, NULL), TN_ERR_FORMAT, "line 4: the row is empty");
+    assert_fails(table("1\t2\n\t\n3\t4\n", NULL), TN_ERR_FORMAT, "the option 'empty_rows'");
+    assert_tensor(table(text, LOAD(.empty_rows = TN_EMPTY_ROWS_DROP)), TN_F64, TN_SHAPE(2, 2),
+                  VALUES(1, 2, 3, 4));
+    assert_tensor(table(text, LOAD(.empty_rows = TN_EMPTY_ROWS_KEEP)), TN_F64, TN_SHAPE(5, 2),
+                  VALUES(NAN, NAN, 1, 2, NAN, NAN, 3, 4, NAN, NAN));
+    assert_tensor(table("1\t2\n\t\n\t\n\t\n3\t4", LOAD(.empty_rows = TN_EMPTY_ROWS_KEEP)), TN_F64,
+                  TN_SHAPE(5, 2), VALUES(1, 2, NAN, NAN, NAN, NAN, NAN, NAN, 3, 4));
+    assert_fails(table(text, LOAD(.empty_rows = TN_EMPTY_ROWS_KEEP, .dtype = TN_I32)), TN_ERR_FORMAT,
+                 "line 2, column 1: '' is empty");
+    assert_fails(table(text, LOAD(.empty_rows = 3)), TN_ERR_ARGUMENT, "'empty_rows'");
+
+    /* The first run ends where the first chunk of text does, and the second fills a whole chunk. */
+    static const size_t runs[] = {131071, 300000};
+    for (size_t i = 0; i < LENGTH(runs); i++) {
+        char *far = test_memory(2 * runs[i] + 16, 1), *end = stpcpy(far, "1,2\n");
+        for (size_t row = 0; row < runs[i]; row++)
+            end = stpcpy(end, ",\n");
+        assert_tensor(table(far, NULL), TN_F64, TN_SHAPE(1, 2), VALUES(1, 2));
+        stpcpy(end, "3,4\n");
+        assert_fails(table(far, NULL), TN_ERR_FORMAT, "the row is empty");
+    }
+}
+
+TEST(every_row_below_the_header_is_data) {
+    const tn_load_options *unlabelled = LOAD(.columns = TN_INTS(1, 2));
+    assert_tensor(table("x,y\n?,?\n1,2\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(NAN, NAN, 1, 2));
+    assert_tensor(table("x,y\n#N/A,#N/A\n1,2\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(NAN, NAN, 1, 2));
+    assert_fails(table("x,y\n-,-\n1,2\n", NULL), TN_ERR_FORMAT, "line 2, column 1: '-' is not a number");
+    assert_tensor(table("x,y\nlost,lost\n1,2\n", LOAD(.text_as_nan = true)), TN_F64, TN_SHAPE(2, 2),
+                  VALUES(NAN, NAN, 1, 2));
+    static const char *const labelled[] = {
+        "name,x,y\nant,,\nbee,1,2\n",
+        "Insects,,\n,x,y\nant,,\nbee,1,2\n",
+        "colour,x,y\n#ff0000,,\n# a note, or two\n#paused\n#00ff00,1,2\n",
+        "name;x;y\n%ant;;\nbee;1;2\n",
+    };
+    for (size_t i = 0; i < LENGTH(labelled); i++)
+        assert_tensor(table(labelled[i], unlabelled), TN_F64, TN_SHAPE(2, 2), VALUES(NAN, NAN, 1, 2));
+}
+
+TEST(a_first_row_that_may_be_a_header_is_never_taken_for_data) {
+    static const char *const doubtful[] = {
+        "site,2020,2021\nnorth,1,2\nsouth,3,4\n",
+        ",2020,2021\nnorth,1,2\nsouth,3,4\n",
+        ",2020,2021\n0,1,2\n1,3,4\n",
+        "dose,0.1,0.5\nnorth,1,2\nsouth,3,4\n",
+        "2019,2020,2021,site\n0,1,2,north\n0,3,4,south\n",
+        "0,1,2\n1.5,1,2\n2,3,4\n",
+        "0,1,2\n1,1,2\n2,3.0,4\n",
+        "0;1;2\n1;1;2\n2,5;3;4\n",
+    };
+    for (size_t i = 0; i < LENGTH(doubtful); i++) {
+        const char *advice = "set the option 'first_line' to 2 if it is a header, and to 1 if";
+        assert_fails(table(doubtful[i], NULL), TN_ERR_FORMAT, advice);
+        assert_fails(table(doubtful[i], LOAD(.columns = TN_INTS(1, 2))), TN_ERR_FORMAT, advice);
+        assert_fails(table(doubtful[i], LOAD(.text_as_nan = true)), TN_ERR_FORMAT, advice);
+        assert_tensor(table(doubtful[i], LOAD(.columns = TN_INTS(1, 2), .first_line = 2)), TN_F64,
+                      TN_SHAPE(2, 2), VALUES(1, 2, 3, 4));
+    }
+    assert_fails(table("Sales,,\nsite,2020,2021\nnorth,1,2\n", LOAD(.columns = TN_INTS(1, 2))), TN_ERR_FORMAT,
+                 "'first_line' to 3");
+    assert_fails(table("ant,,\nbee,1,2\ncat,3,4\n", LOAD(.columns = TN_INTS(1, 2))), TN_ERR_FORMAT,
+                 "'first_line'");
+    assert_tensor(table("0,1\n2,3\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1, 2, 3));
+    assert_tensor(table("5.5,3,rose\n4,2,iris\n", LOAD(.columns = TN_INTS(0, 1))), TN_F64, TN_SHAPE(2, 2),
+                  VALUES(5.5, 3, 4, 2));
+}
+
+TEST(floats_are_saved_unlike_a_header_and_those_of_0_1_0_still_open) {
+    tn_tensor *t = tensor_of(TN_F64, TN_SHAPE(2, 3), VALUES(0, 1, 2, 1.5, 2.5, 3.5));
+    const char *path = temporary_path("counting.csv");
+    tn_save_tensor(s, path, t, NULL);
+    assert_string_equal(content_of(path).data, "0.0,1.0,2.0\n1.5,2.5,3.5\n");
+    assert_same(load(path), t);
+    assert_same(table("0,1,2\n1.5,2.5,3.5\n", LOAD(.first_line = 1)), t);
+}
+
+static void assert_names(const char *path, const tn_load_options *options, const char *const *names) {
+    tn_file *file = tn_file_open(s, path, options);
+    assert_non_null(tn_file_read(s, file, 0));
+    size_t i = 0;
+    for (; names[i]; i++)
+        assert_string_equal(tn_file_column_name(file, i), names[i]);
+    assert_null(tn_file_column_name(file, i));
+}
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+TEST(the_names_of_columns_are_read_and_written) {
+    assert_names(put_text("a.csv", "Title\n,x,y,\n,1,2,\n"), NULL, NAMES("x", "y"));
+    assert_names(put_text("a.csv", "id,x,y\na,1,2\n"), LOAD(.columns = TN_INTS(2, 1)), NAMES("y", "x"));
+    assert_names(put_text("a.csv", "Rows,1\nx,y\ncm,\n1,2\n"), LOAD(.first_line = 4), NAMES("x", "y"));
+    assert_names(put_text("a.csv", "1,2\n"), NULL, NAMES(NULL));
+
+    const char *const *names = NAMES("# of legs", "a,\"b\"\tc", "größe");
+    tn_tensor *t = tensor_of(TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, 3));
+    const char *const paths[] = {temporary_path("named.csv"), temporary_path("named.tsv")};
+    for (size_t i = 0; i < LENGTH(paths); i++) {
+        tn_save_tensor(s, paths[i], t, SAVE(.column_names = names, .column_count = 3));
+        assert_names(paths[i], NULL, names);
+        assert_same(load(paths[i]), t);
+    }
+    assert_fails(tn_save_tensor(s, paths[0], t, SAVE(.column_names = names, .column_count = 2)), TN_ERR_SHAPE,
+                 "2 names for 3 columns");
+    assert_fails(
+        tn_save_tensor(s, paths[0], t, SAVE(.column_names = NAMES("1", "2", "3"), .column_count = 3)),
+        TN_ERR_FORMAT, "read back as data");
+    assert_fails(
+        tn_save_tensor(s, temporary_path("a.npy"), t, SAVE(.column_names = names, .column_count = 3)),
+        TN_ERR_ARGUMENT, "no place for the names");
+}
+
+TEST(text_under_any_name_is_a_table_unless_it_is_matrix_market) {
+    static const char *const names[] = {"karate.edgelist", "iris.data", "table"};
+    for (size_t i = 0; i < LENGTH(names); i++)
+        assert_tensor(load(put_text(names[i], "% 2 3 3\n1 2\n2 3\n")), TN_F64, TN_SHAPE(2, 2),
+                      VALUES(1, 2, 2, 3));
+    const char *market = "%%matrixmarket matrix coordinate real general\n2 2 1\n1 2 5\n";
+    assert_true(tn_file_is_sparse(tn_file_open(s, put_text("graph", market), NULL)));
+    assert_true(tn_file_is_sparse(tn_file_open(s, put_text("graph.txt", market), NULL)));
 }
 
 TEST(text_is_refused_with_its_place) {
@@ -93,7 +226,7 @@ TEST(text_is_refused_with_its_place) {
         {"1,2\ntotal,sum\n", "line 2, column 1: 'total'"},
         {"value\n#DIV/0!\n2\n", "line 2, column 1: '#DIV/0!'"},
         {"value\nabout 1\n2\n", "line 2, column 1: 'about 1'"},
-        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: '5%'"},
+        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: the row may be a header or data"},
         {"x,y\n", "no numbers, only text"},
         {"\n\n", "no numbers"},
     };
@@ -112,6 +245,17 @@ TEST(integers_are_exact_or_refused) {
                   VALUES(9007199254740993, -2));
     assert_tensor(table("18446744073709551615\n", LOAD(.dtype = TN_U64)), TN_U64, TN_SHAPE(1, 1),
                   VALUES(UINT64_MAX));
+    assert_fails(table("1,9007199254740993\n", NULL), TN_ERR_FORMAT,
+                 "column 2: '9007199254740993' is an integer that this float would change");
+    assert_fails(table("1;-9 007 199 254 740 993\n", LOAD(.text_as_nan = true)), TN_ERR_FORMAT,
+                 "would change");
+    assert_fails(table("100000000000000000000000\n", NULL), TN_ERR_FORMAT, "would change");
+    assert_fails(table("16777217\n", LOAD(.dtype = TN_F32)), TN_ERR_FORMAT, "would change");
+    assert_fails(table("511\n", LOAD(.dtype = TN_BF16)), TN_ERR_FORMAT, "would change");
+    assert_fails(table("1e999\n", LOAD(.text_as_nan = true)), TN_ERR_FORMAT, "too large");
+    assert_tensor(table("9007199254740994,-018446744073709551616\n", NULL), TN_F64, TN_SHAPE(1, 2),
+                  VALUES(0x1p53 + 2, -0x1p64));
+    assert_tensor(table("512,511.0\n", LOAD(.dtype = TN_BF16)), TN_BF16, TN_SHAPE(1, 2), VALUES(512, 512));
     assert_fails(table("1,2.5\n", LOAD(.dtype = TN_I32)), TN_ERR_FORMAT, "column 2: '2.5' is not an integer");
     assert_fails(table("1,256\n", LOAD(.dtype = TN_U8)), TN_ERR_FORMAT, "column 2: '256' is not an integer");
     assert_fails(table("1,2\n3,\n", LOAD(.dtype = TN_I32)), TN_ERR_FORMAT, "line 2, column 2: '' is empty");
@@ -122,7 +266,7 @@ TEST(what_is_written_reads_back_exactly) {
     tn_save_tensor(s, path,
                    tn_matrix_transpose(s, tensor_of(TN_F64, TN_SHAPE(2, 2), VALUES(0.1, NAN, -0.0, 1e300))),
                    NULL);
-    assert_string_equal(content_of(path).data, "0.1\t-0\nnan\t1e+300\n");
+    assert_string_equal(content_of(path).data, "0.1\t-0.0\nnan\t1e+300\n");
     for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
         tn_tensor *t =
             random_tensor(dtype, TN_SHAPE(dtype == TN_F64 ? 9000 : 9, 7), 0, dtype == TN_BOOL ? 2 : 100);
@@ -137,7 +281,8 @@ TEST(blank_rows_leave_no_gap_between_chunks) {
     char *text = test_memory(ROWS, 16), *end = text;
     for (int row = 0; row < ROWS; row++)
         end += snprintf(end, 16, "%d;1%s\n", row, row % 7 ? "" : "\n;");
-    assert_same(tn_select(s, table(text, LOAD(.dtype = TN_I64)), 1, 0), tn_arange(s, TN_I64, 0, ROWS, 1));
+    assert_same(tn_select(s, table(text, LOAD(.dtype = TN_I64, .empty_rows = TN_EMPTY_ROWS_DROP)), 1, 0),
+                tn_arange(s, TN_I64, 0, ROWS, 1));
 }
 
 TEST(one_wide_row_takes_no_memory_for_many_short_ones) {
@@ -153,6 +298,12 @@ TEST(one_wide_row_takes_no_memory_for_many_short_ones) {
 
 RUN_TESTS(CASE(every_spelling_gives_the_same_table), CASE(empty_cells_are_nan),
           CASE(what_is_ambiguous_is_refused_until_an_option_settles_it), CASE(text_is_refused_with_its_place),
+          CASE(an_empty_row_between_rows_of_data_is_kept_or_dropped_as_asked),
+          CASE(every_row_below_the_header_is_data),
+          CASE(a_first_row_that_may_be_a_header_is_never_taken_for_data),
+          CASE(floats_are_saved_unlike_a_header_and_those_of_0_1_0_still_open),
+          CASE(the_names_of_columns_are_read_and_written),
+          CASE(text_under_any_name_is_a_table_unless_it_is_matrix_market),
           CASE(integers_are_exact_or_refused), CASE(what_is_written_reads_back_exactly),
           CASE(blank_rows_leave_no_gap_between_chunks),
           CASE(one_wide_row_takes_no_memory_for_many_short_ones))

@@ -80,7 +80,7 @@ TEST(what_is_written_is_plain) {
                                          VECTOR(TN_F64, 0.1, -2));
     tn_sparse_save(s, path, huge, NULL);
     assert_string_equal(content_of(path).data, "%%MatrixMarket matrix coordinate real general\n"
-                                               "34359738368 68719476736 2\n17179869185 2 0.1\n1 3 -2\n");
+                                               "34359738368 68719476736 2\n17179869185 2 0.1\n1 3 -2.0\n");
     assert_same(tn_sparse_row_indices(s, tn_sparse_load(s, path, NULL)), VECTOR(TN_I64, 1LL << 34, 0));
     tn_save_tensor(s, path, tensor_of(TN_U8, TN_SHAPE(2, 2), VALUES(1, 2, 3, 4)), NULL);
     assert_string_equal(content_of(path).data,

@@ -219,6 +219,61 @@ def test_csv_options_and_errors(tmp_path):
         tenon.save(tmp_path / "a.safetensors", [1], metadata={"a": 1})
 
 
+def test_rows_of_nan_are_kept_or_dropped_as_asked(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("x,y\n1,2\n,\n3,4\n")
+    with pytest.raises(ValueError, match=r"line 3.*empty_rows"):
+        tenon.load(path)
+    np.testing.assert_array_equal(tenon.load(path, empty_rows="keep"), [[1, 2], [np.nan] * 2, [3, 4]])
+    assert tenon.load(path, empty_rows="drop").tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_table_is_saved_under_its_names(tmp_path):
+    tenon.save(tmp_path / "a.csv", [[1, 2]], column_names=["x", "y, z"])
+    assert (tmp_path / "a.csv").read_text() == 'x,"y, z"\n1,2\n'
+    with pytest.raises(TypeError):
+        tenon.save(tmp_path / "a.csv", [[1, 2]], column_names="xy")
+
+
+def test_python_numbers_are_saved_whole(tmp_path):
+    numbers, path = [0.1, 1e300], tmp_path / "a.npz"
+    tenon.save(tmp_path / "a.npy", numbers, dtype=tenon.float64)
+    assert np.load(tmp_path / "a.npy").tolist() == numbers
+    tenon.save(path, {"x": numbers, "rate": 0.1, "step": 2**53 + 1}, dtype=tenon.float64)
+    assert {k: v.tolist() for k, v in np.load(path).items()} == {"x": numbers, "rate": 0.1, "step": 2**53 + 1}
+    tenon.save(path, (numbers, 0.1), dtype=tenon.float64)
+    assert [x.tolist() for x in np.load(path).values()] == [numbers, 0.1]
+    tenon.save(path, 0.5)
+    assert_identical(np.load(path)["arr_0"], np.array(0.5, np.float32))
+    for data, dtype in (numbers, None), (1e300, None), (numbers, tenon.float32), ([300.0], tenon.uint8):
+        with pytest.raises(ValueError, match=r"too large|cannot hold"):
+            tenon.save(path, data, dtype=dtype)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_an_npz_holds_no_time_of_day(compress, tmp_path):
+    program = f"import sys, tenon; tenon.save(sys.argv[1], [1, 2], compress={compress})"
+    paths = {"UTC0": tmp_path / "a.npz", "EAST-13": tmp_path / "b.npz"}
+    for zone, path in paths.items():
+        subprocess.run([sys.executable, "-c", program, path], check=True, env=os.environ | {"TZ": zone})
+        assert zipfile.ZipFile(path).infolist()[0].date_time == (1980, 1, 1, 0, 0, 0)
+    assert len({path.read_bytes() for path in paths.values()}) == 1
+
+
+@pytest.mark.skipif(not shutil.which("localedef"), reason="needs localedef")
+def test_a_turkish_locale_changes_nothing(tmp_path):
+    subprocess.run(["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", tmp_path / "dotless"], check=True)
+    (tmp_path / "a.mtx").write_text("%%MATRIXMARKET MATRIX ARRAY INTEGER GENERAL\n1 1\n7\n")
+    program = """if True:
+        import locale, tenon
+        locale.setlocale(locale.LC_CTYPE, "dotless")
+        tenon.save("X.IDX", [1.5])
+        assert tenon.load("X.IDX").tolist() == [1.5] and tenon.load("a.mtx").tolist() == [[7]]
+    """
+    environment = os.environ | {"LOCPATH": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment, cwd=tmp_path)
+
+
 @pytest.mark.skipif(not shutil.which("localedef"), reason="needs localedef")
 def test_a_german_locale_changes_nothing(tmp_path):
     subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "comma"], check=True)

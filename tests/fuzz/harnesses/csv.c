@@ -10,6 +10,7 @@ void fuzz(tn_scope *capped, bytes input) {
     options.format = flags & 1 ? TN_FILE_TSV : TN_FILE_CSV;
     options.text_as_nan = flags & 2;
     options.first_line = flags >> 2 & 3;
+    options.empty_rows = (uint8_t)(flags >> 4 & 3);
     options.dtype = (tn_dtype)choose(&input, TN_F64 + 1);
     options.separator = "\0,;\t |e"[choose(&input, 7)];
     options.decimal = "\0.,"[choose(&input, 3)];
@@ -27,6 +28,8 @@ void make_seeds(void) {
                             "234|\xe2\x88\x92"
                             "2|\n"));
     add_seed(BYTES(DEFAULTS ",0,1\n0,12%,#DIV/0!\n"));
+    add_seed(BYTES("\40\0\0\0\0"
+                   "% note\nname,x\n#a,9007199254740993\n,\n#paused\nb,?\n"));
     add_seed(BYTES(DEFAULTS "x\n\"\"\n1,5\n"));
     add_seed(BYTES("\1\5\0\0\0"
                    "9223372036854775807\t-9223372036854775808\n1e3\t2.0\n"));

@@ -1,0 +1,21 @@
+/* Changing the dtype of what is loaded or saved. */
+#ifndef TENON_IO_CONVERT_H
+#define TENON_IO_CONVERT_H
+
+#include <tenon/tensor.h>
+
+/* tn_astype, but it fails if a value changes, other than by rounding from one float to another. */
+tn_tensor *convert_values(tn_scope *s, tn_tensor *t, tn_dtype dtype);
+
+/* What the option 'dtype', which may be 0, makes of a tensor's own. */
+static inline tn_dtype convert_dtype(const tn_tensor *t, tn_dtype option) {
+    return option ? option : tn_dtype_of(t);
+}
+
+/* The same for one of an archive's members, whose ids, counts and masks are no weights. */
+static inline tn_dtype convert_member_dtype(const tn_tensor *t, tn_dtype option) {
+    bool spared = tn_dtype_kind(option) == TN_KIND_FLOAT && tn_dtype_kind(tn_dtype_of(t)) != TN_KIND_FLOAT;
+    return convert_dtype(t, spared ? 0 : option);
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* Cutting text into rows of cells, through libcsv. */
+#include "base/scope.h"
+
+#ifdef TENON_HAVE_LIBCSV
+#include "io/csv.h"
+
+#include <stdlib.h>
+
+enum { CELL_BUFFER_STEP = 64 << 10 };
+
+static void add_cell(void *text, size_t length, void *context) {
+    table_rows *rows = context;
+    if (rows->dialect.separator == ' ' && length == 0) return;
+    size_t needed = rows->used + length + 1;
+    if (needed > rows->room) {
+        char *cells = realloc(rows->cells, 2 * needed);
+        rows->out_of_memory |= !cells;
+        if (!cells) return;
+        rows->cells = cells;
+        rows->room = 2 * needed;
+    }
+    memcpy(rows->cells + rows->used, text, length + 1);
+    rows->used = needed;
+    rows->count++;
+}
+
+static void end_row(int terminator, void *context) {
+    (void)terminator;
+    ((table_rows *)context)->ended = true;
+}
+
+static void parse(table_rows *rows, const char *text, size_t length) {
+    rows->out_of_memory |= csv_parse(&rows->parser, text, length, add_cell, end_row, rows) != length;
+}
+
+static void parse_line(table_rows *rows) {
+    const char *at = rows->rest.begin, *tab;
+    text_advance(&rows->rest);
+    for (; rows->dialect.separator == ' ' && (tab = memchr(at, '\t', (size_t)(rows->rest.begin - at)));
+         at = tab + 1) {
+        parse(rows, at, (size_t)(tab - at));
+        parse(rows, " ", 1);
+    }
+    parse(rows, at, (size_t)(rows->rest.begin - at));
+}
+
+static bool is_comment(const char *line, table_dialect dialect) {
+    line = dialect.separator == '\t' ? line + strspn(line, " ") : text_skip_blanks(line);
+    if ((*line != '#' && *line != '%') || cell_is_error_code(line)) return false;
+    bool has_cells = line[strcspn(line, (char[]){dialect.separator, '\n', '\0'})] != '\n';
+    return !dialect.labelled || line[1] == ' ' || !has_cells;
+}
+
+table_rows table_rows_open(const tn_scope *s, text_lines text, table_dialect dialect) {
+    table_rows rows = {.rest = text, .s = s, .dialect = dialect};
+    csv_init(&rows.parser, CSV_APPEND_NULL | CSV_REPALL_NL);
+    csv_set_delim(&rows.parser, (unsigned char)dialect.separator);
+    csv_set_blk_size(&rows.parser, CELL_BUFFER_STEP);
+    return rows;
+}
+
+bool table_rows_next(table_rows *rows) {
+    rows->used = 0;
+    rows->count = 0;
+    rows->ended = true;
+    while (!rows->ended || !rows->count) {
+        rows->open_quote = !rows->ended && rows->rest.begin == rows->rest.end;
+        if (rows->rest.begin == rows->rest.end || scope_should_stop(rows->s)) return false;
+        if (rows->ended && is_comment(rows->rest.begin, rows->dialect)) {
+            text_advance(&rows->rest);
+            continue;
+        }
+        if (rows->ended) rows->from = rows->rest;
+        rows->ended = false;
+        parse_line(rows);
+        if (rows->out_of_memory) return false;
+    }
+    return true;
+}
+
+void table_rows_close(tn_scope *s, table_rows *rows) {
+    csv_free(&rows->parser);
+    free(rows->cells);
+    if (scope_poll(s) && rows->out_of_memory) tn_fail(s, TN_ERR_MEMORY, "out of memory for a row's cells");
+}
+#endif
