@@ -11,12 +11,22 @@ void require_output_format(tn_scope *s, const char *path) {
             path);
 }
 
+bool is_archive(tn_file_format format) {
+    return format == TN_FILE_NPZ || format == TN_FILE_SAFETENSORS;
+}
+
+bool is_table(tn_file_format format) {
+    return format == TN_FILE_CSV || format == TN_FILE_TSV;
+}
+
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options) {
     tn_file_format format = tn_file_format_from_path(path);
-    if (a.sparse && (format == TN_FILE_MTX || format == TN_FILE_NPZ))
+    if (format != TN_FILE_MTX && format != TN_FILE_NPZ) a = (array){.dense = array_dense(s, a)};
+    signals_defer(s);
+    if (a.sparse)
         tn_sparse_save(s, path, a.sparse, options);
     else
-        tn_save_tensor(s, path, array_dense(s, a), options);
+        tn_save_tensor(s, path, a.dense, options);
 }
 
 tn_ints array_shape(array a) {

@@ -49,10 +49,11 @@ typedef struct {
     tn_sparse *sparse;
 } array;
 
-/* A file whose arrays are read one at a time. A sparse matrix is one array with no name. */
+/* A file whose arrays are read one at a time, and which is opened once, since it may be a pipe. A sparse
+ * matrix is one array with no name. */
 typedef struct {
     const char *path;
-    const tn_load_options *options;
+    bool skip_unsupported;
     tn_file *file;
     size_t count;
 } input;
@@ -61,7 +62,7 @@ input input_open(tn_scope *s, const char *path, const tn_load_options *options);
 const char *input_name(const input *in, size_t index); /* "" for none */
 int64_t input_find(const input *in, const char *name); /* -1 for none */
 array input_read(tn_scope *s, const input *in, size_t index);
-bool input_is_table(const input *in);
+array input_read_named(tn_scope *s, const input *in, const char *name); /* with NULL, the only one */
 
 /* Forgets the scope's error if it is about a member of a kind that is to be skipped. */
 bool input_skipped(tn_scope *s, const input *in);
@@ -77,10 +78,32 @@ typedef struct {
 /* From NAME=FILE or NAME=FILE:MEMBER, which is cut up in place. */
 variable read_variable(tn_scope *s, char *text, const tn_load_options *options);
 
+/* A formula that parses, with the casts that keep its integers whole where they become floats: widen.c */
+const char *widen_integers(tn_scope *s, const char *formula, const variable *variables, int count);
+
+/* Ending cleanly: signals.c */
+
+/* Around the work in `s`. The end gives the process any signal that was deferred. */
+void signals_begin(tn_scope *s);
+void signals_end(tn_scope *s);
+
+/* Before saving: a signal to stop now cancels the work, so that its temporary file is removed first. */
+void signals_defer(tn_scope *s);
+
+/* The inputs that may be mapped. If one has changed, a poll cancels the work, and a check makes that its
+ * error. */
+void watch_add(const char *path);
+void watch_poll(void);
+void watch_check(tn_scope *s);
+void watch_forget(void);
+
 /* Dense and sparse alike: arrays.c */
 
 /* Called before the work, so that a mistaken name costs no time. */
 void require_output_format(tn_scope *s, const char *path);
+
+bool is_archive(tn_file_format format);
+bool is_table(tn_file_format format);
 
 /* A sparse matrix is made dense unless the format of `path` can hold it. */
 void save_array(tn_scope *s, const char *path, array a, const tn_save_options *options);
@@ -120,7 +143,7 @@ int print_name(const char *name);
 /* Prints the scope's error, if it has one, and clears it. Returns whether it had. */
 bool report_error(tn_scope *s);
 
-/* A bar on standard error, if that is a terminal and the work has taken a while. */
+/* A bar on standard error, if that is a terminal and the work has taken a while. It also polls the watch. */
 extern const tn_progress progress_bar;
 void progress_erase(void);
 

@@ -1,50 +1,103 @@
 /* tenon convert: from one format to another. */
 #include "command.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-static void convert_archive(tn_scope *s, const input *in, const char *path, tn_save_options options) {
-    size_t count = 0;
-    while (tn_file_format_from_path(path) == TN_FILE_SAFETENSORS && tn_file_metadata(in->file, count).key)
-        count++;
-    tn_metadata *lines = calloc(count + 1, sizeof *lines);
-    for (size_t i = 0; lines && i < count; i++)
-        lines[i] = tn_file_metadata(in->file, i);
-    options.metadata = lines;
-    options.metadata_count = count;
-    tn_save(s, path, tn_load(s, in->path, in->options), &options);
-    free(lines);
+static void *items_of(tn_scope *s, size_t count, size_t size) {
+    return tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE((int64_t)count, (int64_t)size)), TN_U8);
+}
+
+/* The input's metadata and names of columns. */
+static void gather_notes(tn_scope *s, const tn_file *file, tn_save_options *o) {
+    while (tn_file_metadata(file, o->metadata_count).key)
+        o->metadata_count++;
+    while (tn_file_column_name(file, o->column_count))
+        o->column_count++;
+    tn_metadata *lines = items_of(s, o->metadata_count, sizeof *lines);
+    const char **names = (const char **)items_of(s, o->column_count, sizeof *names);
+    for (size_t i = 0; lines && i < o->metadata_count; i++)
+        lines[i] = tn_file_metadata(file, i);
+    for (size_t i = 0; names && i < o->column_count; i++)
+        names[i] = tn_file_column_name(file, i);
+    o->metadata = lines;
+    o->column_names = names;
+}
+
+static bool may_have_lost_nul(const tn_save_options *o) {
+    static const char REPLACEMENT[] = "\xef\xbf\xbd";
+    for (size_t i = 0; i < o->metadata_count; i++)
+        if (strstr(o->metadata[i].key, REPLACEMENT) || strstr(o->metadata[i].value, REPLACEMENT)) return true;
+    return false;
+}
+
+/* Saves `matrix`, or else `tensors`, with what the format can hold of the input's notes. Tells of the rest.
+ */
+static void save(tn_scope *s, const request *r, const input *in, tn_list *tensors, tn_sparse *matrix) {
+    const char *path = r->operands[1];
+    tn_save_options all = {
+        .size = sizeof all, .progress = progress_bar, .dtype = r->load.dtype, .compress = r->compress};
+    gather_notes(s, in->file, &all);
+    tn_save_options kept = all;
+    if (tn_file_format_from_path(path) != TN_FILE_SAFETENSORS) kept.metadata_count = 0;
+    if (!is_table(tn_file_format_from_path(path))) kept.column_count = 0;
+    signals_defer(s);
+    if (tn_error(s)) return;
+    if (matrix)
+        tn_sparse_save(s, path, matrix, &kept);
+    else if (tn_save(s, path, tensors, &kept) == TN_ERR_FORMAT && kept.column_count) {
+        tn_error_clear(s); /* the names are numbers, which would be read back as a row */
+        kept.column_count = 0;
+        tn_save(s, path, tensors, &kept);
+    }
+    if (tn_error(s)) return;
+    progress_erase();
+    if (kept.metadata_count < all.metadata_count)
+        fputs("tenon: the metadata is left out, since only .safetensors holds it\n", stderr);
+    if (kept.column_count < all.column_count)
+        fputs("tenon: the names of the columns are left out, since only .csv and .tsv hold them, and only if "
+              "some are words\n",
+              stderr);
+    if (may_have_lost_nul(&kept)) fputs("tenon: any NUL in the metadata is now U+FFFD\n", stderr);
+}
+
+static tn_list *read_members(tn_scope *s, const input *in) {
+    tn_list *tensors = tn_list_new(s);
+    for (size_t i = 0; i < in->count && !tn_error(s); i++) {
+        tn_tensor *t = input_read(s, in, i).dense;
+        if (!input_skipped(s, in)) tn_list_append(s, tensors, input_name(in, i), t);
+    }
+    return tensors;
 }
 
 static int run(tn_scope *s, const request *r) {
-    const char *from = r->operands[0], *to = r->operands[1];
+    const char *from = r->operands[0], *to = r->operands[1], *name = r->count == 3 ? r->operands[2] : NULL;
     if (r->dense && r->sparse) tn_fail(s, TN_ERR_ARGUMENT, "--dense and --sparse exclude each other");
     require_output_format(s, to);
-    tn_save_options save = {
-        .size = sizeof save, .progress = progress_bar, .dtype = r->load.dtype, .compress = r->compress};
+    tn_file_format source = r->load.format ? r->load.format : tn_file_format_from_path(from);
+    tn_file_format target = tn_file_format_from_path(to);
     tn_load_options load = r->load;
-    load.member = r->count == 3 ? r->operands[2] : NULL;
+    load.member = name;
+    /*
+     * Saving converts a piece at a time. But a table's integers are exact only if they are read as such, and
+     * saving would spare an archive's integers, even those that are asked for by name.
+     */
+    if (source && !is_table(source) && !(name && is_archive(target))) load.dtype = 0;
     input in = input_open(s, from, &load);
-    /* Saving converts a piece at a time. But a table's integers are exact only if they are read as such. */
-    if (!input_is_table(&in)) load.dtype = 0;
 
-    if (!tn_file_is_sparse(in.file) && !r->sparse) {
-        tn_file_format format = tn_file_format_from_path(to);
-        if (in.count != 1 && !load.member && format != TN_FILE_NPZ && format != TN_FILE_SAFETENSORS)
+    if (!name && !r->sparse && !tn_file_is_sparse(in.file)) {
+        if (in.count != 1 && !is_archive(target))
             tn_fail(s, TN_ERR_ARGUMENT,
                     "%s holds %zu tensors, and %s can hold one; name it after the two files", from, in.count,
                     to);
-        convert_archive(s, &in, to, save);
+        save(s, r, &in, read_members(s, &in), NULL);
         return FINE;
     }
-    array a = read_one(s, from, load.member, &load);
-    if (r->dense) a = (array){.dense = array_dense(s, a)};
-    if (r->sparse && a.dense)
-        tn_sparse_save(s, to, tn_sparse_from_dense(s, a.dense), &save);
-    else if (r->sparse)
-        tn_sparse_save(s, to, a.sparse, &save);
+    array a = input_read_named(s, &in, name);
+    if (r->sparse && a.dense) a = (array){.sparse = tn_sparse_from_dense(s, a.dense)};
+    if (a.sparse && (r->sparse || (!r->dense && (target == TN_FILE_MTX || target == TN_FILE_NPZ))))
+        save(s, r, &in, NULL, a.sparse);
     else
-        save_array(s, to, a, &save);
+        save(s, r, &in, TN_LIST(s, {name, array_dense(s, a)}), NULL);
     return FINE;
 }
 
@@ -56,7 +109,9 @@ const command convert_command = {
     .most = 3,
     .options = "zDSk",
     .details = "With NAME, only that tensor is saved. A sparse matrix stays sparse in .mtx and in\n"
-               ".npz, which takes SciPy's layout, and becomes dense in the other formats.\n",
+               ".npz, which takes SciPy's layout, and becomes dense in the other formats.\n"
+               "--dtype may round floats, and fails rather than change a value in any other way;\n"
+               "a float dtype leaves an archive's integers and bools alone.\n",
     .examples = "  tenon convert weights.npz weights.safetensors --dtype bf16\n"
                 "  tenon convert graph.mtx graph.npz --compress\n  tenon convert model.safetensors bias.csv "
                 "fc1.bias\n",

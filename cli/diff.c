@@ -65,7 +65,7 @@ static void print_heading(const char *name) {
 
 /* The text formats keep a vector or a scalar as one column. */
 static array as_stored_in(tn_scope *s, array a, const input *other, array counterpart) {
-    bool text = input_is_table(other) || tn_file_format_of(other->file) == TN_FILE_MTX;
+    bool text = is_table(tn_file_format_of(other->file)) || tn_file_format_of(other->file) == TN_FILE_MTX;
     bool column = text && array_shape(counterpart).count == 2 && array_shape(counterpart).values[1] == 1;
     if (a.dense && tn_rank(a.dense) < 2 && column)
         a.dense = tn_reshape(s, a.dense, TN_SHAPE(tn_count(a.dense), 1));
@@ -113,7 +113,7 @@ static bool compare_members(tn_scope *s, const request *r, const input *a, size_
 /* Returns whether that counts as a difference. */
 static bool print_lone_member(tn_scope *s, const input *in, size_t index) {
     tn_mark mark = tn_scope_mark(s);
-    if (in->options->skip_unsupported) input_read(s, in, index);
+    if (in->skip_unsupported) input_read(s, in, index);
     tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     if (input_skipped(s, in) || tn_error(s)) return false;
     print_heading(*input_name(in, index) ? input_name(in, index) : "the tensor with no name");
@@ -124,14 +124,15 @@ static bool print_lone_member(tn_scope *s, const input *in, size_t index) {
 }
 
 static int run(tn_scope *s, const request *r) {
-    input a = input_open(s, r->operands[0], &r->load), b = input_open(s, r->operands[1], &r->load);
+    tn_load_options load = r->load;
+    const char *name = load.member = r->count == 3 ? r->operands[2] : NULL;
+    input a = input_open(s, r->operands[0], &load), b = input_open(s, r->operands[1], &load);
     if (tn_error(s)) return TROUBLE;
-    const char *name = r->count == 3 ? r->operands[2] : NULL;
     if (name) {
         if (!*input_name(&a, 0) && !*input_name(&b, 0))
             tn_fail(s, TN_ERR_ARGUMENT, "diff compares two files, and neither has a tensor named '%s'", name);
-        array left = read_one(s, a.path, *input_name(&a, 0) ? name : NULL, &r->load);
-        array right = read_one(s, b.path, *input_name(&b, 0) ? name : NULL, &r->load);
+        array left = input_read_named(s, &a, *input_name(&a, 0) ? name : NULL);
+        array right = input_read_named(s, &b, *input_name(&b, 0) ? name : NULL);
         return compare_arrays(s, r, "", as_stored_in(s, left, &b, right), as_stored_in(s, right, &a, left))
                    ? DIFFERENT
                    : FINE;

@@ -35,12 +35,13 @@ static array evaluate(tn_scope *s, tn_expression *formula, const variable *varia
 }
 
 static int run(tn_scope *s, const request *r) {
-    tn_expression *formula = tn_expression_compile(s, r->operands[0]);
+    tn_expression_compile(s, r->operands[0]); /* so that a mistake costs no time */
     if (r->output) require_output_format(s, r->output);
     variable variables[MOST_VARIABLES] = {0};
     int count = r->count - 1;
     for (int i = 0; i < count; i++)
         variables[i] = read_variable(s, r->operands[1 + i], &r->load);
+    tn_expression *formula = tn_expression_compile(s, widen_integers(s, r->operands[0], variables, count));
     array result = evaluate(s, formula, variables, count);
     if (r->dense) result = (array){.dense = array_dense(s, result)};
     if (r->output)
@@ -60,7 +61,8 @@ const command eval_command = {
     .options = "oAzD",
     .details = "The formula has Python's operators, element-wise functions, and at most one\n"
                "reduction around it all. Sparse matrices count as the dense ones they stand for;\n"
-               "the result is sparse if all operands are and the formula takes zeros to zero.\n",
+               "the result is sparse if all operands are and the formula takes zeros to zero.\n"
+               "Where an integer of 32 or 64 bits becomes a float, that is f64.\n",
     .examples = "  tenon eval 'max(abs(a - b))' a=first.npy b=second.csv\n"
                 "  tenon eval 'where(w > 0, w, 0)' w=model.safetensors:fc1.weight -o positive.npy\n",
     .run = run,

@@ -85,11 +85,12 @@ void require_exact_cast(tn_scope *s, tn_tensor *t, const tn_signature_entry *ent
     tn_mark mark = tn_scope_mark(s);
     for (int64_t first = 0; first < tn_count(values) && !tn_error(s); first += PIECE) {
         if (!casts_exactly(s, piece_at(s, values, first), entry->dtype))
-            tn_fail(s, TN_ERR_DTYPE,
-                    "the model takes %s, which cannot hold these %s values exactly; --dtype %s converts them "
-                    "anyway",
+            tn_fail(s, TN_ERR_DTYPE, "the model takes %s, which cannot hold these %s values exactly%s",
                     tn_signature_text(tn_signature_of(s, entry, 1)), tn_dtype_name(tn_dtype_of(t)),
-                    tn_dtype_name(entry->dtype));
+                    tn_dtype_kind(entry->dtype) == TN_KIND_FLOAT &&
+                            tn_dtype_kind(tn_dtype_of(t)) == TN_KIND_FLOAT
+                        ? "; --dtype rounds them"
+                        : "");
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
 }

@@ -163,6 +163,8 @@ static int run(tn_scope *s, const request *r) {
             input in = input_open(s, path, &r->load);
             describe_file(s, &in, printer);
         }
+        watch_check(s);
+        watch_forget();
         if (tn_error(s) && printer->failure) printer->failure(path, tn_error_message(s));
         if (report_error(s)) status = TROUBLE;
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);

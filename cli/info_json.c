@@ -19,12 +19,13 @@ static json_t *text_value(const char *text) {
     return value;
 }
 
+/* Jansson's integers are signed. So a u64 is a string that starts with a NUL, as no other can, until it is
+ * printed. */
 static json_t *number_value(tn_scope *s, tn_tensor *value) {
     if (!value) return json_null();
-    double real = tn_item_float(s, value);
-    bool whole =
-        tn_dtype_kind(tn_dtype_of(value)) != TN_KIND_FLOAT && (tn_dtype_of(value) != TN_U64 || real < 0x1p63);
-    return whole ? json_integer(tn_item_int(s, value)) : json_real(real);
+    if (tn_dtype_of(value) == TN_U64) return json_sprintf("%c%s", '\0', value_label(s, value).text);
+    bool whole = tn_dtype_kind(tn_dtype_of(value)) != TN_KIND_FLOAT;
+    return whole ? json_integer(tn_item_int(s, value)) : json_real(tn_item_float(s, value));
 }
 
 static void add_file(tn_scope *s, const input *in) {
@@ -71,8 +72,14 @@ static void add_failure(const char *path, const char *message) {
 
 static void print_all(void) {
     progress_erase();
-    json_dumpf(files, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    putchar('\n');
+    static const char MARK[] = "\"\\u0000";
+    char *text = json_dumps(files, JSON_INDENT(2) | JSON_ENSURE_ASCII), *at = text;
+    for (char *mark; at && (mark = strstr(at, MARK)); at = strchr(mark + 1, '"') + 1) {
+        const char *digits = mark + strlen(MARK);
+        printf("%.*s%.*s", (int)(mark - at), at, (int)strcspn(digits, "\""), digits);
+    }
+    puts(at ? at : "");
+    free(text);
     json_decref(files);
 }
 

@@ -6,7 +6,9 @@
 
 input input_open(tn_scope *s, const char *path, const tn_load_options *options) {
     tn_file *file = tn_file_open(s, path, options);
-    return (input){path, options, file, tn_file_is_sparse(file) ? 1 : tn_file_count(file)};
+    if (tn_file_format_of(file) == TN_FILE_NPY || tn_file_format_of(file) == TN_FILE_SAFETENSORS)
+        watch_add(path);
+    return (input){path, options->skip_unsupported, file, tn_file_is_sparse(file) ? 1 : tn_file_count(file)};
 }
 
 const char *input_name(const input *in, size_t index) {
@@ -19,31 +21,32 @@ int64_t input_find(const input *in, const char *name) {
 }
 
 array input_read(tn_scope *s, const input *in, size_t index) {
-    if (tn_file_is_sparse(in->file)) return (array){.sparse = tn_sparse_load(s, in->path, in->options)};
+    if (tn_file_is_sparse(in->file)) return (array){.sparse = tn_file_read_sparse(s, in->file)};
     return (array){.dense = tn_file_read(s, in->file, index)};
 }
 
-bool input_is_table(const input *in) {
-    return tn_file_format_of(in->file) == TN_FILE_CSV || tn_file_format_of(in->file) == TN_FILE_TSV;
+array input_read_named(tn_scope *s, const input *in, const char *name) {
+    if (!name && in->count != 1)
+        tn_fail(s, TN_ERR_ARGUMENT, "%s holds %zu tensors; name one ('tenon info' lists them)", in->path,
+                in->count);
+    if (!name) return input_read(s, in, 0);
+    int64_t index = tn_file_find(in->file, name);
+    if (index < 0)
+        tn_fail(s, TN_ERR_INDEX, "there is no '%s' in %s ('tenon info' lists its tensors)", name, in->path);
+    return (array){.dense = tn_file_read(s, in->file, (size_t)index)};
 }
 
 bool input_skipped(tn_scope *s, const input *in) {
-    bool skipped = tn_error(s) == TN_ERR_DTYPE && in->options->skip_unsupported && *input_name(in, 0);
+    bool skipped = tn_error(s) == TN_ERR_DTYPE && in->skip_unsupported && *input_name(in, 0);
     if (skipped) tn_error_clear(s);
     return skipped;
 }
 
 array read_one(tn_scope *s, const char *path, const char *name, const tn_load_options *options) {
-    if (name) {
-        tn_load_options one = *options;
-        one.member = name;
-        return (array){.dense = tn_load_tensor(s, path, &one)};
-    }
-    input in = input_open(s, path, options);
-    if (in.count != 1)
-        tn_fail(s, TN_ERR_ARGUMENT, "%s holds %zu tensors; name one ('tenon info' lists them)", path,
-                in.count);
-    return input_read(s, &in, 0);
+    tn_load_options one = *options;
+    one.member = name;
+    input in = input_open(s, path, &one);
+    return input_read_named(s, &in, name);
 }
 
 variable read_variable(tn_scope *s, char *text, const tn_load_options *options) {

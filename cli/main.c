@@ -39,7 +39,9 @@ static int carry_out(tn_scope *s, const command *c, int count, char **arguments)
         return FINE;
     }
     tn_scope *work = tn_scope_new(&r.scope);
+    signals_begin(work);
     int status = c->run(work, &r);
+    signals_end(work);
     if (report_error(work)) status = TROUBLE;
     tn_scope_free(work);
     return status;

@@ -18,7 +18,7 @@ static const struct {
     {'r', "rtol", "NUMBER", "the tolerance relative to B (default 0)"},
     {'a', "atol", "NUMBER", "the absolute tolerance (default 0)"},
     {'o', "output", "FILE", "where the result goes; also -o"},
-    {'b', "batch-size", "NUMBER", "the samples to run at a time (default 32)"},
+    {'b', "batch-size", "NUMBER", "run this many samples at a time (default: all at once)"},
     {'K', "keep", "NAME", "leave out a model's other outputs; may be repeated"},
     {'z', "compress", NULL, "deflate a .npz"},
     {'D', "dense", NULL, "make a sparse matrix dense"},
@@ -29,15 +29,16 @@ static const struct {
     {'m', "memory-cap", "BYTES", "such as 500M or 8G (default: the machine's memory)"},
     {'p', "separator", "CHARACTER", "CSV: what parts the cells; also 'tab' or 'space'"},
     {'d', "decimal", "MARK", "CSV: '.' or ','"},
-    {'l', "first-line", "NUMBER", "CSV: the line, from 1, at which the numbers begin"},
+    {'l', "first-line", "NUMBER", "CSV: the line, from 1, at which the data begin"},
     {'c', "columns", "LIST", "CSV: read only these columns, from 0: '1,2,5'"},
     {'n', "text-as-nan", NULL, "CSV: read a cell of text as NaN"},
+    {'e', "empty-rows", "WHAT", "CSV: 'keep' rows of empty cells as NaN, or 'drop' them"},
     {'h', "help", NULL, "print this help"},
 };
 enum { OPTION_COUNT = sizeof table / sizeof *table };
 
 static bool applies(const command *c, char letter) {
-    return strchr("tfmpdlcnh", letter) || strchr(c->options, letter);
+    return strchr("tfmpdlcneh", letter) || strchr(c->options, letter);
 }
 
 void print_options(const command *c) {
@@ -114,6 +115,9 @@ static bool set_option(tn_scope *s, request *r, char letter, const char *value) 
     case 'S': r->sparse = true; break;
     case 'k': r->load.skip_unsupported = true; break;
     case 'n': r->load.text_as_nan = true; break;
+    case 'e':
+        r->load.empty_rows = strcmp(value, "keep") == 0 ? TN_EMPTY_ROWS_KEEP : TN_EMPTY_ROWS_DROP;
+        return strcmp(value, "keep") == 0 || strcmp(value, "drop") == 0;
     case 'h': r->help = true; break;
     case 'r': return parse_tolerance(value, &r->rtol);
     case 'a': return parse_tolerance(value, &r->atol);

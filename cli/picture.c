@@ -38,40 +38,20 @@ void picture_write(picture *p, int64_t x, int64_t y, const char *text, colour c)
 }
 
 #ifdef TENON_HAVE_LIBPNG
-#include <errno.h>
-#include <limits.h>
 #include <png.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-/* Returns whether it is all on the disk, and sets errno if not. */
-static bool write_draft(const picture *p, const char *draft) {
+void picture_save(tn_scope *s, const picture *p, const char *path) {
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = (uint32_t)p->width,
                        .height = (uint32_t)p->height,
                        .format = PNG_FORMAT_RGB};
-    FILE *file = fopen(draft, "wb");
-    if (!file) return false;
-    bool written = png_image_write_to_stdio(&image, file, 0, p->pixels, 0, NULL) && fflush(file) == 0 &&
-                   fsync(fileno(file)) == 0;
-    return fclose(file) == 0 && written;
+    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
+    void *png = tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE((int64_t)bytes)), TN_U8);
+    if (png && !png_image_write_to_memory(&image, png, &bytes, 0, p->pixels, 0, NULL))
+        tn_fail(s, TN_ERR_MEMORY, "libpng cannot encode the picture: %s", image.message);
+    signals_defer(s);
+    tn_save_bytes(s, path, png, bytes);
 }
-
-/* As the library saves: beside the file that a link leads to, so that a failure leaves the old one whole. */
-void picture_save(tn_scope *s, const picture *p, const char *path) {
-    struct stat old;
-    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
-        tn_fail(s, TN_ERR_IO, "cannot replace %s, which is not a plain file", path);
-    if (tn_error(s)) return;
-    char resolved[PATH_MAX], draft[PATH_MAX + 32];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    snprintf(draft, sizeof draft, "%s.%ld.part", target, (long)getpid());
-    if (write_draft(p, draft) && rename(draft, target) == 0) return;
-    tn_fail(s, TN_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-    unlink(draft);
-}
-
 #else
 void picture_save(tn_scope *s, const picture *p, const char *path) {
     (void)p;

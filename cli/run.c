@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { USUAL_BATCH_SIZE = 32 };
-
 static const char *next_unfilled(tn_scope *s, tn_signature *inputs, tn_list *given, const char *path) {
     for (size_t i = 0; i < tn_signature_count(inputs); i++)
         if (tn_list_find(given, tn_signature_at(inputs, i)->name) < 0)
@@ -71,18 +69,20 @@ static bool has_batch_axis(const tn_model *model) {
     return has;
 }
 
-static tn_list *fit_inputs(tn_scope *s, tn_signature *inputs, tn_list *given, bool batched) {
+static tn_list *fit_inputs(tn_scope *s, tn_signature *inputs, tn_list *given, bool has_samples,
+                           bool batched) {
     tn_list *fitted = tn_list_new(s);
     for (size_t i = 0; i < tn_signature_count(inputs); i++) {
         const tn_signature_entry *entry = tn_signature_at(inputs, i);
         if (tn_list_find(given, entry->name) < 0)
             tn_fail(s, TN_ERR_INDEX, "no file was given for '%s'; the model takes (%s)", entry->name,
                     tn_signature_text(inputs));
-        tn_tensor *t = fit_shape(s, tn_list_get(s, given, entry->name), entry, batched);
+        tn_tensor *t = fit_shape(s, tn_list_get(s, given, entry->name), entry, has_samples);
         tn_list_append(s, fitted, entry->name, t);
         require_exact_cast(s, t, entry);
-        int64_t first = batched ? tn_dim(s, tn_list_at(s, fitted, 0), 0) : 0;
-        if (batched && tn_dim(s, t, 0) != first)
+        bool shared = batched || (has_samples && entry->symbols[0] && tn_signature_at(inputs, 0)->symbols[0]);
+        int64_t first = shared ? tn_dim(s, tn_list_at(s, fitted, 0), 0) : 0;
+        if (shared && tn_dim(s, t, 0) != first)
             tn_fail(s, TN_ERR_SHAPE, "'%s' has %" PRId64 " samples, but '%s' has %" PRId64, entry->name,
                     tn_dim(s, t, 0), tn_list_name(fitted, 0), first);
     }
@@ -115,13 +115,16 @@ static tn_list *run_model(tn_scope *s, tn_model *model, tn_list *given, int64_t 
         tn_fail(s, TN_ERR_ARGUMENT, "--batch-size needs a first axis that all of (%s) and (%s) share",
                 tn_signature_text(work.inputs), tn_signature_text(tn_model_outputs(model)));
     /* A vector is more often one sample than many. */
-    bool batched = has_batch_axis(model) && (batch_size || tn_signature_at(work.inputs, 0)->shape.count > 1);
-    tn_list *columns = fit_inputs(s, work.inputs, given, batched);
+    bool has_samples =
+        has_batch_axis(model) && (batch_size || tn_signature_at(work.inputs, 0)->shape.count > 1);
+    /* Nothing in a signature says that the rows are independent, unless it fixes how many there are. */
+    int64_t fixed = has_samples ? tn_signature_at(work.inputs, 0)->shape.values[0] : 0;
+    bool batched = batch_size || fixed > 0;
+    tn_list *columns = fit_inputs(s, work.inputs, given, has_samples, batched);
     work.total = batched ? tn_dim(s, tn_list_at(s, columns, 0), 0) : 0;
     if (!work.total) return tn_model_run(s, model, cast_batch(s, &work, columns, NULL));
 
-    int64_t fixed = tn_signature_at(work.inputs, 0)->shape.values[0];
-    if (!batch_size) batch_size = fixed > 1 ? fixed : USUAL_BATCH_SIZE;
+    if (!batch_size) batch_size = fixed;
     const tn_batcher_options *options =
         TN_OPTIONS(tn_batcher_options, .batch_size = batch_size, .keep_last = true, .transform = cast_batch,
                    .context = &work);
@@ -135,12 +138,11 @@ static int run(tn_scope *s, const request *r) {
     }
     require_output_format(s, r->output);
     tn_model *model = open_model(s, r->operands[0], r, false);
-    tn_file_format format = tn_file_format_from_path(r->output);
-    if (tn_signature_count(tn_model_outputs(model)) > 1 && format != TN_FILE_NPZ &&
-        format != TN_FILE_SAFETENSORS)
+    if (tn_signature_count(tn_model_outputs(model)) > 1 && !is_archive(tn_file_format_from_path(r->output)))
         tn_fail(s, TN_ERR_ARGUMENT, "%s can hold one of the outputs (%s); choose with --keep, or use a .npz",
                 r->output, tn_signature_text(tn_model_outputs(model)));
     tn_list *outputs = run_model(s, model, read_inputs(s, r, tn_model_inputs(model)), r->batch_size);
+    signals_defer(s);
     tn_save(s, r->output, outputs,
             TN_OPTIONS(tn_save_options, .progress = progress_bar, .compress = r->compress));
     return FINE;
@@ -155,8 +157,9 @@ const command run_command = {
     .options = "obKz",
     .details = "A file without NAME fills the inputs that its members are named for, or else the\n"
                "next input; NAME=FILE:MEMBER picks a member. An input is reshaped or cast only if\n"
-               "that loses nothing and can mean only one thing. TENON_ONNXRUNTIME is the path of\n"
-               "ONNX Runtime's library, if that is not on the library path.\n",
+               "that loses nothing and can mean only one thing. All samples run at once, unless\n"
+               "--batch-size or the model fixes how many. TENON_ONNXRUNTIME is the path of ONNX\n"
+               "Runtime's library, if that is not on the library path.\n",
     .examples = "  tenon run mnist.onnx t10k-images-idx3-ubyte.gz -o scores.npy\n"
                 "  tenon run encoder.onnx tokens.npz -o states.npz --batch-size 64\n",
     .run = run,

@@ -52,6 +52,8 @@ static int run(tn_scope *s, const request *r) {
     for (size_t i = 0; i < in.count; i++) {
         array a = input_read(s, &in, i);
         if (!input_skipped(s, &in)) show(s, r, input_name(&in, i), a);
+        watch_check(s);
+        if (tn_error(s) == TN_ERR_IO) break;
         if (report_error(s)) status = TROUBLE;
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }

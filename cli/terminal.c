@@ -42,6 +42,7 @@ static size_t print_as_flag(const char *at) {
         {"'first_line'", "--first-line"}, {"'text_as_nan'", "--text-as-nan"}, {"'separator'", "--separator"},
         {"'decimal'", "--decimal"},       {"'columns'", "--columns"},         {"'dtype'", "--dtype"},
         {"'format'", "--format"},         {"'compress'", "--compress"},       {"'outputs'", "--keep"},
+        {"'empty_rows'", "--empty-rows"},
     };
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
         if (strncmp(at, flags[i][0], strlen(flags[i][0])) == 0) {
@@ -78,6 +79,7 @@ static bool bar_is_shown;
 
 static void draw_bar(void *context, int64_t done, int64_t total) {
     (void)context;
+    watch_poll();
     static double due;
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);

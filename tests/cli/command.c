@@ -1,7 +1,9 @@
 /* The `tenon` command from end to end, on good and bad input. */
 #include "io/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -13,17 +15,21 @@ enum { MOST_WORDS = 64 };
 
 static const char *output, *errors; /* of the last run */
 
-/* Runs in the temporary folder, and returns the exit status. */
-static int run(const char *const *arguments) {
+/* In the temporary folder. */
+static pid_t start(const char *const *arguments) {
     assert_ok();
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "output", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "errors", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t child;
-    int status;
     assert_int_equal(posix_spawn(&child, COMMAND_PATH, &actions, NULL, (char *const *)arguments, environ), 0);
     posix_spawn_file_actions_destroy(&actions);
+    return child;
+}
+
+static int exit_status(pid_t child) {
+    int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     output = content_of("output").data;
     errors = content_of("errors").data;
@@ -31,7 +37,8 @@ static int run(const char *const *arguments) {
     return WEXITSTATUS(status);
 }
 
-#define TENON(...) run((const char *const[]){"tenon", __VA_ARGS__, NULL})
+#define START(...) start((const char *const[]){"tenon", __VA_ARGS__, NULL})
+#define TENON(...) exit_status(START(__VA_ARGS__))
 
 static void expect_text(const char *text, const char *words) {
     if (!strstr(text, words)) fail_msg("'%s' is not in:\n%s", words, text);
@@ -93,7 +100,7 @@ static void expect_recorded_options(char *line) {
         arguments[count++] = word;
     }
     arguments[count] = "--help";
-    expect(run(arguments), 0, "Examples:");
+    expect(exit_status(start(arguments)), 0, "Examples:");
 }
 
 TEST(every_recorded_option_is_still_taken) {
@@ -169,6 +176,9 @@ TEST(convert_goes_by_extension) {
     assert_null(strstr(errors, "--format"));
     expect_trouble(TENON("eval", "a", "a=cut.npy", "-o", "out.doc"), "the format of out.doc is unknown");
     expect_trouble(TENON("convert", "a.npy", "out.npy", "--dtype", "bf16"), "the option --dtype");
+    tn_save_tensor(s, "wide.npy", VECTOR(TN_F64, 300, -5), NULL);
+    expect_trouble(TENON("convert", "wide.npy", "out.npy", "--dtype", "u8"),
+                   "u8 cannot hold the value 300.0");
     expect_trouble(TENON("convert", "cut.npy", "out.npy"), "truncated");
     put_text("vast.mtx", "%%MatrixMarket matrix coordinate real general\n9000 9000 0\n");
     expect_trouble(TENON("convert", "vast.mtx", "out.npy", "--memory-cap", "10M"), "memory cap");
@@ -185,6 +195,107 @@ TEST(eval_keeps_sparse_what_can_stay_so) {
     expect_trouble(TENON("eval", "a +", "a=a.npy"), "column");
     expect_trouble(TENON("eval", "a + b", "a=a.npy"), "'b'");
     expect_trouble(TENON("eval", "a", "a.npy"), "not like NAME=FILE");
+}
+
+TEST(eval_keeps_integers_whole_where_they_become_floats) {
+    make_files();
+    tn_save_tensor(s, "t.npy", VECTOR(TN_I64, 1700000001), NULL);
+    tn_save_tensor(s, "id.npy", VECTOR(TN_I64, 9007199254740993), NULL);
+    tn_save_tensor(s, "x.npy", VECTOR(TN_F32, 1), NULL);
+    tn_save_tensor(s, "p.npy", VECTOR(TN_U8, 3), NULL);
+    static const struct {
+        const char *formula;
+        tn_dtype dtype;
+        long double value;
+    } cases[] = {
+        {"t/1", TN_F64, 1700000001},
+        {"t * x", TN_F64, 1700000001},
+        {"-t + 5e-1", TN_F64, -1700000000.5},
+        {"t ** -1e0 * 0 + t", TN_F64, 1700000001},
+        {"(t & 0x7ffffffe | 1) / 1", TN_F64, 1700000001},
+        {"id % 10 * 0.5", TN_F64, 1.5},
+        {"i64(floor(t / 1))", TN_I64, 1700000001},
+        {"t / 1 - t == 0 and t / 1 > 1700000000", TN_BOOL, 1},
+        {"where(x > 0, t, 0.5)", TN_F64, 1700000001},
+        {"0.5 if not x > 0 else t >> 0", TN_F64, 1700000001},
+        {"hypot(0, t)", TN_F64, 1700000001},
+        {"mean(t, axis=(0,), keepdims=True)", TN_F64, 1700000001},
+        {"where(x > 0.5, id, 0) + 1", TN_I64, 9007199254740994},
+        {"f32(t)", TN_F32, 1700000000},
+        {"x * 2 + p / 2", TN_F32, 3.5},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        expect(TENON("eval", "-o", "out.npy", "--", cases[i].formula, "t=t.npy", "id=id.npy", "x=x.npy",
+                     "p=p.npy"),
+               0, "");
+        if (!is_same(load("out.npy"), VECTOR(cases[i].dtype, cases[i].value)))
+            fail_msg("%s", cases[i].formula);
+    }
+}
+
+static bool has_temporary_file(void) {
+    DIR *folder = opendir(".");
+    assert_non_null(folder);
+    bool found = false;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        found |= strstr(entry->d_name, ".part") != NULL;
+    closedir(folder);
+    return found;
+}
+
+/* Returns once the command is writing, which would take it hours. */
+static pid_t start_long_conversion(void) {
+    enum { HEADER = 128 };
+    const char *header =
+        "\x93NUMPY\1\0\x76\0{'descr': '|u1', 'fortran_order': False, 'shape': (68719476736,)}";
+    char padded[HEADER];
+    memcpy(memset(padded, ' ', HEADER), header, 10 + strlen(header + 10));
+    put_bytes("hollow.npy", (bytes){padded, HEADER});
+    assert_int_equal(truncate("hollow.npy", HEADER + (INT64_C(1) << 36)), 0);
+    put_text("out.mtx", "old");
+    pid_t child = START("convert", "hollow.npy", "out.mtx");
+    while (!has_temporary_file()) {
+        assert_int_equal(waitpid(child, NULL, WNOHANG), 0);
+        usleep(1000);
+    }
+    return child;
+}
+
+TEST(a_signal_to_stop_leaves_the_old_file_and_no_temporary_one) {
+    make_files();
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < LENGTH(stops); i++) {
+        signal(stops[i], SIG_DFL); /* a job in the background inherits some as ignored */
+        pid_t child = start_long_conversion();
+        int status = 0;
+        assert_int_equal(kill(child, stops[i]) + waitpid(child, &status, 0), child);
+        assert_true(WIFSIGNALED(status) && WTERMSIG(status) == stops[i]);
+        assert_false(has_temporary_file());
+        assert_string_equal(content_of("out.mtx").data, "old");
+    }
+}
+
+TEST(an_input_that_is_rewritten_is_an_error) {
+    make_files();
+    for (int cut = 0; cut < 2; cut++) {
+        pid_t child = start_long_conversion();
+        int file = open("hollow.npy", O_WRONLY | (cut ? O_TRUNC : O_APPEND));
+        assert_int_equal(write(file, "x", 1) + close(file), 1);
+        expect_trouble(exit_status(child), "hollow.npy was changed while it was being read");
+        assert_false(has_temporary_file());
+        assert_string_equal(content_of("out.mtx").data, "old");
+    }
+
+    /* The second operand is a pipe, at which the command waits with the first mapped and not yet read. */
+    tn_save_tensor(s, "mapped.npy", tn_zeros(s, TN_F32, TN_SHAPE(1 << 20)), NULL);
+    assert_int_equal(mkfifo("late", 0600), 0);
+    pid_t child = START("eval", "sum(a * b)", "a=mapped.npy", "b=late");
+    FILE *late = fopen("late", "w");
+    assert_int_equal(truncate("mapped.npy", 0), 0);
+    fputs("%%MatrixMarket matrix array real general\n1 1\n2\n", late);
+    fclose(late);
+    expect_trouble(exit_status(child), "mapped.npy was changed while it was being read");
+    assert_string_equal(output, "");
 }
 
 #if defined TENON_HAVE_LIBZIP && defined TENON_HAVE_JANSSON && defined TENON_HAVE_LIBCSV
@@ -209,15 +320,41 @@ TEST(archives_and_tables) {
     expect_trouble(TENON("eval", "w", "w=m.npz"), "holds 2 tensors");
     expect_trouble(TENON("convert", "m.npz", "w.csv"), "can hold one");
     expect(TENON("convert", "m.npz", "w.csv", "w"), 0, "");
-    assert_string_equal(content_of("w.csv").data, "1,2,3\n4,5,6\n");
+    assert_string_equal(content_of("w.csv").data, "1.0,2.0,3.0\n4.0,5.0,6.0\n");
     expect(TENON("convert", "s.mtx", "s.npz", "--compress"), 0, "");
     assert_int_equal(tn_sparse_count(tn_sparse_load(s, "s.npz", NULL)), 3);
 
     put_text("t.csv", "id;x\n9007199254740993;1.234\n");
     expect_trouble(TENON("show", "t.csv"),
                    "line 2, column 2: '1.234' may have decimals or thousands; set the option --decimal");
-    expect(TENON("convert", "t.csv", "t.npy", "--decimal", ",", "--columns", "1,0", "--dtype", "i64"), 0, "");
+    assert_int_equal(
+        TENON("convert", "t.csv", "t.npy", "--decimal", ",", "--columns", "1,0", "--dtype", "i64"), 0);
+    expect_text(errors, "the names of the columns are left out");
     assert_same(load("t.npy"), tensor_of(TN_I64, TN_SHAPE(1, 2), VALUES(1234, 9007199254740993)));
+
+    put_text("u.csv", "id,x\n9007199254740993,1\n,\n1,2\n");
+    put_text("v.csv", "id,x\n9007199254740992,1\n1,2\n");
+    expect_trouble(TENON("diff", "u.csv", "v.csv"), "set the option --dtype to i64");
+    expect_trouble(TENON("diff", "u.csv", "v.csv", "--dtype", "i64"), "line 3: the row is empty");
+    expect_text(errors, "--empty-rows");
+    expect(TENON("diff", "u.csv", "v.csv", "--dtype", "i64", "--empty-rows", "drop"), 1, "1 apart");
+    expect(TENON("convert", "v.csv", "v.tsv", "--dtype", "i64", "--columns", "1"), 0, "");
+    assert_string_equal(content_of("v.tsv").data, "x\n1\n2\n");
+    put_text("y.csv", "site,2020\nnorth,1\n");
+    assert_int_equal(TENON("convert", "y.csv", "y.tsv", "--columns", "1", "--first-line", "2"), 0);
+    expect_text(errors, "the names of the columns are left out");
+    assert_string_equal(content_of("y.tsv").data, "1.0\n");
+
+    tn_save_tensor(s, "top.npy", VECTOR(TN_U64, UINT64_MAX - 1), NULL);
+    expect(TENON("info", "--json", "top.npy"), 0, "\"max\": 18446744073709551614,\n");
+
+    assert_int_equal(TENON("convert", "m.safetensors", "n.npz", "w"), 0);
+    expect_text(errors, "the metadata is left out");
+    tn_save(s, "c.npz", TN_LIST(s, {"ids", VECTOR(TN_I64, 511)}, {"w", load("a.npy")}), NULL);
+    expect(TENON("convert", "c.npz", "c.safetensors", "--dtype", "bf16"), 0, "");
+    assert_string_equal(tn_signature_text(tn_load_signature(s, "c.safetensors", NULL)),
+                        "ids: i64[1], w: bf16[2, 3]");
+    expect_trouble(TENON("convert", "c.npz", "c.safetensors", "ids", "--dtype", "bf16"), "the value 511");
 }
 #else
 TEST(archives_and_tables) {
@@ -263,9 +400,10 @@ TEST(plot_draws_values_and_patterns) {
 
     expect_trouble(TENON("plot", "a.npy"), "needs -o");
     expect_trouble(TENON("plot", "a.npy", "--slice", ":0", "-o", "out.png"), "nothing to plot");
-    expect_trouble(TENON("plot", "a.npy", "-o", "no/out.png"), "cannot write no/out.png: No such file");
+    expect_trouble(TENON("plot", "a.npy", "-o", "no/out.png"),
+                   "no/out.png: cannot create the file: No such file");
     assert_int_equal(mkfifo("pipe.png", 0600), 0);
-    expect_trouble(TENON("plot", "a.npy", "-o", "pipe.png"), "not a plain file");
+    expect_trouble(TENON("plot", "a.npy", "-o", "pipe.png"), "cannot replace a pipe");
     assert_int_equal(symlink("out.png", "link.png"), 0);
     expect(TENON("plot", "a.npy", "-o", "link.png"), 0, "");
     assert_int_equal(cell_colour(1, 2), BRIGHTEST);
@@ -281,4 +419,7 @@ RUN_TESTS(CASE(help_and_the_man_page_name_every_command_and_option),
           CASE(every_recorded_option_is_still_taken), CASE(info_goes_on_past_a_bad_file),
           CASE(show_slices_dense_and_sparse), CASE(diff_counts_and_finds_the_worst_place),
           CASE(convert_goes_by_extension), CASE(eval_keeps_sparse_what_can_stay_so),
-          CASE(archives_and_tables), CASE(plot_draws_values_and_patterns))
+          CASE(eval_keeps_integers_whole_where_they_become_floats),
+          CASE(a_signal_to_stop_leaves_the_old_file_and_no_temporary_one),
+          CASE(an_input_that_is_rewritten_is_an_error), CASE(archives_and_tables),
+          CASE(plot_draws_values_and_patterns))

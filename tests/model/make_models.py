@@ -19,6 +19,8 @@ MODELS = {
     "lookup": """(int64[n] ids) => (float[n] y) <float[3] table = {10, 20, 30}> { y = Gather(table, ids) }""",
     "mistaken": "(float[n] x) => (float[2] y) { y = Neg(x) }",
     "one_image": "(float[1, 1, 2, 3] image) => (float[1, 6] y) { y = Flatten(image) }",
+    "columns": "(float[n, 1] x) => (float[n, 1] y) { y = Softmax<axis = 0>(x) }",
+    "gram": "(float[?, 2] x) => (float[?, ?] y) { t = Transpose(x) y = MatMul(x, t) }",
     "scale": "(float[n, 2] x, float by) => (float[n, 2] y) { y = Mul(x, by) }",
     "defaulted": """(float[n] x, float[1] by, float[n] plus) => (float[n] y)
                     <float[1] by = {10}, float[2] plus = {1, 1}>

@@ -183,6 +183,14 @@ def test_run_reshapes_and_casts_what_has_one_meaning(shape):
     )
 
 
+def test_run_splits_the_rows_only_if_asked():
+    x = np.zeros((33, 1), np.float32)
+    np.testing.assert_allclose(run("columns.onnx", "x.npy", x=x), x + 1 / 33, rtol=1e-6)
+    assert run("columns.onnx", "x.npy", "--batch-size", "32")[-2:, 0].tolist() == [1 / 32, 1]
+    x = np.arange(80, dtype=np.float32).reshape(40, 2)
+    np.testing.assert_array_equal(run("gram.onnx", "x.npy", x=x), x @ x.T)
+
+
 def test_run_neither_guesses_nor_rounds():
     assert "does not fit" in run("one_image.onnx", "x.npy", x=np.zeros((4, 3, 2)), status=2)
     assert "more than one way" in run("encoder.onnx", *["x.npy"] * 3, x=np.ones(5, int), status=2)
