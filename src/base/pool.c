@@ -38,16 +38,16 @@ static struct {
     alignas(64) atomic_uint_fast64_t gate;
     job job;
     fenv_t float_mode; /* the caller's */
+    /* Only the caller that has taken the pool touches the next three. */
+    os_thread workers[POOL_MOST_THREADS];
+    int64_t process;
+    int started;
     atomic_bool closing;
     alignas(64) atomic_bool taken;
     atomic_int size, sleepers;
     os_mutex mutex;
     os_condition wake;
     share shares[POOL_MOST_THREADS];
-    /* Only the caller that has taken the pool touches these. */
-    int started;
-    int64_t process;
-    os_thread workers[POOL_MOST_THREADS];
 } pool = {.mutex = OS_MUTEX, .wake = OS_CONDITION};
 
 static void forget_workers(void) {

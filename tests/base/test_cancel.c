@@ -60,7 +60,7 @@ TEST(another_thread_stops_a_call_in_progress) {
 
 TEST(so_does_a_signal_handler) {
     busy = tn_scope_new(NULL);
-    signal(SIGALRM, cancel_on_signal);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = cancel_on_signal}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
     assert_endless_sum_is_cancelled();
     signal(SIGALRM, SIG_DFL);

@@ -92,9 +92,9 @@ TEST(a_tidy_keeps_many_handles_once_each_and_frees_the_rest) {
 TEST(unsharing_and_tidying_in_any_order_lose_no_handle) {
     enum { DEPTH = 400 };
     tn_scope *scope = tn_scope_new(NULL);
-    tn_tensor *stack[DEPTH];
-    tn_mark marks[DEPTH];
-    bool wrapped[DEPTH];
+    tn_tensor *stack[DEPTH] = {0};
+    tn_mark marks[DEPTH] = {0};
+    bool wrapped[DEPTH] = {0};
     int count = 0, expected = releases = 0;
     for (int turn = 0; turn < 20000; turn++) {
         int64_t move = random_below(200), at = random_below(count + 1);

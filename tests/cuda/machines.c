@@ -25,7 +25,7 @@ static void cancel_on_signal(int which) {
 
 static const char *cancel_a_wait(void) {
     tn_tensor *x = on_gpu(VECTOR(TN_F32, 1));
-    signal(SIGPROF, cancel_on_signal);
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = cancel_on_signal}, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
     tn_item_float(s, x);
     return tn_error_message(s);

@@ -1,6 +1,5 @@
 /* Cancelling at every poll of every row of the table of operations, and of its gradient. */
 #include "base/scope.h"
-#include "support/cases.h"
 #include "support/faults.h"
 
 #include <string.h>
@@ -27,53 +26,15 @@ static tn_scope *new_victim(void) {
     return victim = tn_scope_new(TN_OPTIONS(tn_scope_options, .allocator = poisoned));
 }
 
-/* A cancellation lasts by itself, so there is no second round of lasting faults. */
-static bool next_poll(fault *f) {
-    if (fault_next(f) && !f->lasting) return true;
-    fault_end();
-    return false;
-}
-
-static void cancel_at_each_poll(const op_case *row, tn_dtype dtype, layout how) {
-    tn_scope *outer = s;
-    tn_mark mark = tn_scope_mark(s);
-    tn_tensor *in[CASE_INPUTS];
-    case_inputs(row, dtype, in);
-    for (size_t k = 0; k < row->input_count; k++)
-        in[k] = laid_out(in[k], how);
-    tn_list *expected = case_outcome(row, in);
-    assert_ok();
-
-    for (fault f = EACH_FAULT(CANCELLATION); next_poll(&f);) {
-        s = new_victim();
-        tn_list *outcome = case_outcome(row, in);
-        bool struck = fault_end();
-        if (tn_error(s) != (outcome ? TN_OK : TN_ERR_CANCELLED) || (!outcome && !struck))
-            fail_msg("%s, %s: status %d: %s", row->function, fault_text(), tn_error(s), tn_error_message(s));
-        tn_scope_resume(s);
-        if (!is_same_list(outcome ? outcome : case_outcome(row, in), expected))
-            fail_msg("%s, after %s: another result: %s", row->function, fault_text(), tn_error_message(s));
-        tn_scope_free(s);
-        s = outer;
-        if (ledger_bytes())
-            fail_msg("%s, %s: %ld bytes are left", row->function, fault_text(), ledger_bytes());
-    }
-    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
-}
+/* It goes unnoticed if the last call has committed. */
+static const sweep cancelling = {CANCELLATION, TN_ERR_CANCELLED, new_victim, true};
 
 TEST(a_cancelled_call_fails_cleanly_and_the_resumed_scope_gives_the_right_result) {
-    for (size_t i = 0; case_at(i); i++)
-        cancel_at_each_poll(case_at(i), i % 2 ? TN_F32 : TN_F64, TRANSPOSED);
-    print_message("figure: cancelled at %ld polls in small operations\n", faults_tried());
+    print_message("figure: cancelled at %ld polls in small operations\n", sweep_small_cases(&cancelling));
 }
 
 TEST(the_same_holds_between_the_chunks_of_large_work) {
-    for (const op_case *row = large_cases; row->function; row++) {
-        op_case forward = *row;
-        forward.no_gradient = "it takes long, in the same kernels";
-        cancel_at_each_poll(&forward, TN_F32, CONTIGUOUS);
-    }
-    print_message("figure: cancelled at %ld polls in large operations\n", faults_tried());
+    print_message("figure: cancelled at %ld polls in large operations\n", sweep_large_cases(&cancelling));
 }
 
 enum { ELEMENTS = 50000 }; /* several chunks */
@@ -105,7 +66,7 @@ TEST(a_write_in_place_is_done_whole_or_not_at_all) {
         tn_list *after = two_of_ones();
         writes[i](s, after, sources);
         assert_false(is_same_list(after, before));
-        for (fault f = EACH_FAULT(CANCELLATION); next_poll(&f);) {
+        for (fault f = EACH_FAULT(CANCELLATION); fault_next(&f);) {
             fault_end();
             tn_mark mark = tn_scope_mark(s);
             tn_list *targets = two_of_ones();

@@ -115,10 +115,10 @@ TEST(a_null_or_a_failed_scope_on_one_rank_fails_each_function_on_all) {
 static bool spoils_messages;
 
 /* Stands before MPI's own, as its profiling interface allows, and fails in the same way. */
-__attribute__((visibility("default"))) int
-MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm communicator) {
-    if (!spoils_messages) return PMPI_Allreduce(in, out, count, type, op, communicator);
-    MPI_Comm_call_errhandler(communicator, MPI_ERR_OTHER);
+__attribute__((visibility("default"))) int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count,
+                                                         MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+    if (!spoils_messages) return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+    MPI_Comm_call_errhandler(comm, MPI_ERR_OTHER);
     return MPI_ERR_OTHER;
 }
 

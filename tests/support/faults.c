@@ -18,7 +18,7 @@ void fault_begin(fault f) {
 
 bool fault_next(fault *f) {
     if (f->nth && steps < f->nth) {
-        if (f->lasting) return false;
+        if (f->lasting || f->kind == CANCELLATION) return false; /* which lasts by itself */
         *f = (fault){f->kind, 0, true};
     }
     f->nth++;

@@ -49,4 +49,16 @@ tn_scope *ledger_scope(void);
 /* What it has given out and not got back. */
 long ledger_bytes(void);
 
+/* Each row must fail with `status`, leak nothing, and then give the right result in the same scope. */
+typedef struct {
+    fault_kind kind;
+    tn_status status;
+    tn_scope *(*new_scope)(void); /* whose memory is the ledger's */
+    bool may_go_unnoticed;        /* a row may give the right result instead of failing */
+} sweep;
+
+/* Both return how many faults struck. */
+long sweep_small_cases(const sweep *how);
+long sweep_large_cases(const sweep *how);
+
 #endif
