@@ -20,11 +20,11 @@ static tn_list *pool(tn_scope *s, void *token_slots, tn_list *batch, tn_list *ou
 }
 
 static tn_tensor *embed(tn_scope *s, tn_model *encoder, tn_list *tokens) {
-    /* Texts of like length go together, and each batch is cut to its longest. */
-    tn_batcher *batches =
-        tn_batcher_from_list(s, tokens,
-                             TN_OPTIONS(tn_batcher_options, .batch_size = BATCH_SIZE, .keep_last = true,
-                                        .mask = "attention_mask", .bucket_window = INT64_MAX));
+    /* Texts of like length go together. Every column is padded, and is cut to its batch's longest. */
+    tn_batcher *batches = tn_batcher_from_list(s, tokens,
+                                               TN_OPTIONS(tn_batcher_options, .batch_size = BATCH_SIZE,
+                                                          .keep_last = true, .mask = "attention_mask",
+                                                          .pad_values = tokens, .bucket_window = INT64_MAX));
     int64_t slots = 0;
     tn_list *pooled = tn_model_run_all(s, encoder, batches,
                                        TN_OPTIONS(tn_run_all_options, .finish = pool, .context = &slots));

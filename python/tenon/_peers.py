@@ -34,6 +34,7 @@ _REFLECTED = {
 }
 _PREDICATES = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "signbit"}
 _PREDICATES |= {"isnan", "isinf", "isfinite", "logical_and", "logical_or", "logical_xor", "logical_not"}
+_CONTAINERS = (tuple, list, dict, deque)
 _RENAMED = {"absolute": "abs", "fabs": "abs", "power": "pow", "rint": "round", "conjugate": "conj"}
 _READ_NO_ELEMENT = {"empty_like", "zeros_like", "ones_like"}
 _WRITE_IN_PLACE = {"copyto", "put", "put_along_axis", "putmask", "place", "fill_diagonal"}
@@ -43,12 +44,14 @@ _TORCH_OPERATORS |= {"lt", "le", "gt", "ge", "eq", "ne", "bitwise_and", "bitwise
 _TORCH_OPERATORS |= {"floordiv", "truediv", "mod", "and", "or", "xor", "lshift", "rshift"}
 
 
-def _holds(value: object, test: Callable[[Any], bool]) -> bool:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple | deque):
-        return any(_holds(each, test) for each in value)
-    return test(value)
+def _holds(value: Any, test: Callable[[Any], bool]) -> bool:
+    pending = [value]
+    for each in pending:
+        if isinstance(each, _CONTAINERS):
+            pending.extend(each.values() if isinstance(each, dict) else each)
+        elif test(each):
+            return True
+    return False
 
 
 def _is_tensor(value: object) -> bool:
@@ -100,6 +103,9 @@ def _array_ufunc(self: Tensor, ufunc: Any, method: str, /, *inputs: Any, **keywo
         if gives_bools and type(other) is numpy.ndarray and other.shape == () and other.dtype == float:
             other = float(other)
         return getattr(self, _REFLECTED[name])(other)
+    if not keywords and method != "at" and not any(map(drops_record, inputs)):
+        operands = [numpy.asarray(each) if type(each) is Tensor else each for each in inputs]
+        return getattr(ufunc, method)(*operands)
     targets = inputs[0] if method == "at" else keywords.get("out")
     if _holds(targets, _is_tensor):
         return NotImplemented  # a record that reads the tensor would not notice the write
