@@ -67,9 +67,10 @@ static void find_frequencies(double *frequencies, int64_t pairs, const rope_oper
         cast_run(frequencies, TN_F64, r->frequencies->data, r->frequencies->dtype, pairs);
         return;
     }
-    double ratio = pow(r->base, -1 / (double)pairs), frequency = 1;
-    for (int64_t i = 0; i < pairs; i++, frequency *= ratio)
-        frequencies[i] = frequency;
+    double ratio = pow(r->base, -1 / (double)pairs);
+    frequencies[0] = 1;
+    for (int64_t i = 1; i < pairs; i++)
+        frequencies[i] = frequencies[i - 1] * ratio;
 }
 
 void cpu_rope(tn_scope *s, tn_tensor *out, const rope_operands *r) {

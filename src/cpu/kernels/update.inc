@@ -5,7 +5,7 @@ typedef struct {
 } NAME(factors);
 
 static NAME(factors) NAME(factors_of)(const update_rule *rule) {
-    bool wide = sizeof(T) == sizeof(double);
+    bool wide = _Generic((T)0, double : true, default : false);
     return (NAME(factors)){.beta1 = (T)rule->beta1,
                            .beta2 = (T)rule->beta2,
                            .gain1 = (T)(1 - rule->beta1),
