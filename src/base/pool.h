@@ -2,8 +2,6 @@
 #ifndef TENON_BASE_POOL_H
 #define TENON_BASE_POOL_H
 
-#include "os/thread.h"
-
 #include <tenon/scope.h>
 
 enum {
@@ -27,9 +25,6 @@ void pool_run(const tn_scope *s, int64_t count, int64_t grain, pool_task *task, 
  * if it has failed. Returns whether the scope is still good: if not, trust nothing that tasks were to write.
  */
 bool pool_run_cancellable(tn_scope *s, int64_t count, int64_t grain, pool_task *task, void *context);
-
-/* os_thread_start, for the prefetching batcher. */
-#define pool_start_thread(thread, attributes, run, context) os_thread_start(thread, 0, run, context)
 
 /* The threads that can work at once, the caller included: TENON_THREADS, or one for each processor. */
 int pool_size(void);

@@ -1,11 +1,9 @@
 /* A feed that makes another's batches ahead of time, on a thread that lasts no longer than the epoch. */
-#include "base/pool.h"
 #include "base/scope.h"
-#include "base/wait.h"
 #include "batch/feed.h"
+#include "os/thread.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 /* What one call of the inner feed gave. It has a reference to both parts of the batch. */
 typedef struct {
@@ -17,11 +15,11 @@ typedef struct {
 typedef struct {
     feed feed;
     tn_scope *scope; /* the thread's */
-    pid_t process;   /* in which the thread runs; 0 if there is none, and then no mutex or condition either */
-    pthread_t thread;
+    int64_t process; /* in which the thread runs; 0 if there is none, and then no mutex or condition either */
+    os_thread thread;
     bool ended;
-    pthread_mutex_t mutex; /* guards all below */
-    pthread_cond_t changed;
+    os_mutex mutex; /* guards all below */
+    os_condition changed;
     bool stopping, is_making;
     size_t first, count, capacity;
     outcome ring[];
@@ -50,12 +48,12 @@ static void make(prefetch_feed *self, outcome *made) {
 
 /* Waits for a free place in the ring. NULL if told to stop. */
 static outcome *await_room(prefetch_feed *self) {
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     while (self->count == self->capacity && !self->stopping)
-        pthread_cond_wait(&self->changed, &self->mutex);
+        os_wait(&self->changed, &self->mutex);
     outcome *place = self->stopping ? NULL : &self->ring[(self->first + self->count) % self->capacity];
     self->is_making = place != NULL;
-    pthread_mutex_unlock(&self->mutex);
+    os_unlock(&self->mutex);
     return place;
 }
 
@@ -65,51 +63,49 @@ static void *produce(void *object) {
     for (outcome *place; !ended && (place = await_room(self));) {
         make(self, place);
         ended = is_end(place);
-        pthread_mutex_lock(&self->mutex);
+        os_lock(&self->mutex);
         self->count++;
         self->is_making = false;
-        pthread_cond_signal(&self->changed);
-        pthread_mutex_unlock(&self->mutex);
+        os_wake_all(&self->changed);
+        os_unlock(&self->mutex);
     }
     return NULL;
 }
 
 /* Waits until there is an outcome to take, unless `s` is cancelled first. */
 static bool await_outcome(tn_scope *s, prefetch_feed *self) {
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     while (!self->count && scope_poll(s))
-        wait_briefly(&self->changed, &self->mutex);
-    pthread_mutex_unlock(&self->mutex);
+        os_wait_briefly(&self->changed, &self->mutex);
+    os_unlock(&self->mutex);
     return scope_ok(s);
 }
 
 static void take(prefetch_feed *self, outcome *taken) {
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     *taken = self->ring[self->first];
     self->first = (self->first + 1) % self->capacity;
     self->count--;
-    pthread_cond_signal(&self->changed);
-    pthread_mutex_unlock(&self->mutex);
+    os_wake_all(&self->changed);
+    os_unlock(&self->mutex);
 }
 
 static bool start(prefetch_feed *self) {
-    self->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    self->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    self->mutex = (os_mutex)OS_MUTEX;
+    self->changed = (os_condition)OS_CONDITION;
     self->stopping = self->is_making = false;
-    if (pool_start_thread(&self->thread, NULL, produce, self)) self->process = getpid();
+    if (os_thread_start(&self->thread, 0, produce, self)) self->process = os_process_id();
     return self->process != 0;
 }
 
 /* Waits for the thread, and throws away what it made. */
 static void stop(prefetch_feed *self) {
     if (!self->process) return;
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     self->stopping = true;
-    pthread_cond_signal(&self->changed);
-    pthread_mutex_unlock(&self->mutex);
-    pthread_join(self->thread, NULL);
-    pthread_cond_destroy(&self->changed);
-    pthread_mutex_destroy(&self->mutex);
+    os_wake_all(&self->changed);
+    os_unlock(&self->mutex);
+    os_thread_join(self->thread);
     self->process = 0;
     while (self->count)
         outcome_release(&self->ring[(self->first + --self->count) % self->capacity]);
@@ -117,7 +113,7 @@ static void stop(prefetch_feed *self) {
 
 /* A fork leaves the thread behind, and whatever it was changing half changed. None of that may be touched. */
 static bool is_orphan(const prefetch_feed *self) {
-    return self->process && self->process != getpid();
+    return self->process && self->process != os_process_id();
 }
 
 static bool require_own_thread(tn_scope *s, const prefetch_feed *self) {
@@ -157,12 +153,12 @@ static numbered_batch prefetch_next(tn_scope *s, feed *base) {
 /* Has the thread make no more batches. If `s` is cancelled first, it goes on as before. */
 static bool await_stop(tn_scope *s, prefetch_feed *self) {
     if (!self->process) return true;
-    pthread_mutex_lock(&self->mutex);
+    os_lock(&self->mutex);
     self->stopping = true;
     while (self->is_making && scope_poll(s))
-        wait_briefly(&self->changed, &self->mutex);
+        os_wait_briefly(&self->changed, &self->mutex);
     self->stopping = scope_ok(s);
-    pthread_mutex_unlock(&self->mutex);
+    os_unlock(&self->mutex);
     return scope_ok(s);
 }
 

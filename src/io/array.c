@@ -4,7 +4,6 @@
 #include "base/arithmetic.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <tenon/view.h>
 
 bool array_add_axis(tn_scope *s, array_layout *layout, int64_t size) {
@@ -38,7 +37,7 @@ typedef struct {
 
 static void mapping_destroy(void *object) {
     mapping *m = object;
-    if (m->start) munmap(m->start, m->bytes);
+    if (m->start) os_unmap(m->start, m->bytes);
 }
 
 /* One mapping serves all of a file's members. */
@@ -46,12 +45,11 @@ static mapping *mapping_of(tn_scope *s, tn_file *file) {
     if (file->mapping) return file->mapping;
     mapping *m = handle_new(s, sizeof *m, 0, mapping_destroy);
     if (!m) return NULL;
-    void *start = mmap(NULL, (size_t)file->bytes, PROT_READ, MAP_SHARED, file->descriptor, 0);
-    if (start == MAP_FAILED) {
+    m->start = os_map(file->descriptor, (size_t)file->bytes);
+    if (!m->start) {
         fail_for_system(s, "map the file");
         return NULL;
     }
-    m->start = start;
     m->bytes = (size_t)file->bytes;
     return file->mapping = handle_retain(m);
 }

@@ -1,10 +1,7 @@
 /* Opening a file, and asking what it holds. */
 #include "io/array.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static void file_destroy(void *object) {
     tn_file *file = object;
@@ -15,7 +12,7 @@ static void file_destroy(void *object) {
     memory_free(file->content);
     memory_free((void *)file->column_names);
     memory_free((void *)file->options.columns.values);
-    if (file->descriptor >= 0) close(file->descriptor);
+    if (file->descriptor != OS_NO_FILE) os_close(file->descriptor);
 }
 
 static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *options) {
@@ -26,7 +23,7 @@ static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *o
     size_t path_size = strlen(path) + 1, member_size = o.member ? strlen(o.member) + 1 : 0;
     tn_file *file = handle_new(s, sizeof *file, path_size + member_size, file_destroy);
     if (!file) return NULL;
-    file->descriptor = -1;
+    file->descriptor = OS_NO_FILE;
     file->path = memcpy(file + 1, path, path_size);
     if (o.member) o.member = memcpy((char *)(file + 1) + path_size, o.member, member_size);
     int64_t *columns = o.columns.count ? memory_allocate(s, o.columns.count, sizeof *columns) : NULL;
@@ -37,17 +34,16 @@ static tn_file *file_new(tn_scope *s, const char *path, const tn_load_options *o
 }
 
 static bool open_descriptor(tn_scope *s, tn_file *file) {
-    struct stat status;
-    /* Without O_NONBLOCK, opening a pipe would wait for its writer, and could not be cancelled. */
-    file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+    os_file_status status;
+    file->descriptor = os_open(file->path);
+    if (file->descriptor == OS_NO_FILE || !os_status_of_file(file->descriptor, &status))
         fail_for_system(s, "open the file");
-    else if (S_ISFIFO(status.st_mode))
+    else if (status.kind == OS_PIPE)
         file_drain_pipe(s, file);
-    else if (S_ISREG(status.st_mode))
-        file->bytes = status.st_size;
+    else if (status.kind == OS_REGULAR)
+        file->bytes = status.bytes;
     else
-        tn_fail(s, TN_ERR_IO, "cannot read %s", S_ISDIR(status.st_mode) ? "a folder" : "a device");
+        tn_fail(s, TN_ERR_IO, "cannot read %s", status.kind == OS_FOLDER ? "a folder" : "a device");
     if (!file->bytes) tn_fail(s, TN_ERR_FORMAT, "the file is empty");
     return scope_ok(s);
 }

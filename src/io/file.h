@@ -4,6 +4,7 @@
 
 #include "base/handle.h"
 #include "base/scope.h"
+#include "os/file.h"
 
 #include <tenon/io.h>
 
@@ -41,7 +42,7 @@ struct tn_file {
     tn_file_format format;
     tn_load_options options;
     const char *path;
-    int descriptor;
+    os_file descriptor;
     int64_t bytes;
     char *content; /* of a pipe; from memory_allocate */
     bool gzipped, sparse;

@@ -2,8 +2,6 @@
 #include "io/gzip.h"
 
 #ifdef TENON_HAVE_ZLIB
-#include <fcntl.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum { GZIP_BUFFER = 128 << 10, GZIP_ONLY = 16 };
@@ -79,11 +77,11 @@ static bool finish(void *stream) {
 
 void gzip_encode(tn_scope *s, sink *out) {
     /* zlib closes the descriptor that it is given, so it gets a copy. */
-    int copy = fcntl(out->descriptor, F_DUPFD_CLOEXEC, 0);
-    out->encoder = copy < 0 ? NULL : gzdopen(copy, "wb");
+    os_file copy = os_duplicate(out->descriptor);
+    out->encoder = copy == OS_NO_FILE ? NULL : gzdopen(copy, "wb");
     if (!out->encoder) {
         fail_for_system(s, "start gzip");
-        if (copy >= 0) close(copy);
+        if (copy != OS_NO_FILE) os_close(copy);
         return;
     }
     gzbuffer(out->encoder, GZIP_BUFFER);

@@ -2,8 +2,6 @@
 #include "io/file.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <unistd.h>
 
 enum { LEAST_ROOM = 64 << 10, MILLISECONDS_BETWEEN_POLLS = 100 };
 
@@ -13,15 +11,13 @@ void file_drain_pipe(tn_scope *s, tn_file *file) {
     for (bool has_had_writer = false; scope_poll(s);) {
         size_t used = (size_t)file->bytes;
         if (!memory_reserve(s, &file->content, &capacity, used + LEAST_ROOM, 1)) return;
-        ssize_t got = read(file->descriptor, file->content + used, capacity - used);
+        int64_t got = os_read_pipe(file->descriptor, file->content + used, (int64_t)(capacity - used));
         if (got == 0 && (has_had_writer || used)) return;
-        if (got > 0) {
+        if (got > 0)
             file->bytes += got;
-        } else if (got < 0 && errno != EAGAIN && errno != EINTR) {
+        else if (got < 0 && errno != EAGAIN)
             fail_for_system(s, "read");
-        } else {
-            struct pollfd wanted = {.fd = file->descriptor, .events = POLLIN};
-            has_had_writer = poll(&wanted, 1, MILLISECONDS_BETWEEN_POLLS) > 0;
-        }
+        else
+            has_had_writer = os_await_pipe(file->descriptor, MILLISECONDS_BETWEEN_POLLS);
     }
 }

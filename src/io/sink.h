@@ -11,7 +11,7 @@ struct sink {
     char *temporary; /* where the bytes go meanwhile */
     bool created;    /* and not yet renamed */
     size_t unflushed;
-    int descriptor;
+    os_file descriptor;
     /* If set, the bytes pass through these. */
     void *encoder;
     bool (*encode)(void *encoder, const char *data, size_t bytes);

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BYTES_PER_TASK = 2 << 20, BYTES_PER_DECODING = 8 << 20, BYTES_PER_REPORT = 64 << 20 };
 
@@ -40,14 +39,10 @@ typedef struct {
 static void read_range(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     plain_read *job = context;
-    while (begin < end && !job->error) {
-        ssize_t got = pread(job->in->file->descriptor, job->out + begin, (size_t)(end - begin),
-                            job->in->position + begin);
-        if (got > 0)
-            begin += got;
-        else if (got == 0 || errno != EINTR)
-            job->error = got ? errno : -1;
-    }
+    if (job->error) return;
+    int64_t got =
+        os_read_at(job->in->file->descriptor, job->out + begin, end - begin, job->in->position + begin);
+    if (got < end - begin) job->error = got < 0 ? errno : -1;
 }
 
 static int64_t read_plain(tn_scope *s, const source *in, char *out, int64_t bytes) {

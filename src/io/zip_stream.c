@@ -6,26 +6,20 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { LARGEST_TRANSFER = 1 << 30 };
-
-/* libzip takes a short write for a failure, so this stops early only at the end of the file. */
 static int64_t transfer(zip_stream *stream, char *data, int64_t bytes, bool writing) {
-    int64_t done = 0;
+    int64_t done;
     if (stream->content) {
-        bytes = done = smaller(bytes, stream->size - stream->position);
-        memcpy(data, stream->content + stream->position, (size_t)bytes);
+        done = smaller(bytes, stream->size - stream->position);
+        memcpy(data, stream->content + stream->position, (size_t)done);
+    } else if (writing) {
+        done = os_write_at(stream->descriptor, data, bytes, stream->position) ? bytes : -1;
+    } else {
+        done = os_read_at(stream->descriptor, data, bytes, stream->position);
     }
-    for (ssize_t step = 1; done < bytes && step != 0;) {
-        size_t wanted = (size_t)smaller(bytes - done, LARGEST_TRANSFER);
-        step = writing ? pwrite(stream->descriptor, data + done, wanted, stream->position + done)
-                       : pread(stream->descriptor, data + done, wanted, stream->position + done);
-        if (step < 0 && errno != EINTR) {
-            stream->error = errno;
-            return -1;
-        }
-        done += larger(step, 0);
+    if (done < 0) {
+        stream->error = errno;
+        return -1;
     }
     stream->position += done;
     if (writing) stream->size = larger(stream->size, stream->position);

@@ -9,7 +9,7 @@
 
 /* It must outlive the archive. The descriptor is neither moved nor closed. */
 typedef struct {
-    int descriptor;
+    os_file descriptor;
     const char *content; /* if not NULL, it is read in place of the descriptor */
     int64_t size, position;
     int error; /* the errno of a read or a write that failed, until it has been reported */

@@ -2,9 +2,9 @@
 #include "base/arithmetic.h"
 #include "base/scope.h"
 #include "model/model.h"
+#include "os/thread.h"
 
 #import <CoreML/CoreML.h>
-#include <pthread.h>
 #include <string.h>
 #include <tenon/tenon.h>
 
@@ -121,8 +121,8 @@ tn_tensor *tn_from_multiarray(tn_scope *s, void *multiarray) {
 typedef struct {
     handle handle;
     MLModel *model;
-    NSURL *compiled;      /* a temporary folder, if Tenon had the model compiled */
-    pthread_mutex_t turn; /* an MLModel predicts for one thread at a time */
+    NSURL *compiled; /* a temporary folder, if Tenon had the model compiled */
+    os_mutex turn;   /* an MLModel predicts for one thread at a time */
     tn_signature *inputs, *outputs;
     bool is_rigid; /* every input has one shape, so the outputs' declared shapes can be trusted */
 } coreml_session;
@@ -134,7 +134,6 @@ static void session_destroy(void *object) {
     if (session->compiled) [[NSFileManager defaultManager] removeItemAtURL:session->compiled error:NULL];
     [session->compiled release];
     [pool drain];
-    pthread_mutex_destroy(&session->turn);
     tn_release(session->inputs);
     tn_release(session->outputs);
 }
@@ -194,11 +193,11 @@ static void predict(tn_scope *s, const coreml_session *session, tn_tensor *const
 
 static void run(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor **outputs) {
     coreml_session *session = context;
-    pthread_mutex_lock(&session->turn);
+    os_lock(&session->turn);
     guarded(s, ^{
       predict(s, session, inputs, outputs);
     });
-    pthread_mutex_unlock(&session->turn);
+    os_unlock(&session->turn);
 }
 
 /* Whether every shape that the constraint allows has `size` on `axis`. */
@@ -254,7 +253,7 @@ tn_model *coreml_open(tn_scope *s, void *context, const char *path, const tn_mod
     coreml_session *session =
         model_file_exists(s, path) ? handle_new(s, sizeof *session, 0, session_destroy) : NULL;
     if (!session) return NULL;
-    pthread_mutex_init(&session->turn, NULL);
+    session->turn = (os_mutex)OS_MUTEX;
     guarded(s, ^{
       load(s, session, path, options);
     });

@@ -4,15 +4,15 @@
 #include "model/model.h"
 #include "model/onnx_types.h"
 #include "model/watcher.h"
+#include "os/thread.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* Shared by the model and by each output, whose memory is the session's. */
 typedef struct {
     handle handle;
     onnx_api api;
-    pid_t process; /* in which the session's threads run */
+    int64_t process; /* in which the session's threads run */
     OrtEnv *environment;
     OrtSession *session;
     OrtMemoryInfo *host_memory;
@@ -26,7 +26,7 @@ typedef struct {
 static void session_destroy(void *object) {
     onnx_session *self = object;
     /* A forked child would wait for ever for the threads that it left behind. */
-    if (self->process == getpid()) {
+    if (self->process == os_process_id()) {
         if (self->session) self->api.ReleaseSession(self->session);
         if (self->host_memory) self->api.ReleaseMemoryInfo(self->host_memory);
         if (self->environment) self->api.ReleaseEnv(self->environment);
@@ -187,7 +187,7 @@ static void stop_loading(const watched_call *call) {
 static bool start_session(tn_scope *s, onnx_session *self, const char *path, int threads) {
     const onnx_api *api = &self->api;
     OrtSessionOptions *options;
-    self->process = getpid();
+    self->process = os_process_id();
     self->watcher = handle_retain(watcher_new(s));
     if (!self->watcher) return false;
     if (!onnx_check(s, api, api->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "tenon", &self->environment)) ||

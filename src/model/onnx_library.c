@@ -3,8 +3,8 @@
 
 #include "base/arithmetic.h"
 #include "base/scope.h"
+#include "os/library.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,15 +18,15 @@ static void *open_library(tn_scope *s, const char *chosen) {
     if (!chosen || !*chosen) chosen = getenv("TENON_ONNXRUNTIME");
     void *library = NULL;
     if (chosen && *chosen)
-        library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
+        library = os_library_open(chosen);
     else
         for (size_t i = COUNT_OF(usual_names); i-- > 0 && !library;)
-            library = dlopen(usual_names[i], RTLD_NOW | RTLD_LOCAL);
+            library = os_library_open(usual_names[i]);
     if (!library)
         tn_fail(s, TN_ERR_UNSUPPORTED,
                 "cannot load ONNX Runtime (%.400s); get it with `pip install onnxruntime` or from "
                 "onnxruntime.ai, and set TENON_ONNXRUNTIME to the path of its libonnxruntime",
-                dlerror());
+                os_library_error());
     return library;
 }
 
@@ -43,10 +43,11 @@ bool onnx_load(tn_scope *s, const char *library, onnx_api *api) {
     void *opened = open_library(s, library);
     if (!opened) return false;
     const onnx_api_base *(*get_base)(void);
-    *(void **)&get_base = dlsym(opened, "OrtGetApiBase");
+    *(void **)&get_base = os_library_symbol(opened, "OrtGetApiBase");
     if (!get_base) {
-        tn_fail(s, TN_ERR_UNSUPPORTED, "the library given as ONNX Runtime is not that: %s", dlerror());
-        dlclose(opened);
+        tn_fail(s, TN_ERR_UNSUPPORTED, "the library given as ONNX Runtime is not that: %s",
+                os_library_error());
+        os_library_close(opened);
         return false;
     }
     uint32_t version = version_to_ask_for(get_base());

@@ -1,11 +1,11 @@
 /* Choosing the runtime for a file. */
 #include "base/scope.h"
 #include "model/model.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { BUILT_IN = 3, MOST_REGISTERED = 16 };
 
@@ -62,7 +62,7 @@ static bool check_options(tn_scope *s, const tn_model_options *o) {
 }
 
 bool model_file_exists(tn_scope *s, const char *path) {
-    if (access(path, R_OK) != 0) tn_fail(s, TN_ERR_IO, "%s", strerror(errno));
+    if (!os_may_read(path)) tn_fail(s, TN_ERR_IO, "%s", strerror(errno));
     return scope_ok(s);
 }
 

@@ -6,7 +6,7 @@
 void *os_library_open(const char *name);
 void os_library_close(void *library);
 
-/* Why this thread's last os_library_open failed. Valid until its next call of these. */
+/* Why this thread's last opening or look-up failed. Valid until its next call of these. */
 const char *os_library_error(void);
 
 /* NULL if the library has no such symbol. */

@@ -60,8 +60,8 @@ static int64_t time_on(clockid_t clock) {
     return (int64_t)now.tv_sec * BILLION + now.tv_nsec;
 }
 
-void os_wait_at_most(os_condition *condition, os_mutex *mutex, int64_t nanoseconds) {
-    int64_t end = time_on(CLOCK_REALTIME) + nanoseconds;
+void os_wait_briefly(os_condition *condition, os_mutex *mutex) {
+    int64_t end = time_on(CLOCK_REALTIME) + BILLION / 20;
     pthread_cond_timedwait(condition, mutex,
                            &(struct timespec){.tv_sec = end / BILLION, .tv_nsec = end % BILLION});
 }

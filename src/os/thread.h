@@ -29,9 +29,10 @@ void os_lock(os_mutex *mutex);
 bool os_try_lock(os_mutex *mutex);
 void os_unlock(os_mutex *mutex);
 
-/* Each gives up the mutex while it waits, and may return before it is woken. */
+/* Each gives up the mutex while it waits, and may return before it is woken. The second, for a loop that also
+ * polls, returns after a twentieth of a second at most. */
 void os_wait(os_condition *condition, os_mutex *mutex);
-void os_wait_at_most(os_condition *condition, os_mutex *mutex, int64_t nanoseconds);
+void os_wait_briefly(os_condition *condition, os_mutex *mutex);
 void os_wake_all(os_condition *condition);
 
 /* On a clock that never goes back. */

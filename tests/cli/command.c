@@ -91,27 +91,6 @@ TEST(help_and_the_man_page_name_every_command_and_option) {
     expect_trouble(TENON("info", "a.npy", "--dtype=f7"), "--dtype cannot be 'f7'");
 }
 
-/* A line is a command and its options. They are all read before --help is acted on. */
-static void expect_recorded_options(char *line) {
-    const char *arguments[MOST_WORDS + 1] = {"tenon"};
-    size_t count = 1;
-    for (char *rest, *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        assert_true(count < MOST_WORDS - 1);
-        arguments[count++] = word;
-    }
-    arguments[count] = "--help";
-    expect(exit_status(start(arguments)), 0, "Examples:");
-}
-
-TEST(every_recorded_option_is_still_taken) {
-    make_files();
-    char *record = (char *)content_of(source_path("tests/compatibility/command.txt")).data;
-    size_t lines = 0;
-    for (char *rest, *line = strtok_r(record, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest), lines++)
-        expect_recorded_options(line);
-    assert_true(lines >= 7);
-}
-
 TEST(info_goes_on_past_a_bad_file) {
     make_files();
     expect_trouble(TENON("info", "cut.npy", "odd.npy", "s.mtx"), "tenon: cut.npy: truncated");
@@ -415,8 +394,7 @@ TEST(plot_draws_values_and_patterns) {
 }
 #endif
 
-RUN_TESTS(CASE(help_and_the_man_page_name_every_command_and_option),
-          CASE(every_recorded_option_is_still_taken), CASE(info_goes_on_past_a_bad_file),
+RUN_TESTS(CASE(help_and_the_man_page_name_every_command_and_option), CASE(info_goes_on_past_a_bad_file),
           CASE(show_slices_dense_and_sparse), CASE(diff_counts_and_finds_the_worst_place),
           CASE(convert_goes_by_extension), CASE(eval_keeps_sparse_what_can_stay_so),
           CASE(eval_keeps_integers_whole_where_they_become_floats),

@@ -20,6 +20,13 @@ allowed src/io/a.c           "base/scope.h"
 refused src/io/a.c           "tensor/tensor.h"
 refused src/io/a.c           "batch/feed.h"
 refused src/unknown/a.c      <stdio.h>
+allowed src/os/a.c           <unistd.h>
+refused src/os/a.c           "base/scope.h"
+refused src/io/a.c           <unistd.h>
+refused src/base/a.h         <sys/mman.h>
+allowed src/io/a.c           <stdio.h>
+allowed src/io/a.c           <zlib.h>
+allowed cli/a.c              <unistd.h>
 allowed cli/a.c              <tenon/tenon.h>
 refused cli/a.c              "base/scope.h"
 refused include/tenon/a.h    "base/scope.h"
