@@ -4,7 +4,8 @@
  * Values have shape [entries], or [entries, lanes] for a vector at each position, which is worked on lane by
  * lane. Entries keep the order they were given in and may repeat a position, and a stored zero stays stored.
  * Dtypes promote as dense ones do, and gradients flow through the values. A matrix is on its values' device.
- * Forms of a pattern that are cached on first need are charged to the scope that made it.
+ * Long sums are carried in f64, so that they do not drift. Forms of a pattern that are cached on first need
+ * are charged to the scope that made it.
  */
 #ifndef TENON_SPARSE_H
 #define TENON_SPARSE_H

@@ -5,25 +5,29 @@ from typing import Any
 
 from . import _sparse
 from ._conversion import asarray
-from ._core import Tensor
+from ._core import Tensor, int64
 from ._gradients import detach
 from ._sparse_matrix import SparseMatrix, unwrap
 
 
+def _copy(values: Any) -> Tensor:
+    """SciPy and PyTorch reorder values in place, even to sum them, and would leave Tenon's indices behind."""
+    return asarray(values, copy=True)
+
+
 def from_scipy(matrix: Any) -> SparseMatrix:
-    """From any of SciPy's sparse arrays or matrices. The values of CSR, CSC and COO are shared."""
+    """A copy of any of SciPy's sparse arrays or matrices."""
     if not hasattr(matrix, "tocoo") or len(matrix.shape) != 2:
         raise TypeError(f"expected one of SciPy's sparse arrays, with two axes; got {type(matrix).__name__}")
     if matrix.format in ("csr", "csc"):
         make = _sparse.from_csr if matrix.format == "csr" else _sparse.from_csc
         used = slice(matrix.nnz)
-        return SparseMatrix(make(matrix.indptr, matrix.indices[used], matrix.data[used], matrix.shape))
+        return SparseMatrix(make(matrix.indptr, matrix.indices[used], _copy(matrix.data[used]), matrix.shape))
     entries = matrix.tocoo()
-    return SparseMatrix(_sparse.from_coo(entries.row, entries.col, entries.data, entries.shape))
+    return SparseMatrix(_sparse.from_coo(entries.row, entries.col, _copy(entries.data), entries.shape))
 
 
 def _host_copy(t: Tensor) -> Tensor:
-    """SciPy sorts its indices and values in place."""
     return asarray(detach(t), device="cpu", copy=True)
 
 
@@ -34,7 +38,8 @@ def to_scipy(matrix: SparseMatrix, format: str = "csr") -> Any:
     if matrix.val.ndim != 1:
         raise ValueError(f"SciPy needs scalar values, got shape {matrix.val.shape}")
     if format == "coo":
-        row, col, val = (numpy.asarray(_host_copy(t)) for t in (*matrix.coo(), matrix.val))
+        entries = _sparse.row_indices(handle), _sparse.column_indices(handle), matrix.val
+        row, col, val = (numpy.asarray(_host_copy(t)) for t in entries)
         return scipy_sparse.coo_array((val, (row, col)), shape=matrix.shape)
     if format not in ("csr", "csc"):
         raise ValueError(f"format must be csr, csc or coo, got {format!r}")
@@ -44,21 +49,23 @@ def to_scipy(matrix: SparseMatrix, format: str = "csr") -> Any:
 
 
 def from_torch_sparse(torch_sparse_tensor: Any) -> SparseMatrix:
-    """From PyTorch's COO, CSR or CSC layout. The values are shared, but no gradient flows back."""
+    """A copy of a tensor in PyTorch's COO, CSR or CSC layout. No gradient flows back."""
     t = torch_sparse_tensor.detach()
     layout, shape = str(t.layout), t.shape[:2]
     if layout == "torch.sparse_coo" and t.sparse_dim() == 2:
-        return SparseMatrix(_sparse.from_coo(t._indices()[0], t._indices()[1], t._values(), shape))
+        return SparseMatrix(_sparse.from_coo(t._indices()[0], t._indices()[1], _copy(t._values()), shape))
     if layout == "torch.sparse_csr":
-        return SparseMatrix(_sparse.from_csr(t.crow_indices(), t.col_indices(), t.values(), shape))
+        return SparseMatrix(_sparse.from_csr(t.crow_indices(), t.col_indices(), _copy(t.values()), shape))
     if layout == "torch.sparse_csc":
-        return SparseMatrix(_sparse.from_csc(t.ccol_indices(), t.row_indices(), t.values(), shape))
+        return SparseMatrix(_sparse.from_csc(t.ccol_indices(), t.row_indices(), _copy(t.values()), shape))
     raise TypeError(f"expected a COO, CSR or CSC tensor with two sparse axes, got {layout}")
 
 
 def _to_torch(layout: str, matrix: SparseMatrix, parts: tuple[Tensor, ...]) -> Any:
     torch = import_module("torch")
-    copies = [torch.from_dlpack(asarray(detach(part), copy=True)) for part in parts]
+    *indices, values = parts
+    own = [*(asarray(part, dtype=int64, copy=True) for part in indices), _copy(detach(values))]
+    copies = map(torch.from_dlpack, own)
     make = getattr(torch, f"sparse_{layout}_tensor")
     return make(*copies, matrix.shape + matrix.val.shape[1:], check_invariants=False)
 

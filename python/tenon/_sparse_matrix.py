@@ -16,6 +16,7 @@ from ._creation import arange, zeros
 from ._random import Generator
 from ._reductions import all as all_true
 from ._typing import TensorLike
+from ._views import broadcast_to
 
 _REDUCTIONS = {
     "sum": _sparse.sum,
@@ -34,6 +35,11 @@ def _unpickle(row: Tensor, col: Tensor, val: Tensor, shape: tuple[int, int]) -> 
     return SparseMatrix(_sparse.from_coo(row, col, val, shape))
 
 
+def _for_callers(indices: Tensor) -> Tensor:
+    """An int64 copy, so that no arithmetic wraps and no writer spoils the pattern. A repeat is read-only."""
+    return broadcast_to(asarray(indices, dtype=int64, copy=True), (2, indices.size))[0]
+
+
 def unwrap(matrix: SparseMatrix) -> _sparse.Matrix:
     if not isinstance(matrix, SparseMatrix):
         raise TypeError(f"expected a SparseMatrix, got {type(matrix).__name__}")
@@ -44,20 +50,25 @@ class SparseMatrix:
     """An immutable pattern with a value or a vector for each entry. from_coo and its kin make one."""
 
     __module__ = "tenon.sparse"
-    __slots__ = ("__weakref__", "_matrix")
+    __slots__ = ("__weakref__", "_col", "_matrix", "_row")
     __array_ufunc__ = None  # so that NumPy leaves `scalar * matrix` to us
 
     def __init__(self, matrix: _sparse.Matrix) -> None:
         if not isinstance(matrix, _sparse.Matrix):
             raise TypeError("make a SparseMatrix with from_coo, from_dense, from_scipy or their kin")
         self._matrix = matrix
+        self._row: Tensor | None = None
+        self._col: Tensor | None = None
 
     def __repr__(self) -> str:
         parts = indent(f"row={self.row!r},\ncol={self.col!r},\nval={self.val!r},", "    ")
         return f"SparseMatrix(\n{parts}\n    shape={self.shape}, nnz={self.nnz})"
 
     def __reduce__(self) -> tuple[Callable[..., SparseMatrix], tuple[object, ...]]:
-        return _unpickle, (self.row, self.col, self.val, self.shape)
+        return _unpickle, (*self._stored_indices(), self.val, self.shape)
+
+    def _stored_indices(self) -> tuple[Tensor, Tensor]:
+        return _sparse.row_indices(self._matrix), _sparse.column_indices(self._matrix)
 
     @property
     def shape(self) -> tuple[builtins.int, builtins.int]:
@@ -83,13 +94,17 @@ class SparseMatrix:
 
     @property
     def row(self) -> Tensor:
-        """Each entry's row: read-only, and int32 where that is enough."""
-        return _sparse.row_indices(self._matrix)
+        """Each entry's row, as read-only int64."""
+        if self._row is None:
+            self._row = _for_callers(_sparse.row_indices(self._matrix))
+        return self._row
 
     @property
     def col(self) -> Tensor:
-        """Each entry's column: read-only, and int32 where that is enough."""
-        return _sparse.column_indices(self._matrix)
+        """Each entry's column, as read-only int64."""
+        if self._col is None:
+            self._col = _for_callers(_sparse.column_indices(self._matrix))
+        return self._col
 
     def coo(self) -> tuple[Tensor, Tensor]:
         """`row` and `col`."""
@@ -97,18 +112,23 @@ class SparseMatrix:
 
     def indices(self) -> Tensor:
         """`row` above `col`."""
-        return stack(self.coo())
+        return asarray(stack(self._stored_indices()), dtype=int64)
 
-    def _numbered(self) -> _sparse.Matrix:
-        return _sparse.with_values(self._matrix, arange(self.nnz, device=self.device))
+    def _compressed(
+        self, compress: Callable[[_sparse.Matrix], tuple[Tensor, Tensor, Tensor]]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        pointers, indices, places = compress(
+            _sparse.with_values(self._matrix, arange(self.nnz, device=self.device))
+        )
+        return _for_callers(pointers), _for_callers(indices), places
 
     def csr(self) -> tuple[Tensor, Tensor, Tensor]:
         """The row pointers, the columns, and the place in `val` of each entry."""
-        return _sparse.to_csr(self._numbered())
+        return self._compressed(_sparse.to_csr)
 
     def csc(self) -> tuple[Tensor, Tensor, Tensor]:
         """The column pointers, the rows, and the place in `val` of each entry."""
-        return _sparse.to_csc(self._numbered())
+        return self._compressed(_sparse.to_csc)
 
     def to_dense(self) -> Tensor:
         """Duplicates are summed."""
@@ -154,9 +174,8 @@ class SparseMatrix:
 
     def is_diag(self) -> bool:
         """Whether the entries are those of the main diagonal, each once."""
-        return (
-            self.nnz == min(self.shape) and bool(all_true(self.row == self.col)) and not self.has_duplicate()
-        )
+        row, col = self._stored_indices()
+        return self.nnz == min(self.shape) and bool(all_true(row == col)) and not self.has_duplicate()
 
     def coalesce(self) -> SparseMatrix:
         """One entry for each position, row-major, with duplicates summed."""

@@ -45,6 +45,8 @@ typedef struct backend {
     const struct product_entries *products;
     const struct random_entries *random;
     const struct sparse_entries *sparse;
+    const struct pattern_entries *patterns;
+    const struct image_entries *images;
 
     /* NULL where the composites serve. */
     const struct layer_entries *layers;
@@ -60,6 +62,7 @@ const struct index_entries *backend_indexing(tn_scope *s);
 const struct product_entries *backend_products(tn_scope *s);
 const struct random_entries *backend_random(tn_scope *s);
 const struct sparse_entries *backend_sparse(tn_scope *s);
+const struct image_entries *backend_images(tn_scope *s);
 
 /* Fails because the scope's present device has no kernel for the call. */
 void backend_lacks_kernel(tn_scope *s);

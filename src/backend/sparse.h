@@ -8,6 +8,11 @@
 
 #include "backend/program.h"
 
+#include <float.h>
+
+/* A sum of more floats than this could drift if it were taken term by term in their own dtype. */
+enum { SHORT_SUM = 256 };
+
 /* Compressed rows. Row `r` holds the places `k` from pointers[r] up to pointers[r + 1]. */
 typedef struct {
     int64_t rows, count;  /* pointers[0] is 0, and pointers[rows] is `count` */
@@ -24,24 +29,71 @@ typedef struct {
     const void *rows, *columns; /* [count] */
 } coo_view;
 
+/* Compressed rows whose values are in the rows' own order. */
+typedef struct {
+    csr_view rows;
+    int64_t columns;
+    const tn_tensor *values;
+    bool distinct; /* it is known that no position repeats */
+} csr_matrix;
+
+typedef struct {
+    tn_tensor *pointers, *columns, *values;
+} csr_arrays;
+
+/* `dots` is the sddmm of `left` and `right`. `weights` is [count, lanes], and the others have those or one.
+ */
+typedef struct {
+    const tn_tensor *weights, *dots, *left, *right;
+} weighted_dots;
+
+/* Of f32 or f64. A product that is less than this, or infinite, though no factor is 0, has strayed. */
+static inline double least_normal(tn_dtype dtype) {
+    return dtype == TN_F32 ? FLT_MIN : DBL_MIN;
+}
+
 struct sparse_entries {
     /*
      * out[r, l] folds values[order[k], l] over the places of row `r`, and is 0 if there are none, whatever
      * the kind. `columns` is not read. The dtype is f32, f64, i64 or u64. Sums and products of f32 are
-     * carried in f64. An extreme is NaN if any value is.
+     * carried in f64, and a product's exponent apart. An extreme is NaN if any value is.
      */
     void (*fold)(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *values, reduction kind);
 
     /*
      * out[r, w, l] is the sum of values[order[k], l] * x[columns[k], w, l] over the places of row `r`. The
      * tensors have exactly these ranks, and most often one lane. The dtype is f32, f64 or i64, which wraps.
+     * A sum of more than SHORT_SUM floats is carried in f64, except that a back end with `needs_short_rows`
+     * is never given such a row.
      */
     void (*spmm)(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *values, const tn_tensor *x);
+    bool needs_short_rows;
 
     /* out[k, l] is the sum of left[rows[k], w, l] * right[columns[k], w, l] over `w`. Otherwise as for spmm.
      */
     void (*sddmm)(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tensor *left,
                   const tn_tensor *right);
+
+    /* out = weights * dots, in f32 or f64. Where a dot has left the range, its terms are weighted first. */
+    void (*weigh)(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted_dots *of);
+
+    /*
+     * Adds to `out` the spmm whose values are those of the products u * v that have strayed, multiplying in
+     * an order that keeps the range. Both are [count, lanes], of f32 or f64. If `x` has one lane, it serves
+     * all.
+     */
+    void (*add_strays)(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u, const tn_tensor *v,
+                       const tn_tensor *x);
+
+    /*
+     * The product, coalesced, with i64 pointers; all NULL on failure. Otherwise as for spmm, but any factor
+     * may be empty. NULL where the device has no such kernel.
+     */
+    csr_arrays (*spspmm)(tn_scope *s, const csr_matrix *a, const csr_matrix *b);
+
+    /* Its gradient at the values of `a`, in stored order, from the one at the result. All are of f64. */
+    void (*spspmm_gradient)(tn_scope *s, tn_tensor *da, const csr_view *a, const csr_matrix *b,
+                            const csr_matrix *dc);
 };
 
 /* For arrays in host memory. Where `wide` is not a constant, the branch on it is always predicted. */

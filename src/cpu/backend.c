@@ -11,6 +11,8 @@ const backend cpu_backend = {
     .random = &cpu_random,
     .products = &cpu_products,
     .sparse = &cpu_sparse,
+    .patterns = &cpu_patterns,
+    .images = &cpu_images,
     .layers = &cpu_layers,
     .optimisers = &cpu_optimisers,
 };

@@ -13,6 +13,8 @@ extern const struct index_entries cpu_indexing;
 extern const struct random_entries cpu_random;
 extern const struct product_entries cpu_products;
 extern const struct sparse_entries cpu_sparse;
+extern const struct pattern_entries cpu_patterns;
+extern const struct image_entries cpu_images;
 extern const struct layer_entries cpu_layers;
 extern const struct optimiser_entries cpu_optimisers;
 

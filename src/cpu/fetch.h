@@ -8,6 +8,12 @@
 
 enum { LINE_BYTES = 64, FETCH_AHEAD_BYTES = 2048 };
 
+/* Before a loop whose turns are so short that counting them is much of the work. */
+#define IN_FOURS _Pragma("GCC unroll 4")
+
+/* For a function that a hot loop would otherwise have to share its registers with. */
+#define NEVER_INLINE __attribute__((noinline))
+
 static ALWAYS_INLINE void fetch_lines(const void *base, int64_t offset, int64_t bytes) {
     _Pragma("GCC unroll 8") for (int64_t at = offset; at < offset + bytes; at += LINE_BYTES)
         __builtin_prefetch((const char *)base + at);

@@ -116,4 +116,26 @@ static void sddmm(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tenso
                      INTEGER(out->count), INTEGER(width), INTEGER(lanes), INTEGER(team)));
 }
 
-const struct sparse_entries cuda_sparse = {.fold = fold, .spmm = spmm, .sddmm = sddmm};
+static void weigh(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted_dots *of) {
+    launch(s, (kernel_name){"weigh", out->dtype, a->wide ? TN_I64 : TN_I32, 0}, out->count,
+           ARGUMENTS(AT(out->data), AT(a->rows), AT(a->columns), AT(of->weights->data), AT(of->dots->data),
+                     AT(of->left->data), AT(of->right->data), INTEGER(out->count),
+                     INTEGER(of->left->shape[1]), INTEGER(out->shape[1]), INTEGER(of->dots->shape[1])));
+}
+
+static void add_strays(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u, const tn_tensor *v,
+                       const tn_tensor *x) {
+    int64_t team = team_for(a->count / a->rows);
+    launch(s, (kernel_name){"strays", out->dtype, a->wide ? TN_I64 : TN_I32, 0}, a->rows * team,
+           ARGUMENTS(AT(out->data), AT(a->pointers), AT(a->columns), AT(a->order), AT(u->data), AT(v->data),
+                     AT(x->data), INTEGER(a->rows), INTEGER(out->count / a->rows), INTEGER(u->shape[1]),
+                     INTEGER(x->shape[2]), INTEGER(team)));
+}
+
+/* cuSPARSE adds f32 up in f32, and a team is only as large as the mean row needs, so both want short rows. */
+const struct sparse_entries cuda_sparse = {.fold = fold,
+                                           .spmm = spmm,
+                                           .needs_short_rows = true,
+                                           .sddmm = sddmm,
+                                           .weigh = weigh,
+                                           .add_strays = add_strays};

@@ -2,6 +2,7 @@
 #include "ops/selection.h"
 
 #include "backend/indexing.h"
+#include "ops/fusion.h"
 
 #include <string.h>
 #include <tenon/elementwise.h>
@@ -39,17 +40,30 @@ static void fail_for_index(tn_scope *s, tn_tensor *indices, int64_t place, int64
             negative ? "-" : "", negative ? 0 - (uint64_t)value : (uint64_t)value, size);
 }
 
-/* Checks every index, and says how far each picked element of `x` is from the origin. */
-static tn_tensor *offsets_in(tn_scope *s, const tn_tensor *x, const selection *picked) {
+static tn_tensor *checked_offsets(tn_scope *s, tn_tensor *indices, int64_t size, int64_t stride) {
     const struct index_entries *device = backend_indexing(s);
+    indices = op_packed(s, indices, indices->dtype);
+    tn_tensor *offsets = op_allocate(s, TN_I64, tn_shape(indices));
+    int64_t outside = tn_count(offsets) ? device->locate(s, offsets, indices, size, stride) : -1;
+    if (outside >= 0) fail_for_index(s, indices, outside, size);
+    return offsets;
+}
+
+/* With no check, for whose outcome a GPU would have to be waited on. */
+static tn_tensor *trusted_offsets(tn_scope *s, tn_tensor *indices, int64_t stride) {
+    fusion f;
+    fusion_begin(&f, s);
+    term places = term_cast(&f, term_of(&f, indices), TN_I64);
+    return fusion_map(&f, term_binary(&f, OP_multiply, places, term_int(stride)));
+}
+
+/* How far each picked element of `x` is from the origin. */
+static tn_tensor *offsets_in(tn_scope *s, const tn_tensor *x, const selection *picked) {
     tn_tensor *total = NULL;
     for (int i = 0; i < picked->count && scope_ok(s); i++) {
-        tn_tensor *indices = op_packed(s, picked->indices[i], picked->indices[i]->dtype);
-        tn_tensor *offsets = op_allocate(s, TN_I64, tn_shape(indices));
-        if (!offsets) return NULL;
         int64_t size = x->shape[picked->axes[i]], stride = x->strides[picked->axes[i]];
-        int64_t outside = offsets->count ? device->locate(s, offsets, indices, size, stride) : -1;
-        if (outside >= 0) fail_for_index(s, indices, outside, size);
+        tn_tensor *offsets = picked->in_range ? trusted_offsets(s, picked->indices[i], stride)
+                                              : checked_offsets(s, picked->indices[i], size, stride);
         total = total ? tn_add(s, total, offsets) : offsets;
     }
     return total;

@@ -12,6 +12,7 @@ typedef struct {
     int count;                 /* of the arrays of indices; at least one */
     int8_t axes[TN_MAX_RANK];  /* the tensor's axis that each indexes */
     tn_tensor *indices[TN_MAX_RANK]; /* each broadcasts to `shape` */
+    bool in_range; /* the indices are known to be, and not to be negative, so nothing checks them */
 } selection;
 
 /* Adds an axis to what is picked. Fails past the limit on rank. */
@@ -22,6 +23,9 @@ void selection_add_indices(tn_scope *s, selection *picked, tn_tensor *indices, i
 
 /* The picked elements as a new tensor, recorded if `x` is. */
 tn_tensor *selection_read(tn_scope *s, tn_tensor *x, const selection *picked);
+
+/* tn_take, with a say in `in_range`. */
+tn_tensor *selection_take(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis, bool in_range);
 
 /* Stores `values`, as tn_assign would, in a target that has passed op_begin_write. */
 void selection_write(tn_scope *s, tn_tensor *target, const selection *picked, tn_tensor *values);

@@ -19,11 +19,16 @@ static selection slices(tn_scope *s, const tn_tensor *x, tn_tensor *indices, int
     return picked;
 }
 
-tn_tensor *tn_take(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis) {
+tn_tensor *selection_take(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis, bool in_range) {
     op_call call;
     if (!op_begin(&call, s, "take", OPERANDS(x, indices))) return NULL;
     selection picked = slices(s, x, indices, axis);
+    picked.in_range = in_range;
     return op_end(&call, selection_read(s, x, &picked));
+}
+
+tn_tensor *tn_take(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis) {
+    return selection_take(s, x, indices, axis, false);
 }
 
 tn_tensor *tn_scatter_add(tn_scope *s, tn_tensor *x, tn_tensor *indices, tn_tensor *values, int axis) {

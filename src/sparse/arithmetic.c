@@ -1,8 +1,41 @@
 /* Arithmetic between two sparse matrices. */
 #include "ops/fusion.h"
-#include "sparse/merge.h"
+#include "sparse/matrix.h"
 
 #include <tenon/elementwise.h>
+#include <tenon/index.h>
+#include <tenon/view.h>
+
+/* Through dense operations, which serve any dtype, lanes and device, and are recorded. The bits are the same.
+ */
+static tn_tensor *linked_values(tn_scope *s, operation op, const merged_entries *m, tn_tensor *a,
+                                tn_tensor *b) {
+    if (op == OP_multiply)
+        return tn_multiply(s, sparse_pick(s, a, m->links[0]), sparse_pick(s, b, m->links[1]));
+    shape_buffer shape = sparse_values_shape(a, m->rows->count);
+    tn_tensor *out = tn_broadcast_to(s, tn_zeros(s, a->dtype, TN_SCALAR), shape_ints(&shape));
+    out = tn_scatter_add(s, out, tn_to_device(s, m->links[0], s->device), a, 0);
+    b = op == OP_subtract ? tn_negative(s, b) : b;
+    return tn_scatter_add(s, out, tn_to_device(s, m->links[1], s->device), b, 0);
+}
+
+static coo_view side_of(tn_scope *s, grid g, bool wide) {
+    tn_tensor *rows = op_packed(s, grid_host_array(s, g, ARRAY_LINES), index_dtype(wide));
+    tn_tensor *columns = op_packed(s, grid_host_array(s, grid_along(g, 1), ARRAY_LINES), index_dtype(wide));
+    return (coo_view){g.pattern->count, wide, index_data(rows), index_data(columns)};
+}
+
+/* For coalesced matrices that are alike, and of one dtype. */
+static tn_sparse *merged(tn_scope *s, operation op, const tn_sparse *a, const tn_sparse *b) {
+    bool wide = index_needs_wide(a->shape[0], a->shape[1], tn_sparse_count(a) + tn_sparse_count(b));
+    coo_view sides[] = {side_of(s, a->grid, wide), side_of(s, b->grid, wide)};
+    tn_tensor *operands[] = {a->values, b->values};
+    bool plain = sparse_values_are_plain(s, a->values) && sparse_values_are_plain(s, b->values);
+    merged_entries m = host_patterns()->merge(s, op, sides, a->shape[1], plain ? operands : NULL);
+    if (!m.rows) return NULL;
+    tn_tensor *values = plain ? m.values : linked_values(s, op, &m, a->values, b->values);
+    return sparse_new(s, grid_new(s, tn_sparse_shape(a), m.rows, m.columns, FACTS_COALESCED), values);
+}
 
 static tn_sparse *combine(tn_scope *s, const char *name, operation op, tn_sparse *a, tn_sparse *b) {
     op_call call;
@@ -13,7 +46,7 @@ static tn_sparse *combine(tn_scope *s, const char *name, operation op, tn_sparse
     a = sparse_coalesced(s, a, dtype);
     b = sparse_coalesced(s, b, dtype);
     if (!a || !b) return op_end(&call, NULL);
-    if (!grid_same_positions(s, a->grid, b->grid)) return op_end(&call, sparse_merge(s, op, a, b));
+    if (!grid_same_positions(s, a->grid, b->grid)) return op_end(&call, merged(s, op, a, b));
     fusion f;
     fusion_begin(&f, s);
     term result = term_binary(&f, op, term_of(&f, a->values), term_of(&f, b->values));

@@ -51,8 +51,13 @@ static tn_sparse *with_vector(tn_scope *s, const char *name, dense_operation *ap
     if (axis < 0) return op_end(&call, NULL);
     int64_t shape[] = {a->shape[axis], v->rank == 3 ? v->shape[2] : 1};
     v = tn_reshape(s, v, (tn_ints){shape, (size_t)a->values->rank});
-    tn_tensor *spread = group_spread(s, by_line(grid_along(a->grid, axis)), v);
-    return op_end(&call, sparse_new(s, a->grid, apply(s, a->values, spread)));
+    /* The terms of the gradient at `v` are not to be rounded to 16 bits, whose range they may lack. */
+    tn_dtype dtype = op_promote(s, call.operands);
+    bool widens = scope_ok(s) && dtype_is_half(dtype) && record_needed(s, &v, 1);
+    tn_tensor *spread =
+        group_spread(s, by_line(grid_along(a->grid, axis)), widens ? tn_astype(s, v, TN_F32) : v);
+    tn_tensor *values = apply(s, a->values, spread);
+    return op_end(&call, sparse_new(s, a->grid, widens ? tn_astype(s, values, dtype) : values));
 }
 
 tn_sparse *tn_sparse_add_vector(tn_scope *s, tn_sparse *a, tn_tensor *v) {

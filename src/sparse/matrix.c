@@ -1,10 +1,10 @@
 /* The handle of a sparse matrix: making one, asking about it, and the checks that operations share. */
 #include "sparse/matrix.h"
 
-#include "backend/indexing.h"
-#include "ops/fusion.h"
+#include "ops/selection.h"
 
-#include <tenon/index.h>
+#include <tenon/elementwise.h>
+#include <tenon/reduce.h>
 
 static void sparse_destroy(void *object) {
     tn_sparse *a = object;
@@ -85,28 +85,10 @@ tn_tensor *sparse_checked_indices(tn_scope *s, tn_tensor *indices, const char *n
     return scope_ok(s) ? indices : NULL;
 }
 
-/* tn_take without its check of the indices, for whose outcome a GPU would have to be waited on. */
-static tn_tensor *gathered(tn_scope *s, tn_tensor *x, tn_tensor *picks) {
-    op_call call;
-    if (!op_begin(&call, s, "take", OPERANDS(x, picks))) return NULL;
-    shape_buffer shape = sparse_values_shape(x, picks->count);
-    tn_tensor *out = op_allocate(s, x->dtype, shape_ints(&shape));
-    fusion f;
-    fusion_begin(&f, s);
-    term rows = term_cast(&f, term_of(&f, picks), TN_I64);
-    tn_tensor *offsets = fusion_map(&f, term_binary(&f, OP_multiply, rows, term_int(x->strides[0])));
-    if (x->rank == 2) offsets = tn_expand_dims(s, offsets, TN_AXES(1));
-    tn_tensor *origin = tensor_view(s, x, shape_ints(&shape), (int64_t[]){0, x->strides[x->rank - 1]}, 0);
-    const struct index_entries *entries = backend_indexing(s);
-    if (entries && out->count) entries->gather(s, out, origin, offsets);
-    return op_end(&call, out);
-}
-
 tn_tensor *sparse_pick(tn_scope *s, tn_tensor *x, tn_tensor *picks) {
     if (!scope_ok(s)) return NULL;
     if (!picks) return x;
-    picks = tn_to_device(s, picks, tn_device_of(x));
-    return record_needed(s, &x, 1) ? tn_take(s, x, picks, 0) : gathered(s, x, picks);
+    return selection_take(s, x, tn_to_device(s, picks, tn_device_of(x)), 0, true);
 }
 
 tn_ints tn_sparse_shape(const tn_sparse *a) {

@@ -4,9 +4,11 @@
  */
 #include "sparse/pattern.h"
 
-#include "sparse/arrays.h"
-
+#include <tenon/arrange.h>
+#include <tenon/axis.h>
+#include <tenon/create.h>
 #include <tenon/index.h>
+#include <tenon/sort.h>
 #include <tenon/view.h>
 
 static void pattern_destroy(void *object) {
@@ -81,7 +83,7 @@ static unsigned facts_of(tn_scope *s, grid g) {
     unsigned facts = atomic_load(&g.pattern->facts[g.axis]);
     if (facts) return facts;
     tn_tensor *lines = grid_host_array(s, g, ARRAY_LINES);
-    facts = arrays_survey(s, lines, grid_host_array(s, grid_along(g, 1), ARRAY_LINES));
+    facts = host_patterns()->survey(s, lines, grid_host_array(s, grid_along(g, 1), ARRAY_LINES));
     if (!(facts & FACT_SORTED)) facts &= FACT_KNOWN;
     if (facts) atomic_store(&g.pattern->facts[g.axis], facts);
     return facts;
@@ -98,16 +100,29 @@ bool grid_has_duplicates(tn_scope *s, grid g) {
     return runs && runs->count <= g.pattern->count;
 }
 
+static entry_arrays sorted_by(tn_scope *s, tn_tensor *lines, int64_t size, tn_tensor *cargo) {
+    return host_patterns()->sort(s, (entry_arrays){lines, lines, cargo}, (sort_plan){.size = size});
+}
+
+/* Positions too large for one number are sorted across, and then by line. */
+static entry_arrays sorted_in_two_steps(tn_scope *s, grid g, entry_arrays in) {
+    tn_tensor *order = sorted_by(s, in.across, grid_size(g, 1), NULL).cargo;
+    entry_arrays out = sorted_by(s, tn_take(s, in.lines, order, 0), grid_size(g, 0), order);
+    out.across = tn_take(s, in.across, out.cargo, 0);
+    return out;
+}
+
 static entry_arrays sorted_entries(tn_scope *s, grid g, tn_tensor *cargo, tn_scope *cargo_owner) {
     grid other = grid_along(g, 1);
     unsigned facts = facts_of(s, other);
     entry_arrays in = {grid_host_array(s, g, ARRAY_LINES), grid_host_array(s, other, ARRAY_LINES), cargo};
-    return arrays_sort(s, in,
-                       (sort_plan){.size = grid_size(g, 0),
-                                   .across_size = grid_size(g, 1),
-                                   .sorted_across = facts & FACT_SORTED,
-                                   .sums = cargo && !(facts & FACT_DISTINCT),
-                                   .cargo_owner = cargo_owner});
+    if (index_bits(grid_size(g, 0)) + index_bits(grid_size(g, 1)) >= 64) return sorted_in_two_steps(s, g, in);
+    sort_plan plan = {.size = grid_size(g, 0),
+                      .across_size = grid_size(g, 1),
+                      .sorted_across = facts & FACT_SORTED,
+                      .sums = cargo && !(facts & FACT_DISTINCT),
+                      .cargo_owner = cargo_owner};
+    return host_patterns()->sort(s, in, plan);
 }
 
 static void sort(tn_scope *s, grid g) {
@@ -118,19 +133,35 @@ static void sort(tn_scope *s, grid g) {
     publish_array(host_slot(g, ARRAY_ORDER), sorted.cargo);
 }
 
+/* `pointers` themselves if no line is long. */
+static tn_tensor *pieces_of(tn_scope *s, tn_tensor *pointers, int64_t count) {
+    if (count <= SHORT_SUM) return pointers;
+    if (tn_item_int(s, tn_max(s, tn_diff(s, pointers, 0, 1), TN_ALL_AXES, TN_DROP_AXES)) <= SHORT_SUM)
+        return pointers;
+    tn_tensor *cuts = tn_arange(s, tn_dtype_of(pointers), 0, count, SHORT_SUM);
+    return tn_unique_values(s, tn_concat(s, TN_TENSORS(pointers, cuts), 0));
+}
+
 /* Each kind of array rests only on earlier kinds, or on what the pattern was made from. */
 static tn_tensor *work_out(tn_scope *s, grid g, array_kind kind) {
     int64_t count = g.pattern->count;
     switch (kind) {
-    case ARRAY_LINES: return arrays_expand(s, atomic_load(host_slot(g, ARRAY_POINTERS)), count);
+    case ARRAY_LINES: return host_patterns()->expand(s, atomic_load(host_slot(g, ARRAY_POINTERS)), count);
     case ARRAY_POINTERS:
-        return arrays_compress(s, grid_host_array(s, g, ARRAY_SORTED_LINES), grid_size(g, 0));
+        return host_patterns()->compress(s, grid_host_array(s, g, ARRAY_SORTED_LINES), grid_size(g, 0));
     case ARRAY_RUNS:
-        return arrays_runs(s, grid_host_array(s, g, ARRAY_SORTED_LINES),
-                           grid_host_array(s, g, ARRAY_SORTED_ACROSS));
+        return host_patterns()->runs(s, grid_host_array(s, g, ARRAY_SORTED_LINES),
+                                     grid_host_array(s, g, ARRAY_SORTED_ACROSS));
     case ARRAY_RUN_OF:
-        return arrays_unsort(s, arrays_expand(s, grid_host_array(s, g, ARRAY_RUNS), count),
-                             grid_host_array(s, g, ARRAY_ORDER));
+        return host_patterns()->unsort(s,
+                                       host_patterns()->expand(s, grid_host_array(s, g, ARRAY_RUNS), count),
+                                       grid_host_array(s, g, ARRAY_ORDER));
+    case ARRAY_PIECES: return pieces_of(s, grid_host_array(s, g, ARRAY_POINTERS), count);
+    case ARRAY_LINE_PIECES:
+        return op_packed(s,
+                         tn_searchsorted(s, grid_host_array(s, g, ARRAY_PIECES),
+                                         grid_host_array(s, g, ARRAY_POINTERS), TN_LEFT),
+                         index_dtype(g.pattern->wide));
     default: sort(s, g); return NULL;
     }
 }
@@ -179,6 +210,11 @@ tn_tensor *grid_array(tn_scope *s, grid g, array_kind kind) {
     return array_on(s, g, kind, s->device);
 }
 
+bool grid_has_long_lines(tn_scope *s, grid g) {
+    const tn_tensor *pointers = grid_host_array(s, g, ARRAY_POINTERS);
+    return grid_host_array(s, g, ARRAY_PIECES) != pointers && scope_ok(s);
+}
+
 static pattern *coalesced_pattern(tn_scope *s, grid g, tn_tensor *lines, tn_tensor *across) {
     return grid_new(s, TN_SHAPE(grid_size(g, 0), grid_size(g, 1)), lines, across, FACTS_COALESCED).pattern;
 }
@@ -220,14 +256,14 @@ tn_tensor *grid_coalesce_carrying(tn_scope *s, grid g, tn_tensor *values) {
 
 bool grid_same_positions(tn_scope *s, grid a, grid b) {
     if (!scope_ok(s) || a.pattern->count != b.pattern->count) return false;
-    if (!arrays_equal(s, grid_host_array(s, grid_along(a, 1), ARRAY_LINES),
-                      grid_host_array(s, grid_along(b, 1), ARRAY_LINES)))
+    if (!host_patterns()->equal(s, grid_host_array(s, grid_along(a, 1), ARRAY_LINES),
+                                grid_host_array(s, grid_along(b, 1), ARRAY_LINES)))
         return false;
     /* Pointers say the same as sorted lines, and in less. */
     bool compressed = atomic_load(host_slot(a, ARRAY_POINTERS)) && atomic_load(host_slot(b, ARRAY_POINTERS));
     array_kind kind =
         compressed && grid_is_sorted(s, a) && grid_is_sorted(s, b) ? ARRAY_POINTERS : ARRAY_LINES;
-    return arrays_equal(s, grid_host_array(s, a, kind), grid_host_array(s, b, kind));
+    return host_patterns()->equal(s, grid_host_array(s, a, kind), grid_host_array(s, b, kind));
 }
 
 csr_view grid_csr(tn_scope *s, grid g) {

@@ -9,11 +9,8 @@
 #ifndef TENON_SPARSE_PATTERN_H
 #define TENON_SPARSE_PATTERN_H
 
-#include "backend/sparse.h"
+#include "backend/patterns.h"
 #include "ops/call.h"
-
-/* Before a loop whose turns are so short that counting them is much of the work. */
-#define IN_FOURS _Pragma("GCC unroll 4")
 
 /* The arrays that a pattern has for each axis. */
 typedef enum {
@@ -24,6 +21,8 @@ typedef enum {
     ARRAY_POINTERS,      /* where each line starts among the sorted entries, and where the last one ends */
     ARRAY_RUNS,          /* the same for each distinct position */
     ARRAY_RUN_OF,        /* each entry's run, in stored order */
+    ARRAY_PIECES,        /* the pointers, with more between them so that no piece is longer than SHORT_SUM */
+    ARRAY_LINE_PIECES,   /* where each line starts among those pieces, and where the last one ends */
     ARRAY_KINDS
 } array_kind;
 
@@ -58,34 +57,6 @@ static inline int64_t grid_size(grid g, int axis) {
     return g.pattern->shape[g.axis ^ axis];
 }
 
-static inline tn_dtype index_dtype(bool wide) {
-    return wide ? TN_I64 : TN_I32;
-}
-
-static inline bool index_needs_wide(int64_t rows, int64_t columns, int64_t count) {
-    return larger(larger(rows, columns), count) > INT32_MAX;
-}
-
-/* The bits in a number below `size`. */
-static inline int index_bits(int64_t size) {
-    return size > 1 ? 64 - __builtin_clzll((uint64_t)size - 1) : 0;
-}
-
-/* An uninitialised array on the host, whatever the scope's device. */
-tn_tensor *index_array_new(tn_scope *s, int64_t count, bool wide);
-
-/* The elements of an array; NULL for NULL. */
-static inline void *index_data(const tn_tensor *array) {
-    return array ? array->data : NULL;
-}
-
-/* The first place in a sorted host array that holds at least `value`. */
-int64_t index_search(const tn_tensor *sorted, int64_t value);
-
-/* How entries lie, seen along an axis. 0 is for not known. */
-enum { FACT_KNOWN = 1, FACT_SORTED = 2, FACT_DISTINCT = 4 };
-enum { FACTS_COALESCED = FACT_KNOWN | FACT_SORTED | FACT_DISTINCT };
-
 /* Takes host arrays that are in range and that nothing will write again. Converts them if need be. */
 grid grid_new(tn_scope *s, tn_ints shape, tn_tensor *rows, tn_tensor *columns, unsigned facts);
 
@@ -100,6 +71,9 @@ tn_tensor *grid_host_array(tn_scope *s, grid g, array_kind kind);
 /* Both are false on failure. */
 bool grid_is_sorted(tn_scope *s, grid g);
 bool grid_has_duplicates(tn_scope *s, grid g);
+
+/* Whether some line has more than SHORT_SUM entries; false on failure. */
+bool grid_has_long_lines(tn_scope *s, grid g);
 
 /* The distinct positions, sorted. It lives as long as the pattern. */
 grid grid_coalesced(tn_scope *s, grid g);

@@ -2,6 +2,7 @@
 #include "ops/fusion.h"
 #include "sparse/matrix.h"
 
+#include <tenon/axis.h>
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>
 #include <tenon/view.h>
@@ -36,14 +37,31 @@ static tn_tensor *line_maxima(tn_scope *s, grouping lines, tn_tensor *values) {
     return tn_astype(s, group_fold(s, lines, values, REDUCE_MAX), values->dtype);
 }
 
-/* In f64, where a sum cannot overflow when the mean does not. */
-static tn_tensor *line_means(tn_scope *s, grouping lines, tn_tensor *values) {
-    tn_tensor *pointers = grid_array(s, lines.grid, ARRAY_POINTERS);
+/* How many entries each line has, but at least 1, in a shape that broadcasts to `rank` axes of results. */
+static tn_tensor *line_counts(tn_scope *s, grouping lines, int rank) {
     tn_tensor *counts =
-        tn_subtract(s, tn_slice(s, pointers, 0, 1, TN_END, 1), tn_slice(s, pointers, 0, 0, -1, 1));
-    if (values->rank == 2) counts = tn_expand_dims(s, counts, TN_AXES(1));
-    tn_tensor *sums = group_fold(s, lines, tn_astype(s, values, TN_F64), REDUCE_SUM);
-    return tn_astype(s, tn_divide(s, sums, tn_maximum(s, counts, tn_int(s, 1))), dtype_real(values->dtype));
+        tn_maximum(s, tn_diff(s, grid_array(s, lines.grid, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
+    return rank == 2 ? tn_expand_dims(s, counts, TN_AXES(1)) : counts;
+}
+
+static void mean_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    const grouping *lines = node->settings;
+    tn_tensor *shares = tn_divide(s, tn_astype(s, dy, TN_F64), line_counts(s, *lines, dy->rank));
+    grads[0] = group_spread(s, *lines, tn_astype(s, shares, dy->dtype));
+}
+
+/* In f64, where only a sum of f64 can overflow when its mean does not. That is taken again, scaled down. */
+static tn_tensor *line_means(tn_scope *s, grouping lines, tn_tensor *values) {
+    tn_tensor *plain = tn_astype(s, tn_detach(s, values), TN_F64),
+              *counts = line_counts(s, lines, values->rank);
+    tn_tensor *means = tn_divide(s, group_fold(s, lines, plain, REDUCE_SUM), counts);
+    if (values->dtype == TN_F64) {
+        tn_tensor *scale = tn_float(s, 0x1p-64);
+        tn_tensor *sums = group_fold(s, lines, tn_multiply(s, plain, scale), REDUCE_SUM);
+        means = tn_where(s, tn_isfinite(s, means), means, tn_divide(s, tn_divide(s, sums, counts), scale));
+    }
+    grad_rule rule = {mean_backward, 0, &lines, sizeof lines, lines.grid.pattern};
+    return record_result(s, tn_astype(s, means, dtype_real(values->dtype)), &values, 1, &rule);
 }
 
 tn_tensor *tn_sparse_sum(tn_scope *s, tn_sparse *a, tn_ints axes) {
@@ -66,13 +84,14 @@ tn_tensor *tn_sparse_mean(tn_scope *s, tn_sparse *a, tn_ints axes) {
     return reduce(s, "sparse_mean", a, axes, tn_mean, line_means);
 }
 
+/* y * dy - y * sum(y * dy). With y taken out as a factor, the difference could overflow. */
 static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    tn_tensor *y = node->result;
-    tn_tensor *expected = group_fold_each(s, node->settings, tn_multiply(s, dy, y), REDUCE_SUM);
+    tn_tensor *y = node->result, *weighted = tn_multiply(s, dy, y);
+    tn_tensor *expected = group_fold_each(s, node->settings, weighted, REDUCE_SUM);
     fusion f;
     fusion_begin(&f, s);
-    term excess = term_binary(&f, OP_subtract, term_of(&f, dy), term_of(&f, expected));
-    grads[0] = fusion_map(&f, term_binary(&f, OP_multiply, term_of(&f, y), excess));
+    term share = term_binary(&f, OP_multiply, term_of(&f, y), term_of(&f, expected));
+    grads[0] = fusion_map(&f, term_binary(&f, OP_subtract, term_of(&f, weighted), share));
 }
 
 static tn_tensor *softmax(tn_scope *s, grouping lines, tn_tensor *x) {

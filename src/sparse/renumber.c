@@ -1,5 +1,5 @@
 /* Giving lines new numbers: closing up the empty ones, and setting matrices after one another. */
-#include "sparse/arrays.h"
+#include "base/pool.h"
 #include "sparse/matrix.h"
 
 #include <tenon/arrange.h>
@@ -15,6 +15,7 @@ static tn_tensor *assign_numbers(tn_scope *s, const tn_tensor *present, const tn
     for (int64_t k = 0; k < present->count; k++)
         number[k] = -1;
     for (; leading && count < leading->count; count++) {
+        if (count % POOL_GRAIN == 0 && !scope_poll(s)) return NULL;
         int64_t k = index_search(present, origin[count] = first[count]);
         if (k < present->count && lines[k] == first[count]) number[k] = count;
     }
@@ -24,22 +25,24 @@ static tn_tensor *assign_numbers(tn_scope *s, const tn_tensor *present, const tn
 }
 
 grid grid_compacted(tn_scope *s, grid g, tn_tensor *leading, tn_tensor **origins) {
-    tn_tensor *sorted = grid_host_array(s, g, ARRAY_SORTED_LINES), *runs = arrays_runs(s, sorted, sorted);
+    tn_tensor *sorted = grid_host_array(s, g, ARRAY_SORTED_LINES),
+              *runs = host_patterns()->runs(s, sorted, sorted);
     tn_tensor *present = op_packed(s, sparse_pick(s, sorted, tn_slice(s, runs, 0, 0, -1, 1)), TN_I64);
     tn_tensor *numbers = index_array_new(s, tn_count(present), true);
     tn_tensor *old = assign_numbers(s, present, leading ? op_packed(s, leading, TN_I64) : NULL, numbers);
     if (origins) *origins = old;
     if (!old) return (grid){0};
     tn_tensor *order = grid_host_array(s, g, ARRAY_ORDER);
-    tn_tensor *run_of = arrays_unsort(s, arrays_expand(s, runs, sorted->count), order);
+    tn_tensor *run_of = host_patterns()->unsort(s, host_patterns()->expand(s, runs, sorted->count), order);
     return grid_new(s, TN_SHAPE(old->count, grid_size(g, 1)), sparse_pick(s, numbers, run_of),
                     grid_host_array(s, grid_along(g, 1), ARRAY_LINES), 0);
 }
 
 static void require_distinct(tn_scope *s, tn_tensor *lines, int64_t size) {
     lines = op_packed(s, lines, TN_I64);
-    tn_tensor *sorted = arrays_sort(s, (entry_arrays){lines, lines, NULL}, (sort_plan){.size = size}).lines;
-    if (!(arrays_survey(s, sorted, sorted) & FACT_DISTINCT))
+    tn_tensor *sorted =
+        host_patterns()->sort(s, (entry_arrays){lines, lines, NULL}, (sort_plan){.size = size}).lines;
+    if (!(host_patterns()->survey(s, sorted, sorted) & FACT_DISTINCT))
         tn_fail(s, TN_ERR_INDEX, "leading holds an index more than once");
 }
 
@@ -68,7 +71,7 @@ static tn_tensor *stacked_lines(tn_scope *s, tn_sparse *const *blocks, size_t co
     int64_t at = 0, offset = 0;
     for (size_t i = 0; i < count; offset += blocks[i++]->shape[axis]) {
         const tn_tensor *lines = grid_host_array(s, grid_along(blocks[i]->grid, axis), ARRAY_LINES);
-        if (!lines) return NULL;
+        if (!lines || !scope_poll(s)) return NULL;
         for (int64_t k = 0; k < lines->count; k++)
             index_set(out->data, at++, offset + index_get(lines->data, k, lines->dtype == TN_I64), wide);
     }

@@ -1,61 +1,65 @@
-/* Selecting rows or columns by index or by range. */
-#include "sparse/select.h"
+/* Selecting rows or columns: by index, by range, or with a sample of each one's entries. */
+#include "sparse/matrix.h"
 
 #include <tenon/elementwise.h>
+#include <tenon/grad.h>
+#include <tenon/sort.h>
 #include <tenon/view.h>
 
-bool selection_begin(tn_scope *s, selection *chosen, const tn_sparse *a, tn_tensor *indices, int axis) {
-    axis = axis_resolve(s, axis, 2);
-    if (axis < 0) return false;
-    int64_t size = a->shape[axis];
-    const int64_t *lines =
-        index_data(op_packed(s, sparse_checked_indices(s, indices, "indices", &size), TN_I64));
-    grid g = grid_along(a->grid, axis);
-    bool searches = grid_is_mostly_empty(g), wide = g.pattern->wide;
-    const tn_tensor *guide = grid_host_array(s, g, searches ? ARRAY_SORTED_LINES : ARRAY_POINTERS);
-    span *spans = scope_scratch(s, (size_t)tn_count(indices), sizeof *spans);
-    if (!spans) return false;
-    for (int64_t i = 0; i < indices->count; i++) {
-        int64_t start = searches ? index_search(guide, lines[i]) : index_get(guide->data, lines[i], wide);
-        int64_t stop =
-            searches ? index_search(guide, lines[i] + 1) : index_get(guide->data, lines[i] + 1, wide);
-        spans[i] = (span){start, stop - start, stop - start};
+static line_spans spans_of(tn_scope *s, grid g, tn_tensor *indices) {
+    int64_t size = grid_size(g, 0);
+    indices = sparse_checked_indices(s, indices, "indices", &size);
+    if (grid_is_mostly_empty(g)) {
+        tn_tensor *lines = grid_host_array(s, g, ARRAY_SORTED_LINES);
+        indices = tn_astype(s, indices, index_dtype(g.pattern->wide));
+        return (line_spans){tn_searchsorted(s, lines, indices, TN_LEFT),
+                            tn_searchsorted(s, lines, indices, TN_RIGHT)};
     }
-    *chosen = (selection){.a = a, .axis = axis, .grid = g, .count = indices->count, .spans = spans};
-    return true;
+    tn_tensor *pointers = grid_host_array(s, g, ARRAY_POINTERS);
+    return (line_spans){sparse_pick(s, pointers, indices),
+                        sparse_pick(s, tn_slice(s, pointers, 0, 1, TN_END, 1), indices)};
 }
 
-int64_t *selection_allocate(tn_scope *s, selection *chosen) {
-    chosen->pointers = index_array_new(s, chosen->count + 1, true);
-    int64_t *pointers = index_data(chosen->pointers);
-    if (!pointers) return NULL;
-    pointers[0] = 0;
-    for (int64_t i = 0; i < chosen->count; i++)
-        if (__builtin_add_overflow(pointers[i], chosen->spans[i].taken, &pointers[i + 1]))
-            tn_fail(s, TN_ERR_LIMIT, "the number of entries selected is past 63 bits");
-    chosen->picks = index_array_new(s, pointers[chosen->count], true);
-    return index_data(chosen->picks);
-}
-
-tn_sparse *selection_end(tn_scope *s, const selection *chosen) {
-    grid from = chosen->grid;
-    tn_tensor *across = sparse_pick(s, grid_host_array(s, from, ARRAY_SORTED_ACROSS), chosen->picks);
+/* Whole lines if `how` is NULL. The axis has been resolved. */
+static tn_sparse *lines_at(tn_scope *s, const tn_sparse *a, tn_tensor *indices, int axis, sampling *how,
+                           tn_generator *generator) {
+    if (!scope_ok(s)) return NULL;
+    s->device = TN_CPU;
+    grid from = grid_along(a->grid, axis);
+    line_spans spans = spans_of(s, from, indices);
     tn_tensor *order = grid_host_array(s, from, ARRAY_ORDER);
-    tn_tensor *entries = order ? sparse_pick(s, order, chosen->picks) : chosen->picks;
-    grid g = grid_from_pointers(s, TN_SHAPE(chosen->count, grid_size(from, 1)), chosen->pointers, across, 0);
-    return sparse_new(s, grid_along(g, chosen->axis), sparse_pick(s, chosen->a->values, entries));
+    if (how) how->order = order;
+    tn_tensor *pointers = host_patterns()->allot(s, spans, how);
+    if (!pointers) return NULL;
+    int64_t lines = pointers->count - 1, count = index_get(pointers->data, lines, true);
+    tn_tensor *uniforms = how ? tn_random_uniform(s, generator, TN_F64, TN_SHAPE(count), 0, 1) : NULL;
+    tn_tensor *picks = host_patterns()->pick(s, spans, pointers, how, uniforms);
+
+    tn_tensor *across = sparse_pick(s, grid_host_array(s, from, ARRAY_SORTED_ACROSS), picks);
+    grid g = grid_from_pointers(s, TN_SHAPE(lines, grid_size(from, 1)), pointers, across, 0);
+    tn_tensor *values = sparse_pick(s, a->values, order ? sparse_pick(s, order, picks) : picks);
+    return sparse_new(s, grid_along(g, axis), values);
 }
 
 tn_sparse *tn_sparse_take(tn_scope *s, tn_sparse *a, tn_tensor *indices, int axis) {
     op_call call;
     if (!op_begin(&call, s, "sparse_take", MATRIX(a))) return NULL;
-    selection chosen;
-    int64_t *picks = selection_begin(s, &chosen, a, indices, axis) ? selection_allocate(s, &chosen) : NULL;
-    if (!picks) return op_end(&call, NULL);
-    for (const span *line = chosen.spans; line < chosen.spans + chosen.count; line++)
-        for (int64_t k = 0; k < line->length; k++)
-            *picks++ = line->start + k;
-    return op_end(&call, selection_end(s, &chosen));
+    return op_end(&call, lines_at(s, a, indices, axis_resolve(s, axis, 2), NULL, NULL));
+}
+
+tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_sparse *a, tn_tensor *indices, int axis,
+                            int64_t fanout, const tn_sparse_sample_options *options) {
+    op_call call;
+    if (!op_begin(&call, s, "sparse_sample", MATRIX(a))) return NULL;
+    tn_sparse_sample_options o = {0};
+    scope_read_options(s, &o, offsetof(tn_sparse_sample_options, reserved), options);
+    if (fanout < 0) tn_fail(s, TN_ERR_ARGUMENT, "the fanout is negative: %" PRId64, fanout);
+    if (o.weighted && s->device != TN_CPU) backend_lacks_kernel(s);
+    scope_require(s, generator, "generator");
+    sampling how = {.fanout = fanout, .replace = o.replace};
+    if (o.weighted && sparse_require_scalar_values(s, a))
+        how.weights = tn_astype(s, tn_detach(s, a->values), a->values->dtype == TN_F32 ? TN_F32 : TN_F64);
+    return op_end(&call, lines_at(s, a, indices, axis_resolve(s, axis, 2), &how, generator));
 }
 
 tn_sparse *tn_sparse_slice(tn_scope *s, tn_sparse *a, int axis, int64_t start, int64_t stop) {

@@ -1,12 +1,54 @@
 /* Sparse times dense, and dense times dense at sparse positions. Each is the other's gradient. */
+#include "ops/fusion.h"
 #include "sparse/matrix.h"
 
 #include <tenon/elementwise.h>
 #include <tenon/view.h>
 
-/* As the back end's entries of these names, for operands of one dtype and any layout. Both are recorded. */
-static tn_tensor *spmm(tn_scope *s, grid g, tn_tensor *values, tn_tensor *x);
-static tn_tensor *sddmm(tn_scope *s, grid g, tn_tensor *left, tn_tensor *right);
+/* Long rows are multiplied in pieces, which a fold then adds up in f64. */
+static void spmm_in_pieces(tn_scope *s, tn_tensor *out, grid g, const tn_tensor *values, const tn_tensor *x) {
+    csr_view a = grid_csr(s, g);
+    const tn_tensor *pieces = grid_array(s, g, ARRAY_PIECES), *by_row = grid_array(s, g, ARRAY_LINE_PIECES);
+    csr_view rows = {
+        .rows = a.rows, .count = tn_count(pieces) - 1, .wide = a.wide, .pointers = index_data(by_row)};
+    a.rows = rows.count;
+    a.pointers = index_data(pieces);
+    tn_tensor *sums = op_allocate(s, x->dtype, TN_SHAPE(a.rows, x->shape[1], x->shape[2]));
+    if (sums) backend_sparse(s)->spmm(s, sums, &a, values, x);
+    if (scope_ok(s)) backend_sparse(s)->fold(s, out, &rows, sums, REDUCE_SUM);
+}
+
+/* These three are the back end's entries of their names, for contiguous operands of one dtype. */
+
+static tn_tensor *spmm(tn_scope *s, grid g, const tn_tensor *values, const tn_tensor *x) {
+    const struct sparse_entries *entries = backend_sparse(s);
+    if (!entries) return NULL;
+    tn_tensor *out = op_allocate(s, x->dtype, TN_SHAPE(grid_size(g, 0), x->shape[1], x->shape[2]));
+    if (!tn_count(out)) return out;
+    csr_view a = grid_csr(s, g);
+    if (entries->needs_short_rows && dtype_is_float(x->dtype) && grid_has_long_lines(s, g))
+        spmm_in_pieces(s, out, g, values, x);
+    else if (scope_ok(s))
+        entries->spmm(s, out, &a, values, x);
+    return out;
+}
+
+static tn_tensor *sddmm(tn_scope *s, grid g, const tn_tensor *left, const tn_tensor *right) {
+    if (!scope_ok(s)) return NULL;
+    tn_tensor *out = op_allocate(s, left->dtype, TN_SHAPE(g.pattern->count, left->shape[2]));
+    coo_view a = grid_coo(s, g);
+    const struct sparse_entries *entries = backend_sparse(s);
+    if (entries && out->count) entries->sddmm(s, out, &a, left, right);
+    return out;
+}
+
+static tn_tensor *weigh(tn_scope *s, grid g, weighted_dots of) {
+    tn_tensor *out = op_allocate(s, tn_dtype_of(of.weights), tn_shape(of.weights));
+    coo_view a = grid_coo(s, g);
+    const struct sparse_entries *entries = backend_sparse(s);
+    if (entries && out->count) entries->weigh(s, out, &a, &of);
+    return out;
+}
 
 static void spmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     grid g = *(const grid *)node->settings;
@@ -15,43 +57,61 @@ static void spmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_
     if (grad_wanted(node, 1)) grads[1] = spmm(s, grid_along(g, 1), node->inputs[0], dy);
 }
 
+/* The gradient at each factor reads only the other. */
+static tn_tensor *recorded_spmm(tn_scope *s, grid g, tn_tensor *values, tn_tensor *x) {
+    if (!scope_ok(s)) return NULL;
+    uint64_t reads = (values->node ? READS_INPUT(1) : 0) | (x->node ? READS_INPUT(0) : 0);
+    return record_result(s, spmm(s, g, values, x), (tn_tensor *[]){values, x}, 2,
+                         &(grad_rule){spmm_backward, reads, &g, sizeof g, g.pattern});
+}
+
+/* u * v, but 0 where that has strayed, summed over the lanes that `like` lacks. */
+static tn_tensor *products_in_range(tn_scope *s, tn_tensor *u, tn_tensor *v, const tn_tensor *like) {
+    fusion f;
+    fusion_begin(&f, s);
+    term product = term_binary(&f, OP_multiply, term_of(&f, u), term_of(&f, v));
+    term tiny =
+        term_binary(&f, OP_less, term_unary(&f, OP_abs, product), term_float(least_normal(like->dtype)));
+    term strayed = term_binary(&f, OP_logical_or, tiny, term_unary(&f, OP_isinf, product));
+    return tn_contiguous(s, fusion_sum_to(&f, term_where(&f, strayed, term_int(0), product), like));
+}
+
+/* The spmm whose values are u * v, of which `in_range` has most. */
+static tn_tensor *spmm_of_products(tn_scope *s, grid g, const tn_tensor *in_range, const tn_tensor *u,
+                                   const tn_tensor *v, const tn_tensor *x) {
+    tn_tensor *out = spmm(s, g, in_range, x);
+    csr_view a = tn_count(out) ? grid_csr(s, g) : (csr_view){0};
+    if (scope_ok(s) && out->count) backend_sparse(s)->add_strays(s, out, &a, u, v, x);
+    return out;
+}
+
+enum { WEIGHTS, LEFT, RIGHT, DOTS };
+
 static void sddmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     grid g = *(const grid *)node->settings;
+    tn_tensor *const *in = node->inputs;
     dy = tn_contiguous(s, dy);
-    if (grad_wanted(node, 0)) grads[0] = spmm(s, g, dy, node->inputs[1]);
-    if (grad_wanted(node, 1)) grads[1] = spmm(s, grid_along(g, 1), dy, node->inputs[0]);
+    if (grad_wanted(node, WEIGHTS))
+        grads[WEIGHTS] = weigh(s, g, (weighted_dots){dy, in[DOTS], in[LEFT], in[RIGHT]});
+    if (!grad_wanted(node, LEFT) && !grad_wanted(node, RIGHT)) return;
+    const tn_tensor *in_range = products_in_range(s, dy, in[WEIGHTS], in[DOTS]);
+    if (grad_wanted(node, LEFT)) grads[LEFT] = spmm_of_products(s, g, in_range, dy, in[WEIGHTS], in[RIGHT]);
+    if (grad_wanted(node, RIGHT))
+        grads[RIGHT] = spmm_of_products(s, grid_along(g, 1), in_range, dy, in[WEIGHTS], in[LEFT]);
 }
 
-/* The gradient at each factor reads only the other. */
-static tn_tensor *record_product(tn_scope *s, tn_tensor *out, grid g, tn_tensor *a, tn_tensor *b,
-                                 grad_backward *backward) {
-    uint64_t reads = (a->node ? READS_INPUT(1) : 0) | (b->node ? READS_INPUT(0) : 0);
-    return record_result(s, out, (tn_tensor *[]){a, b}, 2,
-                         &(grad_rule){backward, reads, &g, sizeof g, g.pattern});
-}
-
-static tn_tensor *spmm(tn_scope *s, grid g, tn_tensor *values, tn_tensor *x) {
-    if (!scope_ok(s)) return NULL;
-    tn_tensor *out = op_allocate(s, x->dtype, TN_SHAPE(grid_size(g, 0), x->shape[1], x->shape[2]));
-    csr_view a = tn_count(out) ? grid_csr(s, g) : (csr_view){0};
-    values = tn_contiguous(s, values);
-    x = tn_contiguous(s, x);
-    const struct sparse_entries *entries = backend_sparse(s);
-    if (!entries) return NULL;
-    if (out->count) entries->spmm(s, out, &a, values, x);
-    return record_product(s, out, g, values, x, spmm_backward);
-}
-
-static tn_tensor *sddmm(tn_scope *s, grid g, tn_tensor *left, tn_tensor *right) {
-    if (!scope_ok(s)) return NULL;
-    tn_tensor *out = op_allocate(s, left->dtype, TN_SHAPE(g.pattern->count, left->shape[2]));
-    coo_view a = grid_coo(s, g);
-    left = tn_contiguous(s, left);
-    right = tn_contiguous(s, right);
-    const struct sparse_entries *entries = backend_sparse(s);
-    if (!entries) return NULL;
-    if (out->count) entries->sddmm(s, out, &a, left, right);
-    return record_product(s, out, g, left, right, sddmm_backward);
+/* Three floats meet in each term here, and any two of them may leave the range when the whole does not. */
+static tn_tensor *recorded_sddmm(tn_scope *s, grid g, tn_tensor *weights, tn_tensor *left, tn_tensor *right) {
+    tn_tensor *dots = sddmm(s, g, left, right);
+    if (!scope_ok(s) || !dtype_is_float(dots->dtype)) return tn_multiply(s, weights, dots);
+    if (weights->shape[1] == 1) weights = tn_contiguous(s, tn_broadcast_to(s, weights, tn_shape(dots)));
+    tn_tensor *out = weigh(s, g, (weighted_dots){weights, dots, left, right});
+    if (!out) return NULL;
+    uint64_t reads = (weights->node ? READS_INPUT(DOTS) | READS_INPUT(LEFT) | READS_INPUT(RIGHT) : 0) |
+                     (left->node ? READS_INPUT(WEIGHTS) | READS_INPUT(RIGHT) : 0) |
+                     (right->node ? READS_INPUT(WEIGHTS) | READS_INPUT(LEFT) : 0);
+    return record_result(s, out, (tn_tensor *[]){weights, left, right, dots}, 4,
+                         &(grad_rule){sddmm_backward, reads, &g, sizeof g, g.pattern});
 }
 
 /* `t` in the dtype of a product that gives `dtype`, with axes of size 1 added at the end up to `rank`. */
@@ -69,7 +129,8 @@ static tn_tensor *times_dense(op_call *call, const tn_sparse *a, tn_tensor *x) {
         tn_fail(s, TN_ERR_SHAPE, "inner sizes differ: %s and %s", SPARSE_LABEL(a), LABEL(x));
     tn_dtype dtype = op_promote(s, call->operands);
     shape_buffer shape = sparse_values_shape(x, a->shape[0]);
-    tn_tensor *out = spmm(s, a->grid, factor(s, a->values, dtype, 2), factor(s, x, dtype, 3));
+    tn_tensor *values = tn_contiguous(s, factor(s, a->values, dtype, 2));
+    tn_tensor *out = recorded_spmm(s, a->grid, values, tn_contiguous(s, factor(s, x, dtype, 3)));
     return op_end(call, tn_reshape(s, tn_astype(s, out, dtype), shape_ints(&shape)));
 }
 
@@ -102,7 +163,8 @@ static tn_sparse *sampled(op_call *call, const tn_sparse *a, tn_tensor *left, tn
     if (!shape_equal(tn_shape(by_row), TN_SHAPE(a->shape[0], by_row->shape[1], lanes)) ||
         !shape_equal(tn_shape(by_column), TN_SHAPE(a->shape[1], by_row->shape[1], lanes)))
         tn_fail(s, TN_ERR_SHAPE, "%s times %s does not give %s", LABEL(left), LABEL(right), SPARSE_LABEL(a));
-    tn_tensor *values = tn_multiply(s, factor(s, a->values, dtype, 2), sddmm(s, a->grid, by_row, by_column));
+    tn_tensor *values = recorded_sddmm(s, a->grid, tn_contiguous(s, factor(s, a->values, dtype, 2)),
+                                       tn_contiguous(s, by_row), tn_contiguous(s, by_column));
     if (left->rank < 3) values = tn_reshape(s, values, tn_shape(a->values));
     return op_end(call, sparse_new(s, a->grid, tn_astype(s, values, dtype)));
 }

@@ -103,6 +103,26 @@ TEST(constant_sorted_and_skewed_lanes_are_ordered) {
     check_every_order(tn_bitwise_left_shift(s, tn_int(s, 1), shifts));
 }
 
+/* Keys of few bits are sorted from the lowest digit up, and the others from the top down. */
+TEST(keys_of_any_number_of_bits_are_ordered) {
+    for (int bits = 1; bits < 64; bits += 3) {
+        tn_dtype dtype = bits < 32 && bits % 2 ? TN_U32 : TN_U64;
+        for (int64_t length = 30; length < 5000; length *= 12) {
+            tn_tensor *x = random_tensor(dtype, TN_SHAPE(1, length), 0, ldexp(1, bits));
+            check_first(x, ranking(x, false, false), length, tn_argsort(s, x, 1, TN_ASCENDING), NULL);
+        }
+    }
+}
+
+/* A pass over more than 2^20 items is made in stretches. The keys rise, except in the last stretch. */
+TEST(a_very_long_lane_is_ordered) {
+    int64_t length = (1 << 20) + 9;
+    tn_tensor *places = tn_arange(s, TN_I64, 0, length, 1), *size = tn_int(s, length);
+    tn_tensor *x = tn_astype(s, tn_remainder(s, tn_add(s, places, tn_int(s, 3)), size), TN_F32);
+    assert_true(is_same(tn_argsort(s, x, 0, TN_ASCENDING),
+                        tn_remainder(s, tn_subtract(s, places, tn_int(s, 3)), size)));
+}
+
 TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
         for (int64_t length = 0; length < 40; length += 1 + length / 4) {
@@ -125,7 +145,8 @@ TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(every_dtype_is_ordered_at_lengths_around_a_block),
+RUN_TESTS(CASE(keys_of_any_number_of_bits_are_ordered), CASE(a_very_long_lane_is_ordered),
+          CASE(every_dtype_is_ordered_at_lengths_around_a_block),
           CASE(lanes_are_ordered_when_threads_share_one_or_take_many),
           CASE(constant_sorted_and_skewed_lanes_are_ordered),
           CASE(searchsorted_counts_what_comes_before_in_every_dtype))

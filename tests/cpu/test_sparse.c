@@ -119,6 +119,24 @@ TEST(products_with_a_vector_hold_for_rows_of_any_length) {
     }
 }
 
+/* Around the length at which a sum is taken in runs, and the number of lanes that go in one strip. */
+TEST(long_sums_match_plain_loops) {
+    for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
+        tn_dtype dtype = kernel_dtypes[i];
+        const int64_t counts[] = {256, 257, 288, 289}, depths[] = {256, 257, 513, 1024, 1025, 1537};
+        for (size_t k = 0; k < LENGTH(counts); k++)
+            for (int64_t width = 2; width < 180; width += 1 + width / 2)
+                check_spmm(random_matrix(dtype, 1, 9, counts[k], 0), width, CONTIGUOUS);
+        check_spmm(tn_sparse_coalesce(s, random_matrix(dtype, 8, 900, 2000, 0)), 21, CONTIGUOUS);
+        check_spmm(random_matrix(dtype, 4, 9, 900, 3), 90, CONTIGUOUS);
+        check_spmm(random_matrix(dtype, 1, 2, 300, 259), 2, CONTIGUOUS);
+        for (size_t k = 0; k < LENGTH(depths); k++)
+            check_sddmm(random_matrix(dtype, 3, 2, 4, 0), depths[k], CONTIGUOUS);
+        check_sddmm(random_matrix(dtype, 3, 2, 4, 3), 300, CONTIGUOUS);
+        check_sddmm(random_matrix(dtype, 1, 1, 2, 259), 257, CONTIGUOUS);
+    }
+}
+
 /* The product's positions and sums, where the columns of `b` are `stride` apart. */
 static void check_spspmm(tn_sparse *a, tn_sparse *b, int64_t stride) {
     entry_list left = entries_of(a), right = entries_of(b);
@@ -157,6 +175,12 @@ TEST(sparse_products_hold_for_rows_of_any_number_of_terms) {
             check_spspmm(random_matrix(dtype, 6, 40, 90, 0), random_matrix(dtype, 40, 200, counts[k], 0), 1);
         }
     }
+}
+
+TEST(sparse_products_hold_where_many_terms_meet) {
+    check_spspmm(random_matrix(TN_F32, 5, 40, 1500, 0), random_matrix(TN_F32, 40, 70, 200, 0), 1);
+    check_spspmm(random_matrix(TN_F32, 5, 40, 1500, 0),
+                 tn_sparse_coalesce(s, random_matrix(TN_F32, 40, 70, 200, 0)), 1);
 }
 
 /* Around the widths at which the set of a row's columns gains a word or a level. */
@@ -247,9 +271,10 @@ TEST(folds_match_plain_loops_for_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(products_with_a_vector_hold_for_rows_of_any_length),
+RUN_TESTS(CASE(long_sums_match_plain_loops), CASE(products_with_a_vector_hold_for_rows_of_any_length),
           CASE(sparse_products_hold_for_rows_of_any_number_of_terms), CASE(sparse_products_hold_at_any_width),
-          CASE(products_match_plain_loops_at_every_width), CASE(products_match_plain_loops_for_any_lanes),
-          CASE(products_take_every_dtype_and_layout), CASE(products_are_shared_among_threads_without_a_gap),
-          CASE(products_of_empty_matrices_are_zeros), CASE(what_lies_beside_a_row_does_not_reach_it),
-          CASE(products_reach_past_32_bits), CASE(folds_match_plain_loops_for_every_dtype))
+          CASE(sparse_products_hold_where_many_terms_meet), CASE(products_match_plain_loops_at_every_width),
+          CASE(products_match_plain_loops_for_any_lanes), CASE(products_take_every_dtype_and_layout),
+          CASE(products_are_shared_among_threads_without_a_gap), CASE(products_of_empty_matrices_are_zeros),
+          CASE(what_lies_beside_a_row_does_not_reach_it), CASE(products_reach_past_32_bits),
+          CASE(folds_match_plain_loops_for_every_dtype))

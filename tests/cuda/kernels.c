@@ -194,6 +194,41 @@ TEST(sparse_products_small_and_large) {
     }
 }
 
+/* Row 1 has all the entries but the last, and rows 0 and 2 have none. */
+static tn_sparse *skewed(tn_tensor *values) {
+    int64_t count = tn_dim(s, values, 0);
+    tn_tensor *is_last = tn_equal(s, tn_arange(s, TN_I32, 0, count, 1), tn_int(s, count - 1));
+    return tn_sparse_from_coo(s, TN_SHAPE(400, 1), tn_where(s, is_last, tn_int(s, 3), tn_int(s, 1)),
+                              tn_zeros(s, TN_I32, TN_SHAPE(count)), values);
+}
+
+TEST(long_sparse_sums_do_not_drift) {
+    int64_t many = is_real_gpu() ? 3000000 : 60000;
+    tn_tensor *tenths = tn_full(s, TN_F32, TN_SHAPE(many), tn_float(s, 0.1));
+    assert_agrees(tn_spmm(s, skewed(x), y), tenths, tn_ones(s, TN_F32, TN_SHAPE(1, 2)), 3e-6);
+    assert_agrees(tn_sparse_values(s, tn_sddmm(s, tn_sparse_from_diagonal(s, TN_INFER_SHAPE, y),
+                                               tn_reshape(s, x, TN_SHAPE(1, -1)),
+                                               tn_broadcast_to(s, y, TN_SHAPE(many, 1)))),
+                  tenths, VECTOR(TN_F32, 1), 5e-7);
+}
+
+/* The values of an sddmm with `factor` on both sides, and then its gradient there. */
+static tn_tensor *sampled_with_gradient(tn_tensor *values, tn_tensor *factor) {
+    tn_tensor *left = tn_variable(s, factor);
+    tn_tensor *out =
+        tn_sparse_values(s, tn_sddmm(s, tn_sparse_from_diagonal(s, TN_INFER_SHAPE, values), left, factor));
+    tn_list *gradients =
+        tn_grad(s, out, TN_LIST(s, {"left", left}), TN_OPTIONS(tn_grad_options, .gradient = values));
+    return tn_log2(s, tn_concat(s, TN_TENSORS(tn_detach(s, out), tn_list_at(s, gradients, 0)), 0));
+}
+
+TEST(sparse_intermediates_may_leave_the_range) {
+    assert_agrees(sampled_with_gradient(x, y), VECTOR(TN_F32, 0x1p100, 3, 0x1p-100),
+                  VECTOR(TN_F32, 0x1p-100, 5, 0x1p100), 1e-6);
+    tn_tensor *factors = VECTOR(TN_F64, 0x1p900, 0x1p900, 0x1p-900, 0x1p-900, -3, 7);
+    assert_agrees(tn_sparse_prod(s, skewed(x), TN_AXES(1)), factors, factors, 0);
+}
+
 TEST(mixing_devices_is_an_error) {
     tn_tensor *here = VECTOR(TN_F32, 1, 2), *there = on_gpu(here);
     assert_fails(tn_add(s, here, there), TN_ERR_ARGUMENT, "add: the operands are on both cpu and cuda:0");
@@ -272,6 +307,7 @@ RUN_TESTS(CASE(casts_give_the_same_bits), CASE(exact_formulas_give_the_same_bits
           CASE(maps_take_wide_loads_tails_and_any_alignment), CASE(reductions_of_every_outline),
           CASE(lanes_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
           CASE(random_streams_are_those_of_the_cpu), CASE(sparse_products_small_and_large),
+          CASE(long_sparse_sums_do_not_drift), CASE(sparse_intermediates_may_leave_the_range),
           CASE(mixing_devices_is_an_error), CASE(an_operation_without_a_kernel_says_so),
           CASE(weights_are_not_fetched_to_the_host_for_sampling),
           CASE(a_bad_index_fails_its_own_call_in_its_own_scope), CASE(a_bad_label_stops_the_step),

@@ -14,6 +14,7 @@ done <<'ROWS'
 allowed src/ops/a.c          "tensor/tensor.h"
 allowed src/cpu/kernels/a.c  "cpu/isa.h"
 refused src/cpu/kernels/a.c  "ops/call.h"
+refused src/sparse/a.c       "cpu/isa.h"
 refused src/base/a.h         <tensor/tensor.h>
 refused src/base/a.c         "../tensor/tensor.h"
 allowed src/io/a.c           "base/scope.h"

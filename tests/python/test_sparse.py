@@ -1,5 +1,6 @@
 """tenon.sparse against SciPy, and the parts of dgl.sparse's interface that the golden vectors leave out."""
 
+import ctypes
 import pickle
 import subprocess
 import sys
@@ -71,13 +72,59 @@ def test_every_scipy_format_comes_in(format, kind):
 def test_scipy_gets_a_copy_with_every_entry(format):
     a = random_coo(np.random.default_rng(2), 5, 7)
     A = sparse.from_scipy(a)
-    assert np.shares_memory(np.asarray(A.val), a.data)
     back = sparse.to_scipy(A, format)
     assert (back.format, back.nnz) == (format, a.nnz)
     assert_same(A, back)
     back.sum_duplicates()
     back.data[:] = 9
     assert_same(A, random_coo(np.random.default_rng(2), 5, 7))
+
+
+@pytest.mark.parametrize("format", ["coo", "csr", "csc", "bsr"])
+@pytest.mark.parametrize("change", ["sum", "sum_duplicates", "eliminate_zeros"])
+def test_scipy_may_reorder_its_own_matrix_afterwards(format, change):
+    data, indices, pointers = np.array([7.0, 0.0, 8.0, 9.0]), np.array([2, 1, 0, 0]), np.array([0, 3, 3, 4])
+    parts = {"coo": (data, ([2, 0, 0, 0], indices)), "bsr": (data.reshape(4, 1, 1), indices, pointers)}
+    m = getattr(scipy.sparse, f"{format}_array")(parts.get(format, (data, indices, pointers)), shape=(3, 3))
+    expected, A = m.toarray(), sparse.from_scipy(m)
+    getattr(m, change)()
+    assert_array_equal(A.to_dense(), expected)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CS")
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+def test_pytorch_and_tenon_each_keep_their_own_entries(layout):
+    pytest.importorskip("torch")
+    to_torch, expected = getattr(sparse, f"to_torch_sparse_{layout}"), small().to_dense().tolist()
+    A = small()
+    theirs = to_torch(A)
+    B = sparse.from_torch_sparse(theirs)
+    theirs.copy_(to_torch(sparse.from_coo([0, 1, 2], [0, 1, 3], [7.0, 8.0, 9.0])))
+    assert A.to_dense().tolist() == B.to_dense().tolist() == expected
+
+
+def test_indices_are_int64_and_read_only():
+    n = 70_000
+    A = sparse.from_coo([n - 1, 0], [n - 2, 1], shape=(n, n))
+    assert (A.row * n + A.col).tolist() == [(n - 1) * n + n - 2, 1]
+    assert {t.dtype for t in (*A.coo(), A.indices(), *A.csr(), *A.csc())} == {tenon.int64}
+    for indices in (*A.coo(), *A.csr()[:2], *A.csc()[:2]):
+        with pytest.raises(ValueError, match="read-only"):
+            indices[0] = 5
+    assert A.row is A.row
+
+
+@pytest.mark.parametrize("size", [4, 2**35])
+def test_a_library_that_ignores_read_only_cannot_reach_the_pattern(size):
+    A = sparse.from_coo([2, 0, 2], [3, 1, 0], shape=(3, size))
+    for indices in (*A.coo(), *A.csr()[:2]):
+        ctypes.memset(np.asarray(indices).ctypes.data, 0, indices.size)
+    assert A.coalesce().indices().tolist() == [[0, 2, 2], [1, 0, 3]]
+    assert A.sum(1).tolist() == [1, 0, 2]
+
+
+def test_scipy_gets_the_int32_indices_that_its_solvers_need():
+    assert sparse.to_scipy(small(), "coo").row.dtype == sparse.to_scipy(small()).indices.dtype == np.int32
 
 
 def test_importing_needs_no_peer():

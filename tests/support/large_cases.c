@@ -22,6 +22,18 @@ static tn_tensor *squared_graph(tn_tensor *const *in) {
     return tn_sparse_values(s, tn_spspmm(s, a, tn_sparse_transpose(s, a)));
 }
 
+static tn_tensor *drawn_neighbours(tn_tensor *const *in) {
+    const tn_sparse_sample_options *options = TN_OPTIONS(tn_sparse_sample_options, .weighted = true);
+    return tn_sparse_values(s, tn_sparse_sample(s, tn_generator_new(s, 1, 0), graph(tn_abs(s, in[0])),
+                                                places(in[1], NODES), 0, 3, options));
+}
+
+/* One row, so that its sums are long. */
+static tn_tensor *hub_products(tn_tensor *const *in) {
+    tn_sparse *hub = tn_sparse_from_coo(s, TN_SHAPE(1, NODES), places(in[0], 1), places(in[0], NODES), in[0]);
+    return tn_spmm(s, tn_spspmm(s, hub, graph(in[0])), in[1]);
+}
+
 RUN(fused, tn_eval(s, "tanh(a * b)", TN_LIST(s, {"a", in[0]}, {"b", tn_matrix_transpose(s, in[1])})))
 RUN(total, tn_sum(s, in[0], TN_ALL_AXES, TN_DROP_AXES))
 RUN(down_columns, tn_max(s, in[0], TN_AXES(0), TN_DROP_AXES))
@@ -66,5 +78,7 @@ CASES(large) = {
                  INPUT(NODES - 1, 16)),
     CONSTANT_ROW(sparse_add, "take's gradient covers it", merged, INPUT(ENTRIES / 2), INPUT(ENTRIES / 2)),
     CONSTANT_ROW(spspmm, "take's gradient covers it", squared_graph, INPUT(NODES * 4)),
+    CONSTANT_ROW(sparse_sample, "take's gradient covers it", drawn_neighbours, INPUT(NODES * 4), INPUT(200)),
+    CONSTANT_ROW(spspmm, "take's gradient covers it", hub_products, INPUT(NODES), INPUT(NODES - 1, 2)),
     {0},
 };

@@ -51,7 +51,7 @@ static ALWAYS_INLINE uint64_t bit_of(int64_t number) {
 
 static inline void bit_tree_add(const bit_tree *tree, const int64_t *numbers, int64_t count) {
     uint64_t *leaves = tree->words[0], *twigs = tree->words[1];
-    for (int64_t k = 0; k < count; k++) {
+    IN_FOURS for (int64_t k = 0; k < count; k++) {
         int64_t number = numbers[k];
         leaves[number >> 6] |= bit_of(number);
         twigs[number >> 12] |= bit_of(number >> 6);

@@ -5,7 +5,10 @@
 #include "backend/sparse.h"
 #include "cpu/isa.h"
 
+#include <math.h>
+
 typedef struct {
+    const tn_scope *s;
     csr_view a;
     tn_dtype dtype;
     void *out;
@@ -14,6 +17,7 @@ typedef struct {
 } spmm_job;
 
 typedef struct {
+    const tn_scope *s;
     coo_view a;
     tn_dtype dtype;
     void *out;
@@ -21,9 +25,16 @@ typedef struct {
     int64_t width, lanes;
 } sddmm_job;
 
+/* Whether a dot product of this size has lost what a weight of that size might bring back into range. */
+#define DOT_STRAYS(dot, weight, least) ((!((dot) < INFINITY)) | (((dot) < (least)) & ((weight) > 1)))
+
 struct sparse_kernels {
     void (*spmm[DTYPE_END])(const spmm_job *job, int64_t begin, int64_t end);   /* rows */
     void (*sddmm[DTYPE_END])(const sddmm_job *job, int64_t begin, int64_t end); /* entries */
+
+    /* Both for floats. The first multiplies, and returns whether no dot strays. */
+    bool (*weigh[DTYPE_END])(void *out, const void *weights, const void *dots, int64_t count);
+    bool (*any_strays[DTYPE_END])(const void *u, const void *v, int64_t count); /* of their products */
 };
 
 DECLARE_KERNELS(struct sparse_kernels, sparse_kernels)

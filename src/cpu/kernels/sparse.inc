@@ -1,6 +1,11 @@
-/* The sparse kernels for elements of type T, whose vectors are called NAME. Included by sparse.c. */
+/*
+ * The sparse kernels for elements of type T, whose vectors are called NAME and whose long sums are carried in
+ * TOTAL. Included by sparse.c.
+ */
 #define OWN(suffix) JOIN(NAME, _##suffix)
 #define VECTOR OWN(vector)
+#define IS_FLOAT ((T)0.5 != 0)
+#define IS_LONG(terms) (IS_FLOAT && (terms) > SHORT_SUM) /* a sum of integers is exact at any length */
 
 /* The first `count` elements, which may be none or more than a vector. A whole vector is read. */
 static ALWAYS_INLINE VECTOR OWN(load_masked)(const T *from, int64_t count) {
@@ -9,10 +14,13 @@ static ALWAYS_INLINE VECTOR OWN(load_masked)(const T *from, int64_t count) {
 }
 
 /* Most rows are short enough to need no loop, whose end would be mispredicted. */
-static ALWAYS_INLINE VECTOR OWN(add_run)(VECTOR sums, const T *run, int64_t count) {
-    for (; count > 2L * LANES(T); count -= 2L * LANES(T), run += 2L * LANES(T))
-        sums += OWN(load)(run) + OWN(load)(run + LANES(T));
-    return sums + (OWN(load_masked)(run, count) + OWN(load_masked)(run + LANES(T), count - LANES(T)));
+static ALWAYS_INLINE T OWN(add_run)(const T *run, int64_t count) {
+    int64_t whole = count > 2L * LANES(T) ? (count - 1) & -2L * LANES(T) : 0;
+    VECTOR sums = OWN(load_masked)(run + whole, count - whole) +
+                  OWN(load_masked)(run + whole + LANES(T), count - whole - LANES(T));
+    for (int64_t at = 0; at < whole; at += 2L * LANES(T))
+        sums += OWN(load)(run + at) + OWN(load)(run + at + LANES(T));
+    return OWN(total)(sums);
 }
 
 static ALWAYS_INLINE void OWN(multiply_entries)(T *restrict products, const spmm_job *job, const csr_view *a,
@@ -28,53 +36,119 @@ static ALWAYS_INLINE void OWN(multiply_entries)(T *restrict products, const spmm
 }
 
 /* One column. A block's products are made with no thought of rows, so that nothing holds up their loads. */
-static ALWAYS_INLINE void OWN(spmv)(const spmm_job *job, csr_view a, int64_t begin, int64_t end) {
+static ALWAYS_INLINE void OWN(spmv_as)(const spmm_job *job, csr_view a, int64_t begin, int64_t end) {
     T *out = job->out, products[BLOCK_ENTRIES + 2 * LANES(T)] = {0};
-    VECTOR sums = {0};
+    TOTAL carried = 0; /* the row's sum over earlier blocks */
     int64_t k = index_get(a.pointers, begin, a.wide), last = index_get(a.pointers, end, a.wide);
-    for (int64_t row = begin; row < end;) {
-        int64_t first = k, count = smaller(last - first, BLOCK_ENTRIES);
-        int64_t i = 0;
-        for (; i + LINE_ENTRIES <= count; i += LINE_ENTRIES)
+    for (int64_t row = begin, done = 0; row < end;) {
+        int64_t first_row = row, first = k, count = smaller(last - first, BLOCK_ENTRIES);
+        int64_t whole = count & -LINE_ENTRIES;
+        for (int64_t i = 0; i < whole; i += LINE_ENTRIES)
             OWN(multiply_entries)(products + i, job, &a, first + i, LINE_ENTRIES);
-        OWN(multiply_entries)(products + i, job, &a, first + i, count - i);
+        if (whole < count) OWN(multiply_entries)(products + whole, job, &a, first + whole, count - whole);
         for (int64_t stop; row < end && (stop = index_get(a.pointers, row + 1, a.wide)) <= first + count;
-             k = stop) {
-            out[row++] = OWN(total)(OWN(add_run)(sums, products + k - first, stop - k));
-            sums = (VECTOR){0};
+             k = stop)
+            out[row++] = OWN(add_run)(products + k - first, stop - k);
+        if (row > first_row) {
+            out[first_row] = (T)(carried + out[first_row]);
+            carried = 0;
+        } else if (!goes_on(job->s, done += BLOCK_ENTRIES)) {
+            return;
         }
-        sums = OWN(add_run)(sums, products + k - first, first + count - k);
+        carried += OWN(add_run)(products + k - first, first + count - k);
         k = first + count;
     }
 }
 
-/* As many columns from `first` as fit `vectors` registers, the last perhaps in part. Returns how many. */
-static ALWAYS_INLINE int64_t OWN(panel)(const spmm_job *job, csr_view a, int64_t begin, int64_t end,
-                                        int64_t first, int vectors) {
-    const T *values = job->values, *x = (const T *)job->x + first;
-    int64_t width = job->width, columns = smaller(width - first, (int64_t)vectors * LANES(T));
-    int last = vectors - 1, last_lanes = (int)columns - last * LANES(T);
-    for (int64_t row = begin, k = index_get(a.pointers, begin, a.wide); row < end; row++) {
-        VECTOR sums[8];
-        UNROLL for (int i = 0; i < vectors; i++) sums[i] = (VECTOR){0};
-        for (int64_t stop = index_get(a.pointers, row + 1, a.wide); k < stop; k++) {
-            int64_t later = smaller(k + AHEAD, a.count - 1);
-            fetch_row(x + index_get(a.columns, later, a.wide) * width, (int64_t)last * VECTOR_BYTES + 1,
-                      columns * (int64_t)sizeof(T));
-            if (a.order) __builtin_prefetch(values + csr_entry(&a, later));
-            const T *from = x + index_get(a.columns, k, a.wide) * width;
-            VECTOR weight = OWN(splat)(values[csr_entry(&a, k)]);
-            UNROLL for (int i = 0; i < last; i++, from += LANES(T)) {
-                sums[i] = OWN(muladd)(weight, OWN(load)(from), sums[i]);
-            }
-            sums[last] = OWN(muladd)(weight, OWN(load_first)(from, last_lanes), sums[last]);
-        }
-        T *to = (T *)job->out + row * width + first;
-        UNROLL for (int i = 0; i < last; i++, to += LANES(T)) OWN(store)(to, sums[i]);
-        OWN(store_first)(to, sums[last], last_lanes);
-    }
-    return columns;
+static NEVER_INLINE void OWN(spmv_usual)(const spmm_job *job, int64_t begin, int64_t end) {
+    OWN(spmv_as)(job, as_usual(&job->a), begin, end);
 }
+
+static NEVER_INLINE void OWN(spmv)(const spmm_job *job, int64_t begin, int64_t end) {
+    OWN(spmv_as)(job, job->a, begin, end);
+}
+
+/* Some columns of `x` and of the result, which fill a few registers, the last perhaps in part. */
+typedef struct {
+    const T *values, *x;
+    T *out;
+    int64_t width, columns;
+} OWN(panel);
+
+/* Sets `sums` from places [k, stop). */
+static ALWAYS_INLINE void OWN(sum_entries)(VECTOR *sums, int vectors, OWN(panel) p, csr_view a, int64_t k,
+                                           int64_t stop) {
+    int last = vectors - 1, last_lanes = (int)p.columns - last * LANES(T);
+    int64_t ahead = stop + AHEAD <= a.count ? AHEAD : 0;
+    UNROLL for (int i = 0; i < vectors; i++) sums[i] = (VECTOR){0};
+    for (; k < stop; k++) {
+        fetch_row(p.x + index_get(a.columns, k + ahead, a.wide) * p.width, (int64_t)last * VECTOR_BYTES + 1,
+                  p.columns * (int64_t)sizeof(T));
+        if (a.order) __builtin_prefetch(p.values + csr_entry(&a, k + ahead));
+        const T *from = p.x + index_get(a.columns, k, a.wide) * p.width;
+        VECTOR weight = OWN(splat)(p.values[csr_entry(&a, k)]);
+        UNROLL for (int i = 0; i < last; i++, from += LANES(T)) {
+            sums[i] = OWN(muladd)(weight, OWN(load)(from), sums[i]);
+        }
+        sums[last] = OWN(muladd)(weight, OWN(load_first)(from, last_lanes), sums[last]);
+    }
+}
+
+/* Stops at the first long row, and returns it. */
+static ALWAYS_INLINE int64_t OWN(short_rows)(int vectors, OWN(panel) p, csr_view a, int64_t row,
+                                             int64_t end) {
+    int last = vectors - 1;
+    for (int64_t k = index_get(a.pointers, row, a.wide), stop; row < end; row++, k = stop) {
+        stop = index_get(a.pointers, row + 1, a.wide);
+        if (IS_LONG(stop - k)) break;
+        VECTOR sums[8];
+        OWN(sum_entries)(sums, vectors, p, a, k, stop);
+        T *to = p.out + row * p.width;
+        UNROLL for (int i = 0; i < last; i++, to += LANES(T)) OWN(store)(to, sums[i]);
+        OWN(store_first)(to, sums[last], (int)p.columns - last * LANES(T));
+    }
+    return row;
+}
+
+static ALWAYS_INLINE void OWN(long_row)(const tn_scope *s, int vectors, OWN(panel) p, csr_view a,
+                                        int64_t row) {
+    int64_t start = index_get(a.pointers, row, a.wide), stop = index_get(a.pointers, row + 1, a.wide);
+    T run[8 * LANES(T)];
+    TOTAL totals[8 * LANES(T)];
+    memset(totals, 0, (size_t)vectors * LANES(T) * sizeof *totals);
+    for (int64_t k = start; k < stop && goes_on(s, k - start); k += RUN_TERMS) {
+        VECTOR sums[8];
+        OWN(sum_entries)(sums, vectors, p, a, k, smaller(k + RUN_TERMS, stop));
+        UNROLL for (int i = 0; i < vectors; i++) OWN(store)(run + (int64_t)i * LANES(T), sums[i]);
+        VECTORISE for (int i = 0; i < vectors * LANES(T); i++) totals[i] += run[i];
+    }
+    VECTORISE for (int i = 0; i < vectors * LANES(T); i++) run[i] = (T)totals[i];
+    memcpy(p.out + row * p.width, run, (size_t)p.columns * sizeof *run);
+}
+
+/* Rows [row, end) of a panel of that many vectors. */
+#define PANEL(vectors)                                                                                    \
+    static NEVER_INLINE int64_t OWN(short_rows_##vectors)(const csr_view *a, const OWN(panel) * p,        \
+                                                          int64_t row, int64_t end) {                     \
+        return is_usual(a) ? OWN(short_rows)(vectors, *p, as_usual(a), row, end)                          \
+                           : OWN(short_rows)(vectors, *p, *a, row, end);                                  \
+    }                                                                                                     \
+    static NEVER_INLINE void OWN(panel_##vectors)(const spmm_job *job, const OWN(panel) * p, int64_t row, \
+                                                  int64_t end) {                                          \
+        while ((row = OWN(short_rows_##vectors)(&job->a, p, row, end)) < end && IS_FLOAT) {               \
+            if (is_usual(&job->a))                                                                        \
+                OWN(long_row)(job->s, vectors, *p, as_usual(&job->a), row++);                             \
+            else                                                                                          \
+                OWN(long_row)(job->s, vectors, *p, job->a, row++);                                        \
+        }                                                                                                 \
+    }
+
+PANEL(1)
+PANEL(2)
+PANEL(3)
+PANEL(4)
+PANEL(8)
+#undef PANEL
 
 /* sums[l] += a[l] * b[l]. Lanes are few, so the steps are short. */
 static ALWAYS_INLINE void OWN(add_products)(T *sums, const T *a, const T *b, int64_t lanes) {
@@ -87,13 +161,49 @@ static ALWAYS_INLINE void OWN(add_products)(T *sums, const T *a, const T *b, int
     }
 }
 
+/* Adds a run's sums to their totals, and clears them. */
+static void OWN(carry)(TOTAL *totals, T *sums, int64_t count) {
+    VECTORISE for (int64_t i = 0; i < count; i++) totals[i] += sums[i];
+    memset(sums, 0, (size_t)count * sizeof *sums);
+}
+
+/* Elements [first, first + count) of a long row, which are of one column or else of whole ones. */
+static void OWN(spmm_strip)(const spmm_job *job, int64_t row, int64_t first, int64_t count) {
+    const csr_view a = job->a;
+    int64_t lanes = job->lanes, length = job->width * lanes, step = smaller(lanes, count);
+    const T *values = (const T *)job->values + first % lanes, *x = (const T *)job->x + first;
+    int64_t start = index_get(a.pointers, row, a.wide), stop = index_get(a.pointers, row + 1, a.wide);
+    T *sums = (T *)job->out + row * length + first;
+    TOTAL totals[STRIP] = {0};
+    for (int64_t k = start; k < stop && goes_on(job->s, k - start); OWN(carry)(totals, sums, count)) {
+        for (int64_t run_end = smaller(k + RUN_TERMS, stop); k < run_end; k++) {
+            int64_t later = smaller(k + AHEAD, a.count - 1), bytes = count * (int64_t)sizeof(T);
+            fetch_row(x + index_get(a.columns, later, a.wide) * length, bytes, bytes);
+            const T *from = x + index_get(a.columns, k, a.wide) * length;
+            for (int64_t at = 0; at < count; at += step)
+                OWN(add_products)(sums + at, values + csr_entry(&a, k) * lanes, from + at, step);
+        }
+    }
+    for (int64_t i = 0; i < count; i++)
+        sums[i] = (T)totals[i];
+}
+
 static void OWN(spmm_lanes)(const spmm_job *job, int64_t begin, int64_t end) {
     const csr_view a = job->a;
     const T *values = job->values, *x = job->x;
     int64_t lanes = job->lanes, length = job->width * lanes, bytes = length * (int64_t)sizeof(T);
     for (int64_t row = begin, k = index_get(a.pointers, begin, a.wide); row < end; row++) {
         T *sums = memset((T *)job->out + row * length, 0, (size_t)bytes);
-        for (int64_t stop = index_get(a.pointers, row + 1, a.wide); k < stop; k++) {
+        int64_t stop = index_get(a.pointers, row + 1, a.wide);
+        if (IS_LONG(stop - k)) {
+            for (int64_t first = 0, count; first < length; first += count) {
+                count = lanes > STRIP ? smaller(lanes - first % lanes, STRIP)
+                                      : smaller(length - first, STRIP / lanes * lanes);
+                OWN(spmm_strip)(job, row, first, count);
+            }
+            k = stop;
+        }
+        for (; k < stop; k++) {
             int64_t later = smaller(k + AHEAD, a.count - 1);
             fetch_row(x + index_get(a.columns, later, a.wide) * length, bytes, bytes);
             const T *weights = values + csr_entry(&a, k) * lanes;
@@ -104,32 +214,30 @@ static void OWN(spmm_lanes)(const spmm_job *job, int64_t begin, int64_t end) {
     }
 }
 
-static ALWAYS_INLINE void OWN(spmm_one_lane)(const spmm_job *job, csr_view a, int64_t begin, int64_t end) {
-    if (job->width == 1) {
-        OWN(spmv)(job, a, begin, end);
-        return;
-    }
-    for (int64_t first = 0; first < job->width;) {
-        switch (smaller(divide_up(job->width - first, LANES(T)), 8)) {
-        case 1: first += OWN(panel)(job, a, begin, end, first, 1); break;
-        case 2: first += OWN(panel)(job, a, begin, end, first, 2); break;
-        case 3: first += OWN(panel)(job, a, begin, end, first, 3); break;
-        case 8: first += OWN(panel)(job, a, begin, end, first, 8); break;
-        default: first += OWN(panel)(job, a, begin, end, first, 4); break;
+static void OWN(spmm_by_panels)(const spmm_job *job, int64_t begin, int64_t end) {
+    OWN(panel) p = {.values = job->values, .width = job->width};
+    for (int64_t first = 0; first < p.width; first += p.columns) {
+        int64_t left = divide_up(p.width - first, LANES(T)), vectors = left >= 8 ? 8 : smaller(left, 4);
+        p.x = (const T *)job->x + first;
+        p.out = (T *)job->out + first;
+        p.columns = smaller(p.width - first, vectors * LANES(T));
+        switch (vectors) {
+        case 1: OWN(panel_1)(job, &p, begin, end); break;
+        case 2: OWN(panel_2)(job, &p, begin, end); break;
+        case 3: OWN(panel_3)(job, &p, begin, end); break;
+        case 4: OWN(panel_4)(job, &p, begin, end); break;
+        default: OWN(panel_8)(job, &p, begin, end); break;
         }
     }
 }
 
-/* Compiled apart for the usual matrix, which is sorted and has narrow indices. */
 static void OWN(spmm)(const spmm_job *job, int64_t begin, int64_t end) {
-    const csr_view *a = &job->a;
     if (job->lanes > 1)
         OWN(spmm_lanes)(job, begin, end);
-    else if (a->wide || a->order)
-        OWN(spmm_one_lane)(job, *a, begin, end);
+    else if (job->width > 1)
+        OWN(spmm_by_panels)(job, begin, end);
     else
-        OWN(spmm_one_lane)(job, (csr_view){a->rows, a->count, false, a->pointers, a->columns, NULL}, begin,
-                           end);
+        (is_usual(&job->a) ? OWN(spmv_usual) : OWN(spmv))(job, begin, end);
 }
 
 /* Over `vectors` registers' worth, of which the last has `last_lanes` elements. */
@@ -145,7 +253,31 @@ static ALWAYS_INLINE T OWN(dot)(const T *a, const T *b, int64_t vectors, int las
         even + OWN(muladd)(OWN(load_first)(a + at, last_lanes), OWN(load_first)(b + at, last_lanes), odd));
 }
 
-/* For rows of that many vectors, or with 0 for several lanes. */
+static T OWN(long_dot)(const tn_scope *s, const T *a, const T *b, int64_t length) {
+    enum { RUN = RUN_TERMS * LANES(T) };
+    TOTAL total = 0;
+    for (int64_t at = 0; at < length && goes_on(s, at + RUN); at += RUN) {
+        int64_t count = smaller(length - at, RUN), vectors = divide_up(count, LANES(T));
+        total += OWN(dot)(a + at, b + at, vectors, (int)(count - (vectors - 1) * LANES(T)));
+    }
+    return (T)total;
+}
+
+/* One for each lane, into `sums`, which are zeros. */
+static void OWN(long_dots)(const sddmm_job *job, T *sums, const T *a, const T *b) {
+    for (int64_t lanes = job->lanes, first = 0, count; first < lanes; first += count) {
+        count = smaller(lanes - first, STRIP);
+        TOTAL totals[STRIP];
+        memset(totals, 0, (size_t)count * sizeof *totals);
+        for (int64_t w = 0; w < job->width && goes_on(job->s, w); OWN(carry)(totals, sums + first, count))
+            for (int64_t run_end = smaller(w + RUN_TERMS, job->width); w < run_end; w++)
+                OWN(add_products)(sums + first, a + w * lanes + first, b + w * lanes + first, count);
+        for (int64_t i = 0; i < count; i++)
+            sums[first + i] = (T)totals[i];
+    }
+}
+
+/* For rows of that many vectors, or with 0 for several lanes. Each lane of a vector is a sum by itself. */
 static ALWAYS_INLINE void OWN(sample)(const sddmm_job *job, int64_t begin, int64_t end, int64_t vectors,
                                       bool wide) {
     const coo_view a = job->a;
@@ -153,15 +285,22 @@ static ALWAYS_INLINE void OWN(sample)(const sddmm_job *job, int64_t begin, int64
     T *out = job->out;
     int64_t lanes = job->lanes, length = job->width * lanes, bytes = length * (int64_t)sizeof(T);
     int64_t certain = vectors ? (vectors - 1) * VECTOR_BYTES + 1 : bytes;
+    int64_t ahead = smaller(a.count - end, AHEAD);
+    bool is_long = vectors ? IS_LONG(length) && vectors > 2L * RUN_TERMS : IS_LONG(job->width);
     for (int64_t k = begin; k < end; k++) {
-        int64_t row = index_get(a.rows, k, wide), later = smaller(k + AHEAD, a.count - 1);
+        int64_t row = index_get(a.rows, k, wide), later = k + ahead;
         int64_t later_row = index_get(a.rows, later, wide);
         if (later_row > row + AHEAD || later_row < row) fetch_row(left + later_row * length, certain, bytes);
         fetch_row(right + index_get(a.columns, later, wide) * length, certain, bytes);
         const T *x = left + row * length, *y = right + index_get(a.columns, k, wide) * length;
-        if (vectors) out[k] = OWN(dot)(x, y, vectors, (int)(length - (vectors - 1) * LANES(T)));
-        for (int64_t at = 0; !vectors && at < length; at += lanes)
-            OWN(add_products)(out + k * lanes, x + at, y + at, lanes);
+        if (vectors)
+            out[k] = is_long ? OWN(long_dot)(job->s, x, y, length)
+                             : OWN(dot)(x, y, vectors, (int)(length - (vectors - 1) * LANES(T)));
+        else if (is_long)
+            OWN(long_dots)(job, out + k * lanes, x, y);
+        else
+            for (int64_t at = 0; at < length; at += lanes)
+                OWN(add_products)(out + k * lanes, x + at, y + at, lanes);
     }
 }
 
@@ -178,6 +317,9 @@ static void OWN(sddmm)(const sddmm_job *job, int64_t begin, int64_t end) {
     }
 }
 
+#undef IS_LONG
+#undef IS_FLOAT
+#undef TOTAL
 #undef VECTOR
 #undef OWN
 #undef T

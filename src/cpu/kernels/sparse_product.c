@@ -4,6 +4,7 @@
  */
 #include "cpu/kernels/sparse_product.h"
 
+#include "base/scope.h"
 #include "cpu/kernels/vector.h"
 
 enum {
@@ -95,6 +96,11 @@ static int64_t next_terms(block *restrict terms, const spspmm_job *job, cursor *
     }
 }
 
+/* Whether a row has more terms. One that has filled a block looks at the scope before each further one. */
+static ALWAYS_INLINE bool has_more(const spspmm_job *job, const cursor *c) {
+    return c->i < c->end && !scope_should_stop(job->s);
+}
+
 /* Each word of the set is marked with the last row to touch it, and so needs no clearing. */
 static void count_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64_t *room) {
     struct {
@@ -104,7 +110,8 @@ static void count_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64
     block terms = {0};
     for (int64_t row = begin; row < end; row++) {
         int64_t length = 0;
-        for (cursor c = row_cursor(&job->a, row); c.i < c.end;) {
+        cursor c = row_cursor(&job->a, row);
+        do {
             for (int64_t k = 0, count = next_terms(&terms, job, &c); k < count; k++) {
                 int64_t column = terms.columns[k];
                 uint64_t seen = words[column >> 6].bits & -(uint64_t)(words[column >> 6].row == row);
@@ -112,7 +119,7 @@ static void count_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64
                 words[column >> 6].bits = seen | bit_of(column);
                 words[column >> 6].row = row;
             }
-        }
+        } while (has_more(job, &c));
         job->pointers[row + 1] = length;
     }
 }
@@ -137,6 +144,24 @@ static void add_terms(const spspmm_job *job, const ranked_leaf *ranked, const bl
     }
 }
 
+/* Adds up a row of f32 in `totals`, which are zeros before and after. */
+static NEVER_INLINE void add_row_in_f64(const spspmm_job *job, const ranked_leaf *ranked, block *terms,
+                                        int64_t row, double *totals) {
+    int64_t first = job->pointers[row], length = job->pointers[row + 1] - first;
+    void *columns = job->columns;
+    bool wide = job->wide;
+    for (cursor c = row_cursor(&job->a, row); has_more(job, &c);) {
+        for (int64_t k = 0, count = next_terms(terms, job, &c); k < count; k++) {
+            int64_t column = terms->columns[k], place = rank_among(ranked, column);
+            totals[place - first] += (double)terms->values.f32[k];
+            index_set(columns, place, column, wide);
+        }
+    }
+    float *sums = (float *)job->values + first;
+    VECTORISE for (int64_t k = 0; k < length; k++) sums[k] = (float)totals[k];
+    memset(totals, 0, (size_t)length * sizeof *totals);
+}
+
 /* The terms are gone through twice, so a row of several blocks has to make them twice. */
 static void fill_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64_t *room) {
     const bit_tree tree = bit_tree_in(room, job->width);
@@ -144,15 +169,25 @@ static void fill_rows(const spspmm_job *job, int64_t begin, int64_t end, uint64_
     int64_t first = job->pointers[begin], bytes = value_bytes(job->dtype);
     memset((char *)job->values + first * bytes, 0, (size_t)((job->pointers[end] - first) * bytes));
     for (int64_t row = begin; row < end; row++) {
-        int64_t count = 0, blocks = 0;
-        for (cursor c = row_cursor(&job->a, row); c.i < c.end; blocks++) {
-            count = next_terms(&terms, job, &c);
-            bit_tree_add(&tree, terms.columns, count);
-        }
+        cursor c = row_cursor(&job->a, row);
+        int64_t count = 0;
+        do {
+            int64_t more = next_terms(&terms, job, &c);
+            bit_tree_add(&tree, terms.columns, more);
+            count += more;
+        } while (has_more(job, &c));
         bit_tree_rank_from(&tree, job->pointers[row]);
-        if (blocks == 1) add_terms(job, tree.ranked, &terms, count);
-        for (cursor c = row_cursor(&job->a, row); blocks > 1 && c.i < c.end;)
-            add_terms(job, tree.ranked, &terms, next_terms(&terms, job, &c));
+        if (c.i < c.end) return;
+        /* No entry gets more terms than are left once each of the others has one. */
+        bool is_long =
+            count > SHORT_SUM && count - (job->pointers[row + 1] - job->pointers[row]) >= SHORT_SUM;
+        if (is_long && job->dtype == TN_F32 && spspmm_sums_may_be_long(job, row))
+            add_row_in_f64(job, tree.ranked, &terms, row, (double *)room + bit_tree_room(job->width));
+        else if (count <= BLOCK_TERMS)
+            add_terms(job, tree.ranked, &terms, count);
+        else
+            for (c = row_cursor(&job->a, row); has_more(job, &c);)
+                add_terms(job, tree.ranked, &terms, next_terms(&terms, job, &c));
     }
 }
 

@@ -54,6 +54,24 @@ TEST(a_batch_in_any_layout_is_its_images_one_by_one) {
                   TN_SHAPE(0, 3, 40, 90), NO_VALUES);
 }
 
+TEST(millions_of_pixels_shrink_to_their_level) {
+    tn_tensor *row = tn_full(s, TN_U8, TN_SHAPE(1, 1 << 22), tn_int(s, 201));
+    assert_tensor(PREPARED(row, .width = 1, .dtype = TN_U8), TN_U8, TN_SHAPE(1, 1, 1), VALUES(201));
+    assert_tensor(PREPARED(tn_matrix_transpose(s, row), .height = 1, .dtype = TN_U8), TN_U8,
+                  TN_SHAPE(1, 1, 1), VALUES(201));
+    tn_tensor *half = tn_multiply(
+        s, tn_astype(s, tn_less(s, tn_arange(s, TN_I32, 0, 1000, 1), tn_int(s, 500)), TN_U8), tn_int(s, 200));
+    assert_tensor(PREPARED(tn_reshape(s, half, TN_SHAPE(1, -1)), .width = 1, .dtype = TN_U8), TN_U8,
+                  TN_SHAPE(1, 1, 1), VALUES(100));
+    assert_tensor(PREPARED(tn_reshape(s, half, TN_SHAPE(-1, 1)), .height = 1, .dtype = TN_U8), TN_U8,
+                  TN_SHAPE(1, 1, 1), VALUES(100));
+}
+
+TEST(a_result_of_f64_has_its_precision_and_range) {
+    assert_tensor(PREPARED(row_of(VALUES(1, 200)), .dtype = TN_F64, .deviation = {0x1p-200}), TN_F64,
+                  TN_SHAPE(1, 1, 2), VALUES(1 / 255.0 * 0x1p200, 200 / 255.0 * 0x1p200));
+}
+
 TEST(bad_input_is_refused) {
     tn_tensor *good = row_of(VALUES(1, 2));
     assert_fails(tn_prepare_image(s, NULL, NULL), TN_ERR_ARGUMENT, "pixels is NULL");
@@ -77,4 +95,5 @@ RUN_TESTS(CASE(channels_are_chosen_scaled_and_moved_to_the_front),
           CASE(growing_interpolates_and_shrinking_weighs_every_pixel),
           CASE(a_crop_keeps_the_centre_and_a_letterbox_fills_the_rest),
           CASE(a_flat_image_stays_flat_at_any_size), CASE(a_batch_in_any_layout_is_its_images_one_by_one),
+          CASE(millions_of_pixels_shrink_to_their_level), CASE(a_result_of_f64_has_its_precision_and_range),
           CASE(bad_input_is_refused))

@@ -1,0 +1,119 @@
+/*
+ * The entries that work on the positions of sparse matrices. Only the host has them. The size of a result
+ * depends on the positions, so each entry makes its own, and does nothing in a failed scope. An array is a
+ * contiguous vector of i32 or i64, and those of one call share a dtype unless the entry says otherwise.
+ */
+#ifndef TENON_BACKEND_PATTERNS_H
+#define TENON_BACKEND_PATTERNS_H
+
+#include "backend/backend.h"
+#include "backend/sparse.h"
+
+/* How entries lie, seen along an axis. 0 is for not known. */
+enum { FACT_KNOWN = 1, FACT_SORTED = 2, FACT_DISTINCT = 4 };
+enum { FACTS_COALESCED = FACT_KNOWN | FACT_SORTED | FACT_DISTINCT };
+
+/* Positions, each with an element of 4 or 8 bytes that goes where it goes. */
+typedef struct {
+    tn_tensor *lines, *across, *cargo;
+} entry_arrays;
+
+typedef struct {
+    int64_t size, across_size; /* the positions lie below these; without the second, `across` is ignored */
+    bool sorted_across;        /* already, so that sorting by line is enough */
+    bool sums;                 /* leave one entry for each position, with the sum of the cargoes */
+    tn_scope *cargo_owner;     /* another scope, in which the sorted cargo is made */
+} sort_plan;
+
+/*
+ * The positions of a merge, with their values or else with links. For a union, links give each of a side's
+ * entries its place in the result; for an intersection, each place its entry.
+ */
+typedef struct {
+    tn_tensor *rows, *columns, *values, *links[2];
+} merged_entries;
+
+/* Some lines: the run of sorted entries from starts[i] up to stops[i], for each i. */
+typedef struct {
+    const tn_tensor *starts, *stops;
+} line_spans;
+
+/* How to draw entries of a line at random. */
+typedef struct {
+    int64_t fanout;
+    bool replace;
+    const tn_tensor *weights; /* f32 or f64 with any stride, in stored order; NULL for equal ones */
+    const tn_tensor *order;   /* each sorted entry's place among those; NULL if that is its own */
+} sampling;
+
+struct pattern_entries {
+    /* The FACT_ bits of positions as they lie. FACT_DISTINCT says only that no neighbours are equal. */
+    unsigned (*survey)(tn_scope *s, const tn_tensor *lines, const tn_tensor *across);
+
+    /* For arrays of one length. */
+    bool (*equal)(tn_scope *s, const tn_tensor *first, const tn_tensor *second);
+
+    /* From sorted lines to pointers for `size` of them, and back. */
+    tn_tensor *(*compress)(tn_scope *s, const tn_tensor *lines, int64_t size);
+    tn_tensor *(*expand)(tn_scope *s, const tn_tensor *pointers, int64_t count);
+
+    /* Where each run of one position starts among sorted positions, and where the last one ends. */
+    tn_tensor *(*runs)(tn_scope *s, const tn_tensor *lines, const tn_tensor *across);
+
+    /* The array whose element order[k] is values[k]; `values` itself if `order` is NULL. */
+    tn_tensor *(*unsort)(tn_scope *s, tn_tensor *values, const tn_tensor *order);
+
+    /*
+     * A stable sort, of positions whose two sizes take fewer than 64 bits together. Without a cargo, each
+     * entry carries its own number. Only a given cargo has an owner or can be summed, as `fold` would.
+     */
+    entry_arrays (*sort)(tn_scope *s, entry_arrays in, sort_plan plan);
+
+    /*
+     * Adds or subtracts two coalesced matrices on the union of their positions, or multiplies them on the
+     * intersection. `values` are packed scalars of 4 or 8 bytes, or NULL to get links.
+     */
+    merged_entries (*merge)(tn_scope *s, operation op, const coo_view sides[2], int64_t columns,
+                            tn_tensor *const *values);
+
+    /* The i64 pointers of a matrix made of these lines: whole if `how` is NULL, or else sampled. */
+    tn_tensor *(*allot)(tn_scope *s, line_spans spans, const sampling *how);
+
+    /* The sorted entry that each of its entries is, as i64. Sampling takes an f64 in [0, 1) for each. */
+    tn_tensor *(*pick)(tn_scope *s, line_spans spans, const tn_tensor *pointers, const sampling *how,
+                       const tn_tensor *uniforms);
+};
+
+static inline const struct pattern_entries *host_patterns(void) {
+    return cpu_backend.patterns;
+}
+
+static inline tn_dtype index_dtype(bool wide) {
+    return wide ? TN_I64 : TN_I32;
+}
+
+static inline bool index_needs_wide(int64_t rows, int64_t columns, int64_t count) {
+    return rows > INT32_MAX || columns > INT32_MAX || count > INT32_MAX;
+}
+
+/* The bits in a number below `size`. */
+static inline int index_bits(int64_t size) {
+    return size > 1 ? 64 - __builtin_clzll((uint64_t)size - 1) : 0;
+}
+
+/* The elements of an array; NULL for NULL. */
+static inline void *index_data(const tn_tensor *array) {
+    return array ? array->data : NULL;
+}
+
+/* Uninitialised and on the host, whatever the scope's device. */
+tn_tensor *host_vector_new(tn_scope *s, tn_dtype dtype, int64_t count);
+
+static inline tn_tensor *index_array_new(tn_scope *s, int64_t count, bool wide) {
+    return host_vector_new(s, index_dtype(wide), count);
+}
+
+/* The first place in a sorted host array that holds at least `value`. */
+int64_t index_search(const tn_tensor *sorted, int64_t value);
+
+#endif

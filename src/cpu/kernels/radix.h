@@ -1,0 +1,65 @@
+/* The one radix sort, of items that are a key and a cargo. It serves lanes and sparse matrices alike. */
+#ifndef TENON_CPU_KERNELS_RADIX_H
+#define TENON_CPU_KERNELS_RADIX_H
+
+#include "cpu/fetch.h"
+#include "cpu/isa.h"
+
+#include <tenon/scope.h>
+
+enum { RADIX_TOP_BITS = 8 };
+
+/* A wide item lies in memory like this. Of a narrow one, each number has 32 bits. */
+typedef struct {
+    uint64_t key, cargo;
+} item;
+
+static ALWAYS_INLINE int64_t item_bytes(bool wide) {
+    return wide ? sizeof(item) : sizeof(uint64_t);
+}
+
+/* A narrow item is moved as one word. */
+static ALWAYS_INLINE item item_get(const void *items, int64_t k, bool wide) {
+    if (wide) return ((const item *)items)[k];
+    uint64_t word = ((const uint64_t *)items)[k];
+    return (item){(uint32_t)word, word >> 32};
+}
+
+static ALWAYS_INLINE void item_set(void *items, int64_t k, item x, bool wide) {
+    if (wide)
+        ((item *)items)[k] = x;
+    else
+        ((uint64_t *)items)[k] = x.key | x.cargo << 32;
+}
+
+/* Items of which the first `wanted` are to be put in order, and as much room again. */
+typedef struct {
+    const tn_scope *s; /* if it is cancelled, the items may be left in any order */
+    char *items, *spare;
+    int64_t count, wanted;
+    bool wide;
+    int sorted_bits; /* they are in order of this many low bits already */
+    int key_bits;    /* their keys agree above this many; 0 if that is not known */
+} pile;
+
+/* A pile that has been dealt into buckets, which are in order among themselves. */
+typedef struct {
+    pile whole;
+    int64_t ends[1 << RADIX_TOP_BITS];
+} pile_buckets;
+
+struct radix_kernels {
+    /* Stable. Returns where the items then are: where they were, or in the spare room. */
+    char *(*sort)(const pile *p);
+
+    /*
+     * The same in two steps, for threads to share the second, and leaving the items where they were. The
+     * first returns how many buckets need sorting.
+     */
+    int64_t (*deal)(pile_buckets *b);
+    void (*sort_buckets)(const pile_buckets *b, int64_t begin, int64_t end);
+};
+
+DECLARE_KERNELS(struct radix_kernels, radix_kernels)
+
+#endif

@@ -1,0 +1,26 @@
+/* What the files of the CPU's entries for sparse matrices share. */
+#ifndef TENON_CPU_SPARSE_H
+#define TENON_CPU_SPARSE_H
+
+#include "backend/patterns.h"
+
+typedef void row_work(const void *job, int64_t begin, int64_t end);
+
+/* Shares the rows among threads, where each entry brings `length` elements of work. */
+void cpu_share_rows(tn_scope *s, const csr_view *a, int64_t length, row_work *work, const void *job);
+
+entry_arrays cpu_sort_entries(tn_scope *s, entry_arrays in, sort_plan plan);
+merged_entries cpu_merge(tn_scope *s, operation op, const coo_view sides[2], int64_t columns,
+                         tn_tensor *const *values);
+tn_tensor *cpu_allot(tn_scope *s, line_spans spans, const sampling *how);
+tn_tensor *cpu_pick(tn_scope *s, line_spans spans, const tn_tensor *pointers, const sampling *how,
+                    const tn_tensor *uniforms);
+
+void cpu_weigh(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted_dots *of);
+void cpu_add_strays(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u, const tn_tensor *v,
+                    const tn_tensor *x);
+csr_arrays cpu_spspmm(tn_scope *s, const csr_matrix *a, const csr_matrix *b);
+void cpu_spspmm_gradient(tn_scope *s, tn_tensor *da, const csr_view *a, const csr_matrix *b,
+                         const csr_matrix *dc);
+
+#endif
