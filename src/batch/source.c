@@ -273,9 +273,9 @@ static numbered_batch next_rearranged(tn_scope *s, source_feed *self) {
     if (!scope_ok(s)) return (numbered_batch){0};
 
     collation samples = {.options = options, .survey = &self->survey};
-    size_t count = (size_t)smaller(options->batch_size, (int64_t)self->window.count);
-    for (size_t i = 1; i <= count; i++)
-        collation_add(s, &samples, self->window.samples[self->window.count - i]);
+    size_t count = 0;
+    for (; count < self->window.count && (int64_t)count < options->batch_size; count++)
+        collation_add(s, &samples, self->window.samples[self->window.count - 1 - count]);
     numbered_batch batch = stack(s, self, &samples, count);
     self->arranged = self->window.count > 0;
     return batch;
