@@ -74,6 +74,12 @@ static bool casts_exactly(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
     /* The way back shows what was rounded, and f64 what wrapped around. */
     tn_tensor *returns = tn_equal(s, tn_astype(s, cast, tn_dtype_of(t)), t);
     tn_tensor *before = tn_astype(s, t, TN_F64), *after = tn_astype(s, cast, TN_F64);
+    /* Only the top of a 64-bit range fools both, since the way back saturates there. */
+    bool from_float = tn_dtype_kind(tn_dtype_of(t)) == TN_KIND_FLOAT;
+    tn_dtype integer = from_float ? dtype : tn_dtype_of(t);
+    if (from_float != (tn_dtype_kind(dtype) == TN_KIND_FLOAT))
+        returns =
+            tn_logical_and(s, returns, tn_less(s, after, tn_float(s, integer == TN_U64 ? 0x1p64 : 0x1p63)));
     tn_tensor *kept =
         tn_logical_or(s, tn_logical_and(s, returns, tn_equal(s, before, after)), tn_isnan(s, after));
     return tn_item_int(s, tn_all(s, kept, TN_ALL_AXES, TN_DROP_AXES));

@@ -88,9 +88,18 @@ static sample best_sample(tn_scope *s, text_lines text, table_dialect usual, con
     for (const char *other = o->separator ? "" : ",;\t| "; *other; other++) {
         if (*other == usual.separator || *other == o->decimal || !memchr(text.begin, *other, bytes)) continue;
         sample next = take_sample(s, text, (table_dialect){*other, usual.labelled});
-        if (next.score > best.score || (!has_value(&best) && has_value(&next))) best = next;
+        bool uncut = best.end == best.rows || best.end[-1].cells == 1;
+        if (next.score > best.score || (uncut && !has_value(&best) && has_value(&next))) best = next;
     }
     return best;
+}
+
+/* Whether the first column may hold text. If all of the data look like comments, the last row is the header.
+ */
+static bool has_labels(const sample *m) {
+    for (const row_summary *row = m->rows; row != m->end; row++)
+        if (row->values && row->first == 0 && row->opens == CELL_TEXT) return true;
+    return m->end == m->rows || m->end[-1].first > 0 || m->end[-1].opens == CELL_TEXT;
 }
 
 /* Whether the row has names, and none past a table of `width` cells. */
@@ -225,11 +234,13 @@ static const row_summary *find_data(tn_scope *s, const sample *m, const row_summ
         data++;
     /* Only the index goes without a name. */
     bool named = *header && (*header)->end >= end && (*header)->texts + 1 >= data->values + data->texts;
-    if (!named && data + 1 < m->end && may_be_header(s, data, m->dialect))
-        tn_fail(s, TN_ERR_FORMAT,
-                "line %" PRId64 ", column %" PRId64 ": the row may be a header or data; set the option "
-                "'first_line' to %" PRId64 " if it is a header, and to %" PRId64 " if the data begin there",
-                data->from.line, data->text_column + 1, data[1].from.line, data->from.line);
+    if (named || (data + 1 < m->end ? !may_be_header(s, data, m->dialect) : !*header || !data->texts))
+        return data;
+    const row_summary *row = data + 1 < m->end ? data : *header;
+    tn_fail(s, TN_ERR_FORMAT,
+            "line %" PRId64 ", column %" PRId64 ": the row may be a header or data; set the option "
+            "'first_line' to %" PRId64 " if it is a header, and to %" PRId64 " if the data begin there",
+            row->from.line, row->text_column + 1, row[1].from.line, row->from.line);
     return data;
 }
 
@@ -241,8 +252,7 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
     above.end = text.begin;
     if (o->separator || separator == o->decimal) separator = (char)(o->separator ? o->separator : ';');
     sample m = best_sample(s, text, (table_dialect){separator, false}, o);
-    if (m.end == m.rows || (m.end[-1].texts && m.end[-1].text_column == 0))
-        m = best_sample(s, text, (table_dialect){separator, true}, o);
+    if (has_labels(&m)) m = best_sample(s, text, (table_dialect){separator, true}, o);
     if (m.end == m.rows)
         tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
     else if (!has_value(&m))

@@ -122,6 +122,7 @@ TEST(every_row_below_the_header_is_data) {
         "name,x,y\nant,,\nbee,1,2\n",
         "Insects,,\n,x,y\nant,,\nbee,1,2\n",
         "colour,x,y\n#ff0000,,\n# a note, or two\n#paused\n#00ff00,1,2\n",
+        ",x,y\n#ff0000,,\n#00ff00,1,2\n",
         "name;x;y\n%ant;;\nbee;1;2\n",
     };
     for (size_t i = 0; i < LENGTH(labelled); i++)
@@ -151,6 +152,8 @@ TEST(a_first_row_that_may_be_a_header_is_never_taken_for_data) {
                  "'first_line' to 3");
     assert_fails(table("ant,,\nbee,1,2\ncat,3,4\n", LOAD(.columns = TN_INTS(1, 2))), TN_ERR_FORMAT,
                  "'first_line'");
+    assert_fails(table("ant,\nbee,1\n", LOAD(.columns = TN_INTS(1))), TN_ERR_FORMAT,
+                 "line 1, column 1: the row may");
     assert_tensor(table("0,1\n2,3\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1, 2, 3));
     assert_tensor(table("5.5,3,rose\n4,2,iris\n", LOAD(.columns = TN_INTS(0, 1))), TN_F64, TN_SHAPE(2, 2),
                   VALUES(5.5, 3, 4, 2));

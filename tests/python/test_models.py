@@ -199,6 +199,8 @@ def test_run_neither_guesses_nor_rounds():
         ("f32", [2**24 + 1]),
         ("u8", np.int8([-1])),
         ("i64", [np.nan]),
+        ("i64", [2.0**63]),
+        ("f64", [2**63 - 1]),
         ("bool", [2]),
     ]:
         assert "exactly" in run(f"from_{dtype}.onnx", "x.npy", "--keep", "wide", x=values, status=2)
