@@ -234,9 +234,10 @@ static const row_summary *find_data(tn_scope *s, const sample *m, const row_summ
         data++;
     /* Only the index goes without a name. */
     bool named = *header && (*header)->end >= end && (*header)->texts + 1 >= data->values + data->texts;
-    if (named || (data + 1 < m->end ? !may_be_header(s, data, m->dialect) : !*header || !data->texts))
-        return data;
-    const row_summary *row = data + 1 < m->end ? data : *header;
+    const row_summary *row = NULL;
+    if (!named && data + 1 < m->end && may_be_header(s, data, m->dialect)) row = data;
+    if (!named && data + 1 == m->end && data->texts) row = *header;
+    if (!row) return data;
     tn_fail(s, TN_ERR_FORMAT,
             "line %" PRId64 ", column %" PRId64 ": the row may be a header or data; set the option "
             "'first_line' to %" PRId64 " if it is a header, and to %" PRId64 " if the data begin there",
