@@ -5,13 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DTYPES = TN_F64 + 1, ALIGNMENT = 8, LONGEST_MESSAGE = 1 << 30 };
+enum { MOST_DTYPES = 32, ALIGNMENT = 8, LONGEST_MESSAGE = 1 << 30 };
 static const size_t LARGEST_BUFFER = (size_t)1 << 62; /* broadcast views can add up to more */
 
 /* Where a list's entries lie in a buffer. */
 typedef struct {
     size_t *offsets;
-    size_t starts[DTYPES], ends[DTYPES];
+    size_t starts[MOST_DTYPES], ends[MOST_DTYPES];
     size_t bytes;
 } packing;
 
@@ -28,7 +28,7 @@ static packing plan(mpi_call *call, tn_list *list, const int64_t *counts) {
         p.offsets[i] = p.ends[tn_dtype_of(t)];
         p.ends[tn_dtype_of(t)] += bytes;
     }
-    for (int dtype = TN_BOOL; dtype < DTYPES; dtype++) {
+    for (tn_dtype dtype = 1; tn_dtype_size(dtype); dtype++) {
         p.starts[dtype] = p.bytes;
         p.ends[dtype] += p.bytes;
         p.bytes = (p.ends[dtype] + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -102,7 +102,7 @@ static tn_dtype carried(tn_dtype dtype, tn_mpi_reduction reduction) {
 }
 
 static void add_up(mpi_call *call, const packing *p, char *buffer) {
-    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
+    for (tn_dtype dtype = 1; tn_dtype_size(dtype); dtype++) {
         /* Signed integers too are added as unsigned, which wrap. */
         MPI_Datatype type = dtype == TN_F32 ? MPI_FLOAT : dtype == TN_F64 ? MPI_DOUBLE : MPI_UINT64_T;
         for (size_t at = p->starts[dtype]; at < p->ends[dtype]; at += LONGEST_MESSAGE) {

@@ -4,10 +4,15 @@
 #include <string.h>
 
 /* NumPy has two 64-bit integers of each sign, and its usual one is C's long. */
-static const char *const formats[] = {
-    [TN_BOOL] = "?", [TN_I8] = "b",  [TN_I16] = "h", [TN_I32] = "i", [TN_I64] = "l", [TN_U8] = "B",
-    [TN_U16] = "H",  [TN_U32] = "I", [TN_U64] = "L", [TN_F16] = "e", [TN_F32] = "f", [TN_F64] = "d",
-};
+static const char *format_of(tn_dtype dtype) {
+    static const char *const formats[][4] = {[TN_KIND_BOOL] = {"?"},
+                                             [TN_KIND_SIGNED] = {"b", "h", "i", "l"},
+                                             [TN_KIND_UNSIGNED] = {"B", "H", "I", "L"},
+                                             [TN_KIND_FLOAT] = {NULL, "e", "f", "d"}};
+    tn_kind kind = tn_dtype_kind(dtype);
+    size_t size = tn_dtype_size(dtype);
+    return tn_dtype_from_kind(kind, size) == dtype ? formats[kind][__builtin_ctzl(size)] : NULL;
+}
 
 _Static_assert(sizeof(long) == 8 && sizeof(Py_ssize_t) == 8, "the binding is for 64-bit systems");
 
@@ -22,8 +27,8 @@ static tn_dtype dtype_of_view(call *c, const Py_buffer *view) {
     const char *format = view->format ? view->format : "B";
     const char *letter = format + strspn(format, PY_LITTLE_ENDIAN ? "@=<" : "@=>!");
     tn_kind kind = strlen(letter) == 1 ? kind_of_letter(*letter) : 0;
-    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++)
-        if (tn_dtype_kind(dtype) == kind && tn_dtype_size(dtype) == (size_t)view->itemsize) return dtype;
+    tn_dtype dtype = tn_dtype_from_kind(kind, (size_t)view->itemsize);
+    if (dtype) return dtype;
     const char *reason = "only bools, integers and floats of up to 64 bits are taken";
     if (letter == format && strspn(format, "<>!")) reason = "convert it to the machine's byte order";
     call_raise(c, PyExc_TypeError, "no dtype has the buffer format '%s'; %s", format, reason);
@@ -131,7 +136,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
                         .itemsize = size,
                         .readonly = tn_is_read_only(t),
                         .ndim = rank,
-                        .format = (char *)formats[tn_dtype_of(t)],
+                        .format = (char *)format_of(tn_dtype_of(t)),
                         .shape = rank ? (Py_ssize_t *)tn_shape(t).values : NULL,
                         .strides = rank ? strides : NULL,
                         .internal = strides};

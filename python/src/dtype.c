@@ -1,23 +1,31 @@
 /* The DType type, with one object for each dtype. */
 #include "parts.h"
 
+#include <string.h>
+
 typedef struct {
     PyObject head;
     tn_dtype dtype;
+    char name[16];
 } dtype_instance;
 
-static const char *const dtype_names[] = {
-    [TN_BOOL] = "bool",   [TN_I8] = "int8",     [TN_I16] = "int16",     [TN_I32] = "int32",
-    [TN_I64] = "int64",   [TN_U8] = "uint8",    [TN_U16] = "uint16",    [TN_U32] = "uint32",
-    [TN_U64] = "uint64",  [TN_F16] = "float16", [TN_BF16] = "bfloat16", [TN_F32] = "float32",
-    [TN_F64] = "float64",
-};
-
 static PyTypeObject *dtype_type;
-static PyObject *instances[TN_F64 + 1];
+static PyObject *instances; /* a list, from dtype 1 on */
 
 PyObject *dtype_object(tn_dtype dtype) {
-    return instances[dtype];
+    return dtype ? PyList_GetItem(instances, (Py_ssize_t)dtype - 1) : NULL;
+}
+
+/* The library's name with its last letter spelt out: "bf16" is "bfloat16". */
+static void spell_name(dtype_instance *self) {
+    static const char *const words[] = {[TN_KIND_BOOL] = "l",
+                                        [TN_KIND_SIGNED] = "int",
+                                        [TN_KIND_UNSIGNED] = "uint",
+                                        [TN_KIND_FLOAT] = "float"};
+    const char *name = tn_dtype_name(self->dtype);
+    int letters = (int)strcspn(name, "0123456789");
+    PyOS_snprintf(self->name, sizeof self->name, "%.*s%s%s", letters - 1, name,
+                  words[tn_dtype_kind(self->dtype)], name + letters);
 }
 
 static tn_dtype dtype_in(PyObject *self) {
@@ -32,15 +40,19 @@ tn_dtype as_dtype(call *c, PyObject *object, tn_dtype if_none) {
 }
 
 static PyObject *dtype_repr(PyObject *self) {
-    return PyUnicode_FromFormat("tenon.%s", dtype_names[dtype_in(self)]);
+    return PyUnicode_FromFormat("tenon.%s", ((dtype_instance *)self)->name);
 }
 
 static PyObject *get_name(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyUnicode_FromString(dtype_names[dtype_in(self)]);
+    return PyUnicode_FromString(((dtype_instance *)self)->name);
 }
 
 static PyObject *get_itemsize(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromSize_t(tn_dtype_size(dtype_in(self)));
+}
+
+static PyObject *get_digits(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(tn_dtype_digits(dtype_in(self)));
 }
 
 METHOD(__reduce__, "", "A dtype is pickled by its name.") {
@@ -48,9 +60,11 @@ METHOD(__reduce__, "", "A dtype is pickled by its name.") {
 }
 
 int add_dtypes(PyObject *module) {
-    static PyGetSetDef properties[] = {{"name", get_name, NULL, "Such as 'float32'.", NULL},
-                                       {"itemsize", get_itemsize, NULL, "The bytes in one element.", NULL},
-                                       {0}};
+    static PyGetSetDef properties[] = {
+        {"name", get_name, NULL, "Such as 'float32'.", NULL},
+        {"itemsize", get_itemsize, NULL, "The bytes in one element.", NULL},
+        {"_digits", get_digits, NULL, "The binary digits that it holds.", NULL},
+        {0}};
     static PyMethodDef methods[] = {METHOD_ENTRY(__reduce__), {0}};
     PyType_Slot slots[] = {SLOT(Py_tp_doc, "The type of a tensor's elements."),
                            SLOT(Py_tp_repr, dtype_repr),
@@ -60,10 +74,16 @@ int add_dtypes(PyObject *module) {
     PyType_Spec spec = {"tenon.DType", sizeof(dtype_instance), 0, Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     dtype_type = (PyTypeObject *)PyType_FromSpec(&spec);
     if (!dtype_type || PyModule_AddType(module, dtype_type) < 0) return -1;
-    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
-        instances[dtype] = PyType_GenericAlloc(dtype_type, 0);
-        if (PyModule_AddObjectRef(module, dtype_names[dtype], instances[dtype]) < 0) return -1;
-        ((dtype_instance *)instances[dtype])->dtype = dtype;
+    instances = PyList_New(0);
+    for (tn_dtype dtype = 1; instances && tn_dtype_size(dtype); dtype++) {
+        dtype_instance *made = (dtype_instance *)PyType_GenericAlloc(dtype_type, 0);
+        if (!made) return -1;
+        made->dtype = dtype;
+        spell_name(made);
+        bool added = PyList_Append(instances, &made->head) == 0 &&
+                     PyModule_AddObjectRef(module, made->name, &made->head) == 0;
+        Py_DECREF(&made->head);
+        if (!added) return -1;
     }
-    return 0;
+    return instances ? 0 : -1;
 }

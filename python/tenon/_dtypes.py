@@ -11,17 +11,19 @@ __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
 Kind = DType | str | tuple[DType | str, ...]
 
-_SIGNED = (_core.int8, _core.int16, _core.int32, _core.int64)
-_UNSIGNED = (_core.uint8, _core.uint16, _core.uint32, _core.uint64)
-_FRACTION_BITS = {_core.float16: 10, _core.bfloat16: 7, _core.float32: 23, _core.float64: 52}
+_ALL = tuple(value for value in vars(_core).values() if isinstance(value, DType))
+_SIGNED, _UNSIGNED, _FLOATS = (
+    tuple(dtype for dtype in _ALL if dtype.name.startswith(word))
+    for word in ("int", "uint", ("float", "bfloat"))
+)
 _KINDS: dict[str, tuple[DType, ...]] = {
     "bool": (_core.bool,),
     "signed integer": _SIGNED,
     "unsigned integer": _UNSIGNED,
     "integral": (*_SIGNED, *_UNSIGNED),
-    "real floating": (*_FRACTION_BITS,),
+    "real floating": _FLOATS,
     "complex floating": (),
-    "numeric": (*_SIGNED, *_UNSIGNED, *_FRACTION_BITS),
+    "numeric": (*_SIGNED, *_UNSIGNED, *_FLOATS),
 }
 _STANDARD = (_core.bool, *_SIGNED, *_UNSIGNED, _core.float32, _core.float64)
 
@@ -53,9 +55,9 @@ def _dtype_of(value: object) -> DType:
 def finfo(type: DType | Tensor, /) -> FloatInfo:
     """The limits of a float dtype."""
     dtype = _dtype_of(type)
-    if dtype not in _FRACTION_BITS:
+    if dtype not in _FLOATS:
         raise ValueError(f"{dtype} is no float dtype")
-    bits, fraction = 8 * dtype.itemsize, _FRACTION_BITS[dtype]
+    bits, fraction = 8 * dtype.itemsize, dtype._digits - 1
     bias = 2 ** (bits - fraction - 2) - 1
     eps = 2.0**-fraction
     largest = (2 - eps) * 2.0**bias
@@ -103,7 +105,7 @@ def result_type(*arrays_and_dtypes: Tensor | DType | float) -> DType:
             raise TypeError(f"no dtype holds both {result} and {dtype}")
         result = promoted
     for number in numbers:
-        if isinstance(number, float) and result not in _FRACTION_BITS:
+        if isinstance(number, float) and result not in _FLOATS:
             result = _core.float32
         elif not isinstance(number, bool) and result == _core.bool:
             result = _core.int64

@@ -4,12 +4,7 @@
 #include <stdio.h>
 
 const char *source_type(tn_dtype dtype) {
-    static const char *const types[DTYPE_END] = {
-        [TN_BOOL] = "uint8_t", [TN_I8] = "int8_t",    [TN_I16] = "int16_t",   [TN_I32] = "int32_t",
-        [TN_I64] = "int64_t",  [TN_U8] = "uint8_t",   [TN_U16] = "uint16_t",  [TN_U32] = "uint32_t",
-        [TN_U64] = "uint64_t", [TN_F16] = "uint16_t", [TN_BF16] = "uint16_t", [TN_F32] = "float",
-        [TN_F64] = "double"};
-    return types[dtype];
+    return dtype_table[dtype].c_type;
 }
 
 void source_add_cast(builder *text, const char *value, tn_dtype from, tn_dtype to) {

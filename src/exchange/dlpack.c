@@ -13,7 +13,7 @@ static uint8_t code_of(tn_dtype dtype) {
 }
 
 static tn_dtype read_dtype(tn_scope *s, const dlpack_tensor *from) {
-    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++)
+    for (tn_dtype dtype = 1; tn_dtype_size(dtype); dtype++)
         if (from->code == code_of(dtype) && from->bits == 8 * dtype_size(dtype) && from->lanes == 1)
             return dtype;
     tn_fail(s, TN_ERR_DTYPE, "no dtype has type code %d with %d bits and %d lanes", from->code, from->bits,

@@ -13,10 +13,17 @@
 static const char MAGIC[] = "\x93NUMPY";
 enum { MAGIC_LENGTH = sizeof MAGIC - 1, LONGEST_HEADER = 1 << 20, DATA_ALIGNMENT = 64 };
 
-static const char *const type_codes[] = {
-    [TN_BOOL] = "b1", [TN_I8] = "i1",  [TN_I16] = "i2", [TN_I32] = "i4", [TN_I64] = "i8", [TN_U8] = "u1",
-    [TN_U16] = "u2",  [TN_U32] = "u4", [TN_U64] = "u8", [TN_F16] = "f2", [TN_F32] = "f4", [TN_F64] = "f8",
-};
+/* NumPy's code for a dtype, such as "<f4". It is empty if there is none. */
+static npy_type code_of(tn_dtype dtype) {
+    static const char letters[] = {
+        [TN_KIND_BOOL] = 'b', [TN_KIND_SIGNED] = 'i', [TN_KIND_UNSIGNED] = 'u', [TN_KIND_FLOAT] = 'f'};
+    npy_type type = {""};
+    size_t size = tn_dtype_size(dtype);
+    if (size && tn_dtype_from_kind(tn_dtype_kind(dtype), size) == dtype)
+        snprintf(type.text, sizeof type.text, "%c%c%d", size == 1 ? '|' : '<', letters[tn_dtype_kind(dtype)],
+                 (int)size);
+    return type;
+}
 
 /* Moves past any blanks, and past `token` if it comes next. */
 static bool take(const char **at, const char *token) {
@@ -104,9 +111,11 @@ bool npy_read_header(tn_scope *s, source *in, array_layout *layout, npy_type *ty
                 "the header needs descr, fortran_order and shape, and is wrong at byte %td: %.*s", at - text,
                 (int)smaller((int64_t)strcspn(text, "\n"), 120), text);
     layout->big_endian = *type->text == '>';
-    for (size_t dtype = 0; dtype < COUNT_OF(type_codes); dtype++)
-        if (type_codes[dtype] && strcmp(without_byte_order(type), type_codes[dtype]) == 0)
-            layout->dtype = (tn_dtype)dtype;
+    for (tn_dtype dtype = 1; tn_dtype_size(dtype); dtype++) {
+        npy_type code = code_of(dtype);
+        if (*code.text && strcmp(without_byte_order(type), without_byte_order(&code)) == 0)
+            layout->dtype = dtype;
+    }
     return scope_ok(s);
 }
 
@@ -138,11 +147,8 @@ tn_tensor *npy_read(tn_scope *s, source *in, bool outline) {
 }
 
 npy_type npy_type_of(tn_scope *s, tn_dtype dtype) {
-    npy_type type = {""};
-    if (type_codes[dtype])
-        snprintf(type.text, sizeof type.text, "%c%s", tn_dtype_size(dtype) == 1 ? '|' : '<',
-                 type_codes[dtype]);
-    else
+    npy_type type = code_of(dtype);
+    if (!*type.text)
         tn_fail(s, TN_ERR_DTYPE, "NumPy has no %s; save as .safetensors, or set the option 'dtype' to f32",
                 tn_dtype_name(dtype));
     return type;

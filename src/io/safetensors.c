@@ -9,18 +9,13 @@ static const char *const endings[] = {".safetensors", NULL};
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_HEADER = 100000000, WIDEST_ELEMENT = 8 };
 
 static const char METADATA[] = "__metadata__";
-
-static const char *const type_names[] = {
-    [TN_BOOL] = "BOOL", [TN_I8] = "I8",   [TN_I16] = "I16", [TN_I32] = "I32", [TN_I64] = "I64",
-    [TN_U8] = "U8",     [TN_U16] = "U16", [TN_U32] = "U32", [TN_U64] = "U64", [TN_F16] = "F16",
-    [TN_BF16] = "BF16", [TN_F32] = "F32", [TN_F64] = "F64",
-};
 
 typedef struct {
     handle handle;
@@ -171,8 +166,12 @@ static json_t *describe_tensor(const tn_tensor *t, tn_dtype dtype, json_int_t be
     int failures = 0;
     for (int axis = 0; axis < tn_rank(t); axis++)
         failures += json_array_append_new(shape, json_integer(tn_shape(t).values[axis]));
-    json_t *described = json_pack("{s:s, s:o, s:[II]}", "dtype", type_names[dtype], "shape", shape,
-                                  "data_offsets", begin, end);
+    char type[16]; /* the dtype's own name, in capitals whatever the locale */
+    snprintf(type, sizeof type, "%s", tn_dtype_name(dtype));
+    for (char *letter = type; *letter; letter++)
+        if (*letter >= 'a') *letter = (char)(*letter - 'a' + 'A');
+    json_t *described =
+        json_pack("{s:s, s:o, s:[II]}", "dtype", type, "shape", shape, "data_offsets", begin, end);
     if (failures) json_decref(described);
     return failures ? NULL : described;
 }

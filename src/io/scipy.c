@@ -137,7 +137,7 @@ tn_sparse *scipy_read(tn_scope *s, tn_file *file) {
 void scipy_write(tn_scope *s, sink *out, tn_sparse *matrix, const tn_save_options *options) {
     tn_tensor *values = tn_sparse_values(s, matrix);
     tn_dtype dtype = convert_dtype(values, options->dtype);
-    if (dtype == TN_F16 || dtype == TN_BF16)
+    if (tn_dtype_kind(dtype) == TN_KIND_FLOAT && tn_dtype_size(dtype) == 2)
         tn_fail(s, TN_ERR_DTYPE, "SciPy's matrices have no %s; set the option 'dtype' to f32",
                 tn_dtype_name(dtype));
     tn_ints shape = tn_sparse_shape(matrix);
