@@ -7,8 +7,6 @@
 
 #include "backend/program.h"
 
-enum { FEW_ELEMENTS = 4096 };
-
 typedef struct backend {
     /* Uninitialised memory on the scope's present device. */
     storage *(*allocate)(tn_scope *s, size_t bytes);
@@ -26,12 +24,6 @@ typedef struct backend {
      * and any strides. It overlaps no input, unless the two have exactly the same layout.
      */
     void (*map)(tn_scope *s, const program *p);
-
-    /*
-     * One formula on contiguous operands of one dtype and count, from 1 to FEW_ELEMENTS; `b` is `a` if it
-     * takes one. Planning a map would cost more than this work. NULL where a launch costs more than either.
-     */
-    void (*apply_to_few)(operation op, tn_tensor *out, const tn_tensor *a, const tn_tensor *b);
 
     /*
      * Folds the result of a pruned program into its one output, which is contiguous and not empty, broadcasts

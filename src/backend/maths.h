@@ -83,8 +83,21 @@ static inline double normal_cdf_f64(double x) {
     return z > 0 && tail > 0 ? tail - tail * 2 * z * lost : tail;
 }
 
+/* Beyond this the normal distribution's tail turns subnormal, and is its density over `a` times a short
+ * series. */
+#define FAR_TAIL 37
+
+static inline double far_tail_series(double a) {
+    double sum = 1;
+    for (int odd = 15; odd > 0; odd -= 2)
+        sum = 1 - odd * sum / (a * a);
+    return sum;
+}
+
 static inline double gelu_f64(double x) {
-    return x == -(double)INFINITY ? -0.0 : x * normal_cdf_f64(x);
+    if (!(x < -FAR_TAIL)) return x * normal_cdf_f64(x);
+    double a = fmin(-x, 40), root = exp(-a * a / 4), lost = fma(a, a, -a * a);
+    return -far_tail_series(a) * (1 - lost / 2) * ONE_OVER_ROOT_TWO_PI * root * root;
 }
 
 /* x * sigmoid(z), where z has the sign of x and the size high + low. `a` is the size of x, kept finite. */
@@ -154,13 +167,13 @@ static ALWAYS_INLINE float at_most(float x, float limit) {
     return limit < x ? limit : x;
 }
 
-/* The number `fraction` * 2^n. The low nine bits of `exponent` are n + 254, and the rest mean nothing. */
+/* The number `fraction` * 2^n. The low 16 bits of `exponent` are n + 254, and the rest mean nothing. */
 typedef struct {
     float fraction;
     uint32_t exponent;
 } scaled_f32;
 
-/* exp(high + low), for sums within 170 of zero. `low` is what would be lost in rounding the sum. */
+/* exp(high + low), for sums within 250 of zero. `low` is what would be lost in rounding the sum. */
 static ALWAYS_INLINE scaled_f32 exp_scaled(float high, float low) {
     const float rounder = WHOLE_NUMBERS + 254;
     float shifted = multiply_add(high + low, (float)(1 / LN_2), rounder), n = shifted - rounder;
@@ -174,7 +187,7 @@ static ALWAYS_INLINE scaled_f32 exp_scaled(float high, float low) {
     return result;
 }
 
-/* Multiplies by the power of two in halves, so that only the last step can overflow or turn subnormal. */
+/* For n within 252 of zero. It goes in halves, so that only the last step can overflow or turn subnormal. */
 static ALWAYS_INLINE float unscaled(float fraction, uint32_t exponent) {
     uint32_t half = exponent >> 1;
     return fraction * f32_of_bits(half << 23) * f32_of_bits((exponent - half) << 23);
@@ -255,9 +268,9 @@ static ALWAYS_INLINE float erf_f32(float x) {
     return copysignf(a < 1 ? multiply_add(p, a, a) : 1 - erfc_past_one(a - 1), x);
 }
 
-/* `factor` times the normal distribution's tail beyond `a`, which is from 0 to 15. */
-static ALWAYS_INLINE float normal_tail(float a, float factor) {
-    float u = a / (a + 5), high = f32_of_bits(bits_of_f32(a) & 0xfffff000); /* its square is exact */
+/* exp(-a^2 / 2) over the normal distribution's tail beyond `a`. It is fitted from 0 to 15. */
+static ALWAYS_INLINE float tail_divisor(float a) {
+    float u = a / (a + 5);
     float p = -5.215288F;
     p = multiply_add(p, u, 21.29186F);
     p = multiply_add(p, u, -34.116577F);
@@ -269,19 +282,16 @@ static ALWAYS_INLINE float normal_tail(float a, float factor) {
     p = multiply_add(p, u, 2.2764132F);
     p = multiply_add(p, u, -4.5542927F);
     p = multiply_add(p, u, 2.0F);
-    scaled_f32 e = exp_scaled(-0.5F * high * high, -0.5F * (a - high) * (a + high));
-    return unscaled(factor * e.fraction / multiply_add(a, (float)ROOT_TWO_PI, p), e.exponent);
+    return multiply_add(a, (float)ROOT_TWO_PI, p);
 }
 
-static ALWAYS_INLINE float normal_cdf_f32(float x) {
-    float tail = normal_tail(at_most(fabsf(x), 15), 1);
-    return x < 0 ? tail : 1 - tail;
-}
-
-/* Not x * normal_cdf_f32(x), whose second factor turns subnormal long before the product does. */
 static ALWAYS_INLINE float gelu_f32(float x) {
-    float a = at_most(fabsf(x), 15), tail = normal_tail(a, a);
-    return x < 0 ? -tail : x - tail;
+    float a = at_most(fabsf(x), 15),
+          high = f32_of_bits(bits_of_f32(a) & 0xfffff000); /* its square is exact */
+    scaled_f32 e = exp_scaled(-0.5F * high * high, -0.5F * (a - high) * (a + high));
+    /* The tail alone would turn subnormal long before this product does. */
+    float lack = unscaled(a * e.fraction / tail_divisor(a), e.exponent);
+    return x < 0 ? -lack : x - lack;
 }
 
 /* As gated_f64, for sizes of z up to 128. The exponential is kept 2^64 too large until the last step. */
@@ -315,11 +325,5 @@ static ALWAYS_INLINE float gelu_tanh_f32(float x) {
     split_f32 z = gelu_gate_f32(a);
     return gated_f32(x, a, z.high, z.low);
 }
-
-/* The slope of x * sigmoid(z), where `stretch` is x times the slope of z. */
-#define GATED_SLOPE(z, stretch)    \
-    (OWN(sigmoid)(z) == 0      ? 0 \
-     : OWN(sigmoid)(-(z)) == 0 ? 1 \
-                               : OWN(sigmoid)(z) * (1 + (stretch)*OWN(sigmoid)(-(z))))
 
 #endif

@@ -102,18 +102,30 @@ static int pull_back(program *p, program_step step, int k, int y, int dy) {
     return add_step(p, derive);
 }
 
-bool program_differentiate(program *p, int input, tn_tensor *dy, tn_tensor *y) {
-    int last = p->step_count - 1, source = NONE, gradients[PROGRAM_STEPS];
-    bool depends[PROGRAM_STEPS] = {false};
-    for (int i = 0; i <= last; i++) {
+/* Marks the steps that are reached from an input by way of floats alone. Returns the input's own. */
+static int mark_dependants(const program *p, int input, bool depends[PROGRAM_STEPS]) {
+    int source = NONE;
+    for (int i = 0; i < p->step_count; i++) {
         const program_step *step = &p->steps[i];
         if (step->kind == STEP_INPUT && step->index == input) source = i;
         depends[i] = i == source;
         for (int k = 0; k < STEP_ARGUMENTS && !step_is_leaf(step) && dtype_is_float(step->dtype); k++)
             depends[i] |= depends[step->arguments[k]];
-        gradients[i] = NONE;
     }
+    return source;
+}
+
+bool program_carries_floats(const program *p, int input) {
+    bool depends[PROGRAM_STEPS];
+    return mark_dependants(p, input, depends) != NONE && depends[p->step_count - 1];
+}
+
+bool program_differentiate(program *p, int input, tn_tensor *dy, tn_tensor *y) {
+    bool depends[PROGRAM_STEPS] = {false};
+    int last = p->step_count - 1, source = mark_dependants(p, input, depends), gradients[PROGRAM_STEPS];
     if (source == NONE || !depends[last]) return false;
+    for (int i = 0; i <= last; i++)
+        gradients[i] = NONE;
 
     gradients[last] = program_cast(p, program_input(p, dy), dtype_working(p->steps[last].dtype));
     for (int i = last; i > source; i--) {

@@ -49,8 +49,29 @@ int program_cast(program *p, int x, tn_dtype dtype); /* may take two steps, or n
 int program_select(program *p, int condition, int a, int b);
 int program_apply(program *p, operation op, int a, int b);
 
+/* Makes `p` the pruned program that applies `op` to `a` and `b`, which may be one tensor, and fills `out`. */
+static inline void program_of_one(program *p, operation op, tn_tensor *a, tn_tensor *b, tn_tensor *out) {
+    uint8_t second = a != b, last = second + 1;
+    p->shape.rank = out->rank;
+    for (int axis = 0; axis < out->rank; axis++)
+        p->shape.values[axis] = out->shape[axis];
+    p->input_count = last;
+    p->output_count = 1;
+    p->step_count = last + 1;
+    p->inputs[0] = a;
+    p->inputs[1] = b;
+    p->outputs[0] = out;
+    p->results[0] = last;
+    p->steps[0] = (program_step){.kind = STEP_INPUT, .dtype = a->dtype};
+    p->steps[1] = (program_step){.kind = STEP_INPUT, .dtype = b->dtype, .index = 1};
+    p->steps[last] = (program_step){STEP_APPLY, out->dtype, op, 0, {0, second, second, second}, {.u64 = 0}};
+}
+
 /* Drops the steps and inputs that no output needs. With one output, its step is then the last. */
 void program_prune(program *p);
+
+/* Whether the one output of a pruned program is reached from input number `input` by way of floats alone. */
+bool program_carries_floats(const program *p, int input);
 
 /*
  * Turns a pruned program with one output into one that gives the gradient at input number `input`, in its

@@ -4,7 +4,6 @@
 const backend cpu_backend = {
     .allocate = storage_new,
     .map = cpu_map,
-    .apply_to_few = cpu_apply_to_few,
     .reduce = cpu_reduce,
     .lanes = &cpu_lanes,
     .indexing = &cpu_indexing,

@@ -5,7 +5,6 @@
 #include "backend/backend.h"
 
 void cpu_map(tn_scope *s, const program *p);
-void cpu_apply_to_few(operation op, tn_tensor *out, const tn_tensor *a, const tn_tensor *b);
 void cpu_reduce(tn_scope *s, const program *p, reduction kind);
 
 extern const struct lane_entries cpu_lanes;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static map_kernel *kernel_for(const program *p, const program_step *step) {
+map_kernel *loop_kernel(const program *p, const program_step *step) {
     tn_dtype operand = p->steps[step->arguments[0]].dtype;
     switch (step->kind) {
     case STEP_CAST: return cast_kernels()->casts[operand][step->dtype];
@@ -36,7 +36,7 @@ void loop_open(loop *l, const program *p) {
             buffer++;
         buffers += buffer == buffers;
         busy_until[buffer] = leaf ? PROGRAM_STEPS : last_use[i];
-        l->steps[i] = (loop_step){kernel_for(p, &p->steps[i]), buffer};
+        l->steps[i] = (loop_step){loop_kernel(p, &p->steps[i]), buffer};
         l->widest = larger(l->widest, dtype_size(p->steps[i].dtype));
     }
     l->capacity =

@@ -35,6 +35,9 @@ typedef struct {
     bool in_one_run[NEST_OPERANDS]; /* whether a tile of the operand is contiguous */
 } loop;
 
+/* NULL for an input or a constant. */
+map_kernel *loop_kernel(const program *p, const program_step *step);
+
 /* Plans the program's steps. The caller makes the nest, and may rearrange its axes until the cut. */
 void loop_open(loop *l, const program *p);
 

@@ -121,7 +121,7 @@ static int64_t cut_into_tiles(loop *l, bool streams) {
     return loop_cut(l, row_axis, column_axis, rows > 16 ? rows / 16 * 16 : rows, columns);
 }
 
-void cpu_map(tn_scope *s, const program *p) {
+static void map_in_tiles(tn_scope *s, const program *p) {
     map_job job;
     loop *l = &job.loop;
     loop_open(l, p);
@@ -134,6 +134,46 @@ void cpu_map(tn_scope *s, const program *p) {
                          &job);
 }
 
-void cpu_apply_to_few(operation op, tn_tensor *out, const tn_tensor *a, const tn_tensor *b) {
-    formula_kernel(op, a->dtype)(out->data, a->data, b->data, b->data, b->data, out->count);
+/* Whether the program is one tile, and one step on inputs that lie as its output does. */
+static bool needs_no_plan(const program *p) {
+    const tn_tensor *out = p->outputs[0];
+    if (p->output_count > 1 || p->step_count != p->input_count + 1 || !p->input_count ||
+        out->count > POOL_GRAIN || !out->contiguous)
+        return false;
+    for (int k = 0; k < p->input_count; k++)
+        if (p->inputs[k]->count != out->count || !p->inputs[k]->contiguous) return false;
+    return true;
+}
+
+/* The bf16 input that step `number` widens, or NULL. */
+static tn_tensor *widened_input(const program *p, int number) {
+    const program_step *cast = &p->steps[number], *input = &p->steps[cast->arguments[0]];
+    bool widens = cast->kind == STEP_CAST && input->kind == STEP_INPUT && input->dtype == TN_BF16;
+    return widens ? p->inputs[input->index] : NULL;
+}
+
+/* Drops the casts around a lone formula on bf16, where one kernel does it all. Kept out of line for its
+ * stack. */
+static __attribute__((noinline)) void map_planned(tn_scope *s, const program *p) {
+    const program_step *last = &p->steps[p->step_count - 1], *apply = &p->steps[last->arguments[0]];
+    tn_tensor *a = widened_input(p, apply->arguments[0]), *b = widened_input(p, apply->arguments[1]);
+    bool rounds = p->output_count == 1 && last->kind == STEP_CAST && last->dtype == TN_BF16;
+    program direct;
+    if (rounds && apply->kind == STEP_APPLY && a && b && formula_kernel(apply->operation, TN_BF16)) {
+        program_of_one(&direct, apply->operation, a, b, p->outputs[0]);
+        p = &direct;
+    }
+    map_in_tiles(s, p);
+}
+
+void cpu_map(tn_scope *s, const program *p) {
+    if (!needs_no_plan(p)) {
+        map_planned(s, p);
+        return;
+    }
+    /* Inputs are numbered as their steps are, since they all come before the one other step. */
+    const program_step *step = &p->steps[p->input_count];
+    const uint8_t *in = step->arguments;
+    loop_kernel(p, step)(p->outputs[0]->data, p->inputs[in[0]]->data, p->inputs[in[1]]->data,
+                         p->inputs[in[2]]->data, p->inputs[in[3]]->data, p->outputs[0]->count);
 }

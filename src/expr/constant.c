@@ -26,8 +26,10 @@ static scalar computed(tn_scope *s, const instruction *next, const term in[], tn
     fusion f;
     fusion_begin(&f, s);
     term cast[INSTRUCTION_OPERANDS] = {{0}};
-    for (int i = 0; i < instruction_operands(next); i++)
-        cast[i] = is_condition(next, i) ? in[i] : term_cast(&f, in[i], dtype);
+    for (int i = 0; i < instruction_operands(next); i++) {
+        bool as_it_is = is_condition(next, i) || (instruction_compares(next) && !dtype_is_float(in[i].dtype));
+        cast[i] = as_it_is ? in[i] : term_cast(&f, in[i], dtype);
+    }
     tn_tensor *result = fusion_map(&f, instruction_term(&f, next, cast));
     element value = {.u64 = 0};
     tn_read_bytes(s, result, &value, sizeof value);

@@ -1,8 +1,8 @@
 /* The reductions that a formula may be wrapped in. */
 #include "expr/expression.h"
+#include "ops/reduce.h"
 
 #include <string.h>
-#include <tenon/elementwise.h>
 #include <tenon/view.h>
 
 static const ending endings[] = {
@@ -23,17 +23,21 @@ tn_tensor *ending_apply(const ending *end, fusion *f, term x, tn_ints axes, tn_a
     tn_scope *s = f->s;
     const program *p = &f->program;
     int64_t count = shape_check(s, shape_ints(&p->shape), 1);
-    /* The gradient of a product or an extreme looks at every element. */
+    /* A product of floats looks at the elements more than once, as does the gradient of an extreme. */
+    bool extreme = end->kind == REDUCE_MIN || end->kind == REDUCE_MAX, averages = end->unfused == tn_mean;
     bool needs_elements =
-        end->kind != REDUCE_SUM && !end->of_truth && record_needed(s, p->inputs, (size_t)p->input_count);
-    if (count <= 0 || needs_elements) return end->unfused(s, fusion_map(f, x), axes, mode);
-
-    bool averages = end->unfused == tn_mean, extreme = end->kind == REDUCE_MIN || end->kind == REDUCE_MAX;
+        end->kind == REDUCE_PRODUCT
+            ? dtype_is_float(x.dtype)
+            : extreme && !end->of_truth && record_needed(s, p->inputs, (size_t)p->input_count);
     if (end->of_truth) x = term_cast(f, x, TN_BOOL);
     tn_dtype dtype = averages ? dtype_real(x.dtype) : extreme ? x.dtype : dtype_summed(x.dtype);
-    if (averages && !dtype_is_float(x.dtype)) x = term_cast(f, x, TN_F64);
-    tn_tensor *folded = fusion_reduce(f, x, end->kind, axes_resolve(s, axes, p->shape.rank));
-    if (averages && folded) folded = tn_divide(s, folded, tn_int(s, count / folded->count));
+    if (count <= 0 || needs_elements) {
+        tn_tensor *elements = fusion_map(f, term_cast(f, x, dtype_working(x.dtype)));
+        return tn_astype(s, end->unfused(s, elements, axes, mode), dtype);
+    }
+    axis_set reduced = axes_resolve(s, axes, p->shape.rank);
+    tn_tensor *folded = end->kind == REDUCE_SUM ? (averages ? reduce_mean : reduce_sum)(f, x, reduced)
+                                                : fusion_reduce(f, x, end->kind, reduced);
     folded = tn_astype(s, folded, dtype);
     return mode == TN_KEEP_AXES ? folded : tn_squeeze(s, folded, axes);
 }

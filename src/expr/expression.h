@@ -34,6 +34,11 @@ static inline bool instruction_has_operation(const instruction *next) {
     return next->kind == APPLY || next->kind == APPLY_CHAINED;
 }
 
+static inline bool instruction_compares(const instruction *next) {
+    const operation_facts *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
+    return facts && facts->gives == GIVES_BOOL && facts->operands == 2;
+}
+
 /* How many values an instruction other than a push takes. */
 int instruction_operands(const instruction *next);
 

@@ -2,7 +2,7 @@
 #include "expr/expression.h"
 
 /* The most steps that an instruction adds, with its inputs and casts, and that storing a value does. */
-enum { INSTRUCTION_STEPS = 9, CLIP_STEPS = 30, STORE_STEPS = 2 };
+enum { INSTRUCTION_STEPS = 9, COMPARISON_STEPS = 15, CLIP_STEPS = 30, STORE_STEPS = 2 };
 
 /* A tensor joins the fusion only when an instruction uses it. */
 typedef struct {
@@ -63,9 +63,14 @@ term instruction_term(fusion *f, const instruction *next, const term in[]) {
     }
 }
 
+static int most_steps(const instruction *next) {
+    if (instruction_compares(next)) return COMPARISON_STEPS;
+    return next->kind == APPLY_CLIP ? CLIP_STEPS : INSTRUCTION_STEPS;
+}
+
 static void execute(machine *m, const instruction *next) {
     fusion *f = &m->fusion;
-    int count = instruction_operands(next), steps = next->kind == APPLY_CLIP ? CLIP_STEPS : INSTRUCTION_STEPS;
+    int count = instruction_operands(next), steps = most_steps(next);
     if (f->program.step_count + steps + STORE_STEPS > PROGRAM_FORWARD_STEPS ||
         f->program.input_count + count > PROGRAM_FORWARD_INPUTS)
         spill(m);

@@ -1,108 +1,12 @@
-/* The backward pass. It uses no recursion, so the length of a chain of records is bounded only by memory. */
-#include "ops/fusion.h"
+/* The backward pass. */
 #include "grad/custom.h"
+#include "grad/walk.h"
+#include "ops/fusion.h"
 
 #include <string.h>
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>
 #include <tenon/view.h>
-
-typedef struct {
-    grad_node *node;     /* retained, since freeing one record lets go of its parents */
-    tn_tensor *gradient; /* retained; the sum so far */
-    tn_dtype dtype;      /* of its terms; a sum of 16-bit floats is carried in f32 */
-    size_t next_parent;  /* how far the search has got */
-    size_t child;        /* the visit that the search came from */
-    bool is_variable, leads_to_variable;
-} visit;
-
-typedef struct {
-    handle handle;
-    visit *visits; /* from place 1, so that 0 can stand for none */
-    size_t count, capacity;
-    size_t *order; /* visits that lead to a variable, each after its parents */
-    size_t ordered, order_capacity;
-    size_t *buckets; /* from a node's address to its visit; at most half full */
-    size_t bucket_count;
-} walk;
-
-static void walk_destroy(void *object) {
-    walk *w = object;
-    for (size_t i = 1; i <= w->count; i++) {
-        tn_release(w->visits[i].node);
-        tn_release(w->visits[i].gradient);
-    }
-    memory_free(w->visits);
-    memory_free(w->order);
-    memory_free(w->buckets);
-}
-
-static size_t *bucket_for(const walk *w, const grad_node *node) {
-    for (size_t i = (uintptr_t)node * 0x9e3779b97f4a7c15 >> 24;; i++) {
-        size_t *bucket = &w->buckets[i & (w->bucket_count - 1)];
-        if (!*bucket || w->visits[*bucket].node == node) return bucket;
-    }
-}
-
-static bool make_room(tn_scope *s, walk *w) {
-    if (!memory_reserve(s, &w->visits, &w->capacity, w->count + 64, sizeof *w->visits)) return false;
-    if (2 * w->count < w->bucket_count) return true;
-    size_t count = w->bucket_count ? 4 * w->bucket_count : 128;
-    size_t *buckets = memory_allocate(s, count, sizeof *buckets);
-    if (!buckets) return false;
-    memory_free(w->buckets);
-    w->buckets = memset(buckets, 0, count * sizeof *buckets);
-    w->bucket_count = count;
-    for (size_t i = 1; i <= w->count; i++)
-        *bucket_for(w, w->visits[i].node) = i;
-    return true;
-}
-
-/* The place of the visit to `node`, which is added if it is new; 0 on failure. */
-static size_t visit_for(tn_scope *s, walk *w, grad_node *node) {
-    if (!scope_ok(s) || !make_room(s, w)) return 0;
-    size_t *bucket = bucket_for(w, node);
-    if (!*bucket) w->visits[ *bucket = ++w->count] = (visit){.node = handle_retain(node)};
-    return *bucket;
-}
-
-static void mark_variables(tn_scope *s, walk *w, tn_list *variables) {
-    for (size_t i = 0; i < tn_list_count(variables) && scope_ok(s); i++) {
-        tn_tensor *variable = tn_list_at(s, variables, i);
-        const char *name = tn_list_name(variables, i);
-        if (!tn_is_recorded(variable))
-            tn_fail(s, TN_ERR_ARGUMENT, "entry %zu ('%s') is not recorded; make it with variable", i,
-                    name ? name : "");
-        size_t place = visit_for(s, w, variable ? variable->node : NULL);
-        if (place) w->visits[place].is_variable = w->visits[place].leads_to_variable = true;
-    }
-}
-
-/* A depth-first search from the loss. Every record is checked here, before any is freed. */
-static void find_order(tn_scope *s, walk *w, grad_node *loss) {
-    size_t root = visit_for(s, w, loss), at = root;
-    while (at && scope_ok(s)) {
-        visit *v = &w->visits[at];
-        if (v->next_parent < v->node->input_count) {
-            grad_node *parent = v->node->parents[v->next_parent++];
-            size_t place = parent ? visit_for(s, w, parent) : 0;
-            if (place && w->visits[place].child)
-                w->visits[at].leads_to_variable |= w->visits[place].leads_to_variable;
-            else if (place)
-                w->visits[place].child = at, at = place;
-            continue;
-        }
-        /* Even if it is itself asked for: there is no telling which variables lay behind it. */
-        if (v->node->freed)
-            tn_fail(s, TN_ERR_ARGUMENT, "an earlier call freed the record of %s; give that call keep_records",
-                    v->node->operation);
-        if (v->leads_to_variable && record_check(s, v->node) &&
-            memory_reserve(s, &w->order, &w->order_capacity, w->ordered + 1, sizeof *w->order))
-            w->order[w->ordered++] = at;
-        if (v->child) w->visits[v->child].leads_to_variable |= v->leads_to_variable;
-        at = v->child;
-    }
-}
 
 /* Gives a gradient the shape and dtype of the tensor that it belongs to. */
 static tn_tensor *conformed(tn_scope *s, tn_tensor *gradient, const tn_tensor *like) {
@@ -120,39 +24,123 @@ static void accumulate(tn_scope *s, visit *v, tn_tensor *gradient) {
     v->gradient = handle_retain(gradient);
 }
 
+static void add_in_place(tn_scope *s, tn_tensor *total, tn_tensor *gradient) {
+    fusion f;
+    fusion_begin(&f, s);
+    term sum = term_of(&f, total);
+    sum = term_binary(&f, OP_add, sum, term_of(&f, gradient));
+    fusion_store(&f, &sum, &total, 1);
+}
+
+static visit *first_parent(const walk *w, const visit *v) {
+    return walk_visit(w, v->node->parents[0]);
+}
+
+/* Whether the gradient of a view can go straight to what it views. */
+static bool passes_through(const visit *v) {
+    return v->node->view && !v->is_variable;
+}
+
+static void count_gathers(const walk *w) {
+    for (size_t i = w->ordered; i-- > 0;) {
+        const visit *v = &w->visits[w->order[i]];
+        if (v->node->gathered && grad_wanted(v->node, 0))
+            first_parent(w, v)->gathered += (double)v->node->gathered;
+        if (passes_through(v)) first_parent(w, v)->gathered += v->gathered;
+    }
+}
+
+static void start_total(tn_scope *s, visit *v) {
+    const tn_tensor *like = v->below->node->inputs[0];
+    v->dtype = like->dtype;
+    v->total = handle_retain(tn_zeros(s, op_running_dtype(like->dtype, v->gathered), tn_shape(like)));
+}
+
+/* The total of the first input of `part`. Up a chain of views, each total is that view of the next. */
+static tn_tensor *total_behind(tn_scope *s, const walk *w, visit *part) {
+    visit *v = part;
+    do {
+        visit *below = v;
+        v = first_parent(w, below);
+        v->below = below;
+    } while (!v->total && passes_through(v));
+    if (!v->total) start_total(s, v);
+    while (v->below != part && scope_ok(s)) {
+        tn_tensor *whole = v->total;
+        v = v->below;
+        v->total = handle_retain(v->node->view(s, v->node, whole));
+        v->shares_total = v->total != NULL;
+        if (!v->total) start_total(s, v);
+    }
+    return scope_ok(s) ? v->total : NULL;
+}
+
+/* Leaves the visit with one gradient, or with none if its parent has it all. */
+static void settle(tn_scope *s, visit *v) {
+    op_call call;
+    if (!v->total || !op_begin(&call, s, "grad", OPERANDS(v->total))) return;
+    if (v->gradient) add_in_place(s, v->total, v->gradient);
+    op_finish(&call);
+    tn_release(v->gradient);
+    v->gradient = v->shares_total ? NULL : handle_retain(v->total);
+    tn_release(v->total);
+    v->total = NULL;
+}
+
 /*
  * Nothing flows from an empty result or into empty inputs, and a backward function could still take memory
  * for their other axes. A user's rule is called all the same, since it may do more than give gradients.
  */
-static bool has_work(const grad_node *node, const tn_tensor *dy) {
+static bool has_work(const walk *w, const grad_node *node, const tn_tensor *dy) {
     for (size_t i = 0; i < node->input_count && dy->count; i++)
-        if (grad_wanted(node, i) && node->inputs[i]->count) return true;
+        if (grad_wanted(node, i) && node->inputs[i]->count &&
+            walk_visit(w, node->parents[i])->leads_to_variable)
+            return true;
     return custom_is_rule_of(node);
 }
 
-static void pass_back(tn_scope *s, walk *w, const visit *v) {
-    const grad_node *node = v->node;
-    op_call call;
-    if (!v->gradient || !has_work(node, v->gradient) || !op_begin(&call, s, "grad", OPERANDS(v->gradient)))
-        return;
+static void pass_to_part(tn_scope *s, const walk *w, visit *v, tn_tensor *dy) {
+    tn_tensor *total = total_behind(s, w, v);
+    if (total && v->node->gathered)
+        v->node->backward(s, v->node, dy, &total);
+    else if (total)
+        add_in_place(s, v->node->view(s, v->node, total), dy);
+}
+
+static void pass_to_inputs(tn_scope *s, const walk *w, const grad_node *node, tn_tensor *dy) {
     tn_tensor **grads = scope_scratch(s, node->input_count, sizeof(tn_tensor *));
-    tn_tensor *dy = tn_astype(s, v->gradient, v->dtype);
-    /* Checked again, since a user's rule may have written to something meanwhile. */
-    if (grads && dy && record_check(s, node))
-        node->backward(s, node, dy, memset(grads, 0, node->input_count * sizeof(tn_tensor *)));
+    if (grads) node->backward(s, node, dy, memset(grads, 0, node->input_count * sizeof(tn_tensor *)));
     for (size_t i = 0; i < node->input_count && grads && scope_ok(s); i++) {
         if (!grads[i] || !node->parents[i]) continue;
-        visit *parent = &w->visits[*bucket_for(w, node->parents[i])];
+        visit *parent = walk_visit(w, node->parents[i]);
         s->device = tn_device_of(grads[i]);
         if (parent->leads_to_variable) accumulate(s, parent, conformed(s, grads[i], node->inputs[i]));
+    }
+}
+
+static void pass_back(tn_scope *s, const walk *w, visit *v) {
+    const grad_node *node = v->node;
+    op_call call;
+    if (!v->gradient || !has_work(w, node, v->gradient) || !op_begin(&call, s, "grad", OPERANDS(v->gradient)))
+        return;
+    tn_tensor *dy = tn_astype(s, v->gradient, v->dtype);
+    /* Checked again, since a user's rule may have written to something meanwhile. */
+    if (record_check(s, node)) {
+        if (node->gathered || !node->backward)
+            pass_to_part(s, w, v, dy);
+        else
+            pass_to_inputs(s, w, node, dy);
     }
     scope_add_context(s, "in %s", node->operation);
     op_finish(&call);
 }
 
-static void run_backward(tn_scope *s, walk *w, bool keep_records) {
+static void run_backward(tn_scope *s, const walk *w, tn_tensor *gradient, bool keep_records) {
+    count_gathers(w);
+    accumulate(s, &w->visits[w->order[w->ordered - 1]], gradient);
     for (size_t i = w->ordered; i-- > 0 && scope_ok(s);) {
         visit *v = &w->visits[w->order[i]];
+        settle(s, v);
         pass_back(s, w, v);
         if (v->is_variable) continue;
         tn_release(v->gradient);
@@ -176,12 +164,12 @@ static tn_tensor *first_gradient(tn_scope *s, tn_tensor *loss, tn_tensor *given)
 }
 
 /* Each result gets memory of its own: one gradient may have reached several variables, or be the caller's. */
-static tn_list *collect(tn_scope *s, walk *w, tn_list *variables) {
+static tn_list *collect(tn_scope *s, const walk *w, tn_list *variables) {
     tn_list *results = tn_list_new(s);
     for (size_t i = 0; i < tn_list_count(variables) && scope_ok(s); i++) {
         tn_tensor *variable = tn_list_at(s, variables, i);
         if (!variable) break;
-        tn_tensor *gradient = w->visits[*bucket_for(w, variable->node)].gradient;
+        tn_tensor *gradient = walk_visit(w, variable->node)->gradient;
         s->device = tn_device_of(variable);
         if (!gradient)
             gradient = tn_zeros(s, variable->dtype, tn_shape(variable));
@@ -198,17 +186,14 @@ tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad
     op_call call;
     if (!op_begin(&call, s, "grad", OPERANDS(loss))) return NULL;
     tn_grad_options o = {0};
-    walk *w = handle_new(s, sizeof *w, 0, walk_destroy);
     if (!scope_read_options(s, &o, offsetof(tn_grad_options, reserved), options) ||
         !scope_require(s, variables, "variables"))
         return op_end(&call, NULL);
 
     bool was_recording = tn_set_recording(s, false);
     tn_tensor *gradient = first_gradient(s, loss, o.gradient);
-    mark_variables(s, w, variables);
-    if (loss->node) find_order(s, w, loss->node);
-    if (w->ordered && scope_ok(s)) accumulate(s, &w->visits[w->order[w->ordered - 1]], gradient);
-    run_backward(s, w, o.keep_records);
+    const walk *w = walk_new(s, loss, variables);
+    if (w) run_backward(s, w, gradient, o.keep_records);
     tn_list *results = collect(s, w, variables);
     tn_set_recording(s, was_recording);
     return op_end(&call, results);

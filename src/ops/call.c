@@ -41,11 +41,8 @@ bool op_begin(op_call *call, tn_scope *s, const char *name, op_operands operands
 }
 
 tn_tensor *op_allocate(tn_scope *s, tn_dtype dtype, tn_ints shape) {
-    const backend *device = backend_of(s);
-    if (!device || !dtype_check(s, dtype)) return NULL;
-    int64_t count = shape_check(s, shape, dtype_size(dtype));
-    storage *memory = count < 0 ? NULL : device->allocate(s, (size_t)(count * dtype_size(dtype)));
-    return memory ? tensor_over(s, memory, memory->data, dtype, shape, NULL) : NULL;
+    int64_t count = dtype_check(s, dtype) ? shape_check(s, shape, dtype_size(dtype)) : -1;
+    return count < 0 ? NULL : op_allocate_checked(s, backend_of(s), dtype, shape, count);
 }
 
 tn_dtype op_promote(tn_scope *s, op_operands operands) {

@@ -60,8 +60,20 @@ static inline tn_status op_finish(op_call *call) {
 /* An uninitialised, contiguous tensor on the operation's device. Checks the dtype and the shape. */
 tn_tensor *op_allocate(tn_scope *s, tn_dtype dtype, tn_ints shape);
 
+/* The same for a dtype and a shape, of `count` elements, that are known to be good. */
+static inline tn_tensor *op_allocate_checked(tn_scope *s, const backend *device, tn_dtype dtype,
+                                             tn_ints shape, int64_t count) {
+    storage *memory = device->allocate(s, (size_t)(count * dtype_size(dtype)));
+    return memory ? tensor_over(s, memory, memory->data, dtype, shape, NULL) : NULL;
+}
+
 /* The dtype in which some operands meet, weak ones giving way; 0 on failure. */
 tn_dtype op_promote(tn_scope *s, op_operands operands);
+
+/* The dtype for a sum of so many terms, added one at a time: in f32 a long one would drift. */
+static inline tn_dtype op_running_dtype(tn_dtype dtype, double terms) {
+    return dtype_is_float(dtype) && terms > 1024 ? TN_F64 : dtype_working(dtype);
+}
 
 /* `t` itself, or for a weak scalar an ordinary tensor on the operation's device. */
 tn_tensor *op_strong(tn_scope *s, tn_tensor *t);

@@ -61,7 +61,12 @@ tn_status tn_unshare(tn_scope *s, tn_tensor **t) {
     op_call call;
     if (!op_begin(&call, s, "unshare", (op_operands){t, 1, "*t"})) return tn_error(s);
     if (tensor_is_unshared(*t) && scope_find(s, *t)) return op_finish(&call);
-    tn_tensor *copy = op_end(&call, tn_copy(s, tn_detach(s, *t)));
+    if (record_needed(s, t, 1))
+        tn_fail(s, TN_ERR_ARGUMENT,
+                "no gradient can follow a copy of the recorded %s that is for writing; detach it, or switch "
+                "recording off",
+                LABEL(*t));
+    tn_tensor *copy = op_end(&call, tn_copy(s, *t));
     if (!copy) return tn_error(s);
     /* In the old tensor's place, the copy is on the same side of every mark. */
     scope_slot *old = scope_find(s, *t);

@@ -74,20 +74,20 @@ static bool only_reshapes(const cut *c, const tn_tensor *x, const tn_tensor *vie
     return view->count == x->count;
 }
 
-static void cut_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+static tn_tensor *cut_view(tn_scope *s, const grad_node *node, tn_tensor *x) {
     const cut *c = node->settings;
-    const tn_tensor *x = node->inputs[0];
-    if (only_reshapes(c, x, dy)) {
-        grads[0] = tn_reshape(s, dy, tn_shape(x));
-        return;
-    }
-    grads[0] = tn_zeros(s, dy->dtype, tn_shape(x));
-    tn_assign(s, view_of(s, grads[0], c->parts, c->count), dy);
+    return view_of(s, x, c->parts, c->count);
+}
+
+static void whole_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    grads[0] = tn_reshape(s, dy, tn_shape(node->inputs[0]));
 }
 
 tn_tensor *cut_end(cut *c) {
     cut_whole(c, c->x->rank - c->axis);
     tn_tensor *view = view_of(c->s, op_strong(c->s, c->x), c->parts, c->count);
-    grad_rule rule = {cut_backward, 0, c, offsetof(cut, parts) + (size_t)c->count * sizeof *c->parts, NULL};
-    return record_result(c->s, view, &c->x, 1, &rule);
+    if (!view || !c->x->node) return view;
+    grad_rule rule = {only_reshapes(c, c->x, view) ? whole_backward : NULL, 0, c,
+                      offsetof(cut, parts) + (size_t)c->count * sizeof *c->parts, NULL};
+    return record_view(c->s, view, c->x, &rule, cut_view);
 }

@@ -4,30 +4,35 @@
 #include <tenon/elementwise.h>
 #include <tenon/view.h>
 
-static bool is_few_and_plain(const tn_tensor *t) {
-    return t->count > 0 && t->count <= FEW_ELEMENTS && t->contiguous && !tensor_is_weak(t) && !t->node;
+/* Whether a fusion would find nothing to refuse, cast, broadcast or record. */
+static bool is_plain(operation op, const tn_tensor *a, const tn_tensor *b) {
+    const operation_facts *facts = &operation_table[op];
+    unsigned kinds = facts->gives == GIVES_REAL || op == OP_pow ? 1U << TN_KIND_FLOAT : facts->takes;
+    bool plain = a->dtype == b->dtype && kinds >> dtype_table[a->dtype].kind & 1 &&
+                 !dtype_is_half(a->dtype) && a->count && a->rank == b->rank && !a->node && !b->node &&
+                 !tensor_is_weak(a) && !tensor_is_weak(b);
+    for (int axis = 0; plain && axis < a->rank; axis++)
+        plain = a->shape[axis] == b->shape[axis];
+    return plain;
 }
 
-/* Whether a fusion would have nothing to check, cast, broadcast or record, and take longer than the work. */
-static bool needs_no_fusion(operation op, const tn_tensor *a, const tn_tensor *b) {
-    if (!is_few_and_plain(a) || !is_few_and_plain(b) || a->dtype != b->dtype) return false;
-    const operation_facts *facts = &operation_table[op];
-    if (dtype_is_half(a->dtype) || !(facts->takes >> dtype_table[a->dtype].kind & 1)) return false;
-    if (!dtype_is_float(a->dtype) && (facts->gives == GIVES_REAL || op == OP_pow)) return false;
-    return shape_equal(tn_shape(a), tn_shape(b));
+/* Writes out the program that a fusion would build, which for a few elements takes longer than running it. */
+static tn_tensor *apply_plainly(tn_scope *s, operation op, tn_tensor *a, tn_tensor *b) {
+    tn_dtype dtype = operation_table[op].gives == GIVES_BOOL ? TN_BOOL : a->dtype;
+    const backend *device = backend_of(s);
+    tn_tensor *out = op_allocate_checked(s, device, dtype, (tn_ints){a->shape, (size_t)a->rank}, a->count);
+    if (!out) return NULL;
+    program p;
+    program_of_one(&p, op, a, b, out);
+    device->map(s, &p);
+    return out;
 }
 
 static tn_tensor *apply(tn_scope *s, operation op, op_operands operands) {
     op_call call;
     if (!op_begin(&call, s, operation_table[op].name, operands)) return NULL;
     tn_tensor *first = operands.tensors[0], *last = operands.tensors[operands.count - 1];
-    const backend *device = needs_no_fusion(op, first, last) ? backend_of(s) : NULL;
-    if (device && device->apply_to_few) {
-        tn_dtype dtype = operation_table[op].gives == GIVES_BOOL ? TN_BOOL : first->dtype;
-        tn_tensor *out = op_allocate(s, dtype, tn_shape(first));
-        if (out) device->apply_to_few(op, out, first, last);
-        return op_end(&call, out);
-    }
+    if (is_plain(op, first, last)) return op_end(&call, apply_plainly(s, op, first, last));
     fusion f;
     fusion_begin(&f, s);
     term a = term_of(&f, first), b = operands.count == 2 ? term_of(&f, last) : a;

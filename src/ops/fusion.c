@@ -32,11 +32,10 @@ static void fusion_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, t
         fusion f;
         restore(&f, s, node);
         if (!grad_wanted(node, i) || !program_differentiate(&f.program, (int)i, dy, node->result)) continue;
-        const program_step *last = &f.program.steps[f.program.step_count - 1];
         if (f.program.step_count == 1)
             grads[i] = tn_broadcast_to(s, dy, shape_ints(&saved->shape));
         else
-            grads[i] = fusion_sum_to(&f, (term){last->dtype, f.program.step_count - 1, {0}}, node->inputs[i]);
+            grads[i] = fusion_sum_to(&f, fusion_result(&f), node->inputs[i]);
     }
 }
 
@@ -57,9 +56,18 @@ static uint64_t gradient_reads(const program *forward, tn_tensor *y) {
     return reads;
 }
 
+static bool is_recorded(const fusion *f, const tn_tensor *result) {
+    return record_needed(f->s, f->program.inputs, (size_t)f->program.input_count) &&
+           dtype_is_float(result->dtype);
+}
+
 /* `y` is the result if it holds the last step's values, which then need not be computed again. */
 static tn_tensor *record(fusion *f, tn_tensor *result, tn_tensor *y) {
-    const program *p = &f->program;
+    program *p = &f->program;
+    /* As between separate operations, no record passes through a comparison or an integer. */
+    for (int i = 0; i < p->input_count; i++)
+        if (p->inputs[i]->node && !program_carries_floats(p, i))
+            p->inputs[i] = tensor_alias(f->s, p->inputs[i]);
     if (!record_needed(f->s, p->inputs, (size_t)p->input_count)) return result;
     if (p->step_count > PROGRAM_FORWARD_STEPS) {
         tn_fail(f->s, TN_ERR_LIMIT, "a recorded formula is past %d steps", PROGRAM_FORWARD_STEPS);
@@ -93,7 +101,7 @@ tn_tensor *fusion_map(fusion *f, term x) {
     set_output(f, 0, out, term_step(f, x, x.dtype));
     const backend *device = prepare(f);
     if (device) device->map(f->s, &f->program);
-    return record(f, out, out);
+    return is_recorded(f, out) ? record(f, out, out) : out;
 }
 
 tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes) {
@@ -105,7 +113,12 @@ tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes) {
     set_output(f, 0, out, term_step(f, x, dtype_working(x.dtype) == TN_F32 ? TN_F32 : dtype));
     const backend *device = prepare(f);
     if (device) device->reduce(f->s, &f->program, kind);
-    return kind == REDUCE_SUM ? record(f, out, NULL) : out;
+    return kind == REDUCE_SUM && is_recorded(f, out) ? record(f, out, NULL) : out;
+}
+
+term fusion_result(const fusion *f) {
+    int last = f->program.step_count - 1;
+    return scope_ok(f->s) ? (term){f->program.steps[last].dtype, last, {0}} : (term){0};
 }
 
 tn_tensor *fusion_sum_to(fusion *f, term x, const tn_tensor *like) {

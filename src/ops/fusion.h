@@ -7,7 +7,7 @@
  *     term gap = term_binary(&f, OP_subtract, term_of(&f, a), term_of(&f, b));
  *     tn_tensor *total = fusion_reduce(&f, term_unary(&f, OP_square, gap), REDUCE_SUM, axes);
  *
- * A fusion runs once. It holds up to PROGRAM_FORWARD_STEPS steps, casts and constants included.
+ * Running a fusion ends its terms. It holds up to PROGRAM_FORWARD_STEPS steps, casts and constants included.
  */
 #ifndef TENON_OPS_FUSION_H
 #define TENON_OPS_FUSION_H
@@ -51,6 +51,9 @@ term term_binary(fusion *f, operation op, term a, term b);
 term term_where(fusion *f, term condition, term a, term b);
 term term_clip(fusion *f, term x, term low, term high);
 
+/* a - b in f64. Even for 64-bit integers its sign is right, and it is exact if it is small. */
+term term_difference(fusion *f, term a, term b);
+
 /* The step that holds `x` in exactly `dtype`. */
 int term_step(fusion *f, term x, tn_dtype dtype);
 
@@ -62,6 +65,9 @@ tn_tensor *fusion_map(fusion *f, term x);
  * sum is recorded if an input is; the other reductions never are.
  */
 tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes);
+
+/* After one of those, the term that it ran, from which the fusion can go on. */
+term fusion_result(const fusion *f);
 
 /*
  * Writes each term, cast as need be, into its target; nothing is recorded. All terms see the inputs as they

@@ -90,25 +90,15 @@ tn_tensor *tn_stack(tn_scope *s, tn_tensors parts, int axis) {
     return op_end(&call, op_record(&call, out, &(grad_rule){stack_backward, 0, &axis, sizeof axis, NULL}));
 }
 
-/* The gradient of a view is as large as what it was cut from, so a recorded tensor is halved first. */
-static void append_slices(tn_scope *s, tn_list *slices, tn_tensor *x, int axis) {
-    int64_t count = tn_dim(s, x, axis);
-    if (count > 2 && x->node) {
-        append_slices(s, slices, tn_slice(s, x, axis, 0, count / 2, 1), axis);
-        append_slices(s, slices, tn_slice(s, x, axis, count / 2, count, 1), axis);
-        return;
-    }
-    for (int64_t i = 0; i < count && scope_ok(s); i++)
-        tn_list_append(s, slices, NULL, tn_select(s, x, axis, i));
-}
-
 tn_list *tn_unstack(tn_scope *s, tn_tensor *x, int axis) {
     enum { MOST_SLICES = 1 << 24 }; /* a broadcast axis may be any length, but each view takes memory */
     op_call call;
     if (!op_begin(&call, s, "unstack", OPERANDS(x))) return NULL;
-    if (tn_dim(s, x, axis) > MOST_SLICES)
+    int64_t count = tn_dim(s, x, axis);
+    if (count > MOST_SLICES)
         tn_fail(s, TN_ERR_LIMIT, "axis %d of %s is past the limit of %d slices", axis, LABEL(x), MOST_SLICES);
     tn_list *slices = tn_list_new(s);
-    append_slices(s, slices, x, axis);
+    for (int64_t i = 0; i < count && scope_ok(s); i++)
+        tn_list_append(s, slices, NULL, tn_select(s, x, axis, i));
     return op_end(&call, slices);
 }

@@ -1,4 +1,4 @@
-/* Bringing an axis to the end, where the back end's entries for lanes want it, and taking it back. */
+/* What operations along one axis share: bringing it to the end and back, and running results. */
 #ifndef TENON_OPS_LANES_H
 #define TENON_OPS_LANES_H
 
@@ -19,5 +19,16 @@ static inline tn_tensor *lanes_restored(tn_scope *s, tn_tensor *lanes, int axis,
     bool in_place = axis == tn_rank(lanes) - 1;
     return op_packed(s, in_place ? lanes : tn_moveaxis(s, lanes, TN_AXES(-1), TN_AXES(axis)), dtype);
 }
+
+typedef struct {
+    int axis;
+    bool include_initial;
+} scan_settings;
+
+/* Running sums or products, unrecorded and as the back end gives them. Those of 16-bit floats are f64. */
+tn_tensor *lanes_scan(tn_scope *s, tn_tensor *x, scan_settings scan, reduction kind);
+
+/* Each element's sum with all that follow it. */
+tn_tensor *lanes_sum_from_end(tn_scope *s, tn_tensor *x, int axis);
 
 #endif

@@ -1,7 +1,9 @@
-/* Reductions: sums, products, extremes and truth. */
+/* Reductions: sums, extremes and truth. */
 #include "ops/reduce.h"
 
+#include <math.h>
 #include <tenon/elementwise.h>
+#include <tenon/grad.h>
 #include <tenon/view.h>
 
 bool reduce_begin(reduce_call *r, tn_scope *s, const char *name, tn_tensor *x, tn_ints axes,
@@ -31,40 +33,58 @@ tn_tensor *reduce_fold(tn_scope *s, tn_tensor *x, tn_dtype as, reduction kind, a
     return fusion_reduce(&f, term_cast(&f, term_of(&f, x), as), kind, axes);
 }
 
-tn_tensor *tn_sum(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
-    reduce_call r;
-    if (!reduce_begin(&r, s, "sum", x, axes, mode)) return NULL;
-    return reduce_end(&r, reduce_fold(s, x, x->dtype, REDUCE_SUM, r.axes), dtype_summed(x->dtype));
-}
-
-static tn_tensor *fold_axes(tn_scope *s, const void *axes, tn_tensor *x, reduction kind) {
+tn_tensor *reduce_fold_axes(tn_scope *s, const void *axes, tn_tensor *x, reduction kind) {
     return reduce_fold(s, x, tn_dtype_of(x), kind, *(const axis_set *)axes);
 }
 
-/* The product of the others, found without dividing by a zero. */
-tn_tensor *reduce_product_gradient(tn_scope *s, group_folder *fold, const void *groups, tn_tensor *x,
-                                   tn_tensor *dy) {
-    tn_tensor *is_zero = tn_equal(s, x, tn_int(s, 0)), *nonzero = tn_where(s, is_zero, tn_int(s, 1), x);
-    tn_tensor *product = fold(s, groups, nonzero, REDUCE_PRODUCT),
-              *zeros = fold(s, groups, is_zero, REDUCE_SUM);
+bool reduce_may_have_overflowed(const tn_tensor *sums) {
+    if (!sums || !sums->count) return false;
+    if (tn_device_of(sums) != TN_CPU) return true;
+    for (int64_t i = 0; i < sums->count; i++)
+        if (!isfinite(((const double *)sums->data)[i])) return true;
+    return false;
+}
+
+void reduce_mend(tn_scope *s, tn_tensor *out, tn_tensor *shrunk, double divisor) {
     fusion f;
     fusion_begin(&f, s);
-    term others = term_binary(&f, OP_divide, term_of(&f, product), term_of(&f, nonzero));
-    term no_other_zero = term_binary(&f, OP_equal, term_of(&f, zeros), term_of(&f, is_zero));
-    term gradient = term_binary(&f, OP_multiply, term_of(&f, dy), others);
-    return fusion_sum_to(&f, term_where(&f, no_other_zero, gradient, term_int(0)), x);
+    term first = term_of(&f, out);
+    term second = term_binary(&f, OP_divide, term_of(&f, shrunk), term_float(divisor * REDUCE_SHRINK));
+    term mended = term_where(&f, term_unary(&f, OP_isfinite, first), first, second);
+    fusion_store(&f, &mended, &out, 1);
 }
 
-static void prod_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grads[0] = reduce_product_gradient(s, fold_axes, node->settings, node->inputs[0], dy);
+static tn_tensor *sum_over(fusion *f, term x, axis_set axes, int64_t divisor, bool may_overflow) {
+    tn_scope *s = f->s;
+    tn_tensor *sums = fusion_reduce(f, x, REDUCE_SUM, axes);
+    tn_tensor *out = divisor == 1 ? sums : tn_divide(s, sums, tn_int(s, divisor));
+    if (!may_overflow || !divisor || !reduce_may_have_overflowed(out)) return out;
+    bool was_recording = tn_set_recording(s, false);
+    term shrunk = term_binary(f, OP_multiply, fusion_result(f), term_float(REDUCE_SHRINK));
+    reduce_mend(s, out, fusion_reduce(f, shrunk, REDUCE_SUM, axes), (double)divisor);
+    tn_set_recording(s, was_recording);
+    return out;
 }
 
-tn_tensor *tn_prod(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
+tn_tensor *reduce_sum(fusion *f, term x, axis_set axes) {
+    return sum_over(f, x, axes, 1, x.dtype == TN_F64);
+}
+
+tn_tensor *reduce_mean(fusion *f, term x, axis_set axes) {
+    const shape_buffer *shape = &f->program.shape;
+    if (shape_check(f->s, shape_ints(shape), 1) < 0) return NULL;
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (axis_in(axes, axis)) count *= shape->values[axis];
+    return sum_over(f, dtype_is_float(x.dtype) ? x : term_cast(f, x, TN_F64), axes, count, x.dtype == TN_F64);
+}
+
+tn_tensor *tn_sum(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     reduce_call r;
-    if (!reduce_begin(&r, s, "prod", x, axes, mode)) return NULL;
-    tn_tensor *out = reduce_fold(s, x, x->dtype, REDUCE_PRODUCT, r.axes);
-    grad_rule rule = {prod_backward, READS_INPUT(0), &r.axes, sizeof r.axes, NULL};
-    return reduce_end(&r, op_record(&r.call, out, &rule), dtype_summed(x->dtype));
+    if (!reduce_begin(&r, s, "sum", x, axes, mode)) return NULL;
+    fusion f;
+    fusion_begin(&f, s);
+    return reduce_end(&r, reduce_sum(&f, term_of(&f, r.x), r.axes), dtype_summed(x->dtype));
 }
 
 /* Ties share the gradient equally. */
@@ -75,7 +95,8 @@ tn_tensor *reduce_extreme_gradient(tn_scope *s, group_folder *fold, const void *
 }
 
 static void extreme_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grads[0] = reduce_extreme_gradient(s, fold_axes, node->settings, node->inputs[0], node->result, dy);
+    grads[0] =
+        reduce_extreme_gradient(s, reduce_fold_axes, node->settings, node->inputs[0], node->result, dy);
 }
 
 static tn_tensor *extreme(tn_scope *s, const char *name, reduction kind, tn_tensor *x, tn_ints axes,

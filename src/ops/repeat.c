@@ -65,8 +65,11 @@ tn_tensor *tn_tile(tn_scope *s, tn_tensor *x, tn_ints repeats) {
             from_end <= (int)repeats.count ? repeats.values[repeats.count - (size_t)from_end] : 1;
         whole.values[axis] = repeated_size(s, own.values[axis], times.values[axis]);
     }
-    if (shape_check(s, shape_ints(&whole), dtype_size(x->dtype)) <= 0)
-        return op_end(&call, tn_empty(s, x->dtype, shape_ints(&whole)));
+    if (shape_check(s, shape_ints(&whole), dtype_size(x->dtype)) <= 0) {
+        tn_tensor *nothing =
+            tn_slice(s, tn_reshape(s, x, TN_SHAPE(x->count)), 0, 0, 0, 1); /* keeps the record */
+        return op_end(&call, tn_copy(s, tn_reshape(s, nothing, shape_ints(&whole))));
+    }
     tn_tensor *start = tn_reshape(s, x, shape_ints(&own)), *out = start;
     for (int axis = own.rank - 1; axis >= 0; axis--)
         if (times.values[axis] > 1) out = stretched(s, out, axis, own.values[axis], times.values[axis]);

@@ -43,6 +43,17 @@ static bool restride(const tn_tensor *x, const shape_buffer *shape, int64_t *str
     return true;
 }
 
+/* NULL if it would take a copy. */
+static tn_tensor *reshaped_view(tn_scope *s, const tn_tensor *x, const shape_buffer *shape) {
+    int64_t strides[TN_MAX_RANK];
+    if (!scope_ok(s) || !(x->contiguous || restride(x, shape, strides))) return NULL;
+    return tensor_view(s, x, shape_ints(shape), x->contiguous ? NULL : strides, 0);
+}
+
+static tn_tensor *reshape_view(tn_scope *s, const grad_node *node, tn_tensor *x) {
+    return reshaped_view(s, x, node->settings);
+}
+
 static void reshape_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     grads[0] = tn_reshape(s, dy, tn_shape(node->inputs[0]));
 }
@@ -51,11 +62,11 @@ tn_tensor *tn_reshape(tn_scope *s, tn_tensor *x, tn_ints shape) {
     op_call call;
     if (!op_begin(&call, s, "reshape", OPERANDS(x))) return NULL;
     shape_buffer sizes = inferred(s, x, shape);
-    int64_t strides[TN_MAX_RANK];
-    tn_tensor *out = scope_ok(s) && !x->contiguous && restride(x, &sizes, strides)
-                         ? tensor_view(s, x, shape_ints(&sizes), strides, 0)
-                         : tensor_view(s, op_packed(s, x, x->dtype), shape_ints(&sizes), NULL, 0);
-    return op_end(&call, op_record(&call, out, &(grad_rule){.backward = reshape_backward}));
+    tn_tensor *out = reshaped_view(s, op_strong(s, x), &sizes);
+    if (!out) out = reshaped_view(s, tn_copy(s, x), &sizes);
+    grad_rule rule = {reshape_backward, 0, &sizes,
+                      offsetof(shape_buffer, values) + (size_t)sizes.rank * sizeof *sizes.values, NULL};
+    return op_end(&call, record_view(s, out, x, &rule, reshape_view));
 }
 
 tn_tensor *tn_expand_dims(tn_scope *s, tn_tensor *x, tn_ints axes) {
@@ -85,8 +96,16 @@ tn_tensor *tn_squeeze(tn_scope *s, tn_tensor *x, tn_ints axes) {
     return op_end(&call, tn_reshape(s, x, shape_ints(&shape)));
 }
 
+static tn_tensor *permute_view(tn_scope *s, const grad_node *node, tn_tensor *x) {
+    return tn_permute_dims(s, x, (tn_ints){node->settings, (size_t)x->rank});
+}
+
 static void permute_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grads[0] = tn_permute_dims(s, dy, (tn_ints){node->settings, (size_t)dy->rank});
+    const int64_t *order = node->settings;
+    int64_t inverse[TN_MAX_RANK];
+    for (int axis = 0; axis < dy->rank; axis++)
+        inverse[order[axis]] = axis;
+    grads[0] = tn_permute_dims(s, dy, (tn_ints){inverse, (size_t)dy->rank});
 }
 
 tn_tensor *tn_permute_dims(tn_scope *s, tn_tensor *x, tn_ints axes) {
@@ -95,16 +114,16 @@ tn_tensor *tn_permute_dims(tn_scope *s, tn_tensor *x, tn_ints axes) {
     if (ints_check(s, axes, "axes") && (int)axes.count != x->rank)
         tn_fail(s, TN_ERR_SHAPE, "axes %s do not name each axis of %s", SHAPE_LABEL(axes), LABEL(x));
     axes_resolve(s, axes, x->rank);
-    int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK], inverse[TN_MAX_RANK];
+    int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK], order[TN_MAX_RANK];
     for (int axis = 0; axis < x->rank && scope_ok(s); axis++) {
         int old = axis_resolve(s, axes.values[axis], x->rank);
         shape[axis] = x->shape[old];
         strides[axis] = x->strides[old];
-        inverse[old] = axis;
+        order[axis] = old;
     }
     tn_tensor *out = tensor_view(s, op_strong(s, x), (tn_ints){shape, (size_t)x->rank}, strides, 0);
-    grad_rule rule = {permute_backward, 0, inverse, (size_t)x->rank * sizeof *inverse, NULL};
-    return op_end(&call, op_record(&call, out, &rule));
+    grad_rule rule = {permute_backward, 0, order, (size_t)x->rank * sizeof *order, NULL};
+    return op_end(&call, record_view(s, out, x, &rule, permute_view));
 }
 
 tn_tensor *tn_moveaxis(tn_scope *s, tn_tensor *x, tn_ints source, tn_ints destination) {

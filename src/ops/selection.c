@@ -8,8 +8,6 @@
 #include <tenon/elementwise.h>
 #include <tenon/view.h>
 
-enum { MOST_TERMS_IN_F32 = 1024 }; /* past this many indices, a running sum could drift, and is kept in f64 */
-
 void selection_add_axis(tn_scope *s, selection *picked, int64_t size, int walks) {
     if (picked->shape.rank == TN_MAX_RANK) {
         tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
@@ -82,6 +80,14 @@ static void scatter(tn_scope *s, tn_tensor *target, const selection *picked, tn_
     if (origin && origin->count) backend_indexing(s)->scatter(s, origin, offsets, values, mode);
 }
 
+/* The most values that can meet in one element. */
+static int64_t most_terms(const selection *picked) {
+    int64_t terms = 1;
+    for (int axis = 0; axis < picked->shape.rank; axis++)
+        if (picked->walks[axis] == NO_AXIS) terms *= picked->shape.values[axis];
+    return terms;
+}
+
 /* The indices follow the operands in the record, which sees to it that they are not overwritten. */
 static tn_tensor *record(tn_scope *s, tn_tensor *result, op_operands operands, const selection *picked,
                          grad_backward *backward) {
@@ -91,7 +97,9 @@ static tn_tensor *record(tn_scope *s, tn_tensor *result, op_operands operands, c
     memcpy(inputs + operands.count, picked->indices, (size_t)picked->count * sizeof(tn_tensor *));
     grad_rule rule = {backward, READS_ALL_INPUTS & -READS_INPUT(operands.count), picked, sizeof *picked,
                       NULL};
-    return record_result(s, result, inputs, operands.count + (size_t)picked->count, &rule);
+    size_t count = operands.count + (size_t)picked->count;
+    return operands.count == 1 ? record_gather(s, result, inputs, count, &rule, most_terms(picked))
+                               : record_result(s, result, inputs, count, &rule);
 }
 
 static selection restored(const grad_node *node) {
@@ -103,8 +111,7 @@ static selection restored(const grad_node *node) {
 
 static void read_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     selection picked = restored(node);
-    tn_tensor *zeros = tn_broadcast_to(s, tn_zeros(s, dy->dtype, TN_SCALAR), tn_shape(node->inputs[0]));
-    grads[0] = selection_add(s, zeros, &picked, dy, dy->dtype);
+    scatter(s, grads[0], &picked, tn_astype(s, dy, dtype_working(dy->dtype)), SCATTER_ADD);
 }
 
 tn_tensor *selection_read(tn_scope *s, tn_tensor *x, const selection *picked) {
@@ -137,20 +144,11 @@ static void add_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_t
     if (grad_wanted(node, 1)) grads[1] = selection_read(s, dy, &picked);
 }
 
-/* The most values that can meet in one element. */
-static int64_t most_terms(const selection *picked) {
-    int64_t terms = 1;
-    for (int axis = 0; axis < picked->shape.rank; axis++)
-        if (picked->walks[axis] == NO_AXIS) terms *= picked->shape.values[axis];
-    return terms;
-}
-
 tn_tensor *selection_add(tn_scope *s, tn_tensor *x, const selection *picked, tn_tensor *values,
                          tn_dtype dtype) {
     if (!values_fit(s, picked, values) || shape_check(s, shape_ints(&picked->shape), 1) < 0) return NULL;
     tn_dtype working = dtype_working(dtype);
-    tn_dtype carried = working == TN_F32 && most_terms(picked) > MOST_TERMS_IN_F32 ? TN_F64 : working;
-    tn_tensor *total = tn_full(s, carried, tn_shape(x), x);
+    tn_tensor *total = tn_full(s, op_running_dtype(dtype, (double)most_terms(picked)), tn_shape(x), x);
     scatter(s, total, picked, tn_astype(s, values, working), SCATTER_ADD);
     return record(s, tn_astype(s, total, dtype), OPERANDS(x, values), picked, add_backward);
 }

@@ -8,6 +8,31 @@
 #include <tenon/sort.h>
 #include <tenon/view.h>
 
+static tn_tensor *search(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_dtype dtype, tn_side side) {
+    tn_tensor *places = op_allocate(s, TN_I64, tn_shape(values));
+    sorted = op_packed(s, sorted, dtype);
+    values = op_packed(s, values, dtype);
+    const struct lane_entries *device = backend_lanes(s);
+    if (device && places->count) device->search(s, places, sorted, values, side == TN_RIGHT);
+    return places;
+}
+
+/*
+ * No dtype need hold both operands. Each value is rounded to that of `sorted`, so that no element lies
+ * between the two, and the way in which it moved says on which side of that number it belongs.
+ */
+static tn_tensor *search_rounded(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_side side) {
+    tn_dtype dtype = sorted->dtype == TN_BOOL ? TN_U8 : sorted->dtype;
+    tn_tensor *near = tn_astype(s, values, dtype);
+    sorted = op_packed(s, sorted, dtype);
+    tn_tensor *left = search(s, sorted, near, dtype, TN_LEFT),
+              *right = search(s, sorted, near, dtype, TN_RIGHT);
+    tn_tensor *places = side == TN_LEFT ? tn_where(s, tn_less(s, near, values), right, left)
+                                        : tn_where(s, tn_greater(s, near, values), left, right);
+    return dtype_is_float(dtype) ? places
+                                 : tn_where(s, tn_isnan(s, values), tn_int(s, tn_count(sorted)), places);
+}
+
 tn_tensor *tn_searchsorted(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_side side) {
     op_call call;
     if (!op_begin(&call, s, "searchsorted", OPERANDS(sorted, values))) return NULL;
@@ -15,12 +40,9 @@ tn_tensor *tn_searchsorted(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn
     if (side != TN_LEFT && side != TN_RIGHT)
         tn_fail(s, TN_ERR_ARGUMENT, "%d is neither TN_LEFT nor TN_RIGHT", (int)side);
     tn_dtype dtype = op_promote(s, call.operands);
-    tn_tensor *places = op_allocate(s, TN_I64, tn_shape(values));
-    sorted = op_packed(s, sorted, dtype);
-    values = op_packed(s, values, dtype);
-    const struct lane_entries *device = backend_lanes(s);
-    if (device && places->count) device->search(s, places, sorted, values, side == TN_RIGHT);
-    return op_end(&call, places);
+    if (dtype_is_float(dtype) && (sorted->dtype != values->dtype || tensor_is_weak(values)))
+        return op_end(&call, search_rounded(s, sorted, values, side));
+    return op_end(&call, search(s, sorted, values, dtype, side));
 }
 
 static tn_tensor *flattened(tn_scope *s, tn_tensor *x) {
@@ -30,10 +52,10 @@ static tn_tensor *flattened(tn_scope *s, tn_tensor *x) {
 tn_tensor *tn_isin(tn_scope *s, tn_tensor *x, tn_tensor *members) {
     op_call call;
     if (!op_begin(&call, s, "isin", OPERANDS(x, members))) return NULL;
-    tn_dtype dtype = op_promote(s, call.operands);
+    op_promote(s, call.operands);
+    if (tensor_is_weak(members)) return op_end(&call, tn_equal(s, x, members));
     if (members->count == 0) return op_end(&call, tn_zeros(s, TN_BOOL, tn_shape(x)));
-    x = tn_astype(s, x, dtype);
-    tn_tensor *sorted = tn_sort(s, flattened(s, tn_astype(s, members, dtype)), 0, TN_ASCENDING);
+    tn_tensor *sorted = tn_sort(s, flattened(s, members), 0, TN_ASCENDING);
     /* Leaving the last member out of the search makes every place an index of some member. */
     tn_tensor *places = tn_searchsorted(s, tn_slice(s, sorted, 0, 0, -1, 1), x, TN_LEFT);
     return op_end(&call, tn_equal(s, tn_take(s, sorted, places, 0), x));

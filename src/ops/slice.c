@@ -35,8 +35,12 @@ static tn_tensor *view_flipped(tn_scope *s, const tn_tensor *x, axis_set axes) {
     return tensor_view(s, x, tn_shape(x), strides.values, offset);
 }
 
+static tn_tensor *flip_view(tn_scope *s, const grad_node *node, tn_tensor *x) {
+    return view_flipped(s, x, *(const axis_set *)node->settings);
+}
+
 static void flip_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grads[0] = view_flipped(s, dy, *(const axis_set *)node->settings);
+    grads[0] = flip_view(s, node, dy);
 }
 
 tn_tensor *tn_flip(tn_scope *s, tn_tensor *x, tn_ints axes) {
@@ -44,7 +48,7 @@ tn_tensor *tn_flip(tn_scope *s, tn_tensor *x, tn_ints axes) {
     if (!op_begin(&call, s, "flip", OPERANDS(x))) return NULL;
     axis_set flipped = axes_resolve(s, axes, x->rank);
     grad_rule rule = {flip_backward, 0, &flipped, sizeof flipped, NULL};
-    return op_end(&call, op_record(&call, view_flipped(s, op_strong(s, x), flipped), &rule));
+    return op_end(&call, record_view(s, view_flipped(s, op_strong(s, x), flipped), x, &rule, flip_view));
 }
 
 /* tn_grad sums any gradient down to the shape of its input. */

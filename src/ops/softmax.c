@@ -5,42 +5,66 @@
 #include <tenon/axis.h>
 #include <tenon/elementwise.h>
 
-/* y * (dy - sum(dy * y)) */
-static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    axis_set axes = (axis_set)1 << *(const int *)node->settings;
-    fusion f;
-    fusion_begin(&f, s);
-    term weighted = term_binary(&f, OP_multiply, term_of(&f, dy), term_of(&f, node->result));
-    tn_tensor *mean = tn_astype(s, fusion_reduce(&f, weighted, REDUCE_SUM, axes), dtype_working(dy->dtype));
-    fusion_begin(&f, s);
-    term excess = term_binary(&f, OP_subtract, term_of(&f, dy), term_of(&f, mean));
-    grads[0] = fusion_map(&f, term_binary(&f, OP_multiply, term_of(&f, node->result), excess));
+typedef struct {
+    int axis;
+    bool logarithm;
+} softmax_settings;
+
+/* With p the probabilities, the gradient is w - p * sum(w), where w is p * dy, or dy for the logarithms. */
+typedef struct {
+    tn_tensor *y, *dy, *sums[2];
+    bool logarithm;
+} softmax_gradient;
+
+/* w, less p times each of the first `rounds` sums. */
+static term projected(fusion *f, const softmax_gradient *g, int rounds) {
+    term p = term_of(f, g->y), w = term_of(f, g->dy);
+    if (g->logarithm)
+        p = term_unary(f, OP_exp, p);
+    else
+        w = term_binary(f, OP_multiply, w, p);
+    for (int round = 0; round < rounds; round++)
+        w = term_binary(f, OP_subtract, w, term_binary(f, OP_multiply, p, term_of(f, g->sums[round])));
+    return w;
 }
 
-/* dy - exp(y) * sum(dy) */
-static void log_softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    axis_set axes = (axis_set)1 << *(const int *)node->settings;
-    tn_tensor *total =
-        tn_astype(s, reduce_fold(s, dy, dy->dtype, REDUCE_SUM, axes), dtype_working(dy->dtype));
+static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    const softmax_settings *settings = node->settings;
+    softmax_gradient g = {node->result, dy, {NULL, NULL}, settings->logarithm};
+    if (!g.y)
+        g.y = (g.logarithm ? tn_log_softmax : tn_softmax)(s, tn_astype(s, node->inputs[0], TN_F32),
+                                                          settings->axis);
     fusion f;
+    /* Where p rounds to 1 the first round cancels to 0. The gradient sums to 0, so the second finds what it
+     * lost. */
+    for (int round = 0; round < 2; round++) {
+        fusion_begin(&f, s);
+        g.sums[round] =
+            fusion_reduce(&f, projected(&f, &g, round), REDUCE_SUM, (axis_set)1 << settings->axis);
+        g.sums[round] = tn_astype(s, g.sums[round], tn_dtype_of(g.y));
+    }
     fusion_begin(&f, s);
-    term probability = term_unary(&f, OP_exp, term_of(&f, node->result));
-    term share = term_binary(&f, OP_multiply, probability, term_of(&f, total));
-    grads[0] = fusion_map(&f, term_binary(&f, OP_subtract, term_of(&f, dy), share));
+    grads[0] = fusion_sum_to(&f, projected(&f, &g, 2), node->inputs[0]);
+}
+
+/* Only the gaps between elements count, and f32 would lose those of large integers. */
+static tn_dtype dtype_for_gaps(tn_dtype dtype) {
+    return dtype_table[dtype].digits > dtype_table[TN_F32].digits ? TN_F64 : TN_F32;
 }
 
 static tn_tensor *softmax(tn_scope *s, const char *name, tn_tensor *x, int axis, bool logarithm) {
     op_call call;
     if (!op_begin(&call, s, name, OPERANDS(x))) return NULL;
-    axis = axis_resolve(s, axis, x->rank);
-    tn_dtype dtype = dtype_real(x->dtype);
-    tn_tensor *lanes = lanes_of(s, x, axis, dtype_working(dtype));
-    tn_tensor *out = op_allocate(s, dtype_working(dtype), tn_shape(lanes));
+    softmax_settings settings = {axis_resolve(s, axis, x->rank), logarithm};
+    tn_tensor *lanes = lanes_of(s, x, settings.axis, dtype_for_gaps(x->dtype));
+    tn_tensor *out = op_allocate(s, dtype_for_gaps(x->dtype), tn_shape(lanes));
     const struct lane_entries *device = backend_lanes(s);
     if (device && out->count) device->softmax(s, out, lanes, logarithm);
-    grad_rule rule = {logarithm ? log_softmax_backward : softmax_backward, READS_RESULT, &axis, sizeof axis,
-                      NULL};
-    return op_end(&call, op_record(&call, lanes_restored(s, out, axis, dtype), &rule));
+    /* A 16-bit result is too coarse for its own gradient. */
+    grad_rule rule = {softmax_backward, dtype_is_half(x->dtype) ? READS_INPUT(0) : READS_RESULT, &settings,
+                      sizeof settings, NULL};
+    return op_end(&call,
+                  op_record(&call, lanes_restored(s, out, settings.axis, dtype_real(x->dtype)), &rule));
 }
 
 tn_tensor *tn_softmax(tn_scope *s, tn_tensor *x, int axis) {
@@ -55,7 +79,7 @@ tn_tensor *tn_log_softmax(tn_scope *s, tn_tensor *x, int axis) {
 tn_tensor *tn_logsumexp(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     reduce_call r;
     if (!reduce_begin(&r, s, "logsumexp", x, axes, mode)) return NULL;
-    tn_dtype dtype = dtype_real(x->dtype), working = dtype_working(dtype);
+    tn_dtype dtype = dtype_real(x->dtype), working = dtype_for_gaps(x->dtype);
     tn_tensor *largest = reduce_fold(s, x, working, REDUCE_MAX, r.axes);
     tn_tensor *shift = tn_where(s, tn_isfinite(s, largest), largest, tn_int(s, 0));
     fusion f;

@@ -1,63 +1,178 @@
-/* Means, spreads, lengths and closeness. */
+/*
+ * Means, spreads and lengths, worked out in f64. Only the squares of f64 can leave that range, so each group
+ * of those is first scaled by a power of two, which rounds nothing.
+ */
 #include "ops/reduce.h"
+#include "ops/wide.h"
 
 #include <math.h>
 #include <tenon/axis.h>
 #include <tenon/elementwise.h>
 #include <tenon/grad.h>
 
-/* In f64, with the reduced axes kept. Integers are added as floats, so that they cannot wrap. */
-static tn_tensor *mean_of(tn_scope *s, const reduce_call *r, tn_tensor *x) {
-    tn_dtype as = dtype_is_float(r->x->dtype) ? r->x->dtype : TN_F64;
-    return tn_divide(s, reduce_fold(s, x, as, REDUCE_SUM, r->axes), tn_int(s, r->count));
-}
-
 tn_tensor *tn_mean(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     reduce_call r;
     if (!reduce_begin(&r, s, "mean", x, axes, mode)) return NULL;
-    return reduce_end(&r, mean_of(s, &r, x), dtype_real(x->dtype));
-}
-
-/* Two passes, so that a large mean does not swamp a small spread. */
-static tn_tensor *variance_of(tn_scope *s, const reduce_call *r, double correction) {
-    /* The gaps sum to zero, so no gradient is lost by holding the mean still. */
-    tn_tensor *mean = mean_of(s, r, tn_detach(s, r->x));
     fusion f;
     fusion_begin(&f, s);
-    term x = term_of(&f, r->x), gap = term_binary(&f, OP_subtract, x, term_of(&f, mean));
-    tn_tensor *squares = fusion_reduce(&f, term_unary(&f, OP_square, gap), REDUCE_SUM, r->axes);
-    double divisor = (double)r->count - correction;
-    return tn_divide(s, squares, tn_float(s, divisor > 0 ? divisor : NAN));
+    return reduce_end(&r, reduce_mean(&f, term_of(&f, r.x), r.axes), dtype_real(x->dtype));
 }
 
-tn_tensor *tn_var(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode) {
-    reduce_call r;
-    if (!reduce_begin(&r, s, "var", x, axes, mode)) return NULL;
-    return reduce_end(&r, variance_of(s, &r, correction), dtype_real(x->dtype));
-}
-
-/* The root of `square`, and `otherwise` for 0, where the root has no finite gradient. */
-static tn_tensor *root_or(tn_scope *s, tn_tensor *square, int64_t otherwise) {
-    fusion f;
-    fusion_begin(&f, s);
-    term x = term_of(&f, square), is_zero = term_binary(&f, OP_equal, x, term_int(0));
-    return fusion_map(&f,
-                      term_unary(&f, OP_sqrt, term_where(&f, is_zero, term_int(otherwise * otherwise), x)));
-}
-
-tn_tensor *tn_std(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode) {
-    reduce_call r;
-    if (!reduce_begin(&r, s, "std", x, axes, mode)) return NULL;
-    return reduce_end(&r, root_or(s, variance_of(s, &r, correction), 0), dtype_real(x->dtype));
-}
-
-/* Only the squares of f64 can leave the range of f64. Dividing by the largest first changes no direction. */
-static tn_tensor *within_range(tn_scope *s, tn_tensor *x, axis_set axes) {
-    if (x->dtype != TN_F64) return x;
+/* What brings the largest element of each group near to 1. NULL, which stands for 1, unless `x` is f64. */
+static tn_tensor *scale_of(tn_scope *s, tn_tensor *x, axis_set axes) {
+    if (tn_dtype_of(x) != TN_F64) return NULL;
     fusion f;
     fusion_begin(&f, s);
     tn_tensor *largest = fusion_reduce(&f, term_unary(&f, OP_abs, term_of(&f, x)), REDUCE_MAX, axes);
-    return tn_divide(s, x, tn_where(s, tn_greater(s, largest, tn_int(s, 0)), largest, tn_int(s, 1)));
+    fusion_begin(&f, s);
+    term size = term_of(&f, largest), exponent = term_unary(&f, OP_exponent, size);
+    exponent = term_clip(&f, exponent, term_int(-1022), term_int(1022));
+    term scale = term_binary(&f, OP_ldexp, term_int(1), term_unary(&f, OP_negative, exponent));
+    return fusion_map(&f, term_where(&f, term_binary(&f, OP_greater, size, term_int(0)), scale, term_int(1)));
+}
+
+static term scaled(fusion *f, tn_tensor *x, tn_tensor *scale) {
+    term value = term_of(f, x);
+    return scale ? term_binary(f, OP_multiply, value, term_of(f, scale)) : value;
+}
+
+static tn_tensor *unscaled(tn_scope *s, tn_tensor *x, tn_tensor *scale) {
+    return scale ? tn_divide(s, x, scale) : x;
+}
+
+static tn_tensor *sum_of_squares(fusion *f, term x, axis_set axes) {
+    return fusion_reduce(f, term_unary(f, OP_square, term_cast(f, x, TN_F64)), REDUCE_SUM, axes);
+}
+
+/*
+ * The gaps between the scaled elements and their mean. 64-bit elements are measured from the first of their
+ * group, since rounding their mean, or themselves, to f64 could swamp the spread.
+ */
+typedef struct {
+    tn_tensor *x, *scale, *origin, *mean;
+} gaps;
+
+static term gap_term(fusion *f, const gaps *g) {
+    term gap = scaled(f, g->x, g->scale);
+    if (g->origin) gap = term_difference(f, gap, term_of(f, g->origin));
+    return g->mean ? term_binary(f, OP_subtract, gap, term_of(f, g->mean)) : gap;
+}
+
+static gaps gaps_of(tn_scope *s, const reduce_call *r) {
+    gaps g = {tn_detach(s, r->x), NULL, NULL, NULL};
+    if (g.x && g.x->count && dtype_size(g.x->dtype) == 8) {
+        shape_buffer firsts = shape_reduced(s, tn_shape(g.x), r->axes, TN_KEEP_AXES);
+        g.scale = scale_of(s, g.x, r->axes);
+        g.origin = tensor_view(s, g.x, shape_ints(&firsts), g.x->strides, 0);
+        if (g.scale) g.origin = tn_multiply(s, g.origin, g.scale);
+    }
+    fusion f;
+    fusion_begin(&f, s);
+    g.mean = reduce_mean(&f, gap_term(&f, &g), r->axes);
+    return g;
+}
+
+typedef struct {
+    double divisor;
+    bool is_root;
+} spread_settings;
+
+/* The record holds the scaled result and the mean, and for f64 the scale and the origin. */
+static void spread_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    const spread_settings *settings = node->settings;
+    tn_tensor *held[4] = {NULL};
+    for (size_t i = 0; i < tn_list_count(node->held); i++)
+        held[i] = tn_list_at(s, node->held, i);
+    gaps g = {node->inputs[0], held[2], held[3], held[1]};
+
+    tn_tensor *zero = tn_int(s, 0), *root = held[0];
+    wide factor = g.scale ? wide_of(s, dy) : (wide){dy, NULL};
+    factor.fraction =
+        tn_divide(s, factor.fraction, tn_float(s, settings->divisor / (settings->is_root ? 1 : 2)));
+    if (settings->is_root)
+        factor.fraction = tn_where(s, tn_equal(s, root, zero), zero, tn_divide(s, factor.fraction, root));
+    else if (g.scale)
+        factor = wide_over(s, factor, wide_of(s, g.scale));
+    fusion f;
+    fusion_begin(&f, s);
+    term gradient = gap_term(&f, &g);
+    gradient = term_binary(&f, OP_multiply, gradient, term_of(&f, factor.fraction));
+    if (g.scale) gradient = term_binary(&f, OP_ldexp, gradient, term_of(&f, factor.exponent));
+    grads[0] = fusion_sum_to(&f, gradient, g.x);
+}
+
+/* Two passes, so that a large mean does not swamp a small spread. */
+static tn_tensor *spread(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode,
+                         bool is_root) {
+    reduce_call r;
+    if (!reduce_begin(&r, s, is_root ? "std" : "var", x, axes, mode)) return NULL;
+    double divisor = (double)r.count - correction;
+    spread_settings settings = {divisor > 0 ? divisor : NAN, is_root};
+    gaps g = gaps_of(s, &r);
+    fusion f;
+    fusion_begin(&f, s);
+    tn_tensor *size =
+        tn_divide(s, sum_of_squares(&f, gap_term(&f, &g), r.axes), tn_float(s, settings.divisor));
+    if (is_root) size = tn_sqrt(s, size);
+    tn_tensor *out = unscaled(s, is_root ? size : unscaled(s, size, g.scale), g.scale);
+    if (record_needed(s, &x, 1)) {
+        tn_entry held[] = {{NULL, tn_copy(s, size)}, {NULL, g.mean}, {NULL, g.scale}, {NULL, g.origin}};
+        grad_rule rule = {spread_backward, READS_INPUT(0), &settings, sizeof settings,
+                          tn_list_of(s, held, g.scale ? 4 : 2)};
+        out = op_record(&r.call, out, &rule);
+    }
+    return reduce_end(&r, out, dtype_real(x->dtype));
+}
+
+tn_tensor *tn_var(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode) {
+    return spread(s, x, axes, correction, mode, false);
+}
+
+tn_tensor *tn_std(tn_scope *s, tn_tensor *x, tn_ints axes, double correction, tn_axes_mode mode) {
+    return spread(s, x, axes, correction, mode, true);
+}
+
+/* Vectors, with the length of each once it is scaled. That of a zero vector is taken as 1. */
+typedef struct {
+    tn_tensor *x, *scale, *length;
+} vectors;
+
+static vectors vectors_of(tn_scope *s, tn_tensor *x, axis_set axes) {
+    tn_tensor *scale = scale_of(s, x, axes);
+    fusion f;
+    fusion_begin(&f, s);
+    tn_tensor *squares = sum_of_squares(&f, scaled(&f, x, scale), axes);
+    fusion_begin(&f, s);
+    term square = term_of(&f, squares), is_zero = term_binary(&f, OP_equal, square, term_int(0));
+    return (vectors){x, scale,
+                     fusion_map(&f, term_unary(&f, OP_sqrt, term_where(&f, is_zero, term_int(1), square)))};
+}
+
+static term unit_term(fusion *f, const vectors *v) {
+    term value = scaled(f, v->x, v->scale);
+    return term_binary(f, OP_divide, value, term_of(f, v->length));
+}
+
+/* (dy - y * sum(y * dy)) / length */
+static void normalize_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    axis_set axes = *(const axis_set *)node->settings;
+    vectors v = vectors_of(s, node->inputs[0], axes);
+    tn_tensor *dy_scale = scale_of(s, dy, axes);
+    fusion f;
+    fusion_begin(&f, s);
+    term y = unit_term(&f, &v);
+    tn_tensor *along =
+        fusion_reduce(&f, term_binary(&f, OP_multiply, y, scaled(&f, dy, dy_scale)), REDUCE_SUM, axes);
+    fusion_begin(&f, s);
+    y = unit_term(&f, &v);
+    term projected = term_binary(&f, OP_multiply, y, term_of(&f, along));
+    term across = term_binary(&f, OP_subtract, scaled(&f, dy, dy_scale), projected);
+    term gradient = term_binary(&f, OP_divide, across, term_of(&f, v.length));
+    if (v.scale) {
+        tn_tensor *exponent = wide_over(s, wide_of(s, v.scale), wide_of(s, dy_scale)).exponent;
+        gradient = term_binary(&f, OP_ldexp, gradient, term_of(&f, exponent));
+    }
+    grads[0] = fusion_sum_to(&f, gradient, v.x);
 }
 
 tn_tensor *tn_normalize(tn_scope *s, tn_tensor *x, int axis) {
@@ -65,40 +180,10 @@ tn_tensor *tn_normalize(tn_scope *s, tn_tensor *x, int axis) {
     if (!reduce_begin(&r, s, "normalize", x, TN_AXES(axis), TN_KEEP_AXES)) return NULL;
     /* Empty lanes can be too many to have a length each. */
     if (!x->count) return op_end(&r.call, tn_copy(s, tn_astype(s, x, dtype_real(x->dtype))));
-    tn_tensor *scaled = within_range(s, x, r.axes);
+    vectors v = vectors_of(s, tn_detach(s, x), r.axes);
     fusion f;
     fusion_begin(&f, s);
-    term wide = term_cast(&f, term_of(&f, scaled), TN_F64);
-    tn_tensor *length = root_or(s, fusion_reduce(&f, term_unary(&f, OP_square, wide), REDUCE_SUM, r.axes), 1);
-    fusion_begin(&f, s);
-    wide = term_of(&f, scaled);
-    term unit = term_binary(&f, OP_divide, wide, term_of(&f, length));
-    return op_end(&r.call, fusion_map(&f, term_cast(&f, unit, dtype_real(x->dtype))));
-}
-
-static term closeness(fusion *f, tn_tensor *a, tn_tensor *b, double rtol, double atol) {
-    if (!(rtol >= 0 && atol >= 0)) tn_fail(f->s, TN_ERR_ARGUMENT, "rtol and atol must be 0 or more");
-    term x = term_cast(f, term_of(f, a), TN_F64), y = term_cast(f, term_of(f, b), TN_F64);
-    term gap = term_unary(f, OP_abs, term_binary(f, OP_subtract, x, y));
-    term relative = term_binary(f, OP_multiply, term_unary(f, OP_abs, y), term_float(rtol));
-    term near = term_binary(f, OP_less_equal, gap, term_binary(f, OP_add, relative, term_float(atol)));
-    term finite_and_near = term_binary(f, OP_logical_and, near, term_unary(f, OP_isfinite, gap));
-    return term_binary(f, OP_logical_or, finite_and_near, term_binary(f, OP_equal, x, y));
-}
-
-tn_tensor *tn_isclose(tn_scope *s, tn_tensor *a, tn_tensor *b, double rtol, double atol) {
-    op_call call;
-    if (!op_begin(&call, s, "isclose", OPERANDS(a, b))) return NULL;
-    fusion f;
-    fusion_begin(&f, s);
-    return op_end(&call, fusion_map(&f, closeness(&f, a, b, rtol, atol)));
-}
-
-bool tn_allclose(tn_scope *s, tn_tensor *a, tn_tensor *b, double rtol, double atol) {
-    op_call call;
-    if (!op_begin(&call, s, "allclose", OPERANDS(a, b))) return false;
-    fusion f;
-    fusion_begin(&f, s);
-    bool close = tn_item_int(s, fusion_reduce(&f, closeness(&f, a, b, rtol, atol), REDUCE_MIN, ~(axis_set)0));
-    return op_finish(&call) == TN_OK && close;
+    tn_tensor *out = fusion_map(&f, term_cast(&f, unit_term(&f, &v), dtype_real(x->dtype)));
+    grad_rule rule = {normalize_backward, READS_INPUT(0), &r.axes, sizeof r.axes, NULL};
+    return op_end(&r.call, op_record(&r.call, out, &rule));
 }

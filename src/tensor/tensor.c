@@ -20,13 +20,18 @@ tn_tensor *tensor_over(tn_scope *s, storage *memory, void *data, tn_dtype dtype,
     t->rank = (int)shape.count;
     t->shape = (int64_t *)(t + 1);
     t->strides = t->shape + t->rank;
-    t->count = shape_product(shape, 0, t->rank);
     t->contiguous = true;
-    shape_row_major(shape, t->strides);
-    for (size_t axis = 0; axis < shape.count; axis++) {
-        t->shape[axis] = shape.values[axis];
+    int64_t count = 1, stride = 1;
+    for (size_t axis = shape.count; axis-- > 0;) {
+        int64_t size = t->shape[axis] = shape.values[axis];
+        t->strides[axis] = stride;
+        stride *= size ? size : 1;
+        count *= size;
+    }
+    t->count = count;
+    for (size_t axis = 0; strides && count && axis < shape.count; axis++) {
         /* A stride that is never stepped along keeps its row-major value, whatever was asked for. */
-        if (!strides || t->count == 0 || t->shape[axis] == 1 || strides[axis] == t->strides[axis]) continue;
+        if (t->shape[axis] == 1 || strides[axis] == t->strides[axis]) continue;
         t->strides[axis] = strides[axis];
         t->contiguous = false;
     }

@@ -55,7 +55,7 @@ static tn_tensor *read_out(tn_tensor *const *in) {
 }
 
 static tn_tensor *unshared(tn_tensor *const *in) {
-    tn_tensor *t = tn_matrix_transpose(s, in[0]);
+    tn_tensor *t = tn_matrix_transpose(s, tn_detach(s, in[0]));
     tn_unshare(s, &t);
     return t;
 }

@@ -72,7 +72,9 @@ TEST(unshare_copies_whatever_another_could_see) {
               *outside = tn_borrow(s, TN_F32, TN_SHAPE(2), data, sizeof data);
     check_unshare_copies(tn_reshape(s, t, TN_SHAPE(2)), t);
     check_unshare_copies(tn_flip(s, t, TN_ALL_AXES), t);
+    tn_set_recording(s, false);
     check_unshare_copies(tn_variable(s, t), t);
+    tn_set_recording(s, true);
     check_unshare_copies(tn_contiguous(s, t), t);
     check_unshare_copies(tn_wrap(s, TN_F32, TN_SHAPE(2), data, sizeof data, NULL), outside);
     check_unshare_copies(tn_borrow(s, TN_F32, TN_SHAPE(2), data, sizeof data), outside);

@@ -1,4 +1,5 @@
-/* A few contiguous elements skip the fusion. They must get the results and the errors that it gives. */
+/* Plain operands skip the fusion, and a few contiguous ones the strided loop. Results and errors are the
+ * same. */
 #include "backend/operations.h"
 #include "support/testing.h"
 
@@ -20,7 +21,9 @@ TEST(contiguous_and_stepped_operands_agree) {
             double low = tn_dtype_kind(dtype) == TN_KIND_UNSIGNED ? 0 : -3;
             tn_tensor *a = random_tensor(dtype, TN_SHAPE(3, 7), low, 3),
                       *b = random_tensor(dtype, TN_SHAPE(3, 7), low, 3);
-            tn_tensor *expected = apply(op, laid_out(a, STEPPED), laid_out(b, STEPPED));
+            tn_tensor *expected =
+                apply(op, laid_out(a, STEPPED), tn_expand_dims(s, laid_out(b, STEPPED), TN_AXES(0)));
+            if (expected) expected = tn_reshape(s, expected, TN_SHAPE(3, 7));
             tn_status status = tn_error(s);
             tn_error_clear(s);
             if (expected)

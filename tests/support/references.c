@@ -197,17 +197,28 @@ double allowed_error(const public_operation *op, tn_dtype dtype) {
     }
 }
 
-double error_in_ulp(const public_operation *op, tn_dtype dtype, number got, number exact) {
+double distance_in_ulp(tn_dtype dtype, number got, number exact, number size) {
     if (isnan(got) || isnan(exact)) return isnan(got) && isnan(exact) ? 0 : INFINITY;
-    if (got == 0 && exact == 0) return !signbit(got) == !signbit(exact) ? 0 : INFINITY;
     if (isinf(exact)) return got == exact ? 0 : INFINITY;
     number limit = overflow_of(dtype);
     number gap = fminl(fmaxl(got, -limit), limit) - fminl(fmaxl(exact, -limit), limit);
+    /* Terms that cancel may themselves be beyond the range. */
+    return (double)(fabsl(gap) / spacing(dtype, size) /
+                    (fabsl(size) == fabsl(exact) ? 1 : fmaxl(fabsl(size) / limit, 1)));
+}
+
+double error_in_ulp(const public_operation *op, tn_dtype dtype, number got, number exact) {
+    if (got == 0 && exact == 0) return !signbit(got) == !signbit(exact) ? 0 : INFINITY;
     /* Its two terms can cancel, so near zero it is only as good as they are. */
-    number size = op->id == OP_logaddexp ? fmaxl(fabsl(exact), 1) : exact;
-    /* In f64 it is x times a factor, which turns subnormal first. */
-    if (op->id == OP_gelu && dtype == TN_F64) size = fmaxl(fabsl(exact), 0x1p-1016);
-    return (double)(fabsl(gap) / spacing(dtype, size));
+    return distance_in_ulp(dtype, got, exact, op->id == OP_logaddexp ? fmaxl(fabsl(exact), 1) : exact);
+}
+
+number random_float(tn_dtype dtype) {
+    float_format format = format_of(dtype);
+    int exponent =
+        format.highest_exponent - (int)random_below(2 * format.highest_exponent + format.digits - 1);
+    number size = rounded_to(dtype, ldexpl(random_between(1, 1.99), exponent));
+    return random_below(2) ? size : -size;
 }
 
 static numbers rounded_copy(tn_dtype dtype, numbers given) {

@@ -26,6 +26,12 @@ double allowed_error(const public_operation *op, tn_dtype dtype);
 /* The distance in ULP of a float `dtype`. Infinite for a wrong NaN, or a zero of the wrong sign. */
 double error_in_ulp(const public_operation *op, tn_dtype dtype, number got, number exact);
 
+/* The same for any result, in ULP of `size`, and with no regard to the sign of zero. */
+double distance_in_ulp(tn_dtype dtype, number got, number exact, number size);
+
+/* A finite float of either sign and any exponent, subnormals included, but not zero. */
+number random_float(tn_dtype dtype);
+
 /* Values at which operations tend to go wrong: the ends of the range, zeros, ties, subnormals, NaN. */
 numbers special_values(tn_dtype dtype);
 

@@ -74,12 +74,12 @@ TEST(a_record_holds_only_what_its_gradient_reads_and_only_until_it_is_walked) {
 
 TEST(writing_to_what_a_gradient_reads_is_an_error) {
     tn_tensor *data = VECTOR(TN_F32, 1, 2), *scale = VECTOR(TN_F32, 3, 4), *x = tn_variable(s, data);
-    tn_tensor *product = tn_multiply(s, x, scale), *sine = tn_sin(s, x), *power = tn_exp(s, x);
+    tn_tensor *product = tn_multiply(s, x, scale), *sine = tn_sin(s, x), *root = tn_sqrt(s, x);
     tn_assign(s, tn_select(s, data, 0, 1), tn_int(s, 7));
     assert_fails(grad_of_total(sine, x), TN_ERR_ARGUMENT, "the gradient of sin needs its operand f32[2]");
     assert_same(grad_of_total(product, x), scale);
-    tn_data_mut(s, tn_detach(s, power), TN_F32);
-    assert_fails(grad_of_total(power, x), TN_ERR_ARGUMENT, "the gradient of exp needs its result");
+    tn_data_mut(s, tn_detach(s, root), TN_F32);
+    assert_fails(grad_of_total(root, x), TN_ERR_ARGUMENT, "the gradient of sqrt needs its result");
 
     product = tn_multiply(s, x, scale);
     assert_fails(tn_data_mut(s, tn_flip(s, scale, TN_ALL_AXES), TN_F32), TN_ERR_ARGUMENT, "not contiguous");
@@ -96,7 +96,40 @@ TEST(recorded_tensors_are_assigned_only_with_recording_off) {
     assert_false(tn_set_recording(s, true));
     assert_false(tn_is_recorded(doubled));
     assert_same(x, plain);
-    assert_same(grad_of_total(doubled, x), VECTOR(TN_F32, 0));
+}
+
+TEST(a_loss_that_is_unrecorded_or_reaches_no_variable_is_an_error) {
+    tn_tensor *x = VARIABLE(TN_F32, 2), *other = VARIABLE(TN_F32, 3);
+    tn_set_recording(s, false);
+    tn_tensor *unrecorded = tn_square(s, x);
+    tn_set_recording(s, true);
+    assert_fails(grad_with(unrecorded, x, NULL), TN_ERR_ARGUMENT, "the loss is not recorded");
+    tn_tensor *first = grad_with(tn_pow(s, x, tn_int(s, 3)), x, NULL);
+    assert_fails(grad_with(first, x, NULL), TN_ERR_ARGUMENT, "the loss is not recorded");
+
+    tn_tensor *elsewhere = tn_square(s, other);
+    assert_fails(grad_with(elsewhere, x, NULL), TN_ERR_ARGUMENT, "none of the variables");
+    assert_fails(tn_grad(s, elsewhere, tn_list_new(s), NULL), TN_ERR_ARGUMENT, "none of the variables");
+    assert_fails(grad_with(tn_variable(s, x), x, NULL), TN_ERR_ARGUMENT, "none of the variables");
+    assert_same(grad_with(elsewhere, other, NULL), VECTOR(TN_F32, 6));
+}
+
+TEST(a_formula_reaches_no_variable_through_a_comparison_or_an_integer) {
+    tn_tensor *x = VARIABLE(TN_F32, 2);
+    tn_list *both = TN_LIST(s, {"x", x}, {"y", VARIABLE(TN_F32, 3)});
+    assert_false(tn_is_recorded(tn_eval(s, "mean(x > y)", both)));
+    assert_fails(grad_with(tn_eval(s, "where(x > 0, y, i32(x))", both), x, NULL), TN_ERR_ARGUMENT,
+                 "none of the variables");
+    assert_same(grad_with(tn_eval(s, "floor(x)", both), x, NULL), VECTOR(TN_F32, 0));
+}
+
+TEST(unshare_drops_no_record_unasked) {
+    tn_tensor *x = VARIABLE(TN_F32, 2), *y = tn_square(s, x);
+    assert_fails(tn_unshare(s, &y), TN_ERR_ARGUMENT, "the recorded f32[1]");
+    tn_set_recording(s, false);
+    tn_unshare(s, &y);
+    assert_false(tn_is_recorded(y));
+    assert_same(y, VECTOR(TN_F32, 4));
 }
 
 TEST(no_gradient_flows_through_detach_integers_or_rounding) {
@@ -185,6 +218,7 @@ TEST(empty_and_rank_0_tensors_have_gradients) {
     tn_tensor *none = tn_variable(s, tn_zeros(s, TN_F32, TN_SHAPE(0, 2))), *x = VARIABLE(TN_F32, 1, 2);
     assert_same(grad_of_total(tn_multiply(s, none, x), x), VECTOR(TN_F32, 0, 0));
     assert_tensor(grad_of_total(tn_multiply(s, none, x), none), TN_F32, TN_SHAPE(0, 2), NO_VALUES);
+    assert_same(grad_of_total(tn_tile(s, x, TN_INTS(0, 2)), x), VECTOR(TN_F32, 0, 0));
     tn_tensor *scalar = tn_variable(s, tn_float(s, 2));
     assert_tensor(grad_of_total(tn_multiply(s, x, scalar), scalar), TN_F32, TN_SCALAR, VALUES(3));
 }
@@ -215,7 +249,9 @@ RUN_TESTS(CASE(gradients_come_back_by_name_with_zeros_for_an_unused_variable),
           CASE(a_record_holds_only_what_its_gradient_reads_and_only_until_it_is_walked),
           CASE(writing_to_what_a_gradient_reads_is_an_error),
           CASE(recorded_tensors_are_assigned_only_with_recording_off),
-          CASE(no_gradient_flows_through_detach_integers_or_rounding),
+          CASE(a_loss_that_is_unrecorded_or_reaches_no_variable_is_an_error),
+          CASE(a_formula_reaches_no_variable_through_a_comparison_or_an_integer),
+          CASE(unshare_drops_no_record_unasked), CASE(no_gradient_flows_through_detach_integers_or_rounding),
           CASE(a_computed_tensor_can_be_asked_for_too), CASE(each_gradient_has_the_dtype_of_its_variable),
           CASE(gradients_are_not_added_up_in_16_bits), CASE(every_gradient_works_in_every_float_dtype),
           CASE(ties_share_the_gradient), CASE(zeros_give_finite_gradients),

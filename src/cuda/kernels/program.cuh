@@ -2,6 +2,8 @@
  */
 #include "cuda/kernels/common.cuh"
 
+#include "backend/slopes.h"
+
 struct arguments {
     char *bases[OPERANDS];
     struct {
