@@ -27,13 +27,33 @@ static ALWAYS_INLINE f32_vector load(const float *from, int count) {
     return count == WIDTH ? f32_load(from) : f32_load_first(from, count);
 }
 
-static ALWAYS_INLINE void store(float *to, f32_vector v, int count, bool streams) {
-    if (count < WIDTH)
-        f32_store_first(to, v, count);
-    else if (streams)
-        vector_stream(to, (u64_vector)v);
-    else
+static ALWAYS_INLINE void store(float *to, f32_vector v, int count) {
+    if (count == WIDTH)
         f32_store(to, v);
+    else
+        f32_store_first(to, v, count);
+}
+
+/* A part of a row: CHAINS whole vectors, which share each choice that is made, or the lanes of one. */
+typedef struct {
+    int64_t at;
+    int vectors, lanes;
+} piece;
+
+static ALWAYS_INLINE piece last_piece(int64_t at, int64_t width) {
+    return (piece){at, 1, (int)smaller(WIDTH, width - at)};
+}
+
+static ALWAYS_INLINE f32_vector load_from(const float *row, piece c, int k) {
+    return load(row + c.at + (int64_t)k * WIDTH, c.lanes);
+}
+
+static ALWAYS_INLINE void store_piece(float *row, piece c, const f32_vector v[], bool streams) {
+    if (streams && c.lanes == WIDTH)
+        UNROLL for (int64_t k = 0; k < c.vectors; k++)
+            vector_stream(row + c.at + k * WIDTH, (u64_vector)v[k]);
+    else
+        UNROLL for (int64_t k = 0; k < c.vectors; k++) store(row + c.at + k * WIDTH, v[k], c.lanes);
 }
 
 static ALWAYS_INLINE double total_of(const f32_vector chains[CHAINS]) {
@@ -100,18 +120,21 @@ static wide_statistics measure_wide(const norm_plan *p, const float *x) {
     return (wide_statistics){mean, 1 / sqrt(squares / (double)p->width + p->epsilon)};
 }
 
-static ALWAYS_INLINE f32_vector normalised(const float *x, int count, statistics t) {
-    return (load(x, count) - t.pivot - t.rest) * t.scale;
+static ALWAYS_INLINE void normalise(f32_vector u[], const float *x, piece c, statistics t) {
+    UNROLL for (int k = 0; k < c.vectors; k++) u[k] = (load_from(x, c, k) - t.pivot - t.rest) * t.scale;
 }
 
-static ALWAYS_INLINE void write_lanes(norm_plan p, float *y, const float *x, statistics t, int64_t at,
-                                      int count) {
-    f32_vector v = normalised(x + at, count, t);
-    if (p.bias)
-        v = f32_muladd(v, p.weight ? load(p.weight + at, count) : f32_splat(1), load(p.bias + at, count));
+static ALWAYS_INLINE void forward_piece(norm_plan p, float *y, const float *x, statistics t, piece c) {
+    f32_vector v[CHAINS];
+    normalise(v, x, c, t);
+    if (p.weight && p.bias)
+        UNROLL for (int k = 0; k < c.vectors; k++) v[k] =
+            f32_muladd(v[k], load_from(p.weight, c, k), load_from(p.bias, c, k));
     else if (p.weight)
-        v *= load(p.weight + at, count);
-    store(y + at, v, count, p.streams);
+        UNROLL for (int k = 0; k < c.vectors; k++) v[k] *= load_from(p.weight, c, k);
+    else if (p.bias)
+        UNROLL for (int k = 0; k < c.vectors; k++) v[k] += load_from(p.bias, c, k);
+    store_piece(y, c, v, p.streams);
 }
 
 static void forward(const norm_plan *plan, float *y, const float *x) {
@@ -127,10 +150,10 @@ static void forward(const norm_plan *plan, float *y, const float *x) {
     int64_t at = 0;
     for (; at + CHAINS * WIDTH <= p.width; at += CHAINS * WIDTH) {
         fetch_lines(x + at, p.ahead, CHAINS * VECTOR_BYTES);
-        UNROLL for (int k = 0; k < CHAINS; k++) write_lanes(p, y, x, t, at + k * WIDTH, WIDTH);
+        forward_piece(p, y, x, t, (piece){at, CHAINS, WIDTH});
     }
     for (; at < p.width; at += WIDTH)
-        write_lanes(p, y, x, t, at, (int)smaller(WIDTH, p.width - at));
+        forward_piece(p, y, x, t, last_piece(at, p.width));
     if (p.streams) vector_finish_streaming();
 }
 
@@ -147,7 +170,9 @@ static ALWAYS_INLINE void project_lanes(norm_plan p, projection_sums *sums, cons
                                         statistics t, int64_t at, int count) {
     f32_vector d = load(dy + at, count), g = p.weight ? d * load(p.weight + at, count) : d;
     sums->drift += g;
-    sums->slope = f32_muladd(g, normalised(x + at, count, t), sums->slope);
+    f32_vector u;
+    normalise(&u, x, (piece){at, 1, count}, t);
+    sums->slope = f32_muladd(g, u, sums->slope);
     sums->size += f32_muladd(g, g, d * d);
 }
 
@@ -189,15 +214,23 @@ static void backward_wide(const norm_plan *p, float *dx, double *totals, const f
     }
 }
 
-static ALWAYS_INLINE void backward_lanes(norm_plan p, float *dx, float *recent, const float *x,
-                                         const float *dy, statistics t, projection along, int64_t at,
-                                         int count) {
-    f32_vector u = normalised(x + at, count, t), d = load(dy + at, count);
-    f32_vector g = p.weight ? d * load(p.weight + at, count) : d;
-    store(dx + at, f32_muladd(u, f32_splat(-along.slope), g - along.drift) * t.scale, count, p.streams);
-    if (!recent) return;
-    store(recent + at, f32_muladd(d, u, load(recent + at, count)), count, false);
-    if (p.centres) store(recent + p.width + at, d + load(recent + p.width + at, count), count, false);
+static ALWAYS_INLINE void backward_piece(norm_plan p, float *dx, float *recent, const float *x,
+                                         const float *dy, statistics t, projection along, piece c) {
+    f32_vector u[CHAINS], g[CHAINS], sums[CHAINS];
+    normalise(u, x, c, t);
+    UNROLL for (int k = 0; k < c.vectors; k++) g[k] = load_from(dy, c, k);
+    if (recent) {
+        UNROLL for (int k = 0; k < c.vectors; k++) sums[k] = f32_muladd(g[k], u[k], load_from(recent, c, k));
+        store_piece(recent, c, sums, false);
+    }
+    if (recent && p.centres) {
+        UNROLL for (int k = 0; k < c.vectors; k++) sums[k] = g[k] + load_from(recent + p.width, c, k);
+        store_piece(recent + p.width, c, sums, false);
+    }
+    if (p.weight) UNROLL for (int k = 0; k < c.vectors; k++) g[k] *= load_from(p.weight, c, k);
+    UNROLL for (int k = 0; k < c.vectors; k++) g[k] =
+        f32_muladd(u[k], f32_splat(-along.slope), g[k] - along.drift) * t.scale;
+    store_piece(dx, c, g, p.streams);
 }
 
 static void backward(const norm_plan *plan, float *dx, const norm_sums *sums, const float *x,
@@ -215,11 +248,10 @@ static void backward(const norm_plan *plan, float *dx, const norm_sums *sums, co
     for (; at + CHAINS * WIDTH <= p.width; at += CHAINS * WIDTH) {
         fetch_lines(x + at, p.ahead, CHAINS * VECTOR_BYTES);
         fetch_lines(dy + at, p.ahead, CHAINS * VECTOR_BYTES);
-        UNROLL for (int k = 0; k < CHAINS; k++)
-            backward_lanes(p, dx, recent, x, dy, t, along, at + k * WIDTH, WIDTH);
+        backward_piece(p, dx, recent, x, dy, t, along, (piece){at, CHAINS, WIDTH});
     }
     for (; at < p.width; at += WIDTH)
-        backward_lanes(p, dx, recent, x, dy, t, along, at, (int)smaller(WIDTH, p.width - at));
+        backward_piece(p, dx, recent, x, dy, t, along, last_piece(at, p.width));
     if (p.streams) vector_finish_streaming();
 }
 
