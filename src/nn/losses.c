@@ -131,6 +131,7 @@ tn_tensor *tn_cross_entropy(tn_scope *s, tn_tensor *logits, tn_tensor *targets) 
 }
 
 static term scaled_gap(fusion *f, tn_tensor *predictions, tn_tensor *targets, double scale) {
+    if (scale == 1) return term_difference(f, term_of(f, predictions), term_of(f, targets));
     return term_binary(f, OP_subtract, scaled(f, predictions, scale), scaled(f, targets, scale));
 }
 

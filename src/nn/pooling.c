@@ -37,24 +37,11 @@ static tn_tensor *mean_of_few(tn_scope *s, tn_tensor *const *taps, int64_t count
     return fusion_map(&f, term_binary(&f, OP_divide, sum, divisor));
 }
 
-/* The same, where only a sum of f64 can overflow. */
-static tn_tensor *mean_of_many(tn_scope *s, tn_tensor *windows, int64_t count) {
-    tn_tensor *mean = tn_mean(s, windows, TN_AXES(-1), TN_DROP_AXES);
-    if (tn_dtype_of(mean) != TN_F64) return mean;
-    fusion f;
-    fusion_begin(&f, s);
-    tn_tensor *sum =
-        fusion_reduce(&f, fold_taps(&f, &windows, 1, OP_add, 0x1p-31), REDUCE_SUM, (axis_set)1 << mean->rank);
-    tn_tensor *again = tn_divide(s, tn_reshape(s, sum, tn_shape(mean)), tn_float(s, (double)count * 0x1p-31));
-    return tn_where(s, tn_isfinite(s, mean), mean, again);
-}
-
 static tn_tensor *fold_windows(tn_scope *s, tn_tensor *x, const pooling *p) {
     const window *w = &p->window;
     tn_tensor *windows = window_unfold(s, window_pad(s, x, w, 1, p->is_max ? -INFINITY : 0), w),
               *taps[FEW_TAPS];
-    if (w->taps > FEW_TAPS)
-        return p->is_max ? tn_max(s, windows, TN_AXES(-1), TN_DROP_AXES) : mean_of_many(s, windows, w->taps);
+    if (w->taps > FEW_TAPS) return (p->is_max ? tn_max : tn_mean)(s, windows, TN_AXES(-1), TN_DROP_AXES);
     for (int64_t tap = 0; tap < w->taps; tap++)
         taps[tap] = tn_select(s, windows, -1, tap);
     if (!p->is_max) return mean_of_few(s, taps, w->taps);

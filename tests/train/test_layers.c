@@ -115,7 +115,7 @@ TEST(a_mean_is_in_range_even_where_its_terms_are_not) {
                                         side, side, NULL),
                           dtype, TN_SHAPE(1, 1), VALUES(top));
     }
-    assert_tensor(tn_mean_squared_error(s, VECTOR(TN_I32, 1700000001), VECTOR(TN_I32, 1700000003)), TN_F32,
+    assert_tensor(tn_mean_squared_error(s, VECTOR(TN_I64, 0x1p60L + 1), VECTOR(TN_I64, 0x1p60L + 3)), TN_F32,
                   TN_SCALAR, VALUES(4));
 }
 
