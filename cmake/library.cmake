@@ -26,7 +26,7 @@ endif()
 set(flags_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
 
-file(GLOB kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/cpu/kernels/*.c)
 foreach(isa IN LISTS tenon_isas)
   add_library(tenon_${isa} OBJECT ${kernels})
   target_link_libraries(tenon_${isa} PRIVATE tenon_internal)

@@ -34,11 +34,38 @@ function(find_runnable target)
   set(${target}_path ${path} PARENT_SCOPE)
 endfunction()
 
-# A test of kernels runs under every instruction set.
+# What this processor can run is read from the system, so that the tests can hold the library's own choice to it.
+# A row is an instruction set, its extensions, and the flags that they need.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(processor "asimddp")
+elseif(EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo processor REGEX "^(flags|Features|vendor_id)" LIMIT_COUNT 2)
+endif()
+foreach(row "baseline,none," "neon,none," "neon,dotprod,asimddp" "avx2,none,avx2 fma bmi2" "avx2,vnni,avx2 avx_vnni"
+        "avx512,none,avx512bw avx512dq avx512vl" "avx512,vnni,avx512vl avx512_vnni"
+        "avx512,bf16,avx512vl avx512_bf16 AuthenticAMD")
+  string(REGEX MATCH "(.*),(.*),(.*)" row ${row})
+  set(isa ${CMAKE_MATCH_1})
+  set(extension ${CMAKE_MATCH_2})
+  string(REPLACE " " ";" missing "${CMAKE_MATCH_3}")
+  string(REGEX MATCHALL "[A-Za-z0-9_]+" flags "${processor}")
+  list(REMOVE_ITEM missing ${flags} "")
+  if(isa IN_LIST tenon_isas AND NOT missing)
+    list(APPEND runnable_tiles ${isa}/${extension})
+  endif()
+endforeach()
+
+# A test of kernels runs under each of those instruction sets, and one of products under each extension too. It has
+# three threads whatever the machine, so that a result can be compared with that of one.
 function(add_kernel_test name program)
-  foreach(isa IN LISTS tenon_isas)
-    add_test(NAME ${name}/${isa} COMMAND ${program} ${ARGN})
-    set_tests_properties(${name}/${isa} PROPERTIES ENVIRONMENT TENON_ISA=${isa} LABELS kernels)
+  foreach(tiles IN LISTS runnable_tiles)
+    string(REGEX MATCH "(.*)/(.*)" tiles ${tiles})
+    set(settings TENON_ISA=${CMAKE_MATCH_1} TENON_ISA_EXTENSIONS=${CMAKE_MATCH_2} TENON_THREADS=3)
+    string(REPLACE "/none" "" variant ${tiles})
+    if(tiles MATCHES "/none" OR name MATCHES "^cpu/(matmul|encodings|epilogue)$")
+      add_test(NAME ${name}/${variant} COMMAND ${program} ${ARGN})
+      set_tests_properties(${name}/${variant} PROPERTIES ENVIRONMENT "${settings}" LABELS kernels)
+    endif()
   endforeach()
 endfunction()
 

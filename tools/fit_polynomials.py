@@ -1,4 +1,4 @@
-"""Fits the polynomials of src/backend/maths.h and prints them as C. Needs NumPy."""
+"""Fits the polynomials of src/backend/maths.h and src/cpu/kernels/attention.c, and prints them as C. Needs NumPy."""
 
 import math
 from collections.abc import Callable
@@ -50,6 +50,7 @@ def normal_tail_fit() -> Fit:
 
 FITS = [
     Fit("exp", "r", 4, -0.347, 0.347, lambda r: (math.expm1(r) - r) / r**2, lambda r: r**2 / math.exp(r)),
+    Fit("attention's exp", "r", 4, -0.347, 0.347, lambda r: math.expm1(r) / r, lambda r: r / math.exp(r)),
     Fit("log", "f", 8, -0.293, 0.415, lambda f: (math.log1p(f) - f) / f**2, lambda f: f**2 / math.log1p(f)),
     odd_fit("tanh", 1, 0.174, math.tanh, 3),
     odd_fit("erf near zero", 6, 1, math.erf, 1),

@@ -5,13 +5,8 @@
 #ifndef TENON_LAYERS_H
 #define TENON_LAYERS_H
 
+#include <tenon/products.h>
 #include <tenon/random.h>
-
-/**
- * x weight^T + bias, for `x` [..., inputs], `weight` [outputs, inputs] and `bias` [outputs]. For no bias, use
- * tn_matmul.
- */
-TN_API tn_tensor *tn_linear(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn_tensor *bias);
 
 /** The rows of `table`, a matrix, that the integers `ids` name: [..., width]. A negative id is an error. */
 TN_API tn_tensor *tn_embedding(tn_scope *s, tn_tensor *table, tn_tensor *ids);

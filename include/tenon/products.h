@@ -1,11 +1,12 @@
 /*
- * Products of dense tensors. Operands are integers or floats of any layout, and meet in the dtype that
- * tn_result_type gives. Integers wrap, and 16-bit floats are added up in f32 and rounded once.
+ * Products of dense tensors. Operands are integers or floats of any layout, and promote to the dtype that
+ * tn_result_type gives. Integers wrap, and 16-bit floats are added up in f32 and rounded once. A weight may
+ * be a matrix that is encoded; see <tenon/encoding.h>.
  */
 #ifndef TENON_PRODUCTS_H
 #define TENON_PRODUCTS_H
 
-#include <tenon/tensor.h>
+#include <tenon/expr.h>
 
 /**
  * [..., m, k] times [..., k, n] gives [..., m, n]; the leading axes broadcast. A vector stands for one row as
@@ -24,5 +25,25 @@ TN_API tn_tensor *tn_tensordot(tn_scope *s, tn_tensor *a, tn_tensor *b, tn_ints 
  * one suits operands of different ranks. That axis has one size in both, and the others broadcast.
  */
 TN_API tn_tensor *tn_vecdot(tn_scope *s, tn_tensor *a, tn_tensor *b, int axis);
+
+/** x weight^T + bias, for `x` [..., inputs], `weight` [outputs, inputs] and `bias` [outputs] or NULL. */
+TN_API tn_tensor *tn_linear(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn_tensor *bias);
+
+/** For tn_linear_with. */
+typedef struct tn_linear_options {
+    size_t size;
+    tn_tensor *bias; /**< [outputs]; by default none. */
+    /**
+     * An element-wise formula such as "gelu(y) + residual", in which `y` is the product with its bias. It
+     * runs on each tile of the product before that is rounded and stored, and does not change the result's
+     * dtype.
+     */
+    tn_expression *epilogue;
+    tn_list *operands; /**< The other tensors that the epilogue names. They broadcast to the result. */
+} tn_linear_options;
+
+/** As tn_linear, with the element-wise work that follows it done in the same pass. */
+TN_API tn_tensor *tn_linear_with(tn_scope *s, tn_tensor *x, tn_tensor *weight,
+                                 const tn_linear_options *options);
 
 #endif

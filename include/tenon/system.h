@@ -13,6 +13,13 @@ TN_API const char *tn_version(void);
  */
 TN_API const char *tn_isa(void);
 
+/**
+ * The extensions of that instruction set that products use, with spaces between: "vnni" and "bf16" on x86-64,
+ * and "dotprod" on Arm. If the environment variable TENON_ISA_EXTENSIONS is set, only those that it names
+ * are.
+ */
+TN_API const char *tn_isa_extensions(void);
+
 /** The bytes of freed buffers that the process is keeping for reuse. */
 TN_API size_t tn_cache_bytes(void);
 

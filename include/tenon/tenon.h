@@ -23,6 +23,7 @@
 #define TENON_H
 
 #include <tenon/arrange.h>
+#include <tenon/attention.h>
 #include <tenon/axis.h>
 #include <tenon/batch.h>
 #include <tenon/core.h>
@@ -32,6 +33,7 @@
 #include <tenon/dlpack.h>
 #include <tenon/dtype.h>
 #include <tenon/elementwise.h>
+#include <tenon/encoding.h>
 #include <tenon/expr.h>
 #include <tenon/grad.h>
 #include <tenon/image.h>

@@ -309,6 +309,11 @@ tn_list *as_targets(call *c, PyObject *object);
 /* In a dict, an entry without a name goes by its place, as text. */
 PyObject *give_list(call *c, tn_list *list, list_form form);
 
+/* Expressions: topics/expressions.c */
+
+/* From a formula, as text or an Expression, and a mapping of its operands. What is None is left alone. */
+void as_epilogue(call *c, PyObject *formula, PyObject *operands, tn_expression **epilogue, tn_list **named);
+
 /* Signatures: topics/signature.c */
 
 PyObject *give_signature(call *c, tn_signature *signature);

@@ -114,6 +114,7 @@ static bool asks_for(int flags, int request) {
 /* Why the full description in `view` cannot meet the request, or NULL if it can. */
 static const char *refusal(const tn_tensor *t, const Py_buffer *view, int flags) {
     if (tn_device_of(t) != TN_CPU) return "the tensor is on a GPU; move it with to_device('cpu')";
+    if (tn_encoding_of(t)) return "the tensor is an encoded weight; dequantize gives its values";
     if (!view->format) return "the buffer protocol has no bfloat16; use DLPack, or convert with astype";
     if (view->readonly && asks_for(flags, PyBUF_WRITABLE)) return "the tensor is read-only";
     bool by_rows = PyBuffer_IsContiguous(view, 'C'), by_columns = PyBuffer_IsContiguous(view, 'F');

@@ -39,6 +39,7 @@ PROPERTY(is_contiguous, PyBool_FromLong(tn_is_contiguous(t)))
 PROPERTY(is_read_only, PyBool_FromLong(tn_is_read_only(t)))
 /* For libraries that go by this to leave `array + tensor` to the tensor. For NumPy, see tenon/_peers.py. */
 PROPERTY(priority, t ? PyFloat_FromDouble(1000) : NULL)
+PROPERTY(encoding, Py_BuildValue("z", tn_encoding_name(tn_encoding_of(t))))
 PROPERTY(T, give_tensor(c, transposed(c, t)))
 PROPERTY(mT, give_tensor(c, tn_matrix_transpose(c->s, t)))
 
@@ -77,6 +78,9 @@ static PyObject *give_repr(call *c, tn_tensor *t) {
     PyObject *shape = call_keep(c, give_ints(c, tn_shape(t)));
     PyObject *device = call_keep(c, give_device(c, tn_device_of(t)));
     if (!call_ok(c)) return NULL;
+    if (tn_encoding_of(t))
+        return PyUnicode_FromFormat("%s%U, shape=%R, dtype=%R, encoding='%s')", opening, elements, shape,
+                                    dtype_object(tn_dtype_of(t)), tn_encoding_name(tn_encoding_of(t)));
     const char *format =
         tn_device_of(t) == TN_CPU ? "%s%U, shape=%R, dtype=%R)" : "%s%U, shape=%R, dtype=%R, device=%R)";
     return PyUnicode_FromFormat(format, opening, elements, shape, dtype_object(tn_dtype_of(t)), device);
@@ -131,16 +135,36 @@ METHOD(__array__, "dtype=None, copy=None", "A NumPy array over the same memory."
     return call_ok(c) ? PyObject_CallMethod(numpy, maker, "OO", view, arg[0]) : NULL;
 }
 
-METHOD(__copy__, "", "As tenon.copy, which keeps the record.") {
+/* An encoded weight never changes, so it is its own copy. */
+static PyObject *give_copy(call *c) {
+    if (tn_encoding_of(handle_of(c->self))) return Py_NewRef(c->self);
     return give_tensor(c, as_array(c, c->self, 0, Py_None, COPY_ALWAYS));
+}
+
+METHOD(__copy__, "", "As tenon.copy, which keeps the record.") {
+    return give_copy(c);
 }
 
 METHOD(__deepcopy__, "memo, /", "As tenon.copy, which keeps the record.") {
-    return give_tensor(c, as_array(c, c->self, 0, Py_None, COPY_ALWAYS));
+    return give_copy(c);
 }
 
-METHOD(__reduce__, "", "For pickle, which keeps the dtype, shape, device and elements.") {
+/* The order of its storage depends on the processor, so it is encoded again from its values or its blocks. */
+static PyObject *reduce_encoded(call *c, tn_tensor *t) {
+    PyObject *module = call_keep(c, PyImport_ImportModule("tenon._encodings"));
+    if (!module) return NULL;
+    if (tn_encoding_of(t) == TN_PACKED)
+        return Py_BuildValue("N(N)", PyObject_GetAttrString(module, "pack"),
+                             give_tensor(c, tn_dequantize(c->s, t)));
+    PyObject *blocks = call_keep(c, PyObject_CallMethod(module, "read_blocks", "O", c->self));
+    if (!blocks) return NULL;
+    return Py_BuildValue("N(OsN)", PyObject_GetAttrString(module, "from_blocks"), blocks,
+                         tn_encoding_name(tn_encoding_of(t)), give_ints(c, tn_shape(t)));
+}
+
+METHOD(__reduce__, "", "For pickle, which keeps the dtype, shape, device, encoding and elements.") {
     tn_tensor *t = as_tensor(c, c->self);
+    if (tn_encoding_of(t)) return reduce_encoded(c, t);
     refuse_record(c, t, PyExc_TypeError, "a pickle");
     if (!call_ok(c)) return NULL;
     PyObject *bytes = call_keep(c, PyBytes_FromStringAndSize(NULL, (Py_ssize_t)tn_bytes(t)));
@@ -173,6 +197,7 @@ int add_tensor_type(PyObject *module) {
         {"nbytes", get_nbytes, NULL, "The bytes that a contiguous copy would take.", NULL},
         {"is_contiguous", get_is_contiguous, NULL, "Whether the elements lie in row-major order.", NULL},
         {"is_read_only", get_is_read_only, NULL, "Whether writes are refused.", NULL},
+        {"encoding", get_encoding, NULL, "'packed', a quantised one such as 'q4_0', or None.", NULL},
         {"T", get_T, NULL, "The transpose of a matrix, as a view.", NULL},
         {"mT", get_mT, NULL, "A view with the last two axes swapped.", NULL},
         {"__array_priority__", get_priority, NULL, "Above that of NumPy's arrays.", NULL},

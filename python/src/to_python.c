@@ -42,7 +42,8 @@ static PyObject *give_made_by(call *c, tn_tensor *t, PyObject *maker) {
                                       [TN_KIND_FLOAT] = TN_F64};
     tn_kind kind = tn_dtype_kind(tn_dtype_of(t));
     tn_scope *s = call_work(c);
-    tn_tensor *wide = tn_astype(s, tn_to_device(s, t, TN_CPU), widest[kind]);
+    tn_tensor *wide =
+        tn_astype(s, tn_to_device(s, tn_encoding_of(t) ? tn_dequantize(s, t) : t, TN_CPU), widest[kind]);
     reading r = {tn_data(s, tn_contiguous(s, wide), widest[kind]), kind, maker};
     return call_ok(c) ? lists_from(&r, tn_shape(t)) : NULL;
 }

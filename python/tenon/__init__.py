@@ -13,6 +13,7 @@ from ._core import __version__ as __version__
 from . import _peers as _peers
 from . import sparse as sparse
 from ._arrange import *
+from ._attention import *
 from ._axis import *
 from ._batcher import *
 from ._conversion import *
@@ -20,6 +21,7 @@ from ._creation import *
 from ._dtypes import *
 from ._dtypes import __array_namespace_info__ as __array_namespace_info__
 from ._elementwise import *
+from ._encodings import *
 from ._expressions import *
 from ._files import load as load
 from ._files import load_metadata as load_metadata

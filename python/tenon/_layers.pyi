@@ -3,7 +3,6 @@ from typing import SupportsIndex
 from ._core import Tensor
 from ._typing import Ints, TensorLike
 
-def linear(x: TensorLike, weight: TensorLike, /, bias: TensorLike | None = None) -> Tensor: ...
 def conv2d(
     x: TensorLike,
     weight: TensorLike,

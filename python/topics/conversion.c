@@ -12,6 +12,11 @@ FUNCTION(astype, "x, dtype, /, *, copy=True, device=None",
          "Converts the elements. Integers wrap, and floats become integers by truncating and saturating.") {
     tn_dtype dtype = as_dtype(c, arg[1], 0);
     if (!dtype) call_raise(c, PyExc_TypeError, "astype needs a dtype, got None");
+    if (is_tensor(arg[0]) && tn_encoding_of(handle_of(arg[0]))) {
+        tn_device device = as_device(c, arg[3], TN_CPU);
+        tn_scope *s = call_long_work(c);
+        return give_tensor(c, tn_to_device(s, tn_astype(s, handle_of(arg[0]), dtype), device));
+    }
     tn_tensor *t = as_array(c, arg[0], dtype, arg[3], as_bool(c, arg[2]) ? COPY_ALWAYS : COPY_IF_NEEDED);
     return give_converted(c, t, arg[0]);
 }

@@ -20,6 +20,17 @@ static tn_list *as_variables(call *c, PyObject *keywords) {
     return variables;
 }
 
+void as_epilogue(call *c, PyObject *formula, PyObject *operands, tn_expression **epilogue, tn_list **named) {
+    if (formula == Py_None && operands != Py_None)
+        call_raise(c, PyExc_ValueError, "operands are only for an epilogue");
+    if (formula == Py_None || !call_ok(c)) return;
+    *epilogue = PyUnicode_Check(formula) ? tn_expression_compile(c->s, as_text(c, formula))
+                                         : as_handle(c, expression_type, formula);
+    if (operands == Py_None || !call_ok(c)) return;
+    PyObject *copy = call_keep(c, PyObject_CallFunctionObjArgs((PyObject *)&PyDict_Type, operands, NULL));
+    if (copy) *named = as_variables(c, copy);
+}
+
 FUNCTION(eval, "text, /, **variables", "Evaluates a formula on the named tensors, in one pass over memory.") {
     const char *text = as_text(c, arg[0]);
     tn_list *variables = as_variables(c, arg[1]);

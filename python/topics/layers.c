@@ -11,18 +11,6 @@ static void as_pair(call *c, PyObject *object, const char *name, int lowest, int
             call_raise(c, PyExc_ValueError, "%s must be %d or more, got %R", name, lowest, object);
 }
 
-FUNCTION(linear, "x, weight, /, bias=None", "x @ weight.T + bias, for a weight of shape (outputs, inputs).") {
-    tn_tensor *given[3] = {0};
-    as_operands(c, arg, arg[2] == Py_None ? 2 : 3, given);
-    tn_tensor *x = given[0], *weight = given[1], *bias = given[2];
-    if (tn_rank(weight) != 2)
-        call_raise(c, PyExc_ValueError, "linear: weight must have rank 2, got %d", tn_rank(weight));
-    call_weigh_shape(c, TN_SHAPE(tn_count(x), tn_count(weight)));
-    tn_scope *s = call_work(c);
-    return give_tensor(c, bias ? tn_linear(s, x, weight, bias)
-                               : tn_matmul(s, x, tn_matrix_transpose(s, weight)));
-}
-
 FUNCTION(conv2d, "x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, groups=1",
          "Slides a weight (outputs, channels / groups, rows, columns) over images (batch, channels, height, "
          "width).") {
@@ -117,8 +105,7 @@ FUNCTION(mean_squared_error, "predictions, targets, /",
 }
 
 TOPIC(layers) {
-    static PyMethodDef functions[] = {ENTRY(linear),
-                                      ENTRY(conv2d),
+    static PyMethodDef functions[] = {ENTRY(conv2d),
                                       ENTRY(max_pool2d),
                                       ENTRY(avg_pool2d),
                                       ENTRY(embedding),

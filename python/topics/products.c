@@ -5,6 +5,17 @@ FUNCTION(matmul, "x1, x2, /", "The matrix product over the last two axes. The ot
     return give_tensor(c, apply_product(c, tn_matmul, arg[0], arg[1]));
 }
 
+FUNCTION(linear, "x, weight, /, bias=None, *, epilogue=None, operands=None",
+         "x @ weight.T + bias, for a weight (outputs, inputs); then, in the same pass, a formula on that `y` "
+         "and `operands`.") {
+    tn_tensor *given[3] = {0};
+    as_operands(c, arg, arg[2] == Py_None ? 2 : 3, given);
+    tn_linear_options options = {.size = sizeof options, .bias = given[2]};
+    as_epilogue(c, arg[3], arg[4], &options.epilogue, &options.operands);
+    call_weigh_shape(c, TN_SHAPE(tn_count(given[0]), tn_count(given[1])));
+    return give_tensor(c, tn_linear_with(call_work(c), given[0], given[1], &options));
+}
+
 /* `count` axes in a row from `first`. */
 static tn_ints run_of_axes(call *c, int64_t first, int64_t count) {
     int64_t *axes = call_memory(c, (size_t)count, sizeof *axes);
@@ -48,6 +59,6 @@ FUNCTION(vecdot, "x1, x2, /, *, axis=-1",
 }
 
 TOPIC(products) {
-    static PyMethodDef functions[] = {ENTRY(matmul), ENTRY(tensordot), ENTRY(vecdot), {0}};
+    static PyMethodDef functions[] = {ENTRY(matmul), ENTRY(linear), ENTRY(tensordot), ENTRY(vecdot), {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -5,6 +5,12 @@ FUNCTION(isa, "", "The instruction set of the kernels in use: baseline, avx2, av
     return PyUnicode_FromString(tn_isa());
 }
 
+FUNCTION(isa_extensions, "",
+         "The extensions of that instruction set that products use: vnni, bf16 or dotprod.") {
+    PyObject *names = call_keep(c, PyUnicode_FromString(tn_isa_extensions()));
+    return names ? PyUnicode_Split(names, NULL, -1) : NULL;
+}
+
 FUNCTION(threads, "", "The most threads that a call uses. TENON_THREADS sets it.") {
     return PyLong_FromLong(tn_scope_threads(c->s));
 }
@@ -31,12 +37,8 @@ FUNCTION(device_wait, "device, /", "Waits until a device has done all that it wa
 }
 
 TOPIC(system) {
-    static PyMethodDef functions[] = {ENTRY(isa),
-                                      ENTRY(threads),
-                                      ENTRY(cache_bytes),
-                                      ENTRY(cache_trim),
-                                      ENTRY(cuda_count),
-                                      ENTRY(device_wait),
-                                      {0}};
+    static PyMethodDef functions[] = {
+        ENTRY(isa),        ENTRY(isa_extensions), ENTRY(threads),     ENTRY(cache_bytes),
+        ENTRY(cache_trim), ENTRY(cuda_count),     ENTRY(device_wait), {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -35,6 +35,7 @@ typedef struct backend {
     const struct lane_entries *lanes;
     const struct index_entries *indexing;
     const struct product_entries *products;
+    const struct attention_entries *attention;
     const struct random_entries *random;
     const struct sparse_entries *sparse;
     const struct pattern_entries *patterns;

@@ -9,6 +9,7 @@ const backend cpu_backend = {
     .indexing = &cpu_indexing,
     .random = &cpu_random,
     .products = &cpu_products,
+    .attention = &cpu_attention,
     .sparse = &cpu_sparse,
     .patterns = &cpu_patterns,
     .images = &cpu_images,

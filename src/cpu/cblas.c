@@ -20,17 +20,8 @@ bool matmul_by_cblas(const product *p) {
 /* Smaller and thinner products gain less than the call costs. */
 enum { SHORTEST_SIDE = 32 };
 
-typedef struct {
-    enum CBLAS_TRANSPOSE turn;
-    int leading; /* 0 if CBLAS cannot describe the strides */
-} layout;
-
-static layout layout_of(product_matrix matrix, int64_t rows, int64_t columns) {
-    if (matrix.column_stride == 1 && matrix.row_stride >= columns && matrix.row_stride <= INT_MAX)
-        return (layout){CblasNoTrans, (int)matrix.row_stride};
-    if (matrix.row_stride == 1 && matrix.column_stride >= rows && matrix.column_stride <= INT_MAX)
-        return (layout){CblasTrans, (int)matrix.column_stride};
-    return (layout){CblasNoTrans, 0};
+static enum CBLAS_TRANSPOSE turn(blas_layout layout) {
+    return layout.transposed ? CblasTrans : CblasNoTrans;
 }
 
 static bool suits(int64_t side) {
@@ -38,18 +29,19 @@ static bool suits(int64_t side) {
 }
 
 bool matmul_by_cblas(const product *p) {
-    if (!dtype_is_float(p->dtype) || p->paired || !suits(p->m) || !suits(p->n) || !suits(p->k)) return false;
-    layout a = layout_of(p->a, p->m, p->k), b = layout_of(p->b, p->k, p->n),
-           out = layout_of(p->out, p->m, p->n);
+    if (!dtype_is_float(p->dtype) || !product_is_plain(p) || !suits(p->m) || !suits(p->n) || !suits(p->k))
+        return false;
+    blas_layout a = product_blas_layout(p->a, p->m, p->k), b = product_blas_layout(p->b, p->k, p->n),
+                out = product_blas_layout(p->out, p->m, p->n);
     if (!a.leading || !b.leading || !out.leading) return false;
     int m = (int)p->m, n = (int)p->n, k = (int)p->k;
     for (int64_t place = 0, count = product_batch_count(p); place < count; place++) {
         product_offsets at = product_locate(p, place);
         if (p->dtype == TN_F32)
-            cblas_sgemm(CblasRowMajor, a.turn, b.turn, m, n, k, 1, (float *)p->a.data + at.a, a.leading,
+            cblas_sgemm(CblasRowMajor, turn(a), turn(b), m, n, k, 1, (float *)p->a.data + at.a, a.leading,
                         (float *)p->b.data + at.b, b.leading, 0, (float *)p->out.data + at.out, out.leading);
         else
-            cblas_dgemm(CblasRowMajor, a.turn, b.turn, m, n, k, 1, (double *)p->a.data + at.a, a.leading,
+            cblas_dgemm(CblasRowMajor, turn(a), turn(b), m, n, k, 1, (double *)p->a.data + at.a, a.leading,
                         (double *)p->b.data + at.b, b.leading, 0, (double *)p->out.data + at.out,
                         out.leading);
     }

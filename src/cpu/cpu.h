@@ -11,6 +11,8 @@ extern const struct lane_entries cpu_lanes;
 extern const struct index_entries cpu_indexing;
 extern const struct random_entries cpu_random;
 extern const struct product_entries cpu_products;
+extern const struct encoding_entries cpu_encodings;
+extern const struct attention_entries cpu_attention;
 extern const struct sparse_entries cpu_sparse;
 extern const struct pattern_entries cpu_patterns;
 extern const struct image_entries cpu_images;

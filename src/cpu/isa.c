@@ -1,10 +1,19 @@
-/* Finding the best instruction set that the processor has and TENON_ISA allows. */
+/* Finding the best instruction set and extensions that the processor has and the environment allows. */
 #include "cpu/isa.h"
+
+#include "os/thread.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/system.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#define ISA_NUMBER(isa, ...) ISA_##isa,
+enum { FOR_EACH_ISA(ISA_NUMBER, ) };
 
 #define ISA_NAME(isa, ...) #isa,
 static const char *const names[] = {FOR_EACH_ISA(ISA_NAME, )};
@@ -13,10 +22,10 @@ static int best_available(void) {
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
-        return 0;
+        return ISA_baseline;
     bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return avx512 ? 2 : 1;
+    return avx512 ? ISA_avx512 : ISA_avx2;
 #else
     return 0;
 #endif
@@ -34,13 +43,52 @@ int isa_chosen(void) {
     return isa;
 }
 
-/* The gain has been measured only on AMD's processors. */
-bool isa_favours_bf16(void) {
-#ifdef __x86_64__
-    return isa_chosen() == 2 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+static bool is_available(isa_extension extension) {
+#if defined(__x86_64__)
+    /* On Intel's processors, pairs of bf16 are no faster than f32. */
+    if (extension == ISA_DOT_BF16)
+        return isa_chosen() == ISA_avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+    if (isa_chosen() == ISA_avx512) return __builtin_cpu_supports("avx512vnni");
+    /* Clang 14 has no name for AVX-VNNI. */
+    unsigned eax = 0, ebx, ecx, edx;
+    return isa_chosen() == ISA_avx2 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax >> 4 & 1;
+#elif defined(__aarch64__)
+    return extension == ISA_DOT_INT8 && os_has_arm_dot_product();
 #else
+    (void)extension;
     return false;
 #endif
+}
+
+#ifdef __aarch64__
+#define DOT_INT8_NAME "dotprod"
+#else
+#define DOT_INT8_NAME "vnni"
+#endif
+
+/* By the set of extensions, a bit for each. */
+static const char *const extension_names[1 << ISA_EXTENSIONS] = {"", DOT_INT8_NAME, "bf16",
+                                                                 DOT_INT8_NAME " bf16"};
+
+static int chosen_extensions(void) {
+    static atomic_int chosen = -1;
+    int set = atomic_load_explicit(&chosen, memory_order_relaxed);
+    if (set >= 0) return set;
+    const char *wanted = getenv("TENON_ISA_EXTENSIONS");
+    set = 0;
+    for (isa_extension extension = 0; extension < ISA_EXTENSIONS; extension++)
+        if (is_available(extension) && (!wanted || strstr(wanted, extension_names[1 << extension])))
+            set |= 1 << extension;
+    atomic_store_explicit(&chosen, set, memory_order_relaxed);
+    return set;
+}
+
+bool isa_has(isa_extension extension) {
+    return chosen_extensions() >> extension & 1;
+}
+
+const char *tn_isa_extensions(void) {
+    return extension_names[chosen_extensions()];
 }
 
 const char *tn_isa(void) {

@@ -10,8 +10,15 @@
 /* The place of the instruction set in use, in the order of FOR_EACH_ISA. */
 int isa_chosen(void);
 
-/* Whether products of pairs of bf16 are at hand, and twice as fast as those of f32. */
-bool isa_favours_bf16(void);
+/* Extensions that only a product's innermost tile uses. */
+typedef enum {
+    ISA_DOT_INT8, /* AVX-VNNI, AVX-512 VNNI, or Arm's dot product */
+    ISA_DOT_BF16, /* AVX-512 BF16, where it is faster than f32 */
+    ISA_EXTENSIONS,
+} isa_extension;
+
+/* Whether the processor has it for the instruction set in use, and TENON_ISA_EXTENSIONS allows it. */
+bool isa_has(isa_extension extension);
 
 #if defined(__x86_64__)
 #define FOR_EACH_ISA(X, ...) X(baseline, __VA_ARGS__) X(avx2, __VA_ARGS__) X(avx512, __VA_ARGS__)

@@ -9,40 +9,58 @@ enum {
     STREAM_DEPTH = 16,       /* the rows of `b` that the prefetcher can follow at once */
     STREAM_ROW_BYTES = 2048, /* rows further apart than this are streams of their own */
     NEAR_BYTES = 64 << 10,   /* a slice that spans no more is as good as packed */
-    FEW_RESULTS = 8192,      /* so few may not keep the threads busy, unless k is cut too */
+    PAIRED_SIDE = 32,        /* a thinner product is bound by memory, and gains nothing from pairs */
     PART_DEPTH = 4096,
     MOST_PARTS = 64,
-    TASK_WORK = 1 << 18, /* multiplications that are worth another thread */
-    LONG_WORK = 1 << 26, /* a task past this is cut further, in case one thread falls behind */
+    LONG_SIDE = 512,            /* results enough along one side to share out without cutting k */
+    BUFFERED_BYTES = 256 << 10, /* of a piece's sums */
+    FEWEST_WEIGHT_BYTES = 16 << 10,
+    MOST_WEIGHT_BYTES = 192 << 10, /* of the panels that a task reads in place */
+    TASK_WORK = 1 << 18,           /* multiplications that are worth another thread */
+    LONG_WORK = 1 << 26,           /* a task past this is cut further, in case one thread falls behind */
 };
 
-static block in_bytes(product_matrix matrix, int64_t size) {
-    return (block){matrix.data, matrix.row_stride * size, matrix.column_stride * size};
-}
-
 static void transpose(matmul_plan *plan) {
-    block a = plan->a;
+    matrix a = plan->a;
     int64_t m = plan->m;
-    plan->a = block_turned(plan->b);
-    plan->b = block_turned(a);
-    plan->out = block_turned(plan->out);
+    plan->a = matrix_turned(plan->b);
+    plan->b = matrix_turned(a);
+    plan->out = matrix_turned(plan->out);
     plan->m = plan->n;
     plan->n = m;
     plan->transposed = true;
 }
 
+static bool rows_are_contiguous(const matrix *m) {
+    return !m->encoding && m->elements.column_stride == dtype_size(m->dtype);
+}
+
+static bool columns_are_contiguous(const matrix *m) {
+    return !m->encoding && m->elements.row_stride == dtype_size(m->dtype);
+}
+
 /* A thin product is bound by reading its large operand, so that one is read in place, along its memory. */
 static void choose_method(matmul_plan *plan) {
-    int64_t thin = plan->k >= 2 * plan->lanes ? plan->lanes / 2 : 0;
-    bool a_along_k = plan->a.column_stride == plan->size, b_along_k = plan->b.row_stride == plan->size;
-    if (plan->n <= thin && a_along_k) {
+    int64_t thin = plan->k >= 2 * plan->tiles.lanes ? plan->tiles.lanes / 2 : 0;
+    if (plan->a.encoding && !plan->a.transposed && !matmul_has_panels(plan)) transpose(plan);
+    if (matmul_has_panels(plan)) {
+        if (encoding_is_quantised(plan->b.encoding) || plan->m <= PACKED_ROWS) plan->method = MATMUL_PANELS;
+    } else if (plan->transposed) {
+        return;
+    } else if (plan->n <= thin && rows_are_contiguous(&plan->a)) {
         plan->method = MATMUL_DOTS;
-    } else if (plan->m <= thin && b_along_k) {
+    } else if (plan->m <= thin && columns_are_contiguous(&plan->b)) {
         plan->method = MATMUL_DOTS;
         transpose(plan);
-    } else if (plan->n == 1 && plan->a.row_stride == plan->size && plan->out.row_stride == plan->size) {
+    } else if (plan->n == 1 && columns_are_contiguous(&plan->a) && columns_are_contiguous(&plan->out)) {
         transpose(plan);
     }
+}
+
+static void choose_pairs(matmul_plan *plan) {
+    plan->paired = plan->a.dtype == TN_BF16 && plan->b.dtype == TN_BF16 && plan->dtype == TN_F32 &&
+                   smaller(plan->m, smaller(plan->n, plan->k)) >= PAIRED_SIDE && isa_has(ISA_DOT_BF16);
+    if (plan->paired) plan->tiles.set = plan->tiles.kernels->pairs;
 }
 
 /* The length of the fewest equal steps, of at most `most`, that cover `total`. */
@@ -53,32 +71,42 @@ static int64_t even_step(int64_t total, int64_t most) {
 static void choose_parts(matmul_plan *plan, int64_t batch_count) {
     plan->parts = 1;
     plan->part_depth = plan->k;
-    if (plan->k < 2L * PART_DEPTH || batch_count * plan->m * plan->n > FEW_RESULTS) return;
-    plan->part_depth = round_up(divide_up(plan->k, smaller(plan->k / PART_DEPTH, MOST_PARTS)), plan->lanes);
+    if (plan->k < 2L * PART_DEPTH || batch_count * plan->m * plan->n > MATMUL_FEW_RESULTS ||
+        larger(plan->m, plan->n) >= LONG_SIDE || plan->method == MATMUL_PANELS || plan->buffered)
+        return;
+    plan->part_depth = round_up(divide_up(plan->k, smaller(plan->k / PART_DEPTH, MOST_PARTS)), STEP);
     plan->parts = divide_up(plan->k, plan->part_depth);
 }
 
-static void choose_packing(matmul_plan *plan) {
-    if (plan->method == MATMUL_DOTS) {
-        plan->depth = smaller(plan->part_depth, DOT_DEPTH);
-        plan->pack_b = plan->b.row_stride != plan->size;
+static void choose_packing_for_dots(matmul_plan *plan) {
+    plan->pack_a = dtype_working(plan->a.dtype) != plan->dtype;
+    plan->pack_b = plan->b.dtype != plan->dtype || !columns_are_contiguous(&plan->b);
+    plan->depth = smaller(plan->part_depth, plan->pack_a ? SLICE_DEPTH : DOT_DEPTH);
+}
+
+static void choose_packing_for_tiles(matmul_plan *plan) {
+    const tiles *with = &plan->tiles;
+    plan->depth = even_step(plan->part_depth, (int64_t)SLICE_DEPTH << plan->paired);
+    if (plan->b.encoding || plan->paired) plan->depth = round_up(plan->depth, STEP);
+    bool far_columns = magnitude(plan->a.elements.column_stride) > NEAR_BYTES / plan->depth;
+    plan->pack_a = plan->a.dtype != plan->dtype || plan->a.encoding || (plan->n > with->panel && far_columns);
+    if (plan->b.encoding) {
+        plan->pack_b = !matmul_has_panels(plan) || plan->b.dtype != (plan->paired ? TN_BF16 : TN_F32);
         return;
     }
-    plan->depth = even_step(plan->part_depth, SLICE_DEPTH);
-    int64_t row_bytes = magnitude(plan->b.row_stride);
-    bool near = row_bytes <= plan->panel * plan->size || row_bytes <= NEAR_BYTES / plan->depth;
-    bool read_once = plan->m <= 2L * TILE_ROWS;
-    plan->pack_b = plan->b.column_stride != plan->size || !(near || read_once);
-    if (!plan->pack_b && !near && row_bytes >= STREAM_ROW_BYTES && plan->n > plan->panel)
+    int64_t row_bytes = magnitude(plan->b.elements.row_stride);
+    bool near = row_bytes <= with->panel * with->size || row_bytes <= NEAR_BYTES / plan->depth;
+    bool streams = rows_are_contiguous(&plan->b) && plan->m <= 2L * TILE_ROWS;
+    plan->pack_b = plan->b.dtype != plan->dtype || !rows_are_contiguous(&plan->b) || !(near || streams);
+    if (streams && !near && row_bytes >= STREAM_ROW_BYTES && plan->n > with->panel)
         plan->depth = smaller(plan->depth, STREAM_DEPTH);
-    plan->pack_a = plan->n > plan->panel && magnitude(plan->a.column_stride) > NEAR_BYTES / plan->depth;
 }
 
 /* Cuts `out` once more. Cutting columns repeats the packing of `a`, and cutting rows that of `b`. */
 static bool cut_again(matmul_plan *plan) {
     int64_t height = plan->m / plan->row_pieces, width = plan->n / plan->column_pieces;
-    bool rows_allow = height >= 4L * TILE_ROWS, columns_allow = width >= 2 * plan->panel;
-    int64_t column_bias = plan->pack_b && !plan->pack_a ? 4 : 1;
+    bool rows_allow = height >= 4L * TILE_ROWS, columns_allow = width >= 2 * plan->tiles.panel;
+    int64_t column_bias = (plan->pack_b || plan->b.encoding) && !plan->pack_a ? 4 : 1;
     if (columns_allow && (!rows_allow || width * column_bias > height))
         plan->column_pieces++;
     else if (rows_allow)
@@ -86,13 +114,32 @@ static bool cut_again(matmul_plan *plan) {
     return rows_allow || columns_allow;
 }
 
+/* The most that a piece has, of a side that is cut at multiples of `unit`. */
+static int64_t longest_piece(int64_t side, int64_t unit, int64_t pieces) {
+    return divide_up(divide_up(side, unit), pieces) * unit;
+}
+
+/* The fewest pieces for which a slice of `b`, and the sums if they are buffered, stay in the cache. */
+static void cut_for_cache(matmul_plan *plan) {
+    const tiles *with = &plan->tiles;
+    plan->row_unit = TILE_ROWS;
+    plan->column_unit = plan->b.encoding ? with->panel : with->lanes;
+    plan->row_pieces = plan->column_pieces = 1;
+    int64_t most_bytes = (with->kernels->cache_bytes << plan->paired) / plan->depth;
+    /* A slice that a strip or two pass over is packed into the first cache. */
+    if (plan->pack_b && plan->m <= 2L * TILE_ROWS) most_bytes /= 8;
+    if (plan->buffered && plan->m > 2L * TILE_ROWS) most_bytes = smaller(most_bytes, 256 * with->size);
+    if (plan->method == MATMUL_TILES && plan->n * with->size > most_bytes)
+        plan->column_pieces = divide_up(plan->n * with->size, larger(most_bytes, with->panel * with->size));
+    if (!plan->buffered) return;
+    int64_t row_bytes = longest_piece(plan->n, plan->column_unit, plan->column_pieces) * with->size;
+    plan->row_pieces = divide_up(plan->m, larger(BUFFERED_BYTES / row_bytes, 2L * TILE_ROWS));
+}
+
 static void choose_pieces(matmul_plan *plan, int64_t matrices, int threads) {
     /* Reading an element costs as much as several multiplications, however thin the other operand is. */
     double work = (double)(plan->m + 4) * (double)(plan->n + 4) * (double)(plan->part_depth + 4);
-    plan->row_pieces = plan->column_pieces = 1;
-    int64_t slice_bytes = plan->n * plan->size, most_bytes = plan->kernels->cache_bytes / plan->depth;
-    if (plan->method == MATMUL_TILES && slice_bytes > most_bytes)
-        plan->column_pieces = divide_up(slice_bytes, larger(most_bytes, plan->panel * plan->size));
+    cut_for_cache(plan);
     for (;;) {
         int64_t pieces = plan->row_pieces * plan->column_pieces;
         double each = work / (double)pieces;
@@ -103,34 +150,56 @@ static void choose_pieces(matmul_plan *plan, int64_t matrices, int threads) {
     }
 }
 
+/* A piece has the rows that the kernel takes at once, and panels that stay in the cache for the next rows. */
+static void choose_panel_pieces(matmul_plan *plan, int threads) {
+    enum { PIECES_PER_THREAD = 4, MOST_COLUMNS = 1024 };
+    int64_t panel_bytes = matrix_panel_bytes(&plan->b), panels = divide_up(plan->n, plan->tiles.panel);
+    int64_t fewest = divide_up(FEWEST_WEIGHT_BYTES, panel_bytes * smaller(plan->m, QUANTISED_ROWS));
+    int64_t most = larger(smaller(MOST_WEIGHT_BYTES / panel_bytes, MOST_COLUMNS / plan->tiles.panel), 1);
+    int64_t pieces =
+        larger(divide_up(panels, most), smaller(panels / fewest, (int64_t)PIECES_PER_THREAD * threads));
+    plan->row_unit = QUANTISED_ROWS;
+    plan->column_unit = plan->tiles.panel;
+    plan->row_pieces = divide_up(plan->m, QUANTISED_ROWS);
+    plan->column_pieces = pieces;
+    plan->tasks = plan->row_pieces * pieces;
+    plan->grain = 1;
+}
+
 static void choose_room(matmul_plan *plan) {
-    int64_t column_bytes = round_up(plan->depth * plan->size, MEMORY_ALIGNMENT);
+    if (!plan->pack_a && !plan->pack_b && !plan->buffered) return;
+    const tiles *with = &plan->tiles;
+    int64_t column_bytes = round_up(plan->depth * with->size >> plan->paired, MEMORY_ALIGNMENT);
+    int64_t width = longest_piece(plan->n, plan->column_unit, plan->column_pieces);
+    int64_t height = smaller(plan->m, longest_piece(plan->m, plan->row_unit, plan->row_pieces));
     if (plan->pack_a) plan->a_bytes = MATMUL_PACKED_ROWS * column_bytes;
-    if (!plan->pack_b) return;
-    int64_t width = divide_up(divide_up(plan->n, plan->lanes), plan->column_pieces) * plan->lanes;
-    int64_t panel_bytes = round_up(width, plan->panel) * plan->depth * plan->size;
-    plan->b_bytes =
-        plan->method == MATMUL_DOTS ? plan->n * column_bytes : round_up(panel_bytes, MEMORY_ALIGNMENT);
+    if (plan->pack_b)
+        plan->b_bytes = (plan->method == MATMUL_DOTS ? plan->n : round_up(width, with->panel)) * column_bytes;
+    if (plan->buffered) plan->sum_bytes = round_up(height * width * with->size, MEMORY_ALIGNMENT);
 }
 
 void matmul_make_plan(matmul_plan *plan, const product *p, int threads) {
-    const struct tile_kernels *kernels = tile_kernels();
-    int64_t size = dtype_size(p->dtype), batch_count = product_batch_count(p);
+    int64_t batch_count = product_batch_count(p);
     *plan = (matmul_plan){
-        .kernels = kernels,
-        .size = size,
-        .lanes = kernels->vector_bytes / size,
-        .panel = kernels->vector_bytes / size * kernels->vectors,
-        .a = in_bytes(p->a, size),
-        .b = in_bytes(p->b, size),
-        .out = in_bytes(p->out, size),
+        .tiles = tiles_for(p->dtype),
+        .dtype = p->dtype,
+        .a = matrix_of(p->a, p->m, p->k),
+        .b = matrix_of(p->b, p->k, p->n),
+        .out = matrix_of(p->out, p->m, p->n),
         .m = p->m,
         .n = p->n,
         .k = p->k,
     };
     choose_method(plan);
+    choose_pairs(plan);
+    plan->buffered = p->epilogue || p->out.dtype != p->dtype ||
+                     (plan->method != MATMUL_DOTS && !rows_are_contiguous(&plan->out));
     choose_parts(plan, batch_count);
-    choose_packing(plan);
-    choose_pieces(plan, batch_count * plan->parts, threads);
+    if (plan->method == MATMUL_PANELS) {
+        choose_panel_pieces(plan, threads);
+    } else {
+        (plan->method == MATMUL_DOTS ? choose_packing_for_dots : choose_packing_for_tiles)(plan);
+        choose_pieces(plan, batch_count * plan->parts, threads);
+    }
     choose_room(plan);
 }

@@ -38,21 +38,6 @@ static void *handle_for(tn_scope *s, gpu *g) {
     return g->blas;
 }
 
-/* How cuBLAS sees a matrix, which must be contiguous one way. `leading` is 0 if it cannot. */
-typedef struct {
-    int transposed, leading;
-} blas_layout;
-
-static blas_layout layout_of(product_matrix m, int64_t rows, int64_t columns) {
-    int64_t row_step = rows == 1 ? columns : m.row_stride;
-    int64_t column_step = columns == 1 ? rows : m.column_stride;
-    if (m.column_stride == 1 && row_step >= columns && row_step <= INT32_MAX)
-        return (blas_layout){false, (int)row_step};
-    if (m.row_stride == 1 && column_step >= rows && column_step <= INT32_MAX)
-        return (blas_layout){true, (int)column_step};
-    return (blas_layout){false, 0};
-}
-
 /* Leaves `a`, or else `b`, in a layout that cuBLAS takes, by copying it if need be. */
 static blas_layout conform(tn_scope *s, product *p, bool is_a) {
     product_matrix *m = is_a ? &p->a : &p->b;
@@ -62,7 +47,7 @@ static blas_layout conform(tn_scope *s, product *p, bool is_a) {
     shape[rank + 1] = is_a ? p->k : p->n;
     strides[rank] = m->row_stride;
     strides[rank + 1] = m->column_stride;
-    blas_layout layout = layout_of(*m, shape[rank], shape[rank + 1]);
+    blas_layout layout = product_blas_layout(*m, shape[rank], shape[rank + 1]);
     for (int axis = 0; axis < rank; axis++) {
         steps[axis] = is_a ? &p->batch[axis].a_stride : &p->batch[axis].b_stride;
         strides[axis] = *steps[axis];
@@ -75,7 +60,7 @@ static blas_layout conform(tn_scope *s, product *p, bool is_a) {
     tn_tensor *copy = cuda_scratch(s, p->dtype, sizes);
     cuda_copy(s, copy, tensor_over(s, NULL, m->data, p->dtype, sizes, strides));
     if (!scope_ok(s)) return layout;
-    *m = (product_matrix){copy->data, shape[rank + 1], 1};
+    *m = (product_matrix){copy->data, shape[rank + 1], 1, .dtype = p->dtype};
     for (int axis = 0; axis < rank; axis++)
         if (*steps[axis]) *steps[axis] = copy->strides[axis];
     return (blas_layout){false, (int)m->row_stride};

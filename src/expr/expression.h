@@ -70,6 +70,15 @@ struct tn_expression {
     char names[]; /* what the instructions point into */
 };
 
+/* `first`, and then the members of `variables`, which may be NULL, that an epilogue names. */
+op_operands epilogue_operands(tn_scope *s, const tn_expression *e, tn_list *variables, op_operands first);
+
+/* Whether building an epilogue's term may read the elements of `y`, to check a power's exponents. */
+bool epilogue_reads_elements(const tn_expression *e);
+
+/* The value of an epilogue. `tensors` are those that epilogue_operands added. */
+term epilogue_term(fusion *f, const tn_expression *e, tn_list *variables, tn_tensor *const *tensors, term y);
+
 /* An instruction on nothing but weak scalars, as Python does it: in 64 bits, and still weak. */
 term constant_apply(tn_scope *s, const instruction *next, const term in[]);
 

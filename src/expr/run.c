@@ -1,6 +1,8 @@
 /* Running a formula: its instructions become one fusion, or several in a row if it is too long for one. */
 #include "expr/expression.h"
 
+#include <string.h>
+
 /* The most steps that an instruction adds, with its inputs and casts, and that storing a value does. */
 enum { INSTRUCTION_STEPS = 9, COMPARISON_STEPS = 15, CLIP_STEPS = 30, STORE_STEPS = 2 };
 
@@ -11,11 +13,12 @@ typedef struct {
 } value;
 
 typedef struct {
-    fusion fusion;
+    fusion *fusion;
     tn_tensor *const *tensors; /* for each variable that the formula has yet to name */
     value *stack;
     size_t depth;
-    tn_mark mark; /* above it are the values that have been spilled */
+    tn_mark mark;  /* above it are the values that have been spilled */
+    const term *y; /* in an epilogue, what that name stands for */
 } machine;
 
 /* A variable hides a constant of its name. */
@@ -23,9 +26,13 @@ static bool is_variable(const tn_list *variables, const char *name) {
     return !constant_named(name).dtype || tn_list_find(variables, name) >= 0;
 }
 
+static bool is_y(const instruction *next) {
+    return next->kind == PUSH_NAME && strcmp(next->name, "y") == 0;
+}
+
 static term term_at(machine *m, size_t place) {
     const value *v = &m->stack[place];
-    return v->waiting ? term_of(&m->fusion, v->waiting) : v->term;
+    return v->waiting ? term_of(m->fusion, v->waiting) : v->term;
 }
 
 static void push(machine *m, term t) {
@@ -34,18 +41,18 @@ static void push(machine *m, term t) {
 
 /* Computes the values on the stack, frees those spilled before that are used up, and starts a new fusion. */
 static void spill(machine *m) {
-    tn_scope *s = m->fusion.s;
+    tn_scope *s = m->fusion->s;
     tn_list *alive = tn_list_new(s);
     for (size_t i = 0; i < m->depth; i++) {
         value *v = &m->stack[i];
         if (!v->waiting && !v->term.weak.dtype) {
-            fusion part = m->fusion;
+            fusion part = *m->fusion;
             v->waiting = fusion_map(&part, v->term);
         }
         if (v->waiting) tn_list_append(s, alive, NULL, v->waiting);
     }
     tn_scope_tidy(s, m->mark, TN_KEEP(alive));
-    fusion_begin(&m->fusion, s);
+    fusion_begin(m->fusion, s);
 }
 
 int instruction_operands(const instruction *next) {
@@ -69,11 +76,12 @@ static int most_steps(const instruction *next) {
 }
 
 static void execute(machine *m, const instruction *next) {
-    fusion *f = &m->fusion;
+    fusion *f = m->fusion;
     int count = instruction_operands(next), steps = most_steps(next);
-    if (f->program.step_count + steps + STORE_STEPS > PROGRAM_FORWARD_STEPS ||
-        f->program.input_count + count > PROGRAM_FORWARD_INPUTS)
-        spill(m);
+    bool full = f->program.step_count + steps + STORE_STEPS > PROGRAM_FORWARD_STEPS ||
+                f->program.input_count + count > PROGRAM_FORWARD_INPUTS;
+    if (full && m->y) tn_fail(f->s, TN_ERR_LIMIT, "the epilogue is too long to run in one pass");
+    if (full && !m->y) spill(m);
     if (!scope_ok(f->s)) return;
     term in[INSTRUCTION_OPERANDS] = {{0}};
     bool stays_weak = next->kind != APPLY_CAST;
@@ -88,7 +96,7 @@ static void execute(machine *m, const instruction *next) {
 
 /* Leaves the formula's value, short of its ending, as a term of the machine's fusion. */
 static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
-    tn_scope *s = m->fusion.s;
+    tn_scope *s = m->fusion->s;
     m->stack = scope_scratch(s, e->count, sizeof *m->stack);
     m->mark = tn_scope_mark(s);
     for (const instruction *next = e->instructions; next < e->instructions + e->count && scope_ok(s);
@@ -97,6 +105,8 @@ static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
             push(m, term_weak(next->number));
         else if (next->kind != PUSH_NAME)
             execute(m, next);
+        else if (m->y && is_y(next))
+            push(m, *m->y);
         else if (is_variable(variables, next->name))
             m->stack[m->depth++] = (value){.waiting = *m->tensors++};
         else
@@ -107,40 +117,60 @@ static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
 }
 
 static tn_tensor *finish(machine *m, const tn_expression *e, term x) {
-    if (!e->ending) return fusion_map(&m->fusion, x);
-    return ending_apply(e->ending, &m->fusion, x, e->all_axes ? TN_ALL_AXES : shape_ints(&e->axes), e->mode);
+    if (!e->ending) return fusion_map(m->fusion, x);
+    return ending_apply(e->ending, m->fusion, x, e->all_axes ? TN_ALL_AXES : shape_ints(&e->axes), e->mode);
 }
 
-/* The variables that the formula names, and then `out` if there is one. */
-static op_operands operands_for(tn_scope *s, const tn_expression *e, tn_list *variables, tn_tensor *out) {
-    tn_tensor **tensors = scope_scratch(s, e->count + 1, sizeof(tn_tensor *));
+/* `first`, and then the variables that the formula names. */
+static op_operands operands_for(tn_scope *s, const tn_expression *e, tn_list *variables, op_operands first,
+                                bool is_epilogue) {
+    tn_tensor **tensors = scope_scratch(s, first.count + e->count, sizeof(tn_tensor *));
     size_t count = 0;
+    for (; tensors && count < first.count; count++)
+        tensors[count] = first.tensors[count];
     for (const instruction *next = e->instructions; next < e->instructions + e->count && scope_ok(s);
          next++) {
-        if (next->kind != PUSH_NAME || !is_variable(variables, next->name)) continue;
+        if (next->kind != PUSH_NAME || !is_variable(variables, next->name) || (is_epilogue && is_y(next)))
+            continue;
         tensors[count++] = tn_list_get(s, variables, next->name);
         scope_add_context(s, "column %d", next->column);
     }
-    if (out && tensors) tensors[count++] = out;
     return (op_operands){tensors, count, NULL};
 }
 
 static tn_tensor *run(tn_scope *s, const tn_expression *e, tn_list *variables, tn_tensor *out) {
     op_call call;
     if (!scope_require(s, e, "expression") || !scope_require(s, variables, "variables")) return NULL;
-    op_operands operands = operands_for(s, e, variables, out);
+    op_operands operands = operands_for(s, e, variables, (op_operands){&out, out != NULL, NULL}, false);
     if (!op_begin(&call, s, "eval", operands)) return NULL;
-    machine m;
-    m.tensors = operands.tensors;
-    m.depth = 0;
-    fusion_begin(&m.fusion, s);
+    fusion f;
+    fusion_begin(&f, s);
+    machine m = {.fusion = &f, .tensors = operands.tensors + (out != NULL)};
     term x = evaluate(&m, e, variables);
     if (!out) return op_end(&call, finish(&m, e, x));
     if (e->ending)
         tn_assign(s, out, finish(&m, e, x));
     else
-        fusion_assign(&m.fusion, out, x);
+        fusion_assign(&f, out, x);
     return op_end(&call, NULL);
+}
+
+op_operands epilogue_operands(tn_scope *s, const tn_expression *e, tn_list *variables, op_operands first) {
+    if (e->ending)
+        tn_fail(s, TN_ERR_ARGUMENT, "an epilogue is element-wise, and cannot end in %s", e->ending->name);
+    if (tn_list_find(variables, "y") >= 0)
+        tn_fail(s, TN_ERR_ARGUMENT, "in an epilogue 'y' is the product, so no operand may have that name");
+    return operands_for(s, e, variables ? variables : tn_list_new(s), first, true);
+}
+
+bool epilogue_reads_elements(const tn_expression *e) {
+    for (const instruction *next = e->instructions + 1; next < e->instructions + e->count; next++)
+        if (next->kind == APPLY && next->operation == OP_pow && next[-1].kind != PUSH_NUMBER) return true;
+    return false;
+}
+
+term epilogue_term(fusion *f, const tn_expression *e, tn_list *variables, tn_tensor *const *tensors, term y) {
+    return evaluate(&(machine){.fusion = f, .tensors = tensors, .y = &y}, e, variables);
 }
 
 tn_tensor *tn_expression_run(tn_scope *s, tn_expression *expression, tn_list *variables) {

@@ -4,6 +4,9 @@
 #include "base/arithmetic.h"
 
 #include <string.h>
+#include <tenon/create.h>
+#include <tenon/encoding.h>
+#include <tenon/layers.h>
 #include <tenon/view.h>
 
 bool array_add_axis(tn_scope *s, array_layout *layout, int64_t size) {
@@ -97,8 +100,17 @@ tn_tensor *array_read(tn_scope *s, source *in, const array_layout *layout, bool 
     return mapped ? t : tn_contiguous(s, t);
 }
 
-/* A view of the elements from `first` on: whole rows, along the first axis whose rows are short enough. */
+/*
+ * A view of the elements from `first` on: whole rows, along the first axis whose rows are short enough. Those
+ * of an encoded matrix are decoded.
+ */
 static tn_tensor *view_from(tn_scope *s, tn_tensor *t, int64_t first, int64_t most) {
+    if (tn_encoding_of(t)) {
+        int64_t length = tn_dim(s, t, 1), row = first / length,
+                end = smaller(row + divide_up(most, length), tn_dim(s, t, 0));
+        t = tn_embedding(s, t, tn_arange(s, TN_I64, (double)row, (double)end, 1));
+        first %= length;
+    }
     while (tn_count(t) > most) {
         int64_t row = tn_count(t) / tn_shape(t).values[0];
         if (row <= most) return tn_slice(s, t, 0, first / row, first / row + most / row, 1);

@@ -1,9 +1,11 @@
 /* Saving: what every format has in common. */
+#include "io/array.h"
 #include "io/convert.h"
 #include "io/sink.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <tenon/encoding.h>
 #include <tenon/sparse.h>
 
 static const file_format *choose_format(tn_scope *s, const char *path, const tn_save_options *o) {
@@ -23,13 +25,19 @@ static const file_format *choose_format(tn_scope *s, const char *path, const tn_
     return scope_ok(s) ? format : NULL;
 }
 
+/* An archive's encoded matrices are decoded a slab at a time, so a model is never all in memory as floats. */
+static tn_tensor *writable_form(tn_scope *s, tn_tensor *t, bool in_archive) {
+    bool in_slabs = in_archive && tn_rank(t) == 2 && tn_shape(t).values[1] <= ARRAY_SLAB;
+    return tn_encoding_of(t) && !in_slabs ? tn_dequantize(s, t) : t;
+}
+
 static tn_list *with_names(tn_scope *s, tn_list *tensors) {
     tn_list *named = tn_list_new(s);
     for (size_t i = 0; i < tn_list_count(tensors); i++) {
         char numbered[32];
         snprintf(numbered, sizeof numbered, "arr_%zu", i);
         const char *name = tn_list_name(tensors, i);
-        tn_list_append(s, named, name ? name : numbered, tn_list_at(s, tensors, i));
+        tn_list_append(s, named, name ? name : numbered, writable_form(s, tn_list_at(s, tensors, i), true));
     }
     return named;
 }
@@ -39,13 +47,13 @@ static tn_list *list_for(tn_scope *s, const file_format *format, tn_list *tensor
     if (format->archive && tn_list_count(tensors) == 1 && !tn_list_name(tensors, 0)) {
         tn_tensor *t = tn_list_at(s, tensors, 0);
         if (dtype && convert_member_dtype(t, dtype) != dtype)
-            tensors = TN_LIST(s, {NULL, convert_values(s, t, dtype)});
+            tensors = TN_LIST(s, {NULL, convert_values(s, writable_form(s, t, false), dtype)});
     }
     if (format->archive) return with_names(s, tensors);
     if (tn_list_count(tensors) != 1)
         tn_fail(s, TN_ERR_ARGUMENT, "%s holds one tensor, and the list has %zu; save as .npz or .safetensors",
                 format->name, tn_list_count(tensors));
-    return tensors;
+    return TN_LIST(s, {tn_list_name(tensors, 0), writable_form(s, tn_list_at(s, tensors, 0), false)});
 }
 
 static void check_matrix(tn_scope *s, const file_format *format, tn_sparse *matrix) {

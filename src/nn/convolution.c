@@ -188,18 +188,10 @@ static convolution checked(tn_scope *s, const tn_tensor *x, const tn_tensor *wei
     return c;
 }
 
-/* The options are read first, since the bias among them is an operand. */
-static bool read_options(tn_scope *s, tn_conv2d_options *o, const tn_conv2d_options *options) {
-    op_call call;
-    if (!op_begin(&call, s, "conv2d", NO_OPERANDS)) return false;
-    scope_read_options(s, o, sizeof *o, options);
-    return op_finish(&call) == TN_OK;
-}
-
 tn_tensor *tn_conv2d(tn_scope *s, tn_tensor *x, tn_tensor *weight, const tn_conv2d_options *options) {
     op_call call;
     tn_conv2d_options o;
-    if (!read_options(s, &o, options) ||
+    if (!op_read_options(s, "conv2d", &o, sizeof o, options) ||
         !op_begin(&call, s, "conv2d", o.bias ? OPERANDS(x, weight, o.bias) : OPERANDS(x, weight)))
         return NULL;
     if (!op_require_rank(s, x, "x", 4, 4) || !op_require_rank(s, weight, "weight", 4, 4))

@@ -1,6 +1,8 @@
 /* Looking rows up by their ids. */
 #include "nn/embedding.h"
 
+#include "ops/encoding.h"
+
 #include <tenon/index.h>
 #include <tenon/layers.h>
 
@@ -12,8 +14,9 @@ void embedding_refuse_negative(tn_scope *s, tn_tensor *indices, const char *name
 
 tn_tensor *tn_embedding(tn_scope *s, tn_tensor *table, tn_tensor *ids) {
     op_call call;
-    if (!op_begin(&call, s, "embedding", OPERANDS(table, ids))) return NULL;
+    if (!op_begin_with_weights(&call, s, "embedding", OPERANDS(table, ids), 1)) return NULL;
     op_require_rank(s, table, "table", 2, 2);
     embedding_refuse_negative(s, ids, "ids");
-    return op_end(&call, tn_take(s, table, ids, 0));
+    return op_end(&call,
+                  tensor_encoding(table) ? encoding_take_rows(s, table, ids) : tn_take(s, table, ids, 0));
 }

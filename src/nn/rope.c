@@ -96,22 +96,14 @@ static bool check(tn_scope *s, const tn_tensor *x, const tn_tensor *positions, c
     return scope_ok(s);
 }
 
-/* The options are read first, since the frequencies among them are an operand. */
-static bool read_options(tn_scope *s, tn_rope_options *o, const tn_rope_options *options) {
-    scope_call call;
-    if (!scope_enter(&call, s, "rope")) return false;
-    scope_read_options(s, o, offsetof(tn_rope_options, reserved), options);
-    if (o->base == 0) o->base = 10000;
-    return scope_finish(&call) == TN_OK;
-}
-
 tn_tensor *tn_rope(tn_scope *s, tn_tensor *x, tn_tensor *positions, const tn_rope_options *options) {
     op_call call;
     tn_rope_options o = {0};
-    if (!read_options(s, &o, options) ||
+    if (!op_read_options(s, "rope", &o, offsetof(tn_rope_options, reserved), options) ||
         !op_begin(&call, s, "rope",
                   o.frequencies ? OPERANDS(x, positions, o.frequencies) : OPERANDS(x, positions)))
         return NULL;
+    if (o.base == 0) o.base = 10000;
     if (!check(s, x, positions, &o)) return op_end(&call, NULL);
     if (!x->count)
         return op_end(&call, op_record(&call, op_allocate(s, x->dtype, tn_shape(x)),

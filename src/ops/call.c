@@ -14,7 +14,19 @@ static void fail_for_null(tn_scope *s, op_operands operands, size_t index) {
     tn_fail(s, TN_ERR_ARGUMENT, "%.*s is NULL", (int)strcspn(name, ","), name);
 }
 
+bool op_read_options(tn_scope *s, const char *name, void *ours, size_t size, const void *theirs) {
+    scope_call call;
+    if (!scope_enter(&call, s, name)) return false;
+    scope_read_options(s, ours, size, theirs);
+    return scope_finish(&call) == TN_OK;
+}
+
 bool op_begin(op_call *call, tn_scope *s, const char *name, op_operands operands) {
+    return op_begin_with_weights(call, s, name, operands, 0);
+}
+
+bool op_begin_with_weights(op_call *call, tn_scope *s, const char *name, op_operands operands,
+                           size_t weights) {
     if (!scope_enter(&call->scope, s, name)) return false;
     call->operands = operands;
     bool placed = false;
@@ -26,6 +38,9 @@ bool op_begin(op_call *call, tn_scope *s, const char *name, op_operands operands
             fail_for_null(s, operands, i);
         } else if (!t->storage) {
             tn_fail(s, TN_ERR_ARGUMENT, "the elements of %s were not kept for the gradient", LABEL(t));
+        } else if (t->storage->encoding && i >= weights) {
+            tn_fail(s, TN_ERR_ARGUMENT, "%s is a weight encoded as %s; tn_dequantize gives its values",
+                    LABEL(t), t->storage->encoding->name);
         } else if (!tensor_is_weak(t)) {
             if (placed && t->storage->device != s->device)
                 tn_fail(s, TN_ERR_ARGUMENT, "the operands are on both %s and %s; move them with to_device",

@@ -39,8 +39,15 @@ typedef struct {
     tn_tensor *few[8]; /* a copy of OPERANDS, which die with the `if` around op_begin */
 } op_call;
 
+/* scope_read_options before op_begin, for options that hold operands. */
+bool op_read_options(tn_scope *s, const char *name, void *ours, size_t size, const void *theirs);
+
 /* Checks that the operands are there and on one device. If it returns false there is nothing to end. */
 bool op_begin(op_call *call, tn_scope *s, const char *name, op_operands operands);
+
+/* The same for an operation whose first `weights` operands may be encoded, which op_begin refuses. */
+bool op_begin_with_weights(op_call *call, tn_scope *s, const char *name, op_operands operands,
+                           size_t weights);
 
 /* Gives `result` a record of coming from the operands in one step. An operation made of others needs none. */
 static inline tn_tensor *op_record(op_call *call, tn_tensor *result, const grad_rule *rule) {

@@ -16,6 +16,10 @@ static tn_tensor *as_matrix(tn_scope *s, tn_tensor *t, tn_ints axes, shape_buffe
         shape->values[shape->rank++] = t->shape[axis];
     }
     int kept = order.rank;
+    if (tensor_encoding(t) && (t->rank != 2 || kept != 1))
+        tn_fail(s, TN_ERR_SHAPE, "an encoded operand must be a matrix with one axis summed, got %s",
+                LABEL(t));
+    if (tensor_encoding(t)) return !scope_ok(s) ? NULL : order.values[0] == 0 ? t : matmul_transposed(s, t);
     for (size_t i = 0; i < axes.count; i++)
         order.values[order.rank++] = axes.values[i];
     t = tn_permute_dims(s, t, shape_ints(&order));
@@ -43,14 +47,13 @@ static bool check_pairs(tn_scope *s, tn_tensor *a, tn_tensor *b, tn_ints a_axes,
 
 tn_tensor *tn_tensordot(tn_scope *s, tn_tensor *a, tn_tensor *b, tn_ints a_axes, tn_ints b_axes) {
     op_call call;
-    if (!op_begin(&call, s, "tensordot", OPERANDS(a, b))) return NULL;
+    if (!op_begin_with_weights(&call, s, "tensordot", OPERANDS(a, b), 2)) return NULL;
     tn_dtype dtype = matmul_promote(s, a, b);
     if (!check_pairs(s, a, b, a_axes, b_axes)) return op_end(&call, NULL);
     shape_buffer shape = {0};
     tn_tensor *left = as_matrix(s, tensor_is_weak(a) ? tn_astype(s, a, dtype) : a, a_axes, &shape);
     tn_tensor *right = as_matrix(s, tensor_is_weak(b) ? tn_astype(s, b, dtype) : b, b_axes, &shape);
-    return op_end(&call,
-                  tn_reshape(s, tn_matmul(s, left, tn_matrix_transpose(s, right)), shape_ints(&shape)));
+    return op_end(&call, tn_reshape(s, tn_matmul(s, left, matmul_transposed(s, right)), shape_ints(&shape)));
 }
 
 tn_tensor *tn_vecdot(tn_scope *s, tn_tensor *a, tn_tensor *b, int axis) {

@@ -1,4 +1,5 @@
 /* Filling, copying and converting: new tensors from old values, and writes into existing ones. */
+#include "ops/encoding.h"
 #include "ops/fusion.h"
 
 #include <tenon/grad.h>
@@ -53,7 +54,8 @@ tn_tensor *tn_contiguous(tn_scope *s, tn_tensor *t) {
 
 tn_tensor *tn_astype(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
     op_call call;
-    if (!op_begin(&call, s, "astype", OPERANDS(t))) return NULL;
+    if (!op_begin_with_weights(&call, s, "astype", OPERANDS(t), 1)) return NULL;
+    if (tensor_encoding(t)) return op_end(&call, encoding_decode(s, t, dtype));
     return op_end(&call, t->dtype == dtype ? op_strong(s, t) : filled(s, dtype, tn_shape(t), t, 0));
 }
 

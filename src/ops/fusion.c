@@ -104,6 +104,11 @@ tn_tensor *fusion_map(fusion *f, term x) {
     return is_recorded(f, out) ? record(f, out, out) : out;
 }
 
+const program *fusion_program(fusion *f, term x, tn_tensor *out) {
+    set_output(f, 0, out, term_step(f, x, out->dtype));
+    return prepare(f) ? &f->program : NULL;
+}
+
 tn_tensor *fusion_reduce(fusion *f, term x, reduction kind, axis_set axes) {
     tn_ints shape = shape_ints(&f->program.shape);
     if (shape_check(f->s, shape, 1) < 0) return NULL;

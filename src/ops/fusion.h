@@ -60,6 +60,10 @@ int term_step(fusion *f, term x, tn_dtype dtype);
 /* A new tensor of the fusion's shape, recorded if an input is. */
 tn_tensor *fusion_map(fusion *f, term x);
 
+/* The program that writes `x` to `out`, for a back-end entry that runs one as part of its work. NULL on
+ * failure. */
+const program *fusion_program(fusion *f, term x, tn_tensor *out);
+
 /*
  * Folds `x` along `axes` of the fusion's shape, which stay with size 1. The result is of reduction_dtype. A
  * sum is recorded if an input is; the other reductions never are.

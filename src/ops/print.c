@@ -54,6 +54,7 @@ static shape_buffer shown_shape(const tn_tensor *t, const tn_print_options *o) {
 
 /* Gathers only what is shown. The tail of each axis is reached by negative indices. */
 static tn_tensor *shown_elements(tn_scope *s, tn_tensor *t, const shape_buffer *shown) {
+    t = tn_dequantize(s, t);
     if (!t || shape_equal(tn_shape(t), shape_ints(shown))) return t;
     tn_index_item items[TN_MAX_RANK];
     for (int axis = 0; axis < t->rank; axis++) {
@@ -173,6 +174,10 @@ static void put_tensor(tn_scope *s, printer *p, tn_tensor *t, const tn_print_opt
     if (t->count && !spell_cells(s, p, shown_elements(s, tensor_alias(s, t), &p->shown))) return;
     if (!p->options.bare) {
         put(p, LABEL(t));
+        if (tensor_encoding(t)) {
+            put(p, " as ");
+            put(p, tensor_encoding(t)->name);
+        }
         if (tn_device_of(t) != TN_CPU) {
             put(p, " on ");
             put(p, DEVICE_LABEL(tn_device_of(t)));
@@ -189,7 +194,7 @@ static void put_tensor(tn_scope *s, printer *p, tn_tensor *t, const tn_print_opt
 size_t tn_format(tn_scope *s, tn_tensor *t, char *out, size_t bytes, const tn_print_options *options) {
     if (out && bytes) out[0] = '\0';
     op_call call;
-    if (!op_begin(&call, s, "format", OPERANDS(t))) return 0;
+    if (!op_begin_with_weights(&call, s, "format", OPERANDS(t), 1)) return 0;
     printer p = {.out = out, .size = bytes};
     if (!bytes || scope_require(s, out, "out")) put_tensor(s, &p, t, options);
     if (out && bytes) out[p.length < bytes ? p.length : bytes - 1] = '\0';
@@ -198,7 +203,7 @@ size_t tn_format(tn_scope *s, tn_tensor *t, char *out, size_t bytes, const tn_pr
 
 tn_status tn_print(tn_scope *s, tn_tensor *t, FILE *stream, const tn_print_options *options) {
     op_call call;
-    if (!op_begin(&call, s, "print", OPERANDS(t))) return tn_error(s);
+    if (!op_begin_with_weights(&call, s, "print", OPERANDS(t), 1)) return tn_error(s);
     printer p = {.stream = stream};
     if (scope_require(s, stream, "stream")) put_tensor(s, &p, t, options);
     if (scope_ok(s)) put(&p, "\n");

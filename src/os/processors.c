@@ -1,4 +1,4 @@
-/* How many processors this process may use. */
+/* How many processors this process may use, and what they can do. */
 #include "os/thread.h"
 
 #include <sched.h>
@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 static int64_t allowed_processors(void) {
 #ifdef __linux__
@@ -49,4 +52,14 @@ int64_t os_processors(void) {
     }
     if (groups) fclose(groups);
     return most;
+}
+
+bool os_has_arm_dot_product(void) {
+#if defined(__ARM_FEATURE_DOTPROD)
+    return true;
+#elif defined(__aarch64__) && defined(__linux__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#else
+    return false;
+#endif
 }

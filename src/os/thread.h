@@ -55,4 +55,7 @@ void os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(
 /* How many processors the affinity mask and the CPU quota allow. */
 int64_t os_processors(void);
 
+/* Whether they are of 64-bit Arm with its dot product of bytes, which only the system can tell. */
+bool os_has_arm_dot_product(void);
+
 #endif

@@ -1,6 +1,7 @@
 /* The table of dtypes, promotion, and converting a weak scalar. */
 #include "tensor/dtype.h"
 
+#include "base/names.h"
 #include "base/scope.h"
 #include "tensor/convert.h"
 
@@ -34,13 +35,6 @@ tn_dtype tn_dtype_from_kind(tn_kind kind, size_t size) {
 
 const char *tn_dtype_name(tn_dtype dtype) {
     return facts_of(dtype)->name;
-}
-
-/* strcasecmp would follow the host's locale, where "I8" need not be "i8". */
-static bool names_match(const char *typed, const char *name) {
-    for (; *name; typed++, name++)
-        if (*typed != *name && (*name < 'a' || *typed != *name - 'a' + 'A')) return false;
-    return !*typed;
 }
 
 tn_dtype tn_dtype_from_name(const char *name) {

@@ -15,10 +15,12 @@ typedef struct storage {
     void *data;
     tn_device device;
     storage_origin origin;
-    bool is_volatile; /* it may be written with no rise in `version` */
+    bool is_volatile;             /* it may be written with no rise in `version` */
     atomic_uint_fast64_t version; /* raised by each write */
     void (*release)(void *context);
     void *context;
+    const struct encoding_facts *encoding; /* NULL unless it holds an encoded weight */
+    int64_t encoded_row;                   /* the elements in a row of that */
 } storage;
 
 /* Aligned, uninitialised host memory. */

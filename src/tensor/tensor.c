@@ -142,7 +142,7 @@ size_t tn_bytes(const tn_tensor *t) {
 }
 
 bool tn_is_contiguous(const tn_tensor *t) {
-    return t && t->contiguous;
+    return t && t->contiguous && !tensor_encoding(t);
 }
 
 bool tn_is_read_only(const tn_tensor *t) {
@@ -154,7 +154,7 @@ bool tn_is_borrowed(const tn_tensor *t) {
 }
 
 const void *tn_address(const tn_tensor *t) {
-    return t ? t->data : NULL;
+    return t && !tensor_encoding(t) ? t->data : NULL;
 }
 
 int64_t tn_dim(tn_scope *s, tn_tensor *t, int axis) {

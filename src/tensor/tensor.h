@@ -3,6 +3,7 @@
 #define TENON_TENSOR_TENSOR_H
 
 #include "tensor/dtype.h"
+#include "tensor/encoding.h"
 #include "tensor/shape.h"
 #include "tensor/storage.h"
 
@@ -35,6 +36,11 @@ tn_tensor *tensor_alias(tn_scope *s, const tn_tensor *base);
 
 static inline bool tensor_is_weak(const tn_tensor *t) {
     return t->weak.dtype != 0;
+}
+
+/* NULL for an ordinary tensor. An encoded one has the strides of an ordinary one, but no element is there. */
+static inline const encoding_facts *tensor_encoding(const tn_tensor *t) {
+    return t->storage ? t->storage->encoding : NULL;
 }
 
 /* The stride of `t` along `axis` of a shape of `rank` axes that it broadcasts to. */

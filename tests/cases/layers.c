@@ -1,7 +1,6 @@
-/* Rows for linear, convolution and pooling. */
+/* Rows for convolution and pooling. */
 #include "support/cases.h"
 
-RUN(linear, tn_linear(s, in[0], in[1], in[2]))
 RUN(conv2d_plain, tn_conv2d(s, in[0], in[1], NULL))
 RUN(conv2d_grouped, tn_conv2d(s, in[0], in[1],
                               TN_OPTIONS(tn_conv2d_options, .bias = in[2], .stride = {2, 1},
@@ -13,8 +12,6 @@ RUN(avg_pool2d,
     tn_avg_pool2d(s, in[0], 2, 9, TN_OPTIONS(tn_pool2d_options, .stride = {0, 2}, .padding = {1, 3})))
 
 CASES(layers) = {
-    ROW(linear, linear, INPUT(2, 3, 4), INPUT(5, 4), INPUT(5)),
-    ROW(linear, linear, INPUT(4), INPUT(1, 4), INPUT(1)),
     ROW(conv2d, conv2d_plain, INPUT(2, 2, 4, 5), INPUT(3, 2, 2, 3)),
     ROW(conv2d, conv2d_grouped, INPUT(2, 4, 5, 4), INPUT(6, 2, 3, 2), INPUT(6)),
     ROW(max_pool2d, max_pool2d, INPUT(2, 2, 6, 5)),

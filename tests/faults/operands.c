@@ -1,4 +1,5 @@
-/* Every public function with empty, rank-0 and rank-32 operands: a result with a gradient, or a reason. */
+/* Every public function with empty, rank-0, rank-32 and encoded operands: a result with a gradient, or a
+ * reason. */
 #include "faults/watch.h"
 #include "support/faults.h"
 
@@ -19,6 +20,7 @@ typedef enum {
     FIRST_AXIS_EMPTY,
     SECOND_AXIS_EMPTY,
     LAST_AXIS_EMPTY,
+    ENCODED, /* of its own shape */
     /* These have a long axis beside the empty one. */
     NO_ROWS,
     NO_COLUMNS,
@@ -71,6 +73,11 @@ static tn_ints odd_shape(trial *t, tn_ints like) {
 /* Floats are ones, and the rest zeros, which are good as indices. */
 static tn_tensor *odd_tensor(trial *t, const tn_tensor *like) {
     tn_dtype dtype = tn_dtype_of(like);
+    if (t->form == ENCODED) {
+        tn_tensor *ones =
+            tn_ones(s, dtype == TN_BF16 ? dtype : TN_F32, tn_rank(like) ? tn_shape(like) : TN_SHAPE(1));
+        return tn_pack(s, ones);
+    }
     return (tn_dtype_kind(dtype) == TN_KIND_FLOAT ? tn_ones : tn_zeros)(s, dtype,
                                                                         odd_shape(t, tn_shape(like)));
 }
@@ -95,7 +102,7 @@ static tn_sparse *odd_matrix(trial *t, tn_sparse *like) {
 }
 
 static tn_tensor *as_variable(trial *t, tn_tensor *x) {
-    if (!t->recorded || tn_dtype_kind(tn_dtype_of(x)) != TN_KIND_FLOAT) return x;
+    if (!t->recorded || tn_dtype_kind(tn_dtype_of(x)) != TN_KIND_FLOAT || tn_encoding_of(x)) return x;
     x = tn_variable(s, x);
     tn_list_append(s, t->variables, NULL, x);
     return x;
@@ -144,7 +151,7 @@ static void complain(const public_call *call, const trial *t, const char *compla
 /* Reads a result, so that a sanitizer sees it, and takes its gradient. */
 static void use_result(const public_call *call, const trial *t, tn_tensor *result) {
     if (!result || tn_bytes(result) > MEMORY_CAP / 8) return;
-    if (!tn_copy(s, result)) complain(call, t, "the result cannot be read");
+    if (!tn_copy(s, tn_dequantize(s, result))) complain(call, t, "the result cannot be read");
     if (tn_error(s) || !tn_is_recorded(result) || !t->recorded) return;
     if (strcmp(call_name(call), "with_gradient") == 0)
         return; /* whose rule is the row's, for its own shapes */

@@ -7,11 +7,25 @@
 tn_scope *s;
 static uint64_t random_state;
 
+static bool is_as_asked(const char *variable, const char *found) {
+    const char *asked = getenv(variable);
+    if (!asked || strcmp(asked, found) == 0) return true;
+    print_error("%s is %s, but the library has %s\n", variable, asked, found);
+    return false;
+}
+
 int scope_setup(void **state) {
     (void)state;
     s = tn_scope_new(NULL);
     random_state = 2026;
-    return s ? 0 : -1;
+    if (!s) return -1;
+    /* A test that was meant for other kernels, or for more threads, would pass without testing them. */
+    char threads[16];
+    snprintf(threads, sizeof threads, "%d", tn_scope_threads(s));
+    const char *extensions = *tn_isa_extensions() ? tn_isa_extensions() : "none";
+    bool as_asked = is_as_asked("TENON_ISA", tn_isa()) && is_as_asked("TENON_ISA_EXTENSIONS", extensions) &&
+                    is_as_asked("TENON_THREADS", threads);
+    return as_asked ? 0 : -1;
 }
 
 int scope_teardown(void **state) {

@@ -1,12 +1,10 @@
 /* The register tiles of the matrix product, for each dtype. */
 #include "cpu/kernels/tile.h"
 
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/dot.h"
+#include "cpu/kernels/halves.h"
 
-/* Six rows of sums take three quarters of the registers. The rest hold a row of `b` and an element of `a`. */
-#define VECTORS (VECTOR_REGISTERS / 8)
-
-#if VECTORS == 4
+#if TILE_VECTORS == 4
 #define FOR_EACH_WIDTH(X, rows) X(rows, 0) X(rows, 1) X(rows, 2) X(rows, 3) X(rows, 4)
 #else
 #define FOR_EACH_WIDTH(X, rows) X(rows, 0) X(rows, 1) X(rows, 2)
@@ -46,35 +44,54 @@ static ALWAYS_INLINE void keep_order(void) {
 #include "cpu/kernels/tile.inc"
 
 #ifdef __AVX512F__
-/* In assembly, so that the compiler uses this extension nowhere else. */
-static ALWAYS_INLINE f32_vector pairs_muladd(f32_vector a, f32_vector b, f32_vector c) {
-    __asm__("vdpbf16ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
-    return c;
-}
-
 #define T float
 #define NAME(x) pairs_##x
 #define VECTOR(x) f32_##x
 #define FACTOR(address) ((f32_vector)u32_splat(*(const uint32_t *)(address)))
-#define MULADD pairs_muladd
+#define MULADD dot_bf16_pairs
 #include "cpu/kernels/tile.inc"
 #endif
 
-static void pack(char *to, block from, int64_t rows, int64_t panels) {
-    enum { PANEL = VECTORS * VECTOR_BYTES };
+enum { PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES };
+
+/* With f32 as `dtype`, this moves any elements that need no widening. */
+static ALWAYS_INLINE void pack_as(char *to, block from, int64_t rows, int64_t panels, tn_dtype dtype) {
+    const int64_t step = dtype == TN_F32 ? VECTOR_BYTES : VECTOR_BYTES / 2;
     for (int64_t row = 0; row < rows; row++)
         for (int64_t panel = 0; panel < panels; panel++) {
-            const uint32_t *in = (const uint32_t *)(from.data + row * from.row_stride + panel * PANEL);
-            uint32_t *out = (uint32_t *)(to + (panel * rows + row) * PANEL);
-            UNROLL for (int64_t j = 0; j < VECTORS; j++) {
-                u32_store(out + j * LANES(uint32_t), u32_load(in + j * LANES(uint32_t)));
+            const char *in = from.data + row * from.row_stride + panel * TILE_VECTORS * step;
+            float *out = (float *)(to + (panel * rows + row) * PANEL_BYTES);
+            UNROLL for (int64_t j = 0; j < TILE_VECTORS; j++) {
+                f32_store(out + j * LANES(float), f32_load_from(in + j * step, dtype));
             }
+        }
+}
+
+static void pack(char *to, block from, int64_t rows, int64_t panels) {
+    pack_as(to, from, rows, panels, TN_F32);
+}
+
+static void pack_f16(char *to, block from, int64_t rows, int64_t panels) {
+    pack_as(to, from, rows, panels, TN_F16);
+}
+
+static void pack_bf16(char *to, block from, int64_t rows, int64_t panels) {
+    pack_as(to, from, rows, panels, TN_BF16);
+}
+
+static void pair_rows(uint32_t *to, const uint16_t *panel, int64_t rows) {
+    enum { PANEL = PANEL_BYTES / sizeof *to };
+    for (int64_t row = 0; row < rows; row += 2, to += PANEL)
+        for (int64_t j = 0; j < PANEL; j += LANES(uint32_t)) {
+            const uint16_t *first = panel + row * PANEL + j;
+            u32_vector second = row + 1 < rows ? u32_load_u16(first + PANEL) : u32_splat(0);
+            u32_store(to + j, u32_load_u16(first) | second << 16);
         }
 }
 
 const struct tile_kernels KERNEL_TABLE(tile_kernels) = {
     .vector_bytes = VECTOR_BYTES,
-    .vectors = VECTORS,
+    .vectors = TILE_VECTORS,
     .cache_bytes = VECTOR_REGISTERS == 32 ? 512 << 10 : 256 << 10,
     .by_dtype = {[TN_F32] = &f32_tiles,
                  [TN_F64] = &f64_tiles,
@@ -82,8 +99,10 @@ const struct tile_kernels KERNEL_TABLE(tile_kernels) = {
                  [TN_U32] = &u32_tiles,
                  [TN_I64] = &u64_tiles,
                  [TN_U64] = &u64_tiles},
-    .pack = pack,
 #ifdef __AVX512F__
     .pairs = &pairs_tiles,
 #endif
+    .pack = pack,
+    .pack_widening = {[TN_F16] = pack_f16, [TN_BF16] = pack_bf16},
+    .pair_rows = pair_rows,
 };

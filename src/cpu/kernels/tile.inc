@@ -12,7 +12,7 @@
 static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     const int width = vectors ? vectors : 1, part = (int)t->columns;
     const block a = t->a, b = t->b, out = t->out;
-    VECTOR(vector) sums[TILE_ROWS][VECTORS];
+    VECTOR(vector) sums[TILE_ROWS][TILE_VECTORS];
     UNROLL for (int i = 0; i < rows; i++) {
         UNROLL for (int64_t j = 0; j < width; j++) {
             sums[i][j] = VECTOR(splat)(0);
@@ -22,7 +22,7 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     for (int64_t k = 0, depth = t->depth; k < depth; k++) {
         const char *a_column = a.data + k * a.column_stride;
         const T *b_row = (const T *)(b.data + k * b.row_stride);
-        VECTOR(vector) across[VECTORS];
+        VECTOR(vector) across[TILE_VECTORS];
         UNROLL for (int64_t j = 0; j < width; j++) {
             across[j] = vectors ? VECTOR(load)(b_row + j * LANES(T)) : VECTOR(load_first)(b_row, part);
         }
@@ -45,47 +45,9 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     }
 }
 
-/* Two sums for each row hide the latency of the additions. */
-static ALWAYS_INLINE void NAME(dot)(const tile *t, int rows) {
-    const T *b = (const T *)t->b.data, *a[DOT_ROWS];
-    VECTOR(vector) even[DOT_ROWS], odd[DOT_ROWS];
-    UNROLL for (int i = 0; i < rows; i++) {
-        a[i] = (const T *)(t->a.data + i * t->a.row_stride);
-        even[i] = odd[i] = VECTOR(splat)(0);
-    }
-    int64_t k = 0, depth = t->depth;
-    for (; k + 2L * LANES(T) <= depth; k += 2L * LANES(T)) {
-        UNROLL for (int i = 0; i < rows; i++) {
-            even[i] = MULADD(VECTOR(load)(a[i] + k), VECTOR(load)(b + k), even[i]);
-            odd[i] = MULADD(VECTOR(load)(a[i] + k + LANES(T)), VECTOR(load)(b + k + LANES(T)), odd[i]);
-        }
-    }
-    if (k + LANES(T) <= depth) {
-        UNROLL for (int i = 0; i < rows; i++) {
-            even[i] = MULADD(VECTOR(load)(a[i] + k), VECTOR(load)(b + k), even[i]);
-        }
-        k += LANES(T);
-    }
-    const int part = (int)(depth - k);
-    UNROLL for (int i = 0; i < rows; i++) {
-        if (part)
-            odd[i] = MULADD(VECTOR(load_first)(a[i] + k, part), VECTOR(load_first)(b + k, part), odd[i]);
-        T *to = (T *)(t->out.data + i * t->out.row_stride), total = VECTOR(total)(even[i] + odd[i]);
-        *to = t->add ? *to + total : total;
-    }
-}
-
-static void NAME(dot_one)(const tile *t) {
-    NAME(dot)(t, 1);
-}
-
-static void NAME(dot_many)(const tile *t) {
-    NAME(dot)(t, DOT_ROWS);
-}
-
 FOR_EACH_TILE(DEFINE_TILE)
 
-static const tile_set NAME(tiles) = {{FOR_EACH_TILE(LIST_TILE)}, {NAME(dot_one), NAME(dot_many)}};
+static const tile_set NAME(tiles) = {{FOR_EACH_TILE(LIST_TILE)}};
 
 #undef T
 #undef NAME

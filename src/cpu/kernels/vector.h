@@ -28,6 +28,9 @@
 #define VECTOR_REGISTERS 16
 #endif
 
+/* The width of a product's tile. Its six rows of sums take three quarters of the registers. */
+#define TILE_VECTORS (VECTOR_REGISTERS / 8)
+
 /* Before a plain loop whose turns do not depend on each other. It needs no OpenMP runtime. */
 #define VECTORISE _Pragma("omp simd")
 #ifdef TENON_ASAN

@@ -1,0 +1,43 @@
+/* Reading the blocks of a panel, a vector of rows at a time. cpu/kernels/encoding.h has the layout. */
+#ifndef TENON_CPU_KERNELS_ENCODINGS_PANEL_H
+#define TENON_CPU_KERNELS_ENCODINGS_PANEL_H
+
+#include "base/arithmetic.h"
+#include "cpu/kernels/encoding.h"
+#include "cpu/kernels/halves.h"
+
+#include <stdalign.h>
+
+enum {
+    WIDTH = LANES(float),
+    PANEL = TILE_VECTORS * WIDTH,
+    PANEL_AHEAD_BYTES = 2048, /* how far ahead of the arithmetic memory is asked for the weights */
+};
+
+/* The same block of a vector of rows. */
+typedef struct {
+    const char *halves, *words;
+} blocks;
+
+/* `start` is that of the block for the whole panel. */
+static ALWAYS_INLINE blocks blocks_at(const char *start, int64_t halves, int64_t vector) {
+    return (blocks){start + vector * WIDTH * 2, start + halves * PANEL * 2 + vector * VECTOR_BYTES};
+}
+
+static ALWAYS_INLINE f32_vector half_at(blocks b, int64_t index) {
+    return f32_load_f16(b.halves + index * PANEL * 2);
+}
+
+static ALWAYS_INLINE u32_vector word_at(blocks b, int64_t index) {
+    return u32_load((const uint32_t *)(b.words + index * PANEL * 4));
+}
+
+/* Stores a row of a panel's results, of which `columns` are wanted. */
+static ALWAYS_INLINE void store_results(char *to, const f32_vector sums[TILE_VECTORS], int64_t columns) {
+    if (columns >= PANEL)
+        memcpy(to, sums, PANEL * sizeof(float));
+    else
+        memcpy(to, sums, (size_t)columns * sizeof(float));
+}
+
+#endif

@@ -1,0 +1,110 @@
+/* Summing a piece of a product slice by slice: packing each slice's operands, and multiplying them. */
+#include "base/arithmetic.h"
+#include "cpu/matmul.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+/* The rows of a panel that are written at once, so that a transposing copy stays in the first cache. */
+enum { TRANSPOSED_ROWS = 64 };
+
+/* The rows that a slice takes in a panel. */
+static int64_t panel_rows(const matmul_plan *plan, const matmul_piece *slice) {
+    return plan->paired ? divide_up(slice->depth, 2) : round_up(slice->depth, slice->b.encoding ? 2 : 1);
+}
+
+static void pack_panel(const matmul_plan *plan, const matmul_piece *slice, int64_t column, char *room) {
+    const tiles *with = &plan->tiles;
+    int64_t width = smaller(with->panel, slice->column + slice->columns - column);
+    block panel = {room, with->panel * with->size, with->size};
+    if (matmul_has_panels(plan)) {
+        const char *encoded = slice->b.elements.data + column / with->panel * matrix_panel_bytes(&slice->b);
+        encoding_kernels_for(slice->b.encoding)->decode((float *)room, encoded, slice->k, slice->depth);
+        return;
+    }
+    for (int64_t k = 0; k < slice->depth; k += TRANSPOSED_ROWS) {
+        int64_t rows = smaller(TRANSPOSED_ROWS, slice->depth - k);
+        if (!plan->paired) {
+            matrix_read(block_from(panel, k, 0), plan->dtype, &slice->b, slice->k + k, column, rows, width);
+            continue;
+        }
+        alignas(64) uint16_t halves[TRANSPOSED_ROWS * (MOST_PANEL_BYTES / sizeof(float))];
+        block single = {(char *)halves, with->panel * 2, 2};
+        matrix_read(single, TN_BF16, &slice->b, slice->k + k, column, rows, width);
+        with->kernels->pair_rows((uint32_t *)block_at(panel, k / 2, 0), halves, rows);
+    }
+}
+
+/* Gives the tile its `b`, packed if need be. Returns the bytes from one panel to the next. */
+static int64_t place_b(const matmul_plan *plan, const matmul_piece *slice, tile *t, char *room) {
+    const tiles *with = &plan->tiles;
+    const matrix *b = &slice->b;
+    if (!plan->pack_b && !b->encoding) {
+        t->b = block_from(b->elements, slice->k, slice->column);
+        return 0;
+    }
+    t->b = (block){room, with->panel * with->size, with->size};
+    if (!plan->pack_b) {
+        t->b.data = b->elements.data + slice->column / with->panel * matrix_panel_bytes(b) +
+                    slice->k * with->panel * dtype_size(b->dtype);
+        return matrix_panel_bytes(b);
+    }
+    pack_kernel *pack = b->dtype == plan->dtype ? with->kernels->pack
+                        : plan->dtype == TN_F32 ? with->kernels->pack_widening[b->dtype]
+                                                : NULL;
+    bool dealt = pack && !plan->paired && !b->encoding && b->elements.column_stride == dtype_size(b->dtype);
+    int64_t whole = dealt ? slice->columns / with->panel : 0;
+    int64_t panel_step = panel_rows(plan, slice) * t->b.row_stride;
+    if (whole) pack(room, block_from(b->elements, slice->k, slice->column), slice->depth, whole);
+    for (int64_t panel = whole; panel * with->panel < slice->columns; panel++)
+        pack_panel(plan, slice, slice->column + panel * with->panel, room + panel * panel_step);
+    return panel_step;
+}
+
+/* Some of the slice's rows of `a`, where they lie or packed into `room`. */
+static block place_a(const matmul_plan *plan, const matmul_piece *slice, int64_t first, int64_t rows,
+                     char *room) {
+    if (!plan->pack_a) return block_from(slice->a.elements, slice->row + first, slice->k);
+    tn_dtype dtype = plan->paired ? TN_BF16 : plan->dtype;
+    block packed = {room, plan->a_bytes / MATMUL_PACKED_ROWS, dtype_size(dtype)};
+    matrix_read(packed, dtype, &slice->a, slice->row + first, slice->k, rows, slice->depth);
+    for (int64_t row = 0; plan->paired && slice->depth % 2 && row < rows; row++)
+        memset(block_at(packed, row, slice->depth), 0, sizeof(uint16_t));
+    packed.column_stride = plan->tiles.size;
+    return packed;
+}
+
+static void multiply_slice(const matmul_plan *plan, const matmul_piece *slice, bool add, char *room) {
+    tile t = {.depth = plan->paired ? divide_up(slice->depth, 2) : slice->depth,
+              .columns = slice->columns,
+              .add = add};
+    char *b_room = plan->pack_b ? room + plan->a_bytes : NULL;
+    int64_t panel_step = 0;
+    if (plan->method == MATMUL_DOTS && plan->pack_b) {
+        matrix columns = matrix_turned(slice->b);
+        t.b = (block){b_room, plan->tiles.size, plan->b_bytes / plan->n};
+        matrix_read(block_turned(t.b), plan->dtype, &columns, slice->column, slice->k, slice->columns,
+                    slice->depth);
+    } else {
+        panel_step = place_b(plan, slice, &t, b_room);
+    }
+    int64_t group = plan->pack_a ? MATMUL_PACKED_ROWS : slice->rows;
+    for (int64_t first = 0; first < slice->rows; first += group) {
+        t.rows = smaller(group, slice->rows - first);
+        t.a = place_a(plan, slice, first, t.rows, room);
+        t.out = block_from(slice->sums, first, 0);
+        if (plan->method == MATMUL_DOTS)
+            dot_kernels()->by_dtype[plan->pack_a ? plan->dtype : slice->a.dtype](&t);
+        else
+            tiles_multiply(&plan->tiles, t, panel_step);
+    }
+}
+
+void matmul_by_slices(const matmul_plan *plan, const matmul_piece *piece, char *room) {
+    matmul_piece slice = *piece;
+    for (int64_t done = 0; done < piece->depth; done += plan->depth) {
+        slice.k = piece->k + done;
+        slice.depth = smaller(plan->depth, piece->depth - done);
+        multiply_slice(plan, &slice, done > 0, room);
+    }
+}

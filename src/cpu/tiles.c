@@ -1,0 +1,41 @@
+/* Covering a block of a product with register tiles. */
+#include "cpu/tiles.h"
+
+tiles tiles_for(tn_dtype dtype) {
+    const struct tile_kernels *kernels = tile_kernels();
+    int64_t size = dtype_size(dtype), lanes = kernels->vector_bytes >> __builtin_ctzll((uint64_t)size);
+    return (tiles){kernels, kernels->by_dtype[dtype], size, lanes, lanes * kernels->vectors};
+}
+
+/* Runs one strip of rows over all the panels. */
+static void multiply_strip(const tiles *with, tile *t, int64_t panel_step) {
+    tile_kernel *const *by_width = with->set->tiles[t->rows - 1];
+    for (; t->columns >= with->panel; t->columns -= with->panel) {
+        by_width[with->kernels->vectors](t);
+        if (t->columns == with->panel) return;
+        t->b.data += panel_step;
+        t->out.data += with->panel * with->size;
+    }
+    int64_t vectors = t->columns >> __builtin_ctzll((uint64_t)with->lanes);
+    if (vectors) by_width[vectors](t);
+    t->columns -= vectors * with->lanes;
+    if (!t->columns) return;
+    t->b.data += vectors * with->kernels->vector_bytes;
+    t->out.data += vectors * with->kernels->vector_bytes;
+    by_width[0](t);
+}
+
+/* The last two strips share their rows, since one of a row or two has too few sums to keep a core busy. */
+static int64_t strip_rows(int64_t left) {
+    return left <= TILE_ROWS ? left : left < 2L * TILE_ROWS ? (left + 1) / 2 : TILE_ROWS;
+}
+
+void tiles_multiply(const tiles *with, tile t, int64_t panel_step) {
+    if (!panel_step) panel_step = with->panel * with->size;
+    for (int64_t row = 0, count; row < t.rows; row += count) {
+        count = strip_rows(t.rows - row);
+        tile strip = {
+            block_from(t.out, row, 0), block_from(t.a, row, 0), t.b, count, t.depth, t.columns, t.add};
+        multiply_strip(with, &strip, panel_step);
+    }
+}
