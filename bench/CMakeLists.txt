@@ -1,5 +1,5 @@
-# The machine's limits, which run.py holds each case against. Only this program is built for the machine at hand.
-add_executable(limits EXCLUDE_FROM_ALL limits.c)
+# The machine's limits, which run.py holds each case against. Only this library is built for the machine at hand.
+add_library(limits MODULE EXCLUDE_FROM_ALL limits.c)
 target_compile_options(limits PRIVATE -ffp-contract=fast -fno-strict-aliasing)
 if(NOT CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(limits PRIVATE -march=native)

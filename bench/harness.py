@@ -39,7 +39,7 @@ class Case:
     moved: float = 0  # the fewest bytes that must be read and written
     operations: float = 0
     aside: dict[str, Run] = field(default_factory=dict)  # shown, but not what the target is held against
-    read: Callable[[Any], Any] = as_array  # makes results comparable
+    read: Callable[[Any], Any] | None = as_array  # makes results comparable; None against a limit
     tolerance: float = 1e-4  # as a share of the largest value
     pause: float = 0.03  # for peers' idle threads to stop spinning
     wait: Run = lambda: None  # for work that runs on behind the caller
@@ -61,6 +61,8 @@ class Result:
 
 
 def check_agreement(case: Case) -> None:
+    if not case.read:
+        return
     ours = np.asarray(case.read(case.contenders["Tenon"]()), dtype=np.float64)
     for name, run in {**case.contenders, **case.aside}.items():
         theirs = np.asarray(case.read(run()), dtype=np.float64)

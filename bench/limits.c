@@ -1,11 +1,7 @@
-/* Measures what the machine can do at best, with no library in the way: memory bandwidth, and f32 arithmetic.
- */
+/* Work that goes as fast as the machine can, with no library in the way. limits.py times it. */
 #include <pthread.h>
-#include <stdio.h>
+#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <time.h>
 #ifdef __SSE__
 #include <immintrin.h>
 #endif
@@ -18,105 +14,111 @@
 #define VECTOR_BYTES 16
 #endif
 
+#ifdef __aarch64__
+#define REGISTER "w"
+#else
+#define REGISTER "v"
+#endif
+
 typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
 
-enum { ELEMENTS = 1 << 24, HUGE_PAGE = 2 << 20, PASSES = 8, TRIALS = 9, MOST_THREADS = 256 };
-enum { CHAINS = 12, TURNS = 10000000, LANES = VECTOR_BYTES / sizeof(float) };
+enum { MOST_THREADS = 256, CHAINS = 12, LINE_BYTES = 64, AHEAD_BYTES = 2048 };
 
+/* One thread's bytes of memory, or its operations. */
 typedef struct {
-    vector *a, *b, *c;
-    size_t count;
+    void (*work)(vector *memory, size_t amount);
+    vector *memory;
+    size_t amount;
 } share;
 
-static void *add_through_cache(void *context) {
-    const share s = *(share *)context;
-    for (int pass = 0; pass < PASSES; pass++) {
-        for (size_t i = 0; i < s.count; i++)
-            s.a[i] = s.b[i] + s.c[i];
-        __asm__ volatile("" ::: "memory");
-    }
+static void *do_share(void *context) {
+    const share *s = context;
+    s->work(s->memory, s->amount);
     return NULL;
 }
 
-static void *add_past_cache(void *context) {
-#ifdef __SSE__
-    const share s = *(share *)context;
-    const __m128 *b = (__m128 *)s.b, *c = (__m128 *)s.c;
-    for (int pass = 0; pass < PASSES; pass++) {
-        for (size_t i = 0; i < s.count * LANES / 4; i++)
-            _mm_stream_ps((float *)s.a + 4 * i, b[i] + c[i]);
-        _mm_sfence();
-    }
-    return NULL;
-#else
-    return add_through_cache(context);
-#endif
-}
-
-/* Enough independent chains of multiply-adds to keep every unit busy. */
-static void *multiply_and_add(void *context) {
-    const share s = *(share *)context;
-    vector chains[CHAINS], factor = s.b[0], term = s.c[0];
-    memcpy(chains, s.a, sizeof chains);
-    for (int turn = 0; turn < TURNS; turn++) {
-#pragma GCC unroll 12
-        for (int i = 0; i < CHAINS; i++)
-            chains[i] = chains[i] * factor + term;
-    }
-    memcpy(s.a, chains, sizeof chains);
-    return NULL;
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
-static double least_seconds(void *(*work)(void *), share *shares, long threads) {
-    double least = 1e9;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        pthread_t started[MOST_THREADS];
-        double start = now();
-        for (long i = 0; i < threads; i++)
-            if (pthread_create(&started[i], NULL, work, &shares[i]) != 0) exit(EXIT_FAILURE);
-        for (long i = 0; i < threads; i++)
-            pthread_join(started[i], NULL);
-        double seconds = now() - start;
-        least = seconds < least ? seconds : least;
-    }
-    return least;
-}
-
-static vector *new_array(void) {
-    size_t bytes = ELEMENTS * sizeof(float);
-    void *memory = aligned_alloc(HUGE_PAGE, bytes);
-    if (!memory) exit(EXIT_FAILURE);
-#ifdef MADV_HUGEPAGE
-    madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return memset(memory, 0x3c, bytes);
-}
-
-/* Prints bytes a second, counting what is read and what is written, and then operations a second. */
-int main(int argc, char **argv) {
-    long threads = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
-    if (threads < 1 || threads > MOST_THREADS) {
-        fprintf(stderr, "usage: limits THREADS\n");
-        return EXIT_FAILURE;
-    }
-    vector *a = new_array(), *b = new_array(), *c = new_array();
+static void share_out(void (*work)(vector *, size_t), vector *memory, size_t amount, int threads) {
+    pthread_t started[MOST_THREADS];
     share shares[MOST_THREADS];
-    size_t each = ELEMENTS / LANES / (size_t)threads;
-    for (size_t i = 0; i < (size_t)threads; i++)
-        shares[i] = (share){a + i * each, b + i * each, c + i * each, each};
-    double through = least_seconds(add_through_cache, shares, threads),
-           past = least_seconds(add_past_cache, shares, threads);
-    double operations = 2.0 * CHAINS * LANES * TURNS * (double)threads;
-    printf("%.0f %.0f\n", 3.0 * ELEMENTS * sizeof(float) * PASSES / (past < through ? past : through),
-           operations / least_seconds(multiply_and_add, shares, threads));
-    free(a);
-    free(b);
-    free(c);
-    return 0;
+    size_t each = amount / (size_t)threads / LINE_BYTES * LINE_BYTES;
+    for (int i = threads - 1; i >= 0; i--) {
+        shares[i] = (share){work, memory ? memory + (size_t)i * each / VECTOR_BYTES : NULL, each};
+        if (i == 0) do_share(shares);
+        if (i > 0 && pthread_create(&started[i], NULL, do_share, &shares[i]) != 0) abort();
+    }
+    for (int i = 1; i < threads; i++)
+        pthread_join(started[i], NULL);
+}
+
+/* Defines the exported function `name`, and starts the definition of one thread's part of it. */
+#define SHARED(name)                                                                              \
+    static void name##_part(vector *memory, size_t amount);                                       \
+    __attribute__((visibility("default"))) void name(vector *memory, size_t amount, int threads); \
+    void name(vector *memory, size_t amount, int threads) {                                       \
+        share_out(name##_part, memory, amount, threads);                                          \
+    }                                                                                             \
+    static void name##_part(__attribute__((unused)) vector *memory, size_t amount)
+
+SHARED(read_bytes) {
+    for (size_t i = 0; i < amount / VECTOR_BYTES; i += LINE_BYTES / VECTOR_BYTES) {
+        __builtin_prefetch((char *)&memory[i] + AHEAD_BYTES);
+        __asm__ volatile("" : : REGISTER(memory[i]));
+    }
+}
+
+SHARED(add_through_cache) {
+    for (size_t i = 0, count = amount / VECTOR_BYTES / 3; i < count; i++)
+        memory[i] = memory[count + i] + memory[2 * count + i];
+}
+
+SHARED(add_past_cache) {
+#ifdef __SSE__
+    __m128 *pieces = (__m128 *)memory;
+    for (size_t i = 0, count = amount / sizeof *pieces / 3; i < count; i++)
+        _mm_stream_ps((float *)&pieces[i], pieces[count + i] + pieces[2 * count + i]);
+    _mm_sfence();
+#else
+    add_through_cache_part(memory, amount);
+#endif
+}
+
+/* Enough independent chains of `step` to keep every unit busy. */
+static inline void run_chains(size_t steps, vector (*step)(vector sum, vector factor)) {
+    vector chains[CHAINS] = {{0}}, factor = {0};
+    for (size_t turn = 0; turn < steps / CHAINS; turn++) {
+#pragma GCC unroll 12
+        for (int i = 0; i < CHAINS; i++) {
+            __asm__ volatile("" : "+" REGISTER(factor));
+            chains[i] = step(chains[i], factor);
+            __asm__ volatile("" : "+" REGISTER(chains[i]));
+        }
+    }
+}
+
+static vector multiply_add(vector sum, vector factor) {
+    return sum + factor * factor;
+}
+
+/* Without VNNI this is the multiplication alone, which leaves its products in 16 bits and adds none up. */
+static vector multiply_bytes(vector sum, vector factor) {
+#if defined(__AVX512VNNI__)
+    return (vector)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)factor, (__m512i)factor);
+#elif defined(__AVX512F__)
+    return (vector)_mm512_maddubs_epi16((__m512i)sum, (__m512i)factor);
+#elif defined(__AVXVNNI__)
+    return (vector)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)factor, (__m256i)factor);
+#elif defined(__AVX2__)
+    return (vector)_mm256_maddubs_epi16((__m256i)sum, (__m256i)factor);
+#else
+    typedef uint8_t bytes __attribute__((vector_size(VECTOR_BYTES)));
+    return (vector)((bytes)sum * (bytes)factor);
+#endif
+}
+
+SHARED(multiply_f32) {
+    run_chains(amount / 2 / (VECTOR_BYTES / sizeof(float)), multiply_add);
+}
+
+SHARED(multiply_int8) {
+    run_chains(amount / 2 / VECTOR_BYTES, multiply_bytes);
 }

@@ -1,15 +1,22 @@
 """Times Tenon beside its peers, and writes a Markdown table for each suite."""
 
 import argparse
+import ctypes
 import importlib
 import os
 import re
-import subprocess
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-import tenon
+# Tenon reuses freed buffers. So may the peers, or page faults would decide the large cases.
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+if sys.platform == "linux":
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+
+import tenon  # noqa: E402
 
 # Some machines pin OpenBLAS to an older processor's kernels, which would flatter Tenon.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -20,10 +27,12 @@ for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR"):
 os.environ["NUMEXPR_MAX_THREADS"] = str(tenon.threads())
 
 import harness  # noqa: E402
+import limits  # noqa: E402
 import report  # noqa: E402
 
 SUITES = {
     "kernels": ["dense", "matrices"],
+    "layers": ["layers"],
     "jobs": ["jobs"],
     "sweep": ["sweep"],
     "scaling": ["scaling"],
@@ -33,20 +42,19 @@ SUITES = {
 }
 
 
-def machine(suite: str, limits_program: str) -> tuple[str, float, float]:
+def machine(suite: str) -> tuple[str, float, float]:
     """Its description, its bandwidth and its peak rate."""
     if suite == "gpu":
         gpu = importlib.import_module("gpu")
         bandwidth = gpu.copy_bandwidth()
         return f"{gpu.torch.cuda.get_device_name()}, which copies at {bandwidth / 1e9:.0f} GB/s", bandwidth, 0
-    output = subprocess.run([limits_program, str(tenon.threads())], capture_output=True, check=True).stdout
-    bandwidth, peak = map(float, output.split())
+    bandwidth, peak = limits.bandwidth(), limits.peak()
     return f"{report.processor()}: {bandwidth / 1e9:.0f} GB/s, {peak / 1e9:.0f} GFLOP/s", bandwidth, peak
 
 
 def lines_of(suite: str, options: argparse.Namespace) -> Iterator[str]:
     modules = [importlib.import_module(name) for name in SUITES[suite]]
-    description, bandwidth, peak = machine(suite, options.limits)
+    description, bandwidth, peak = machine(suite)
     yield f"{description}. {', '.join(report.versions())}.\n"
     if suite == "scaling":
         yield report.heading(["Measure", "Result", "Target"])
@@ -82,9 +90,6 @@ def main() -> None:
         "--group",
         default="",
         help="the same for the functions that make the cases, which saves making the rest",
-    )
-    parser.add_argument(
-        "--limits", default="build/release/bench/limits", help="the program built from limits.c"
     )
     parser.add_argument(
         "--out", type=Path, default=Path("build/bench"), help="where the tables and the chart go"
