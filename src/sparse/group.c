@@ -37,6 +37,14 @@ static void extreme_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
                                        group_spread(s, *groups, node->result), group_spread(s, *groups, dy));
 }
 
+static void mend_sums(tn_scope *s, tn_tensor *out, const csr_view *a, tn_tensor *values) {
+    tn_tensor *shrunk = tn_multiply(s, tn_detach(s, values), tn_float(s, REDUCE_SHRINK));
+    tn_tensor *sums = op_allocate(s, TN_F64, tn_shape(out));
+    if (!sums) return;
+    backend_sparse(s)->fold(s, sums, a, shrunk, REDUCE_SUM);
+    reduce_mend(s, out, sums, 1);
+}
+
 tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction kind) {
     static const grad_rule rules[REDUCTION_COUNT] = {
         [REDUCE_SUM] = {.backward = sum_backward},
@@ -57,6 +65,8 @@ tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction
     tn_tensor *out = op_allocate(s, dtype, shape_ints(&shape));
     const struct sparse_entries *entries = backend_sparse(s);
     if (entries && out->count) entries->fold(s, out, &a, values, kind);
+    if (scope_ok(s) && kind == REDUCE_SUM && dtype == TN_F64 && reduce_may_have_overflowed(out))
+        mend_sums(s, out, &a, values);
     grad_rule rule = {rules[kind].backward, rules[kind].reads, &groups, sizeof groups, groups.grid.pattern};
     return record_result(s, out, &values, 1, &rule);
 }

@@ -1,5 +1,5 @@
 /* Reductions and softmax over the stored entries. */
-#include "ops/fusion.h"
+#include "ops/reduce.h"
 #include "sparse/matrix.h"
 
 #include <tenon/axis.h>
@@ -55,10 +55,9 @@ static tn_tensor *line_means(tn_scope *s, grouping lines, tn_tensor *values) {
     tn_tensor *plain = tn_astype(s, tn_detach(s, values), TN_F64),
               *counts = line_counts(s, lines, values->rank);
     tn_tensor *means = tn_divide(s, group_fold(s, lines, plain, REDUCE_SUM), counts);
-    if (values->dtype == TN_F64) {
-        tn_tensor *scale = tn_float(s, 0x1p-64);
-        tn_tensor *sums = group_fold(s, lines, tn_multiply(s, plain, scale), REDUCE_SUM);
-        means = tn_where(s, tn_isfinite(s, means), means, tn_divide(s, tn_divide(s, sums, counts), scale));
+    if (values->dtype == TN_F64 && reduce_may_have_overflowed(means)) {
+        tn_tensor *sums = group_fold(s, lines, tn_multiply(s, plain, tn_float(s, REDUCE_SHRINK)), REDUCE_SUM);
+        reduce_mend(s, means, tn_divide(s, sums, counts), 1);
     }
     grad_rule rule = {mean_backward, 0, &lines, sizeof lines, lines.grid.pattern};
     return record_result(s, tn_astype(s, means, dtype_real(values->dtype)), &values, 1, &rule);

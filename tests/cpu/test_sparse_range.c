@@ -90,6 +90,29 @@ TEST(a_product_may_leave_the_range_on_its_way) {
     }
 }
 
+TEST(so_may_the_gradient_of_one) {
+    for (size_t i = 0; i < LENGTH(dtypes); i++) {
+        number large = ldexp(1, top_exponent(dtypes[i])), small = 1 / large;
+        tn_tensor *x = tn_variable(s, VECTOR(dtypes[i], small, small)), *one = VECTOR(dtypes[i], 1);
+        assert_same(gradient(tn_sparse_prod(s, row_of(x), TN_AXES(1)), one, x),
+                    VECTOR(dtypes[i], small, small));
+        x = tn_variable(s, VECTOR(dtypes[i], large, large, 2));
+        assert_same(gradient(tn_sparse_prod(s, row_of(x), TN_AXES(1)), VECTOR(dtypes[i], small), x),
+                    VECTOR(dtypes[i], 2, 2, large));
+    }
+}
+
+TEST(so_may_a_sum_of_a_row_or_of_duplicates) {
+    for (size_t i = 0; i < LENGTH(dtypes); i++) {
+        number most = dtypes[i] == TN_F32 ? FLT_MAX : DBL_MAX;
+        tn_tensor *x = VECTOR(dtypes[i], 1, most, most, -most), *rows = VECTOR(TN_I32, 1, 0, 0, 0);
+        tn_sparse *a = tn_sparse_from_coo(s, TN_SHAPE(2, 2), rows, rows, x);
+        for (int turn = 0; turn < 2; turn++)
+            assert_same(tn_sparse_values(s, tn_sparse_coalesce(s, a)), VECTOR(dtypes[i], most, 1));
+        assert_same(tn_sparse_sum(s, a, TN_AXES(1)), VECTOR(dtypes[i], most, 1));
+    }
+}
+
 TEST(a_mean_is_in_range_when_the_sum_is_not) {
     tn_tensor *x = tn_variable(s, VECTOR(TN_F64, DBL_MAX, DBL_MAX)),
               *mean = tn_sparse_mean(s, row_of(x), TN_AXES(1));
@@ -121,6 +144,7 @@ TEST(the_terms_of_a_vectors_gradient_need_not_fit_16_bits) {
 
 RUN_TESTS(CASE(sddmm_and_its_gradients_hold_over_the_whole_range_of_exponents),
           CASE(terms_in_range_and_out_of_it_add_up_in_one_gradient),
-          CASE(a_product_may_leave_the_range_on_its_way), CASE(a_mean_is_in_range_when_the_sum_is_not),
+          CASE(a_product_may_leave_the_range_on_its_way), CASE(so_may_the_gradient_of_one),
+          CASE(so_may_a_sum_of_a_row_or_of_duplicates), CASE(a_mean_is_in_range_when_the_sum_is_not),
           CASE(the_gradient_of_softmax_takes_any_gradient_that_is_finite),
           CASE(the_terms_of_a_vectors_gradient_need_not_fit_16_bits))

@@ -68,11 +68,19 @@ static ALWAYS_INLINE void sort_by_digit(char *to, const char *from, int64_t coun
     }
 }
 
-/* From the lowest digit up, if that takes fewer passes than dealing would cost. Otherwise gives NULL. */
+static int digit_bits(const pile *p) {
+    return (int)smaller(bit_length((uint64_t)p->count), DIGIT_BITS);
+}
+
+/* Whether sorting from the lowest digit up takes so few passes that dealing would cost more. */
+static bool suits_digits(const pile *p, int key_bits) {
+    int most_passes = bit_length((uint64_t)p->count) / 3;
+    return p->count <= CACHED_ITEMS && p->wanted >= p->count &&
+           key_bits - p->sorted_bits <= most_passes * digit_bits(p);
+}
+
 static char *sort_by_digits(const pile *p, int key_bits) {
-    int count_bits = bit_length((uint64_t)p->count), left = key_bits - p->sorted_bits;
-    int most_passes = count_bits / 3, most_bits = (int)smaller(count_bits, DIGIT_BITS);
-    if (p->count > CACHED_ITEMS || p->wanted < p->count || left > most_passes * most_bits) return NULL;
+    int left = key_bits - p->sorted_bits, most_bits = digit_bits(p);
     char *items = p->items, *spare = p->spare;
     for (int bits; left > 0; left -= bits) {
         bits = (int)divide_up(left, divide_up(left, most_bits));
@@ -172,11 +180,11 @@ static void sort_buckets(const pile_buckets *b, int64_t begin, int64_t end) {
 }
 
 static NEVER_INLINE char *sort_many(const pile *p) {
-    char *sorted = p->key_bits ? sort_by_digits(p, p->key_bits) : NULL;
-    if (sorted) return sorted;
+    if (p->key_bits && suits_digits(p, p->key_bits)) return sort_by_digits(p, p->key_bits);
     key_range r = range_of(p);
-    sorted = r.in_order ? p->items : sort_by_digits(p, bit_length(r.low ^ r.high));
-    if (sorted) return sorted;
+    if (r.in_order) return p->items;
+    int key_bits = bit_length(r.low ^ r.high);
+    if (suits_digits(p, key_bits)) return sort_by_digits(p, key_bits);
     pile_buckets b;
     b.whole = *p;
     sort_buckets(&b, 0, deal_range(&b, r));

@@ -290,7 +290,7 @@ static ALWAYS_INLINE void OWN(sample)(const sddmm_job *job, int64_t begin, int64
     for (int64_t k = begin; k < end; k++) {
         int64_t row = index_get(a.rows, k, wide), later = k + ahead;
         int64_t later_row = index_get(a.rows, later, wide);
-        if (later_row > row + AHEAD || later_row < row) fetch_row(left + later_row * length, certain, bytes);
+        if ((uint64_t)(later_row - row) > AHEAD) fetch_row(left + later_row * length, certain, bytes);
         fetch_row(right + index_get(a.columns, later, wide) * length, certain, bytes);
         const T *x = left + row * length, *y = right + index_get(a.columns, k, wide) * length;
         if (vectors)
@@ -304,15 +304,26 @@ static ALWAYS_INLINE void OWN(sample)(const sddmm_job *job, int64_t begin, int64
     }
 }
 
+#define SAMPLE(vectors)                                                                                \
+    static NEVER_INLINE void OWN(sample_##vectors)(const sddmm_job *job, int64_t begin, int64_t end) { \
+        OWN(sample)(job, begin, end, vectors, false);                                                  \
+    }
+
+SAMPLE(1)
+SAMPLE(2)
+SAMPLE(4)
+SAMPLE(8)
+#undef SAMPLE
+
 static void OWN(sddmm)(const sddmm_job *job, int64_t begin, int64_t end) {
     int64_t vectors = job->lanes > 1 ? 0 : divide_up(job->width, LANES(T));
     if (vectors == 0)
         memset((T *)job->out + begin * job->lanes, 0, (size_t)((end - begin) * job->lanes) * sizeof(T));
     switch (job->a.wide ? 0 : vectors) {
-    case 1: OWN(sample)(job, begin, end, 1, false); break;
-    case 2: OWN(sample)(job, begin, end, 2, false); break;
-    case 4: OWN(sample)(job, begin, end, 4, false); break;
-    case 8: OWN(sample)(job, begin, end, 8, false); break;
+    case 1: OWN(sample_1)(job, begin, end); break;
+    case 2: OWN(sample_2)(job, begin, end); break;
+    case 4: OWN(sample_4)(job, begin, end); break;
+    case 8: OWN(sample_8)(job, begin, end); break;
     default: OWN(sample)(job, begin, end, vectors, job->a.wide); break;
     }
 }

@@ -3,6 +3,7 @@
 
 #include "tensor/convert.h"
 
+#include <math.h>
 #include <string.h>
 
 static const widths NARROW = {0};
@@ -49,26 +50,29 @@ static void pack(const entry_coding *c, char *items, int64_t *cursors, int64_t b
         pack_as(c, items, cursors, begin, end, NARROW);
 }
 
-static ALWAYS_INLINE double short_sum(const char *items, int64_t count, widths wide) {
+static ALWAYS_INLINE double short_sum(const char *items, int64_t count, double scale, widths wide) {
     double total = -0.0;
     for (int64_t k = 0; k < count; k++) {
         uint64_t bits = item_get(items, k, wide.item).cargo;
-        total += wide.cargo ? f64_of_bits(bits) : f32_of_bits((uint32_t)bits);
+        total += scale * (wide.cargo ? f64_of_bits(bits) : f32_of_bits((uint32_t)bits));
     }
     return total;
 }
 
-static double sum_by_halves(const char *items, int64_t count, widths wide) {
-    if (count <= SHORT_SUM) return short_sum(items, count, wide);
+static double sum_by_halves(const char *items, int64_t count, double scale, widths wide) {
+    if (count <= SHORT_SUM) return short_sum(items, count, scale, wide);
     int64_t half = count / 2;
-    return sum_by_halves(items, half, wide) +
-           sum_by_halves(items + half * item_bytes(wide.item), count - half, wide);
+    return sum_by_halves(items, half, scale, wide) +
+           sum_by_halves(items + half * item_bytes(wide.item), count - half, scale, wide);
 }
 
 /* The bits of the sum of `count` items' cargoes, taken in the order in which a fold takes it. */
 static ALWAYS_INLINE uint64_t cargo_sum(const char *items, int64_t count, bool real, widths wide) {
     if (real) {
-        double total = count <= SHORT_SUM ? short_sum(items, count, wide) : sum_by_halves(items, count, wide);
+        double total =
+            count <= SHORT_SUM ? short_sum(items, count, 1, wide) : sum_by_halves(items, count, 1, wide);
+        /* Only a sum of f64 can overflow on its way. */
+        if (wide.cargo && !isfinite(total)) total = sum_by_halves(items, count, 0x1p-64, wide) * 0x1p64;
         return wide.cargo ? bits_of_f64(total) : bits_of_f32((float)total);
     }
     uint64_t whole = 0;
