@@ -76,6 +76,21 @@ TEST(every_formula_compiles_and_agrees_in_other_dtypes) {
     }
 }
 
+TEST(integers_and_floats_are_compared_exactly) {
+    tn_tensor *whole = VECTOR(TN_I64, 1700000001, 9007199254740993, INT64_MAX, INT64_MAX);
+    tn_tensor *real = VECTOR(TN_F64, 1700000001.5, 0x1p53, 0x1p63, NAN);
+    assert_same(tn_to_device(s, tn_less(s, on_gpu(whole), on_gpu(real)), TN_CPU),
+                VECTOR(TN_BOOL, 1, 0, 1, 0));
+    assert_agrees(tn_searchsorted(s, x, y, TN_RIGHT), whole, real, 0);
+}
+
+TEST(intermediates_stay_in_range) {
+    tn_tensor *tiny = VECTOR(TN_F32, 3e-25, 4e-25), *huge = VECTOR(TN_F64, 1e308, 1e308, 1e-310);
+    assert_agrees(gradient_of("atan2(x, y) + tanh(x * 1e26) + gelu(y)", x, y, 0), tiny, tiny, 1e-6);
+    assert_agrees(tn_mean(s, x, TN_ALL_AXES, TN_DROP_AXES), huge, huge, 1e-15);
+    assert_agrees(tn_prod(s, x, TN_ALL_AXES, TN_DROP_AXES), huge, huge, 1e-15);
+}
+
 TEST(maps_take_wide_loads_tails_and_any_alignment) {
     const char *chain = "where(x > 0, x*y + 1, 0.01*x)";
     assert_agrees(eval(chain, x, y), floats(TN_SHAPE(40003)), floats(TN_SHAPE(40003)), 0);
@@ -304,6 +319,7 @@ TEST(counts_may_pass_32_bits_on_a_real_gpu) {
 
 RUN_TESTS(CASE(casts_give_the_same_bits), CASE(exact_formulas_give_the_same_bits_in_every_dtype),
           CASE(every_formula_compiles_and_agrees_in_other_dtypes),
+          CASE(integers_and_floats_are_compared_exactly), CASE(intermediates_stay_in_range),
           CASE(maps_take_wide_loads_tails_and_any_alignment), CASE(reductions_of_every_outline),
           CASE(lanes_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
           CASE(random_streams_are_those_of_the_cpu), CASE(sparse_products_small_and_large),
