@@ -253,6 +253,9 @@ tn_tensor *as_beside(call *c, PyObject *object, tn_dtype other);
 /* The same, for operands that meet one another. */
 void as_operands(call *c, PyObject *const *objects, size_t count, tn_tensor **tensors);
 
+/* The same for two that are compared: beside integers, a list of floats keeps all its digits. */
+void as_compared(call *c, PyObject *const objects[2], tn_tensor *tensors[2]);
+
 /* The same, where an empty list is of integers. */
 tn_tensor *as_indices(call *c, PyObject *object);
 
@@ -282,8 +285,9 @@ void refuse_recorded_float(call *c, PyObject *number);
 
 typedef tn_tensor *binary_operation(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
-/* Converts two operands and applies an element-wise operation to them. */
+/* Converts two operands and applies an element-wise operation, or a comparison, to them. */
 tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObject *b);
+tn_tensor *apply_comparison(call *c, binary_operation *operation, PyObject *a, PyObject *b);
 
 /* The same for a matrix product. */
 tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyObject *b);

@@ -115,6 +115,16 @@ void as_operands(call *c, PyObject *const *objects, size_t count, tn_tensor **te
         if (!tensors[i]) tensors[i] = as_beside(c, objects[i], real);
 }
 
+void as_compared(call *c, PyObject *const objects[2], tn_tensor *tensors[2]) {
+    as_operands(c, objects, 2, tensors);
+    for (int i = 0; i < 2 && call_ok(c); i++) {
+        bool is_list = !is_number(objects[i]) && !offers_memory(objects[i]);
+        if (is_list && tn_dtype_of(tensors[i]) == TN_F32 &&
+            tn_dtype_kind(tn_dtype_of(tensors[!i])) != TN_KIND_FLOAT)
+            tensors[i] = as_beside(c, objects[i], TN_F64);
+    }
+}
+
 tn_tensor *as_indices(call *c, PyObject *object) {
     tn_tensor *t = as_tensor(c, object);
     return t && tn_count(t) == 0 && !offers_memory(object) ? tn_astype(c->s, t, TN_I64) : t;

@@ -29,6 +29,14 @@ tn_tensor *apply_binary(call *c, binary_operation *operation, PyObject *a, PyObj
     return operation(call_work(c), x[0], x[1]);
 }
 
+tn_tensor *apply_comparison(call *c, binary_operation *operation, PyObject *a, PyObject *b) {
+    if (is_tensor(a) && is_tensor(b)) return apply_binary(c, operation, a, b);
+    tn_tensor *x[2];
+    as_compared(c, (PyObject *[]){a, b}, x);
+    weigh_broadcast(c, x, 2);
+    return operation(call_work(c), x[0], x[1]);
+}
+
 tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyObject *b) {
     tn_tensor *x[2];
     as_operands(c, (PyObject *[]){a, b}, 2, x);
@@ -136,14 +144,14 @@ static PyObject *compare(PyObject *a, PyObject *b, int relation) {
         [Py_LT] = tn_less,      [Py_LE] = tn_less_equal, [Py_EQ] = tn_equal,
         [Py_NE] = tn_not_equal, [Py_GT] = tn_greater,    [Py_GE] = tn_greater_equal,
     };
-    return binary(apply_binary, operations[relation], a, b);
+    return binary(apply_comparison, operations[relation], a, b);
 }
 
 static int contains(PyObject *self, PyObject *value) {
     if (!is_tensor_like(value)) return 0;
     call c;
     call_begin(&c);
-    tn_tensor *matches = apply_binary(&c, tn_equal, self, value);
+    tn_tensor *matches = apply_comparison(&c, tn_equal, self, value);
     bool found = tn_item_int(c.s, tn_any(call_work(&c), matches, TN_ALL_AXES, TN_DROP_AXES));
     return call_finish(&c) < 0 ? -1 : found;
 }

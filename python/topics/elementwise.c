@@ -2,17 +2,18 @@
 #include "backend/operations.h"
 #include "binding.h"
 
-#define DEFINE_1(name)                                                                    \
+#define DEFINE_1(name, gives)                                                             \
     CALLABLE_(function_##name, #name, "", "x, /", "Applies " #name " to each element.") { \
         tn_tensor *x = as_tensor(c, arg[0]);                                              \
         return give_tensor(c, tn_##name(call_work(c), x));                                \
     }
-#define DEFINE_2(name)                                                         \
-    CALLABLE_(function_##name, #name, "", "x1, x2, /",                         \
-              "Applies " #name " to each pair of elements. Both broadcast.") { \
-        return give_tensor(c, apply_binary(c, tn_##name, arg[0], arg[1]));     \
+#define DEFINE_2(name, gives)                                                                              \
+    CALLABLE_(function_##name, #name, "", "x1, x2, /",                                                     \
+              "Applies " #name " to each pair of elements. Both broadcast.") {                             \
+        return give_tensor(c, (GIVES_##gives == GIVES_BOOL ? apply_comparison                              \
+                                                           : apply_binary)(c, tn_##name, arg[0], arg[1])); \
     }
-#define DEFINE(name, operands, takes, gives) DEFINE_##operands(name)
+#define DEFINE(name, operands, takes, gives) DEFINE_##operands(name, gives)
 ELEMENTWISE_OPERATIONS(DEFINE)
 
 static PyObject *choose(call *c, PyObject *const *arg,

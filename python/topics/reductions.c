@@ -66,7 +66,7 @@ FUNCTION(normalize, "x, /, *, axis=-1",
 
 static tn_tensor *closeness(call *c, PyObject *const *arg) {
     tn_tensor *x[2];
-    as_operands(c, arg, 2, x);
+    as_compared(c, arg, x);
     double rtol = as_double(c, arg[2]), atol = as_double(c, arg[3]);
     return tn_isclose(call_work(c), x[0], x[1], rtol, atol);
 }

@@ -62,7 +62,7 @@ FUNCTION(topk, "x, /, k, *, axis=-1, largest=True",
 FUNCTION(searchsorted, "x1, x2, /, *, side='left', sorter=None",
          "Where to insert each of x2 into the ascending vector x1.") {
     tn_tensor *x[2];
-    as_operands(c, arg, 2, x);
+    as_compared(c, arg, x);
     tn_side side = as_choice(c, arg[2], "side", "left|right");
     tn_tensor *sorter = arg[3] == Py_None ? NULL : as_indices(c, arg[3]);
     tn_scope *s = call_work(c);
@@ -71,7 +71,7 @@ FUNCTION(searchsorted, "x1, x2, /, *, side='left', sorter=None",
 
 FUNCTION(isin, "x1, x2, /, *, invert=False", "Whether each element of x1 equals any element of x2.") {
     tn_tensor *x[2];
-    as_operands(c, arg, 2, x);
+    as_compared(c, arg, x);
     bool invert = as_bool(c, arg[2]);
     tn_tensor *found = tn_isin(call_work(c), x[0], x[1]);
     return give_tensor(c, invert ? tn_logical_not(c->s, found) : found);

@@ -354,3 +354,20 @@ def test_threads_each_get_their_own_results_and_errors():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(2, 40))) == [{200.0 * n * n} for n in range(2, 40)]
+
+
+def test_integers_are_compared_exactly_with_floats_and_lists_of_them():
+    times = [1700000001, 1700000002, 1700000003]
+    x = tenon.asarray(times)
+    assert int(tenon.searchsorted(times, 1700000002.5)) == 2
+    assert tenon.searchsorted(x, [1700000002.5]).tolist() == [2]
+    assert tenon.isin(x, [1700000002.0, 1700000002.5]).tolist() == [False, True, False]
+    assert (x < [1700000002.5]).tolist() == tenon.less(x, 1700000002.5).tolist() == [True, True, False]
+    assert tenon.equal([1700000002.0], x).tolist() == [False, True, False]
+
+
+def test_a_number_need_not_fit_a_16_bit_dtype():
+    x = tenon.asarray([0.001], dtype=tenon.float16)
+    assert (x * 65536).tolist() == [65.5625]
+    x *= 65536
+    assert x.tolist() == [65.5625]
