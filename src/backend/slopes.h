@@ -56,11 +56,19 @@ static ALWAYS_INLINE wide_f32 wide_exp_f32(float high, float low) {
     return result;
 }
 
-static inline wide_f64 wide_exp_f64(double high, double low) {
+/* Taylor's series, since a call to libm would keep the loop scalar. */
+static ALWAYS_INLINE wide_f64 wide_exp_f64(double high, double low) {
     const double limit = 1600, ln_2_high = 0.6931471803691238, ln_2_low = 1.9082149292705877e-10;
-    double n = rint(fmax(fmin(high, limit), -limit) / LN_2);
-    double rest = fabs(high) >= limit ? 0 : high - n * ln_2_high + (low - n * ln_2_low);
-    wide_f64 result = {exp(rest), (int32_t)n};
+    const double rounder = 6755399441055744.0; /* as WHOLE_NUMBERS is for f32 */
+    double x = copysign(limit < fabs(high) ? limit : fabs(high), high);
+    double shifted = x * (1 / LN_2) + rounder, n = shifted - rounder;
+    double r = x - n * ln_2_high + ((fabs(high) < limit ? low : 0) - n * ln_2_low), square = r * r;
+    double even = 1.0 / 3628800 + square * (1.0 / 479001600),
+           odd = 1.0 / 39916800 + square * (1.0 / 6227020800);
+    even = 1.0 / 2 + square * (1.0 / 24 + square * (1.0 / 720 + square * (1.0 / 40320 + square * even)));
+    odd = 1.0 / 6 + square * (1.0 / 120 + square * (1.0 / 5040 + square * (1.0 / 362880 + square * odd)));
+    wide_f64 result = {1 + (r + square * (even + r * odd)),
+                       (int32_t)((uint32_t)bits_of_f64(shifted) << 16) >> 16};
     return result;
 }
 

@@ -14,6 +14,15 @@ RUN(any, tn_any(s, tn_relu(s, in[0]), TN_AXES(0), TN_DROP_AXES))
 RUN(count_nonzero, tn_count_nonzero(s, tn_relu(s, in[0]), TN_AXES(0), TN_DROP_AXES))
 RUN(isclose, tn_isclose(s, in[0], in[1], 0.5, 0.1))
 
+/* Factors whose product leaves the range of f64, and then comes back. */
+static tn_tensor *out_and_back(tn_tensor *x) {
+    static const double sizes[] = {0x1p600, 0x1p600, 0x1p-600, 0x1p-600};
+    return tn_multiply(s, x, tn_from_data(s, TN_F64, TN_SHAPE(4), sizes, sizeof sizes));
+}
+
+RUN(wide_prod, tn_prod(s, out_and_back(in[0]), TN_AXES(1), TN_DROP_AXES))
+RUN(wide_running_prod, tn_select(s, tn_cumulative_prod(s, out_and_back(in[0]), 1, true), 1, -1))
+
 CASES(reductions) = {
     ROW(sum, sum_of, INPUT(2, 3, 4)),
     ROW(prod, prod_of, INPUT(2, 3, 4)),
@@ -27,5 +36,7 @@ CASES(reductions) = {
     CONSTANT_ROW(any, "gives no floats", any, INPUT(2, 3, 4)),
     CONSTANT_ROW(count_nonzero, "gives no floats", count_nonzero, INPUT(2, 3, 4)),
     CONSTANT_ROW(isclose, "gives no floats", isclose, INPUT(2, 3, 4), INPUT(4)),
+    ROW(prod, wide_prod, INPUT(2, 4)),
+    ROW(cumulative_prod, wide_running_prod, INPUT(2, 4)),
     {0},
 };
