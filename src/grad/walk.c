@@ -92,12 +92,13 @@ static void find_order(tn_scope *s, walk *w, grad_node *loss) {
 walk *walk_new(tn_scope *s, const tn_tensor *loss, tn_list *variables) {
     walk *w = handle_new(s, sizeof *w, 0, walk_destroy);
     mark_variables(s, w, variables);
-    if (!loss->node)
+    if (loss->node)
+        find_order(s, w, loss->node);
+    else
         tn_fail(
             s, TN_ERR_ARGUMENT,
             "the loss is not recorded: it was computed with recording off, or only from tensors that have no "
             "record, as gradients, integers and detached tensors have none");
-    find_order(s, w, loss->node);
     if (scope_ok(s) && !w->ordered)
         tn_fail(s, TN_ERR_ARGUMENT, "the loss was computed from none of the variables that are asked for");
     return scope_ok(s) ? w : NULL;

@@ -17,7 +17,8 @@ RUN(isclose, tn_isclose(s, in[0], in[1], 0.5, 0.1))
 /* Factors whose product leaves the range of f64, and then comes back. */
 static tn_tensor *out_and_back(tn_tensor *x) {
     static const double sizes[] = {0x1p600, 0x1p600, 0x1p-600, 0x1p-600};
-    return tn_multiply(s, x, tn_from_data(s, TN_F64, TN_SHAPE(4), sizes, sizeof sizes));
+    tn_tensor *factors = tn_borrow(s, TN_F64, TN_SHAPE(4), sizes, sizeof sizes);
+    return tn_multiply(s, x, tn_to_device(s, factors, tn_device_of(x)));
 }
 
 RUN(wide_prod, tn_prod(s, out_and_back(in[0]), TN_AXES(1), TN_DROP_AXES))
