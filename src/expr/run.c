@@ -125,8 +125,9 @@ static tn_tensor *finish(machine *m, const tn_expression *e, term x) {
 static op_operands operands_for(tn_scope *s, const tn_expression *e, tn_list *variables, op_operands first,
                                 bool is_epilogue) {
     tn_tensor **tensors = scope_scratch(s, first.count + e->count, sizeof(tn_tensor *));
+    if (!tensors) return NO_OPERANDS;
     size_t count = 0;
-    for (; tensors && count < first.count; count++)
+    for (; count < first.count; count++)
         tensors[count] = first.tensors[count];
     for (const instruction *next = e->instructions; next < e->instructions + e->count && scope_ok(s);
          next++) {
@@ -142,7 +143,7 @@ static tn_tensor *run(tn_scope *s, const tn_expression *e, tn_list *variables, t
     op_call call;
     if (!scope_require(s, e, "expression") || !scope_require(s, variables, "variables")) return NULL;
     op_operands operands = operands_for(s, e, variables, (op_operands){&out, out != NULL, NULL}, false);
-    if (!op_begin(&call, s, "eval", operands)) return NULL;
+    if (!operands.tensors || !op_begin(&call, s, "eval", operands)) return NULL;
     fusion f;
     fusion_begin(&f, s);
     machine m = {.fusion = &f, .tensors = operands.tensors + (out != NULL)};
