@@ -11,7 +11,7 @@ enum { WIDENED_ELEMENTS = 1024 };
 typedef struct {
     const matmul_plan *plan;
     const matrix *a;
-    int8_step *steps; /* each QUANTISED_ROWS of rows in the order of panel_product */
+    int8_step *steps; /* each PANEL_ROWS of rows in the order of panel_product */
 } quantising;
 
 static void quantise_rows(void *context, int64_t begin, int64_t end, int worker) {
@@ -23,7 +23,7 @@ static void quantise_rows(void *context, int64_t begin, int64_t end, int worker)
     bool in_place = a->dtype == TN_F32 && !a->encoding && a->elements.column_stride == sizeof(float);
     alignas(64) float widened[WIDENED_ELEMENTS];
     for (int64_t row = begin; row < end; row++) {
-        int64_t first = row - row % QUANTISED_ROWS, rows = smaller(QUANTISED_ROWS, m - first);
+        int64_t first = row - row % PANEL_ROWS, rows = smaller(PANEL_ROWS, m - first);
         int8_step *to = job->steps + first * (k / STEP) + row - first;
         for (int64_t at = 0; at < k; at += WIDENED_ELEMENTS) {
             int64_t count = smaller(WIDENED_ELEMENTS, k - at);
@@ -40,7 +40,7 @@ const void *matmul_activations(tn_scope *s, const matmul_plan *plan, const matri
     if (encoding_is_quantised(plan->b.encoding)) {
         quantising job = {plan, a, scope_scratch(s, (size_t)(plan->m * (plan->k / STEP)), sizeof(int8_step))};
         /* Rows that share cache lines stay with one thread. */
-        int64_t grain = round_up(divide_up(POOL_GRAIN, plan->k), QUANTISED_ROWS);
+        int64_t grain = round_up(divide_up(POOL_GRAIN, plan->k), PANEL_ROWS);
         return pool_run_cancellable(s, plan->m, grain, quantise_rows, &job) ? job.steps : NULL;
     }
     int64_t length = round_up(plan->k, 2), row_bytes = length * (int64_t)sizeof(float);

@@ -44,7 +44,7 @@ static void choose_method(matmul_plan *plan) {
     int64_t thin = plan->k >= 2 * plan->tiles.lanes ? plan->tiles.lanes / 2 : 0;
     if (plan->a.encoding && !plan->a.transposed && !matmul_has_panels(plan)) transpose(plan);
     if (matmul_has_panels(plan)) {
-        if (encoding_is_quantised(plan->b.encoding) || plan->m <= PACKED_ROWS) plan->method = MATMUL_PANELS;
+        if (encoding_is_quantised(plan->b.encoding) || plan->m < PANEL_ROWS) plan->method = MATMUL_PANELS;
     } else if (plan->transposed) {
         return;
     } else if (plan->n <= thin && rows_are_contiguous(&plan->a)) {
@@ -91,7 +91,7 @@ static void choose_packing_for_tiles(matmul_plan *plan) {
     bool far_columns = magnitude(plan->a.elements.column_stride) > NEAR_BYTES / plan->depth;
     plan->pack_a = plan->a.dtype != plan->dtype || plan->a.encoding || (plan->n > with->panel && far_columns);
     if (plan->b.encoding) {
-        plan->pack_b = !matmul_has_panels(plan) || plan->b.dtype != (plan->paired ? TN_BF16 : TN_F32);
+        plan->pack_b = !(plan->paired && matmul_has_panels(plan));
         return;
     }
     int64_t row_bytes = magnitude(plan->b.elements.row_stride);
@@ -154,13 +154,13 @@ static void choose_pieces(matmul_plan *plan, int64_t matrices, int threads) {
 static void choose_panel_pieces(matmul_plan *plan, int threads) {
     enum { PIECES_PER_THREAD = 4, MOST_COLUMNS = 1024 };
     int64_t panel_bytes = matrix_panel_bytes(&plan->b), panels = divide_up(plan->n, plan->tiles.panel);
-    int64_t fewest = divide_up(FEWEST_WEIGHT_BYTES, panel_bytes * smaller(plan->m, QUANTISED_ROWS));
+    int64_t fewest = divide_up(FEWEST_WEIGHT_BYTES, panel_bytes * smaller(plan->m, PANEL_ROWS));
     int64_t most = larger(smaller(MOST_WEIGHT_BYTES / panel_bytes, MOST_COLUMNS / plan->tiles.panel), 1);
     int64_t pieces =
         larger(divide_up(panels, most), smaller(panels / fewest, (int64_t)PIECES_PER_THREAD * threads));
-    plan->row_unit = QUANTISED_ROWS;
+    plan->row_unit = PANEL_ROWS;
     plan->column_unit = plan->tiles.panel;
-    plan->row_pieces = divide_up(plan->m, QUANTISED_ROWS);
+    plan->row_pieces = divide_up(plan->m, PANEL_ROWS);
     plan->column_pieces = pieces;
     plan->tasks = plan->row_pieces * pieces;
     plan->grain = 1;

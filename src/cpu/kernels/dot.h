@@ -9,6 +9,14 @@ typedef uint8_t u8_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t i16_vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t u16_vector __attribute__((vector_size(VECTOR_BYTES)));
 
+/* Has a vector worked out by this point. GCC would finish one sum before it began the next, and wait on each
+ * step. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define KEEP_IN_ORDER(vector) __asm__ volatile("" : "+v"(vector))
+#else
+#define KEEP_IN_ORDER(vector) ((void)0)
+#endif
+
 /* Unsigned bytes times signed ones, with neighbours added. The sums must fit 16 bits. */
 static ALWAYS_INLINE i16_vector dot_byte_pairs(u32_vector a, u32_vector b) {
 #if defined(__AVX512F__)

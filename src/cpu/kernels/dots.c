@@ -3,7 +3,7 @@
 #include "cpu/kernels/halves.h"
 #include "cpu/kernels/tile.h"
 
-enum { DOT_ROWS = 4 };
+enum { DOT_ROWS = 4, DOT_COLUMNS = 3 };
 
 /* From an element to the one that memory is asked for meanwhile: the same place, some groups of rows on. */
 static int64_t bytes_ahead(int64_t row_stride, int64_t row_bytes) {

@@ -12,44 +12,68 @@
 #define LOAD_FIRST VECTOR(load_first)
 #endif
 
-/* Two sums for each row hide the latency of the additions. */
-static ALWAYS_INLINE void NAME(dot)(const tile *t, int64_t row, int rows, int64_t column, int64_t ahead) {
-    const T *b = (const T *)block_at(t->b, 0, column);
-    const STORED *a[DOT_ROWS];
-    VECTOR(vector) even[DOT_ROWS], odd[DOT_ROWS];
-    UNROLL for (int i = 0; i < rows; i++) {
-        a[i] = (const STORED *)block_at(t->a, row + i, 0);
-        even[i] = odd[i] = VECTOR(splat)(0);
+/* Adds a vector of depth from `k` on, or only `part` of one. */
+static ALWAYS_INLINE void NAME(add)(VECTOR(vector) sums[DOT_ROWS][DOT_COLUMNS], const tile *t, int rows, int columns,
+                                    int64_t k, int part) {
+    VECTOR(vector) down[DOT_COLUMNS];
+    UNROLL for (int j = 0; j < columns; j++) {
+        const T *b = (const T *)block_at(t->b, 0, j) + k;
+        down[j] = part ? VECTOR(load_first)(b, part) : VECTOR(load)(b);
     }
-    int64_t k = 0, depth = t->depth;
-    for (; k + 2L * LANES(T) <= depth; k += 2L * LANES(T)) {
+    UNROLL for (int i = 0; i < rows; i++) {
+        const STORED *a = (const STORED *)block_at(t->a, i, 0) + k;
+        VECTOR(vector) across = part ? LOAD_FIRST(a, part) : LOAD(a);
+        UNROLL for (int j = 0; j < columns; j++) sums[i][j] = VECTOR(muladd)(across, down[j], sums[i][j]);
+    }
+}
+
+/* The first `rows` and `columns`. One column needs two sums for each row, to hide the additions' latency. */
+static ALWAYS_INLINE void NAME(dot)(const tile *t, int rows, int columns, int64_t ahead) {
+    VECTOR(vector) even[DOT_ROWS][DOT_COLUMNS], odd[DOT_ROWS][DOT_COLUMNS];
+    UNROLL for (int i = 0; i < rows; i++) {
+        UNROLL for (int j = 0; j < columns; j++) even[i][j] = odd[i][j] = VECTOR(splat)(0);
+    }
+    int64_t k = 0;
+    for (; k + 2L * LANES(T) <= t->depth; k += 2L * LANES(T)) {
         UNROLL for (int i = 0; i < rows; i++) {
-            fetch_lines(a[i] + k, ahead, 2L * LANES(T) * (int64_t)sizeof(STORED));
-            even[i] = VECTOR(muladd)(LOAD(a[i] + k), VECTOR(load)(b + k), even[i]);
-            odd[i] = VECTOR(muladd)(LOAD(a[i] + k + LANES(T)), VECTOR(load)(b + k + LANES(T)), odd[i]);
+            fetch_lines((const STORED *)block_at(t->a, i, 0) + k, ahead, 2L * LANES(T) * (int64_t)sizeof(STORED));
+        }
+        NAME(add)(even, t, rows, columns, k, 0);
+        NAME(add)(columns == 1 ? odd : even, t, rows, columns, k + LANES(T), 0);
+    }
+    for (; k < t->depth; k += LANES(T))
+        NAME(add)(even, t, rows, columns, k, (int)smaller(t->depth - k, LANES(T)));
+    UNROLL for (int i = 0; i < rows; i++) {
+        UNROLL for (int j = 0; j < columns; j++) {
+            T *to = (T *)block_at(t->out, i, j), total = VECTOR(total)(columns == 1 ? even[i][j] + odd[i][j] : even[i][j]);
+            *to = t->add ? *to + total : total;
         }
     }
-    if (k + LANES(T) <= depth) {
-        UNROLL for (int i = 0; i < rows; i++) even[i] = VECTOR(muladd)(LOAD(a[i] + k), VECTOR(load)(b + k), even[i]);
-        k += LANES(T);
-    }
-    const int part = (int)(depth - k);
-    UNROLL for (int i = 0; i < rows; i++) {
-        if (part) odd[i] = VECTOR(muladd)(LOAD_FIRST(a[i] + k, part), VECTOR(load_first)(b + k, part), odd[i]);
-        T *to = (T *)block_at(t->out, row + i, column), total = VECTOR(total)(even[i] + odd[i]);
-        *to = t->add ? *to + total : total;
+}
+
+static ALWAYS_INLINE void NAME(dot_rows)(tile t, int rows, int64_t ahead) {
+    for (int64_t columns; t.columns; t.columns -= columns) {
+        columns = t.columns == DOT_COLUMNS + 1 ? 2 : smaller(t.columns, DOT_COLUMNS);
+        if (columns == 1) NAME(dot)(&t, rows, 1, ahead);
+        if (columns == 2) NAME(dot)(&t, rows, 2, ahead);
+        if (columns == DOT_COLUMNS) NAME(dot)(&t, rows, DOT_COLUMNS, ahead);
+        t.b = block_from(t.b, 0, columns);
+        t.out = block_from(t.out, 0, columns);
     }
 }
 
 static void NAME(dots)(const tile *given) {
-    const tile t = *given;
-    int64_t row = 0, ahead = bytes_ahead(t.a.row_stride, t.depth * (int64_t)sizeof(STORED));
-    for (; row + DOT_ROWS <= t.rows; row += DOT_ROWS)
-        for (int64_t column = 0; column < t.columns; column++)
-            NAME(dot)(&t, row, DOT_ROWS, column, ahead);
-    for (; row < t.rows; row++)
-        for (int64_t column = 0; column < t.columns; column++)
-            NAME(dot)(&t, row, 1, column, ahead);
+    tile t = *given;
+    int64_t ahead = bytes_ahead(t.a.row_stride, t.depth * (int64_t)sizeof(STORED));
+    for (int64_t rows; t.rows; t.rows -= rows) {
+        rows = t.rows >= DOT_ROWS ? DOT_ROWS : 1;
+        if (rows == 1)
+            NAME(dot_rows)(t, 1, ahead);
+        else
+            NAME(dot_rows)(t, DOT_ROWS, ahead);
+        t.a = block_from(t.a, rows, 0);
+        t.out = block_from(t.out, rows, 0);
+    }
 }
 
 #undef T

@@ -13,9 +13,8 @@
 #include "tensor/encoding.h"
 
 enum {
-    STEP = 32,           /* activations that share a scale; weights are decoded from a multiple of it */
-    QUANTISED_ROWS = 32, /* the most rows of activations that `multiply` takes for a quantised encoding */
-    PACKED_ROWS = 4,     /* and for a packed one */
+    STEP = 32,       /* activations that share a scale; weights are decoded from a multiple of it */
+    PANEL_ROWS = 32, /* the most rows of activations that `multiply` takes */
 };
 
 /* A step of activations as int8. */

@@ -11,8 +11,13 @@
 enum {
     WIDTH = LANES(float),
     PANEL = TILE_VECTORS * WIDTH,
+    STRIP_ROWS = 4,           /* of activations, whose sums are in registers together */
     PANEL_AHEAD_BYTES = 2048, /* how far ahead of the arithmetic memory is asked for the weights */
 };
+
+/* The head of a loop over a strip's sums. */
+#define EACH_SUM(rows) \
+    UNROLL for (int row = 0; row < (rows); row++) UNROLL for (int v = 0; v < TILE_VECTORS; v++)
 
 /* The same block of a vector of rows. */
 typedef struct {

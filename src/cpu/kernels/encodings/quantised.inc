@@ -8,7 +8,7 @@
  *     unpack                which gives a step of a block
  *     ENCODE_BLOCK          if it can be quantised to
  *
- * A step of weights is unpacked into registers once, and all the rows of activations pass over it. Its
+ * A step of weights is unpacked once, and strips of activations pass over it. Its
  * integer sums are exact, so every variant gives the same bits for a row, alone or among others.
  */
 enum {
@@ -16,7 +16,6 @@ enum {
     BLOCK_BYTES = FILE_BLOCK_BYTES * PANEL,
     STEPS = JOIN(ELEMENTS_IN_, ENCODING) / STEP,
     GROUP_QUADS = QUADS / GROUPS,
-    HELD = VECTOR_REGISTERS / 16, /* the vectors of rows whose steps fit in the registers at once */
 };
 
 static void decode(float *to, const char *panel, int64_t first, int64_t count) {
@@ -40,80 +39,110 @@ static ALWAYS_INLINE u32_vector quad_of(const int8_step *x, int64_t quad) {
     return u32_splat(bytes);
 }
 
-/* The sum of (level - ZERO) * activation over a group, by the processor's dot product. */
-static ALWAYS_INLINE i32_vector group_by_dots(const weight_step *w, const int8_step *x, int group) {
+/* Sums of (level - ZERO) * activation, for some rows of activations and each vector of the panel. */
+typedef i32_vector exact_sums[STRIP_ROWS][TILE_VECTORS];
+
+/* Over a group, by the processor's dot product. */
+static ALWAYS_INLINE void sum_by_dots(exact_sums sums, const weight_step *w, const int8_step *x, int rows, int group) {
     const bool centred = DOT_QUADS_IS_SIGNED && BITS == 8;
-    i32_vector sums = i32_splat(ZERO && !centred ? x->starts[group] : 0);
+    EACH_SUM(rows) sums[row][v] = i32_splat(ZERO && !centred ? x[row].starts[group] : 0);
     UNROLL for (int quad = group * GROUP_QUADS; quad < (group + 1) * GROUP_QUADS; quad++) {
-        sums = dot_quads(sums, w->levels[quad] ^ (centred ? 0x80808080 : 0), quad_of(x, quad));
+        EACH_SUM(rows) {
+            u32_vector levels = w[v].levels[quad] ^ (centred ? 0x80808080 : 0);
+            sums[row][v] = dot_quads(sums[row][v], levels, quad_of(&x[row], quad));
+        }
     }
-    return sums;
 }
 
-/* The same in 16 bits, widened as seldom as the levels' size allows. */
-static ALWAYS_INLINE i32_vector group_by_pairs(const weight_step *w, const int8_step *x, int group) {
+/* The same in 16 bits, which are widened as seldom as the levels' size allows. */
+static ALWAYS_INLINE void sum_by_pairs(exact_sums sums, const weight_step *w, const int8_step *x, int rows, int group) {
     enum { FITTING = INT16_MAX / (2 * INT8_MAX * ((1 << BITS) - 1)), RUN = FITTING ? FITTING : 1 };
-    i32_vector sums = i32_splat(ZERO ? x->starts[group] : 0);
     UNROLL for (int first = group * GROUP_QUADS; first < (group + 1) * GROUP_QUADS; first += RUN) {
-        i16_vector pairs = {0};
+        i16_vector pairs[STRIP_ROWS][TILE_VECTORS];
         UNROLL for (int quad = first; quad < first + RUN; quad++) {
-            pairs += dot_byte_pairs(w->levels[quad], quad_of(x, quad));
+            EACH_SUM(rows) {
+                i16_vector products = dot_byte_pairs(w[v].levels[quad], quad_of(&x[row], quad));
+                pairs[row][v] = quad == first ? products : pairs[row][v] + products;
+                KEEP_IN_ORDER(pairs[row][v]);
+            }
         }
-        sums += add_pairs(pairs);
+        EACH_SUM(rows) {
+            i32_vector before = first % GROUP_QUADS ? sums[row][v] : i32_splat(ZERO ? x[row].starts[group] : 0);
+            sums[row][v] = before + add_pairs(pairs[row][v]);
+        }
     }
-    return sums;
 }
 
 /* Levels of 8 bits would overflow a pair, so their magnitudes multiply activations that take their signs. */
-static ALWAYS_INLINE i32_vector step_by_magnitudes(const weight_step *w, const int8_step *x) {
-    i32_vector sums = {0};
+static ALWAYS_INLINE void sum_by_magnitudes(exact_sums sums, const weight_step *w, const int8_step *x, int rows) {
     UNROLL for (int quad = 0; quad < QUADS; quad++) {
-        u32_vector centred = w->levels[quad] ^ 0x80808080;
-        sums += add_pairs(dot_byte_pairs(with_signs_of(centred, centred), with_signs_of(quad_of(x, quad), centred)));
-    }
-    return sums;
-}
-
-static ALWAYS_INLINE f32_vector add_step(f32_vector sum, const weight_step *w, const int8_step *x, bool dots) {
-    UNROLL for (int group = 0; group < GROUPS; group++) {
-        i32_vector exact = dots        ? group_by_dots(w, x, group)
-                           : BITS == 8 ? step_by_magnitudes(w, x)
-                                       : group_by_pairs(w, x, group);
-        sum = f32_muladd(as_floats((u32_vector)exact), w->scales[group] * x->scale, sum);
-    }
-    return HAS_MINIMUM ? f32_muladd(w->minimum, f32_splat(x->sum), sum) : sum;
-}
-
-static ALWAYS_INLINE void add_panel(f32_vector sums[][TILE_VECTORS], const char *panel, int64_t row_blocks,
-                                    const int8_step *x, int64_t rows, bool dots) {
-    for (const char *start = panel; start < panel + row_blocks * BLOCK_BYTES; start += BLOCK_BYTES)
-        for (int step = 0; step < STEPS; step++, x += rows) {
-            fetch_lines(start, PANEL_AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
-            UNROLL for (int first = 0; first < TILE_VECTORS; first += HELD) {
-                weight_step w[HELD];
-                UNROLL for (int v = 0; v < HELD; v++) unpack(&w[v], blocks_at(start, HALVES, first + v), step);
-                for (int64_t row = 0; row < rows; row++) {
-                    f32_vector *sum = &sums[row][first];
-                    UNROLL for (int v = 0; v < HELD; v++) sum[v] = add_step(sum[v], &w[v], &x[row], dots);
-                }
-            }
+        EACH_SUM(rows) {
+            u32_vector centred = w[v].levels[quad] ^ 0x80808080;
+            u32_vector factors = with_signs_of(quad_of(&x[row], quad), centred);
+            i32_vector products = add_pairs(dot_byte_pairs(with_signs_of(centred, centred), factors));
+            sums[row][v] = quad ? sums[row][v] + products : products;
+            KEEP_IN_ORDER(sums[row][v]);
         }
+    }
+}
+
+static ALWAYS_INLINE void add_strip(f32_vector totals[][TILE_VECTORS], const weight_step *w, const int8_step *x, int rows,
+                                   bool dots) {
+    UNROLL for (int group = 0; group < GROUPS; group++) {
+        exact_sums sums;
+        if (dots)
+            sum_by_dots(sums, w, x, rows, group);
+        else if (BITS == 8)
+            sum_by_magnitudes(sums, w, x, rows);
+        else
+            sum_by_pairs(sums, w, x, rows, group);
+        EACH_SUM(rows) {
+            f32_vector total = f32_muladd(as_floats((u32_vector)sums[row][v]), w[v].scales[group] * x[row].scale, totals[row][v]);
+            totals[row][v] = HAS_MINIMUM ? f32_muladd(w[v].minimum, f32_splat(x[row].sum), total) : total;
+        }
+    }
+}
+
+static ALWAYS_INLINE void add_step(f32_vector totals[][TILE_VECTORS], const char *start, int step, const int8_step *x,
+                                   int64_t rows, bool dots) {
+    fetch_lines(start, PANEL_AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
+    weight_step w[TILE_VECTORS];
+    UNROLL for (int v = 0; v < TILE_VECTORS; v++) unpack(&w[v], blocks_at(start, HALVES, v), step);
+    int64_t row = 0;
+    for (; row + STRIP_ROWS <= rows; row += STRIP_ROWS)
+        add_strip(totals + row, w, x + row, STRIP_ROWS, dots);
+    for (; row < rows; row++)
+        add_strip(totals + row, w, x + row, 1, dots);
+}
+
+/* One row has nothing to share the unpacking with, so its steps are unrolled, which makes their shifts constants. */
+static ALWAYS_INLINE void multiply_row(const panel_product *p, const char *panel, int64_t column, bool dots) {
+    f32_vector totals[1][TILE_VECTORS] = {{{0}}};
+    const int8_step *x = p->activations;
+    for (const char *start = panel, *end = panel + p->blocks * BLOCK_BYTES; start < end; start += BLOCK_BYTES) {
+        UNROLL for (int step = 0; step < STEPS; step++) add_step(totals, start, step, x++, 1, dots);
+    }
+    store_results(block_at(p->out, 0, column), totals[0], p->columns - column);
+}
+
+static ALWAYS_INLINE void multiply_rows(const panel_product *p, const char *panel, int64_t column, bool dots) {
+    const int64_t rows = p->rows;
+    f32_vector totals[PANEL_ROWS][TILE_VECTORS];
+    memset(totals, 0, (size_t)rows * sizeof *totals);
+    const int8_step *x = p->activations;
+    for (int64_t step = 0, steps = p->blocks * STEPS; step < steps; step++, x += rows)
+        add_step(totals, panel + step / STEPS * BLOCK_BYTES, (int)(step % STEPS), x, rows, dots);
+    for (int64_t row = 0; row < rows; row++)
+        store_results(block_at(p->out, row, column), totals[row], p->columns - column);
 }
 
 static ALWAYS_INLINE void multiply(const panel_product *p, bool dots) {
     const char *panel = p->panels;
     for (int64_t column = 0; column < p->columns; column += PANEL, panel += p->blocks * BLOCK_BYTES) {
-        if (p->rows == 1) {
-            f32_vector sums[1][TILE_VECTORS] = {{{0}}};
-            add_panel(sums, panel, p->blocks, p->activations, 1, dots);
-            store_results(block_at(p->out, 0, column), sums[0], p->columns - column);
-            continue;
-        }
-        f32_vector sums[QUANTISED_ROWS][TILE_VECTORS];
-        memset(sums, 0, (size_t)p->rows * sizeof *sums);
-        add_panel(sums, panel, p->blocks, p->activations, p->rows, dots);
-        for (int64_t row = 0; row < p->rows; row++)
-            store_results(block_at(p->out, row, column), sums[row], p->columns - column);
+        if (p->rows == 1)
+            multiply_row(p, panel, column, dots);
+        else
+            multiply_rows(p, panel, column, dots);
     }
 }
 
