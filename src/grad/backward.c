@@ -2,6 +2,7 @@
 #include "grad/custom.h"
 #include "grad/walk.h"
 #include "ops/fusion.h"
+#include "tensor/ties.h"
 
 #include <string.h>
 #include <tenon/elementwise.h>
@@ -163,15 +164,18 @@ static tn_tensor *first_gradient(tn_scope *s, tn_tensor *loss, tn_tensor *given)
     return given ? tn_astype(s, tn_detach(s, given), loss->dtype) : tn_ones(s, loss->dtype, tn_shape(loss));
 }
 
-/* Each result gets memory of its own: one gradient may have reached several variables, or be the caller's. */
+/* Each variable gets memory of its own: one gradient may have reached several, or be the caller's. */
 static tn_list *collect(tn_scope *s, const walk *w, tn_list *variables) {
     tn_list *results = tn_list_new(s);
+    const size_t *firsts = ties_of_variables(s, variables);
     for (size_t i = 0; i < tn_list_count(variables) && scope_ok(s); i++) {
         tn_tensor *variable = tn_list_at(s, variables, i);
         if (!variable) break;
         tn_tensor *gradient = walk_visit(w, variable->node)->gradient;
         s->device = tn_device_of(variable);
-        if (!gradient)
+        if (firsts[i] < i)
+            gradient = tn_list_at(s, results, firsts[i]);
+        else if (!gradient)
             gradient = tn_zeros(s, variable->dtype, tn_shape(variable));
         else if (gradient->dtype != variable->dtype)
             gradient = tn_astype(s, gradient, variable->dtype);

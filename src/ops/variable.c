@@ -1,5 +1,6 @@
 /* Tensors as variables, and operations on each tensor of a list. */
 #include "ops/call.h"
+#include "tensor/ties.h"
 
 #include <tenon/grad.h>
 
@@ -26,14 +27,18 @@ bool tn_set_recording(tn_scope *s, bool on) {
     return was;
 }
 
+/* A tensor under several names is changed once, so tied weights stay tied. */
 static tn_list *for_each(tn_scope *s, const char *name, tn_list *list,
                          tn_tensor *(*change)(tn_scope *, tn_tensor *, tn_device), tn_device device) {
     scope_call call;
     if (!scope_enter(&call, s, name)) return NULL;
     tn_list *changed = tn_list_new(s);
+    const size_t *firsts = ties_of_variables(s, list);
     for (size_t i = 0; scope_require(s, list, "list") && i < tn_list_count(list); i++) {
         const char *entry = tn_list_name(list, i);
-        if (tn_list_append(s, changed, entry, change(s, tn_list_at(s, list, i), device)))
+        tn_tensor *t =
+            firsts[i] < i ? tn_list_at(s, changed, firsts[i]) : change(s, tn_list_at(s, list, i), device);
+        if (tn_list_append(s, changed, entry, t))
             scope_add_context(s, "entry %zu ('%s')", i, entry ? entry : "");
     }
     return scope_leave(&call, changed);

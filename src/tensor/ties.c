@@ -49,3 +49,12 @@ size_t *ties_find(tn_scope *s, tn_list *list, const uintptr_t *keys) {
     }
     return firsts;
 }
+
+size_t *ties_of_variables(tn_scope *s, tn_list *list) {
+    uintptr_t *keys = scope_scratch(s, tn_list_count(list), sizeof *keys);
+    for (size_t i = 0; keys && i < tn_list_count(list); i++) {
+        const tn_tensor *t = tn_list_at(s, list, i);
+        keys[i] = t ? (uintptr_t)t->node : 0;
+    }
+    return ties_find(s, list, keys);
+}

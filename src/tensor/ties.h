@@ -12,4 +12,7 @@
  */
 size_t *ties_find(tn_scope *s, tn_list *list, const uintptr_t *keys);
 
+/* The same, where tensors must also have one record. */
+size_t *ties_of_variables(tn_scope *s, tn_list *list);
+
 #endif

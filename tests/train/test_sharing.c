@@ -85,6 +85,14 @@ TEST(a_gradient_under_two_names_counts_once_and_stays_one) {
     assert_tensor(tn_gradient_norm(s, clipped), TN_F64, TN_SCALAR, VALUES(2.5));
 }
 
+TEST(a_tie_lasts_from_the_variables_to_the_clipped_gradients) {
+    tn_tensor *w = VECTOR(TN_F32, 1);
+    tn_list *tied = tn_variables(s, pair(w, w)), *gradients = gradients_of(tied);
+    assert_tensor(tn_gradient_norm(s, gradients), TN_F64, TN_SCALAR, VALUES(5));
+    tn_sgd_step(s, tied, tn_clip_gradients(s, gradients, 2.5), tn_list_new(s), 1, NULL);
+    assert_tensor(w, TN_F32, TN_SHAPE(1), VALUES(-1.5));
+}
+
 /* Everything that takes memory in a step: state to make, a tie, and columns of one buffer. */
 typedef struct {
     tn_list *parameters, *gradients, *state;
@@ -143,4 +151,5 @@ RUN_TESTS(CASE(a_tied_weight_is_stepped_once_by_its_whole_gradient),
           CASE(without_records_the_gradients_say_whether_they_are_shares),
           CASE(views_that_share_some_elements_step_each_once),
           CASE(a_gradient_is_read_before_the_step_writes_to_it), CASE(sharing_that_has_no_meaning_is_refused),
-          CASE(a_gradient_under_two_names_counts_once_and_stays_one), CASE(a_step_is_all_or_nothing))
+          CASE(a_gradient_under_two_names_counts_once_and_stays_one),
+          CASE(a_tie_lasts_from_the_variables_to_the_clipped_gradients), CASE(a_step_is_all_or_nothing))
