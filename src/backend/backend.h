@@ -25,6 +25,9 @@ typedef struct backend {
      */
     void (*map)(tn_scope *s, const program *p);
 
+    /* Does what can fail in `map`, such as compiling, and writes nothing. NULL where a map cannot fail. */
+    void (*rehearse_map)(tn_scope *s, const program *p);
+
     /*
      * Folds the result of a pruned program into its one output, which is contiguous and not empty, broadcasts
      * to the program's shape, and is of reduction_dtype. The result is of that dtype too, or of f32.

@@ -6,6 +6,7 @@ const backend cuda_backend = {
     .transfer = cuda_transfer,
     .wait = cuda_wait,
     .map = cuda_map,
+    .rehearse_map = cuda_rehearse_map,
     .reduce = cuda_reduce,
     .lanes = &cuda_lanes,
     .indexing = &cuda_indexing,

@@ -62,6 +62,13 @@ void launch_recipe(tn_scope *s, kernel_recipe recipe, int64_t threads, kernel_ar
     gpu_leave();
 }
 
+void launch_prepare(tn_scope *s, kernel_recipe recipe) {
+    gpu *g = gpu_enter(s);
+    if (!g) return;
+    function_for(s, g, recipe);
+    gpu_leave();
+}
+
 static void write_named(builder *text, const void *key) {
     const kernel_name *name = key;
     tn_dtype working = dtype_working(name->dtype);

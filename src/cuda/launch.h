@@ -47,6 +47,9 @@ typedef struct {
 /* Starts at least `threads` threads, in whole blocks. */
 void launch_recipe(tn_scope *s, kernel_recipe recipe, int64_t threads, kernel_arguments arguments);
 
+/* Only compiles and loads the kernel, if that has not been done. */
+void launch_prepare(tn_scope *s, kernel_recipe recipe);
+
 /* Names kernels/<file>.cu, with T the type of `dtype`, I that of `index_dtype` if any, and VARIANT. */
 typedef struct {
     char file[20];

@@ -15,10 +15,12 @@ typedef struct {
     const program *program;
     nest nest;
     program_key key;
+    bool rehearses;
 } program_launch;
 
 static void describe(program_launch *l, const program *p) {
     l->program = p;
+    l->rehearses = false;
     memset(&l->key, 0, offsetof(program_key, steps));
     l->key.width = 1;
     l->key.rank = (uint8_t)l->nest.rank;
@@ -51,7 +53,11 @@ static void start(tn_scope *s, const program_launch *l, int64_t threads, kernel_
                 n->operand_count, n->rank);
     arguments.first = words;
     size_t key_size = offsetof(program_key, steps) + (size_t)p->step_count * sizeof(program_step);
-    launch_recipe(s, (kernel_recipe){&l->key, key_size, source_of_program}, threads, arguments);
+    kernel_recipe recipe = {&l->key, key_size, source_of_program};
+    if (!l->rehearses)
+        launch_recipe(s, recipe, threads, arguments);
+    else if (threads)
+        launch_prepare(s, recipe);
 }
 
 /* Whether each operand is contiguous or constant along the last axis, and aligned for WIDTH elements. */
@@ -87,13 +93,22 @@ static void map_wide(tn_scope *s, program_launch *l) {
     l->key.splats = 0;
 }
 
-void cuda_map(tn_scope *s, const program *p) {
+static void map(tn_scope *s, const program *p, bool rehearses) {
     program_launch l;
     nest_for_map(&l.nest, p, 1);
     describe(&l, p);
+    l.rehearses = rehearses;
     if (can_widen(&l.nest)) map_wide(s, &l);
     int64_t threads = nest_count(&l.nest, 0, l.nest.rank);
     start(s, &l, threads, ARGUMENTS(INTEGER(threads)));
+}
+
+void cuda_map(tn_scope *s, const program *p) {
+    map(s, p, false);
+}
+
+void cuda_rehearse_map(tn_scope *s, const program *p) {
+    map(s, p, true);
 }
 
 /* A program that takes `from` to `to`, over `shape`. */

@@ -149,13 +149,22 @@ static bool clobbers(const tn_tensor *target, const tn_tensor *input) {
     return !in_step && tensor_overlaps(target, input);
 }
 
-void fusion_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {
-    program *p = &f->program;
+static const backend *prepare_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {
     for (int i = 0; i < count && scope_ok(f->s); i++) {
         fusion_cover(f, tn_shape(targets[i]));
         set_output(f, i, targets[i], term_step(f, terms[i], targets[i]->dtype));
     }
-    const backend *device = prepare(f);
+    return prepare(f);
+}
+
+void fusion_rehearse_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {
+    const backend *device = prepare_store(f, terms, targets, count);
+    if (device && device->rehearse_map) device->rehearse_map(f->s, &f->program);
+}
+
+void fusion_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {
+    program *p = &f->program;
+    const backend *device = prepare_store(f, terms, targets, count);
     for (int i = 0; i < count; i++)
         for (int k = 0; device && k < p->input_count && scope_ok(f->s); k++)
             if (clobbers(targets[i], p->inputs[k])) p->inputs[k] = tn_copy(f->s, p->inputs[k]);

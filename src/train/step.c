@@ -143,11 +143,18 @@ bool step_prepare(step_call *step, tn_list *parameters, tn_list *gradients, tn_l
     return scope_ok(s);
 }
 
-static void count_step(tn_scope *s, tn_tensor *counter) {
+static void count_step(tn_scope *s, tn_tensor *counter, bool rehearsal) {
     fusion f;
     fusion_begin(&f, s);
     term next = term_binary(&f, OP_add, term_of(&f, counter), term_int(1));
-    fusion_store(&f, &next, &counter, 1);
+    (rehearsal ? fusion_rehearse_store : fusion_store)(&f, &next, &counter, 1);
+}
+
+/* A GPU compiles and loads a kernel when it is first used, which takes memory. */
+static void rehearse_step(tn_scope *s, const step_call *step, const update_rule *rule) {
+    for (const step_entry *e = step->entries; e < step->entries + step->count; e++)
+        if (e->gradient) update_entry(s, rule, e, true);
+    if (step->counter) count_step(s, step->counter, true);
 }
 
 static void take_step(tn_scope *s, step_call *step, const update_rule *rule) {
@@ -155,13 +162,14 @@ static void take_step(tn_scope *s, step_call *step, const update_rule *rule) {
     for (step_entry *e = step->entries; e < step->entries + step->count; e++) {
         for (int k = 0; k < UPDATE_TARGETS; k++)
             if (e->targets[k]) op_begin_write(s, e->targets[k], NULL);
-        if (e->gradient) update_entry(s, rule, e);
+        if (e->gradient) update_entry(s, rule, e, false);
     }
-    if (step->counter && op_begin_write(s, step->counter, NULL)) count_step(s, step->counter);
+    if (step->counter && op_begin_write(s, step->counter, NULL)) count_step(s, step->counter, false);
 }
 
 tn_status step_finish(step_call *step, const update_rule *rule) {
     tn_scope *s = step->call.scope.s;
+    if (scope_ok(s) && backend_of(s)->rehearse_map) rehearse_step(s, step, rule);
     if (scope_commit(s)) take_step(s, step, rule);
     tn_set_recording(s, step->was_recording);
     return op_finish(&step->call);

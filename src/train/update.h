@@ -4,7 +4,7 @@
 
 #include "train/step.h"
 
-/* Writes the entry's targets, which have passed op_begin_write, in one pass. */
-void update_entry(tn_scope *s, const update_rule *rule, const step_entry *e);
+/* Writes the entry's targets, which have passed op_begin_write, in one pass. A `rehearsal` writes nothing. */
+void update_entry(tn_scope *s, const update_rule *rule, const step_entry *e, bool rehearsal);
 
 #endif

@@ -310,6 +310,18 @@ TEST(gpu_memory_is_counted_and_may_run_out) {
     tn_scope_free(capped);
 }
 
+TEST(a_step_that_cannot_compile_its_second_kernel_writes_nothing) {
+    tn_tensor *a = on_gpu(VECTOR(TN_F32, 1, 2)), *b = on_gpu(VECTOR(TN_F64, 1, 2));
+    const tn_sgd_options *options = TN_OPTIONS(tn_sgd_options, .weight_decay = 0.5);
+    tn_list *first = TN_LIST(s, {"a", a}), *both = TN_LIST(s, {"a", a}, {"b", b}), *kept = tn_list_new(s);
+    tn_list *gradients = TN_LIST(s, {"a", tn_copy(s, a)}, {"b", tn_copy(s, b)});
+    tn_sgd_step(s, first, TN_LIST(s, {"a", tn_copy(s, a)}), kept, 0, options);
+    tn_scope *capped = tn_scope_new(TN_OPTIONS(tn_scope_options, .memory_cap = 1 << 16));
+    assert_int_equal(tn_sgd_step(capped, both, gradients, kept, 1, options), TN_ERR_MEMORY);
+    tn_scope_free(capped);
+    assert_tensor(tn_to_device(s, a, TN_CPU), TN_F32, TN_SHAPE(2), VALUES(1, 2));
+}
+
 TEST(counts_may_pass_32_bits_on_a_real_gpu) {
     int64_t rows = is_real_gpu() ? 65537 : 1;
     tn_tensor *ones = tn_broadcast_to(s, on_gpu(VECTOR(TN_U8, 1)), TN_SHAPE(rows, 65539));
@@ -327,4 +339,6 @@ RUN_TESTS(CASE(casts_give_the_same_bits), CASE(exact_formulas_give_the_same_bits
           CASE(mixing_devices_is_an_error), CASE(an_operation_without_a_kernel_says_so),
           CASE(weights_are_not_fetched_to_the_host_for_sampling),
           CASE(a_bad_index_fails_its_own_call_in_its_own_scope), CASE(a_bad_label_stops_the_step),
-          CASE(gpu_memory_is_counted_and_may_run_out), CASE(counts_may_pass_32_bits_on_a_real_gpu))
+          CASE(gpu_memory_is_counted_and_may_run_out),
+          CASE(a_step_that_cannot_compile_its_second_kernel_writes_nothing),
+          CASE(counts_may_pass_32_bits_on_a_real_gpu))
