@@ -31,9 +31,7 @@ static int64_t room_floats(const attention *a) {
 static void finish(const forward_job *job, const query_block *b, running_softmax r, int64_t width) {
     for (int64_t j = 0; j < width; j++)
         r.sums[j] = r.sums[j] == 0 ? 0 : 1 / r.sums[j];
-    for (int64_t i = 0; i < r.value_size; i++)
-        for (int64_t j = 0; j < width; j++)
-            r.values[i * width + j] *= r.sums[j];
+    attention_kernels()->scale_columns(r.values, r.value_size, width, r.sums);
     attention_write_queries(job->out, b, floats_at(r.values, 1, width));
     if (job->statistics)
         attention_write_queries(job->statistics, b, floats_at(r.maxima, 1, r.sums - r.maxima));
@@ -51,7 +49,8 @@ static void attend(const forward_job *job, const query_block *b, float *room) {
     for (int64_t j = 0; j < width; j++)
         r.maxima[j] = -FLT_MAX;
     float *weights = take_floats(&room, BLOCK_KEYS * width);
-    attention_read_queries(floats_at(queries, 1, width), b, a->q, (float)a->scale);
+    attention_read_queries(floats_at(queries, 1, width), b, a->q);
+    attention_kernels()->scale(queries, a->size * width, (float)a->scale);
 
     matrix k = attention_key_matrix(b, a->k), v = attention_key_matrix(b, a->v);
     block scores = floats_at(weights, width, 1), values = floats_at(r.values, width, 1);

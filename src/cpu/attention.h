@@ -41,7 +41,7 @@ int64_t attention_groups(const attention *a);
 int64_t attention_keys_seen(const query_block *b);
 
 /* Reads a row for each of the block's queries from `t`, which is shaped like q or like the result. */
-void attention_read_queries(block to, const query_block *b, const tn_tensor *t, float scale);
+void attention_read_queries(block to, const query_block *b, const tn_tensor *t);
 
 /* Writes them to such a tensor. */
 void attention_write_queries(const tn_tensor *t, const query_block *b, block from);

@@ -47,12 +47,14 @@ static query_side read_side(const backward_job *job, const query_block *b, int64
     side.q_rows = floats_at(take_floats(room, a->size * width), a->size, 1);
     side.dy_rows = floats_at(take_floats(room, a->value_size * width), a->value_size, 1);
 
-    attention_read_queries(side.q_rows, b, a->q, (float)a->scale);
-    attention_read_queries(block_turned(side.q_columns), b, a->q, (float)a->scale);
-    attention_read_queries(side.dy_rows, b, job->dy, 1);
-    attention_read_queries(block_turned(side.dy_columns), b, job->dy, 1);
-    attention_read_queries(floats_at(y, 1, width), b, job->out, 1);
-    attention_read_queries(floats_at(side.maxima, 1, side.factors - side.maxima), b, job->statistics, 1);
+    attention_read_queries(side.q_rows, b, a->q);
+    attention_read_queries(block_turned(side.q_columns), b, a->q);
+    attention_kernels()->scale((float *)side.q_rows.data, a->size * queries_in(b), (float)a->scale);
+    attention_kernels()->scale((float *)side.q_columns.data, a->size * width, (float)a->scale);
+    attention_read_queries(side.dy_rows, b, job->dy);
+    attention_read_queries(block_turned(side.dy_columns), b, job->dy);
+    attention_read_queries(floats_at(y, 1, width), b, job->out);
+    attention_read_queries(floats_at(side.maxima, 1, side.factors - side.maxima), b, job->statistics);
     for (int64_t i = 0; i < a->value_size; i++)
         for (int64_t j = 0; j < width; j++)
             side.centres[j] += dy[i * width + j] * y[i * width + j];
@@ -87,9 +89,7 @@ static void differentiate_block(const backward_job *job, const query_block *b, f
         tiles_multiply(&with, (tile){side.dq_columns, block_turned(keys), ds, a->size, count, width, true},
                        0);
     }
-    float *dq = (float *)side.dq_columns.data;
-    for (int64_t i = 0; i < a->size * width; i++)
-        dq[i] *= (float)a->scale;
+    attention_kernels()->scale((float *)side.dq_columns.data, a->size * width, (float)a->scale);
     attention_write_queries(job->grads[0], b, block_turned(side.dq_columns));
 }
 

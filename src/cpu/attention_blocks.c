@@ -44,19 +44,11 @@ static matrix head_of(const attention *a, const tn_tensor *t, int64_t place, int
                        t->dtype);
 }
 
-void attention_read_queries(block to, const query_block *b, const tn_tensor *t, float scale) {
+void attention_read_queries(block to, const query_block *b, const tn_tensor *t) {
     int64_t size = t->shape[t->rank - 1];
     for (int64_t h = 0; h < b->heads; h++) {
         matrix head = head_of(b->a, t, b->place, b->head + h);
         matrix_read(block_from(to, h * b->count, 0), TN_F32, &head, b->first, 0, b->count, size);
-    }
-    if (scale == 1) return;
-    bool by_rows = to.column_stride == sizeof(float);
-    block runs = by_rows ? to : block_turned(to);
-    for (int64_t run = 0; run < (by_rows ? queries_in(b) : size); run++) {
-        float *x = (float *)block_at(runs, run, 0);
-        for (int64_t i = 0, count = by_rows ? size : queries_in(b); i < count; i++)
-            x[i] *= scale;
     }
 }
 
@@ -87,10 +79,17 @@ void attention_mask(block scores, int64_t span, const query_block *b, int64_t fi
         matrix_read(block_from(given, h * b->count, 0), TN_F32, &head, b->first, first, b->count, count);
     }
     if (a->mask) attention_kernels()->mask((float *)scores.data, room, span, a->mask->dtype == TN_BOOL);
-    for (int64_t key = larger(keys_seen_by(a, b->first) - first, 0); key < count; key++) {
-        int64_t hidden = smaller(first + key - (a->keys - a->queries) - b->first, b->count);
+    int64_t seen_by_all = larger(keys_seen_by(a, b->first) - first, 0);
+    if (seen_by_all >= count) return;
+    int32_t last[MOST_QUERIES] = {0};
+    for (int64_t i = 0; i < b->count; i++)
         for (int64_t h = 0; h < b->heads; h++)
-            for (int64_t i = 0; i < hidden; i++)
-                *(float *)block_at(scores, key, h * b->count + i) = -INFINITY;
+            last[h * b->count + i] = (int32_t)larger(keys_seen_by(a, b->first + i) - first, 0) - 1;
+    if (scores.column_stride == sizeof(float)) {
+        attention_kernels()->hide_later((float *)scores.data, seen_by_all, count, span / count, last);
+        return;
     }
+    for (int64_t j = 0; j < queries_in(b); j++)
+        for (int64_t key = last[j] + 1; key < count; key++)
+            *(float *)block_at(scores, key, j) = -INFINITY;
 }

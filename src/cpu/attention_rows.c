@@ -63,7 +63,8 @@ static void attend_part(const rows_job *job, int64_t task, float *room) {
     for (int64_t j = 0; j < job->queries; j++)
         r.maxima[j] = -FLT_MAX;
     block queries = floats_at(take_floats(&room, job->queries * a->size), a->size, 1);
-    attention_read_queries(queries, &b, a->q, (float)a->scale);
+    attention_read_queries(queries, &b, a->q);
+    attention_kernels()->scale((float *)queries.data, job->queries * a->size, (float)a->scale);
     int64_t span = job->queries * ROW_KEYS;
     float *weights = take_floats(&room, span), *mask = take_floats(&room, span);
     if (a->mask) memset(weights, 0, 2 * (size_t)span * sizeof *weights);

@@ -92,6 +92,21 @@ static tn_tensor *by_kernel(op_call *call, const attention *a, tn_dtype dtype) {
         &(grad_rule){attention_backward, READS_ALL_INPUTS | READS_RESULT, a, sizeof *a, statistics});
 }
 
+static void no_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    (void)s, (void)node, (void)dy, (void)grads;
+}
+
+static tn_tensor *by_any_way(op_call *call, const attention *a, tn_dtype dtype) {
+    tn_scope *s = call->scope.s;
+    shape_buffer shape = attention_shape(a, a->heads, a->queries, a->value_size);
+    int64_t count = shape_check(s, shape_ints(&shape), dtype_size(dtype));
+    if (count <= 0 || !a->keys)
+        return op_record(call, tn_zeros(s, dtype, shape_ints(&shape)), &(grad_rule){.backward = no_backward});
+    bool has_kernel =
+        backend_of(s)->attention && dtype != TN_F64 && a->size && !(a->mask && a->mask->node && s->recording);
+    return has_kernel ? by_kernel(call, a, dtype) : attention_composite(s, a, call->operands, dtype);
+}
+
 static tn_tensor *attend(op_call *call, const tn_attention_options *o) {
     tn_scope *s = call->scope.s;
     tn_tensor *const *in = call->operands.tensors;
@@ -100,12 +115,7 @@ static tn_tensor *attend(op_call *call, const tn_attention_options *o) {
     if (!isfinite(o->scale)) tn_fail(s, TN_ERR_ARGUMENT, "the scale is %g, but must be finite", o->scale);
     a.scale = o->scale != 0 ? o->scale : 1 / sqrt((double)larger(a.size, 1));
     tn_dtype dtype = op_promote(s, (op_operands){in, MASK, NULL});
-    const backend *device = backend_of(s);
-    if (!device) return NULL;
-    bool has_kernel = device->attention && dtype != TN_F64 && a.q->count && a.k->count && a.v->count &&
-                      !(a.mask && a.mask->node && s->recording);
-    tn_tensor *out =
-        has_kernel ? by_kernel(call, &a, dtype) : attention_composite(s, &a, call->operands, dtype);
+    tn_tensor *out = scope_ok(s) ? by_any_way(call, &a, dtype) : NULL;
     return rank == 2 ? tn_squeeze(s, out, TN_AXES(0)) : out;
 }
 

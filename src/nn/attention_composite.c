@@ -47,7 +47,7 @@ static tn_tensor *masked(tn_scope *s, const attention *a, tn_tensor *scores, tn_
 static tn_tensor *attend(tn_scope *s, const settings *c, tn_tensor *const in[4], int64_t first,
                          int64_t count) {
     const attention *a = &c->a;
-    int64_t sharing = a->heads / larger(a->key_heads, 1);
+    int64_t sharing = a->heads / a->key_heads;
     shape_buffer full = attention_shape(a, a->heads, count, a->size);
     tn_tensor *q = tn_multiply(s, tn_astype(s, in[QUERIES], dtype_working(c->dtype)), tn_float(s, a->scale));
     /* The heads that share their keys are stacked into one matrix. */
@@ -122,8 +122,7 @@ tn_tensor *attention_composite(tn_scope *s, const attention *a, op_operands oper
     shape_buffer of_query = attention_shape(a, a->heads, 1, a->keys);
     int64_t scores = shape_check(s, shape_ints(&of_query), dtype_size(dtype));
     if (scores < 0) return NULL;
-    settings c = {*a, dtype,
-                  larger((s->device == TN_CPU ? CPU_SCORES : DEVICE_SCORES) / larger(scores, 1), 1)};
+    settings c = {*a, dtype, larger((s->device == TN_CPU ? CPU_SCORES : DEVICE_SCORES) / scores, 1)};
     if (c.run < a->queries) return in_runs(s, &c, operands);
     tn_tensor *in[4];
     take_run(s, operands.tensors, operands.count, 0, a->queries, in);

@@ -35,7 +35,7 @@ static tn_tensor *facts(tn_tensor *const *in) {
 RUN(pack, tn_dequantize(s, packed(in[0])))
 RUN(quantize, tn_astype(s, quantised(in[0]), TN_F64))
 RUN(linear_packed, tn_linear(s, tn_to_device(s, in[0], TN_CPU), tn_pack(s, fixed_weight()), NULL))
-RUN(matmul_quantised, tn_matmul(s, tn_to_device(s, in[0], TN_CPU), quantised(fixed_weight())))
+RUN(matmul_quantised, tn_matmul(s, on_cpu(tn_detach(s, in[0])), quantised(in[1])))
 RUN(linear_quantised, tn_linear(s, fixed_weight(), quantised(in[0]), NULL))
 RUN(embedding, tn_embedding(s, packed(in[0]), tn_to_device(s, FACTS(2, 0, 2), TN_CPU)))
 
@@ -48,7 +48,8 @@ CASES(encodings) = {
     CONSTANT_ROW(encoding_of, ENCODED, facts, INPUT(32)),
     CONSTANT_ROW(embedding, ENCODED, embedding, INPUT(3, 5)),
     CONSTANT_ROW(linear, ENCODED, linear_quantised, INPUT(5, 32)),
+    CONSTANT_ROW(matmul, ENCODED, matmul_quantised, INPUT(2, 3), INPUT(3, 32)),
+    CONSTANT_ROW(dequantize, ENCODED, pack, INPUT(7)),
     ROW(linear, linear_packed, INPUT(2, 32)),
-    ROW(matmul, matmul_quantised, INPUT(2, 3)),
     {0},
 };

@@ -71,7 +71,7 @@ CASES(lists) = {
     ROW(batcher_next, batch_from_source, INPUT(2)),
     ROW(batcher_next, bucket_from_source, INPUT(2)),
     ROW(batcher_from_list, second_epoch, INPUT(5, 2)),
-    CONSTANT_ROW(batcher_map, "it is for inference", mapped_buckets, INPUT(5, 2)),
-    CONSTANT_ROW(model_run_all, "models have no gradients", run_in_pairs, INPUT(5, 2)),
+    ROW(batcher_map, mapped_buckets, INPUT(5, 2)),
+    ROW(model_run_all, run_in_pairs, INPUT(5, 2)),
     {0},
 };

@@ -140,7 +140,29 @@ TEST(scores_far_apart_stay_in_range) {
     }
 }
 
-RUN_TESTS(CASE(blocks_of_queries_and_keys_are_right_around_their_edges),
+TEST(the_number_of_threads_changes_no_bit) {
+    assert_true(tn_scope_threads(s) > 1);
+    tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1)), *scopes[] = {s, alone};
+    for (int64_t queries = 1; queries <= 150; queries += 149) {
+        tn_tensor *q = random_tensor(TN_F32, TN_SHAPE(6, queries, 16), -2, 2);
+        tn_tensor *k = random_tensor(TN_F32, TN_SHAPE(3, 900, 16), -2, 2);
+        tn_list *results[2];
+        for (int i = 0; i < 2; i++) {
+            tn_scope *in = scopes[i];
+            tn_list *x = tn_variables(in, TN_LIST(in, {"q", q}, {"k", k}));
+            tn_tensor *keys = tn_list_at(in, x, 1);
+            tn_tensor *out = tn_attention(in, tn_list_at(in, x, 0), keys, keys,
+                                          TN_OPTIONS(tn_attention_options, .causal = true));
+            results[i] = tn_grad(in, out, x, TN_OPTIONS(tn_grad_options, .gradient = q));
+            tn_list_append(in, results[i], "out", tn_detach(in, out));
+        }
+        assert_true(is_same_list(results[0], results[1]));
+    }
+    tn_scope_free(alone);
+}
+
+RUN_TESTS(CASE(the_number_of_threads_changes_no_bit),
+          CASE(blocks_of_queries_and_keys_are_right_around_their_edges),
           CASE(keys_and_values_have_any_float_dtype_and_layout),
           CASE(the_composite_is_right_when_it_takes_the_queries_in_runs),
           CASE(scores_far_apart_stay_in_range))

@@ -105,13 +105,19 @@ TEST(bf16_products_large_enough_to_go_in_pairs_are_right) {
 }
 
 TEST(the_number_of_threads_changes_no_bit) {
-    static const sizes cases[] = {{130, 150, 140}, {1, 600, 700}, {700, 600, 1}, {5, 30000, 6}};
+    static const sizes cases[] = {
+        {130, 160, 140}, {1, 608, 700}, {700, 608, 1}, {3, 608, 700}, {5, 30016, 6}};
+    assert_true(tn_scope_threads(s) > 1);
     tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
     for (size_t i = 0; i < LENGTH(cases); i++) {
         int8_t *unused;
         tn_tensor *a = tn_sin(s, whole_numbers(TN_F32, cases[i].m, cases[i].k, &unused));
         tn_tensor *b = tn_sin(s, whole_numbers(TN_F32, cases[i].k, cases[i].n, &unused));
         assert_same(tn_matmul(s, a, b), tn_matmul(alone, a, b));
+        tn_tensor *plain = tn_astype(s, tn_matrix_transpose(s, b), TN_BF16);
+        tn_tensor *weights[] = {plain, tn_pack(s, plain), tn_quantize(s, plain, TN_Q4_0)};
+        for (size_t j = 0; j < LENGTH(weights); j++)
+            assert_same(tn_linear(s, a, weights[j], NULL), tn_linear(alone, a, weights[j], NULL));
     }
     tn_scope_free(alone);
 }

@@ -179,6 +179,7 @@ number *values_of(tn_tensor *t) {
     assert_non_null(t);
     number *values = test_memory((size_t)tn_count(t), sizeof *values);
     if (tn_count(t) == 0) return values;
+    if (tn_encoding_of(t)) t = tn_dequantize(s, t);
     if (tn_device_of(t) != TN_CPU) t = tn_to_device(s, t, TN_CPU);
     tn_tensor *corner = t; /* a view of the first element alone is contiguous, and so gives its address */
     while (!tn_is_contiguous(corner) && tn_rank(corner) > 0)

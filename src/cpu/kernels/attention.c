@@ -72,6 +72,26 @@ static void weigh_columns(float *scores, int64_t keys, int64_t queries, running_
     }
 }
 
+static void hide_later(float *scores, int64_t first, int64_t keys, int64_t queries, const int32_t *last) {
+    const i32_vector hidden = (i32_vector)f32_splat(-INFINITY);
+    for (int64_t key = first; key < keys; key++)
+        for (int64_t j = 0; j < queries; j += WIDTH) {
+            int32_t *at = (int32_t *)scores + key * queries + j;
+            i32_vector later = i32_load(last + j) < (int32_t)key;
+            i32_store(at, (hidden & later) | (i32_load(at) & ~later));
+        }
+}
+
+static void scale_columns(float *x, int64_t rows, int64_t queries, const float *factors) {
+    for (int64_t at = 0; at < rows * queries; at += queries)
+        for (int64_t j = 0; j < queries; j += WIDTH)
+            f32_store(x + at + j, f32_load(x + at + j) * f32_load(factors + j));
+}
+
+static void scale(float *x, int64_t count, float factor) {
+    VECTORISE for (int64_t i = 0; i < count; i++) x[i] *= factor;
+}
+
 static void weigh_row(float *scores, int64_t keys, running_softmax r) {
     int64_t vectors = divide_up(keys, WIDTH);
     for (int64_t i = keys; i < vectors * WIDTH; i++)
@@ -82,7 +102,7 @@ static void weigh_row(float *scores, int64_t keys, running_softmax r) {
     float factor = weight_of(f32_splat(*r.maxima - maximum))[0];
     *r.maxima = maximum;
     *r.sums = *r.sums * factor + f32_total(weigh(scores, WIDTH, vectors, f32_splat(maximum)));
-    VECTORISE for (int64_t i = 0; i < r.value_size; i++) r.values[i] *= factor;
+    scale(r.values, r.value_size, factor);
 }
 
 static void mask(float *scores, const float *mask, int64_t count, bool was_bool) {
@@ -109,5 +129,5 @@ static void differentiate(float *scores, float *gradients, int64_t keys, int64_t
     }
 }
 
-const struct attention_kernels KERNEL_TABLE(attention_kernels) = {weigh_columns, weigh_row, mask,
-                                                                  differentiate};
+const struct attention_kernels KERNEL_TABLE(attention_kernels) = {
+    weigh_columns, hide_later, scale_columns, weigh_row, scale, mask, differentiate};

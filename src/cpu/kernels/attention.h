@@ -19,8 +19,13 @@ struct attention_kernels {
      * scores and the values have a column for each of `queries`, which are whole vectors.
      */
     void (*weigh_columns)(float *scores, int64_t keys, int64_t queries, running_softmax r);
-    /* The same for the row of one query, which has room to fill its last vector. */
+    /* Hides, in that layout, the scores of keys from `first` on that come after each query's last. */
+    void (*hide_later)(float *scores, int64_t first, int64_t keys, int64_t queries, const int32_t *last);
+    /* Multiplies each column by its factor. */
+    void (*scale_columns)(float *x, int64_t rows, int64_t queries, const float *factors);
+    /* As weigh_columns, for the row of one query, which has room to fill its last vector. */
     void (*weigh_row)(float *scores, int64_t keys, running_softmax r);
+    void (*scale)(float *x, int64_t count, float factor);
     /* Adds a mask to the scores; or, if it was bool and is now ones and zeros, hides those at its zeros. */
     void (*mask)(float *scores, const float *mask, int64_t count, bool was_bool);
     /*

@@ -27,15 +27,17 @@ enum { SHORT_ROW = 8 };
         }                                                                                              \
         UNROLL for (int i = 0; i < (side); i++) memcpy(to + i * to_stride, &rows[i], sizeof(row));     \
     }                                                                                                  \
-    static bool name(block to, block from, int64_t rows, int64_t columns) {                            \
-        if (rows < (side) || columns < (side)) return false;                                           \
-        for (int64_t j = 0; j < columns; j += (side))                                                  \
-            for (int64_t i = 0, column = smaller(j, columns - (side)); i < rows; i += (side)) {        \
-                int64_t row = smaller(i, rows - (side));                                               \
-                name##_square(block_at(to, row, column), to.row_stride, block_at(from, row, column),   \
-                              from.column_stride);                                                     \
-            }                                                                                          \
-        return true;                                                                                   \
+    BY_SQUARES(name, side)
+#define BY_SQUARES(name, side)                                                                       \
+    static bool name(block to, block from, int64_t rows, int64_t columns) {                          \
+        if (rows < (side) || columns < (side)) return false;                                         \
+        for (int64_t j = 0; j < columns; j += (side))                                                \
+            for (int64_t i = 0, column = smaller(j, columns - (side)); i < rows; i += (side)) {      \
+                int64_t row = smaller(i, rows - (side));                                             \
+                name##_square(block_at(to, row, column), to.row_stride, block_at(from, row, column), \
+                              from.column_stride);                                                   \
+            }                                                                                        \
+        return true;                                                                                 \
     }
 
 TRANSPOSE(transpose_8, uint8_t, 16, (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
@@ -51,12 +53,38 @@ TRANSPOSE(transpose_lines_32, uint32_t, 16, (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 
 TRANSPOSE(transpose_lines_64, uint64_t, 8, (0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
 #endif
 
+#if VECTOR_BYTES == 32
+/* AVX2 interleaves within the halves of a vector, so each half takes a square of its own. */
+static ALWAYS_INLINE void transpose_lines_32_square(char *to, int64_t to_stride, const char *from,
+                                                    int64_t from_stride) {
+    UNROLL for (int64_t half = 0; half < 2; half++) {
+        __m256i rows[4], mixed[4];
+        UNROLL for (int i = 0; i < 4; i++) {
+            const char *low = from + i * from_stride + 16 * half;
+            rows[i] = _mm256_loadu2_m128i((const void *)(low + 4 * from_stride), (const void *)low);
+        }
+        UNROLL for (int round = 0; round < 2; round++) {
+            UNROLL for (int64_t i = 0; i < 2; i++) {
+                mixed[2 * i] = _mm256_unpacklo_epi32(rows[i], rows[i + 2]);
+                mixed[2 * i + 1] = _mm256_unpackhi_epi32(rows[i], rows[i + 2]);
+            }
+            UNROLL for (int i = 0; i < 4; i++) rows[i] = mixed[i];
+        }
+        UNROLL for (int i = 0; i < 4; i++)
+            _mm256_storeu_si256((void *)(to + (4 * half + i) * to_stride), rows[i]);
+    }
+}
+BY_SQUARES(transpose_lines_32, 8)
+#endif
+
 /* Transposes, if `from` runs down its columns and `to` along its rows. Returns whether it did. */
 static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t columns, int64_t size) {
     if (to.column_stride != size || from.row_stride != size || from.column_stride == 0) return false;
 #if VECTOR_BYTES == 64
     if (size >= 4 && (size == 4 ? transpose_lines_32 : transpose_lines_64)(to, from, rows, columns))
         return true;
+#elif VECTOR_BYTES == 32
+    if (size == 4 && transpose_lines_32(to, from, rows, columns)) return true;
 #endif
     return (size == 1   ? transpose_8
             : size == 2 ? transpose_16

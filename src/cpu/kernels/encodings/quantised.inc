@@ -45,7 +45,7 @@ typedef i32_vector exact_sums[STRIP_ROWS][TILE_VECTORS];
 /* Over a group, by the processor's dot product. */
 static ALWAYS_INLINE void sum_by_dots(exact_sums sums, const weight_step *w, const int8_step *x, int rows, int group) {
     const bool centred = DOT_QUADS_IS_SIGNED && BITS == 8;
-    EACH_SUM(rows) sums[row][v] = i32_splat(ZERO && !centred ? x[row].starts[group] : 0);
+    EACH_SUM(rows) sums[row][v] = i32_splat(ZERO != 0 && !centred ? x[row].starts[group] : 0);
     UNROLL for (int quad = group * GROUP_QUADS; quad < (group + 1) * GROUP_QUADS; quad++) {
         EACH_SUM(rows) {
             u32_vector levels = w[v].levels[quad] ^ (centred ? 0x80808080 : 0);
@@ -56,7 +56,7 @@ static ALWAYS_INLINE void sum_by_dots(exact_sums sums, const weight_step *w, con
 
 /* The same in 16 bits, which are widened as seldom as the levels' size allows. */
 static ALWAYS_INLINE void sum_by_pairs(exact_sums sums, const weight_step *w, const int8_step *x, int rows, int group) {
-    enum { FITTING = INT16_MAX / (2 * INT8_MAX * ((1 << BITS) - 1)), RUN = FITTING ? FITTING : 1 };
+    enum { FITTING = INT16_MAX / (2 * INT8_MAX * ((1 << BITS) - 1)), RUN = FITTING > 0 ? FITTING : 1 };
     UNROLL for (int first = group * GROUP_QUADS; first < (group + 1) * GROUP_QUADS; first += RUN) {
         i16_vector pairs[STRIP_ROWS][TILE_VECTORS];
         UNROLL for (int quad = first; quad < first + RUN; quad++) {
@@ -67,7 +67,7 @@ static ALWAYS_INLINE void sum_by_pairs(exact_sums sums, const weight_step *w, co
             }
         }
         EACH_SUM(rows) {
-            i32_vector before = first % GROUP_QUADS ? sums[row][v] : i32_splat(ZERO ? x[row].starts[group] : 0);
+            i32_vector before = first % GROUP_QUADS ? sums[row][v] : i32_splat(ZERO != 0 ? x[row].starts[group] : 0);
             sums[row][v] = before + add_pairs(pairs[row][v]);
         }
     }
