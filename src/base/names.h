@@ -20,11 +20,4 @@ int64_t names_find(const name_table *table, const char *name);
 
 void names_free(name_table *table);
 
-/* Whether `typed` is the lower-case `name` in any letter case. strcasecmp would follow the host's locale. */
-static inline bool names_match(const char *typed, const char *name) {
-    for (; *name; typed++, name++)
-        if (*typed != *name && (*name < 'a' || *typed != *name - 'a' + 'A')) return false;
-    return !*typed;
-}
-
 #endif

@@ -2,6 +2,7 @@
 #include "io/cell.h"
 
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 #include "base/number.h"
 
 #include <float.h>

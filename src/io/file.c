@@ -1,4 +1,5 @@
 /* Opening a file, and asking what it holds. */
+#include "base/ascii.h"
 #include "io/array.h"
 
 #include <string.h>

@@ -64,11 +64,6 @@ const file_format *format_find(tn_scope *s, tn_file_format format);
 /* Sets the file's `content` and `bytes`. */
 void file_drain_pipe(tn_scope *s, tn_file *file);
 
-/* In any case of ASCII's letters, whatever the host's locale. */
-bool name_is(const char *name, const char *word);
-bool name_starts_with(const char *name, const char *start);
-bool name_ends_with(const char *name, const char *ending);
-
 void fail_for_package(tn_scope *s, const char *job, const char *packages);
 
 /* For a sparse file that was asked for dense tensors. */

@@ -1,5 +1,6 @@
 /* The table of formats, and telling which one a file has. */
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 #include "io/file.h"
 
 #include <errno.h>
@@ -11,35 +12,12 @@ static const file_format *const formats[] = {
     [TN_FILE_TSV] = &tsv_format,
 };
 
-static int lower_case(char c) {
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-bool name_starts_with(const char *name, const char *start) {
-    for (; *start && lower_case(*name) == lower_case(*start); name++)
-        start++;
-    return !*start;
-}
-
-bool name_is(const char *name, const char *word) {
-    return name_starts_with(name, word) && !name[strlen(word)];
-}
-
-static bool ends_with(const char *name, size_t length, const char *ending) {
-    size_t tail = strlen(ending);
-    return length >= tail && name_starts_with(name + length - tail, ending);
-}
-
-bool name_ends_with(const char *name, const char *ending) {
-    return ends_with(name, strlen(name), ending);
-}
-
 tn_file_format tn_file_format_from_path(const char *path) {
     if (!path) return TN_FILE_AUTO;
     size_t length = strlen(path) - (name_ends_with(path, ".gz") ? strlen(".gz") : 0);
     for (size_t format = TN_FILE_NPY; format < COUNT_OF(formats); format++)
         for (const char *const *ending = formats[format]->endings; *ending; ending++)
-            if (ends_with(path, length, *ending)) return (tn_file_format)format;
+            if (name_part_ends_with(path, length, *ending)) return (tn_file_format)format;
     return TN_FILE_AUTO;
 }
 

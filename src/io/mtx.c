@@ -1,5 +1,6 @@
 /* Matrix Market: a banner, the sizes, and a line for each entry, or for each element down the columns. */
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 #include "io/text.h"
 
 #include <inttypes.h>

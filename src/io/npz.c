@@ -2,6 +2,7 @@
 #include "io/npz.h"
 
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 
 static const char *const endings[] = {".npz", NULL};
 

@@ -1,4 +1,5 @@
 /* Saving: what every format has in common. */
+#include "base/ascii.h"
 #include "io/array.h"
 #include "io/convert.h"
 #include "io/sink.h"

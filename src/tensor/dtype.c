@@ -1,7 +1,7 @@
 /* The table of dtypes, promotion, and converting a weak scalar. */
 #include "tensor/dtype.h"
 
-#include "base/names.h"
+#include "base/ascii.h"
 #include "base/scope.h"
 #include "tensor/convert.h"
 
@@ -39,7 +39,7 @@ const char *tn_dtype_name(tn_dtype dtype) {
 
 tn_dtype tn_dtype_from_name(const char *name) {
     for (int dtype = 1; name && dtype < DTYPE_END; dtype++)
-        if (names_match(name, dtype_table[dtype].name)) return (tn_dtype)dtype;
+        if (name_is(name, dtype_table[dtype].name)) return (tn_dtype)dtype;
     return 0;
 }
 

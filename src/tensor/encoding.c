@@ -2,7 +2,7 @@
 #include "tensor/encoding.h"
 
 #include "base/arithmetic.h"
-#include "base/names.h"
+#include "base/ascii.h"
 #include "tensor/tensor.h"
 
 #define ROW(name, encoding, dtype, elements, bytes) \
@@ -26,6 +26,6 @@ const char *tn_encoding_name(tn_encoding encoding) {
 
 tn_encoding tn_encoding_from_name(const char *name) {
     for (size_t i = 0; name && i < COUNT_OF(encoding_table); i++)
-        if (names_match(name, encoding_table[i].name)) return encoding_table[i].encoding;
+        if (name_is(name, encoding_table[i].name)) return encoding_table[i].encoding;
     return TN_UNENCODED;
 }
