@@ -96,16 +96,18 @@ static void print_row(tn_scope *s, const summary *facts) {
     putchar('\n');
 }
 
-static void print_entries(tn_scope *s, const char *role, const tn_signature *signature) {
+static void print_entries(tn_scope *s, const char *role, const tn_signature *signature, const char *note) {
     for (size_t i = 0; i < tn_signature_count(signature); i++)
-        printf("  %-8s%s\n", role, tn_signature_text(tn_signature_of(s, tn_signature_at(signature, i), 1)));
+        printf("  %-8s%s%s\n", role, tn_signature_text(tn_signature_of(s, tn_signature_at(signature, i), 1)),
+               note);
 }
 
 static void print_model(tn_scope *s, const char *path, const tn_model *model, bool has_others) {
     print_name(path);
     putchar('\n');
-    print_entries(s, "input", tn_model_inputs(model));
-    print_entries(s, "output", tn_model_outputs(model));
+    print_entries(s, "input", tn_model_inputs(model), "");
+    print_entries(s, "input", tn_model_optional_inputs(model), "  optional");
+    print_entries(s, "output", tn_model_outputs(model), "");
     if (has_others) puts("  and outputs that are not tensors of numbers");
 }
 

@@ -59,10 +59,12 @@ static void add_array(tn_scope *s, const summary *facts) {
 
 static void add_model(tn_scope *s, const char *path, const tn_model *model, bool has_others) {
     (void)s;
-    json_array_append_new(files, json_pack("{s:o, s:o, s:o, s:b}", "file", text_value(path), "inputs",
-                                           text_value(tn_signature_text(tn_model_inputs(model))), "outputs",
-                                           text_value(tn_signature_text(tn_model_outputs(model))),
-                                           "other_outputs", has_others));
+    json_array_append_new(files,
+                          json_pack("{s:o, s:o, s:o, s:o, s:b}", "file", text_value(path), "inputs",
+                                    text_value(tn_signature_text(tn_model_inputs(model))), "optional_inputs",
+                                    text_value(tn_signature_text(tn_model_optional_inputs(model))), "outputs",
+                                    text_value(tn_signature_text(tn_model_outputs(model))), "other_outputs",
+                                    has_others));
 }
 
 static void add_failure(const char *path, const char *message) {

@@ -20,11 +20,28 @@ static int64_t fixed_batch_size(const tn_model *model) {
     return 0;
 }
 
+/* Whether a batch's entry is an optional input that has no row for each sample, such as a scale. */
+static bool is_constant(const tn_model *model, const char *name, tn_ints given, int64_t samples,
+                        int64_t size) {
+    tn_signature *optional = tn_model_optional_inputs(model);
+    int64_t place = tn_signature_find(optional, name);
+    if (place < 0) return false;
+    tn_ints wanted = tn_signature_at(optional, (size_t)place)->shape;
+    if (!given.count || given.values[0] != samples) return true;
+    return wanted.count && wanted.values[0] != size && wanted.values[0] != TN_ANY_SIZE;
+}
+
 /* Repeating a real sample, unlike adding zeros, gives the model nothing that it could refuse. */
-static tn_list *piece_of(tn_scope *s, tn_list *batch, int64_t start, int64_t size) {
+static tn_list *piece_of(tn_scope *s, const tn_model *model, tn_list *batch, int64_t start, int64_t size) {
+    int64_t samples = tn_dim(s, tn_list_at(s, batch, 0), 0);
     tn_list *piece = tn_list_new(s);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(batch); i++) {
-        tn_tensor *part = tn_slice(s, tn_list_at(s, batch, i), 0, start, TN_END, 1);
+        tn_tensor *whole = tn_list_at(s, batch, i);
+        if (is_constant(model, tn_list_name(batch, i), tn_shape(whole), samples, size)) {
+            tn_list_append(s, piece, tn_list_name(batch, i), whole);
+            continue;
+        }
+        tn_tensor *part = tn_slice(s, whole, 0, start, TN_END, 1);
         int64_t left = tn_dim(s, part, 0);
         if (left < size) {
             tn_tensor *rows = tn_minimum(s, tn_arange(s, TN_I64, 0, size, 1), tn_int(s, left - 1));
@@ -41,7 +58,7 @@ static tn_list *run_in_pieces(tn_scope *s, tn_model *model, tn_list *batch, int6
     tn_list **runs = scope_scratch(s, count, sizeof *runs);
     tn_tensor **parts = scope_scratch(s, count, sizeof *parts);
     for (size_t k = 0; scope_ok(s) && k < count; k++)
-        runs[k] = tn_model_run(s, model, piece_of(s, batch, (int64_t)k * size, size));
+        runs[k] = tn_model_run(s, model, piece_of(s, model, batch, (int64_t)k * size, size));
 
     tn_signature *signature = tn_model_outputs(model);
     tn_list *outputs = tn_list_new(s);

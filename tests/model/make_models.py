@@ -25,6 +25,9 @@ MODELS = {
     "defaulted": """(float[n] x, float[1] by, float[n] plus) => (float[n] y)
                     <float[1] by = {10}, float[2] plus = {1, 1}>
                     { scaled = Mul(x, by) y = Add(scaled, plus) }""",
+    "fixed_defaulted": """(float[2, 3] x, float[3] by, float[2, 1] plus) => (float[2, 3] y)
+                          <float[3] by = {10, 10, 10}, float[2, 1] plus = {1, 1}>
+                          { scaled = Mul(x, by) y = Add(scaled, plus) }""",
     "optional": """(optional(float[n]) plus, float[n] x, optional(seq(float[n])) unheld) => (float[n] y) {
                        given = OptionalHasElement(plus)
                        y = If(given) <

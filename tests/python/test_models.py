@@ -125,7 +125,7 @@ def test_mistakes_raise_and_nothing_is_printed(capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_info_gives_both_signatures():
+def test_info_gives_the_signatures():
     assert "  input   b: f32[batch, 2]\n  output  y: f32[batch, 2]\n" in program(
         "cli/tenon", "info", "subtract.onnx"
     )
@@ -133,9 +133,42 @@ def test_info_gives_both_signatures():
     assert facts == {
         "file": "mixed.onnx",
         "inputs": "x: f32[n]",
+        "optional_inputs": "",
         "outputs": "y: f32[n]",
         "other_outputs": False,
     }
+
+
+def test_info_shows_optional_inputs():
+    assert "  input   x: f32[n]\n  input   plus: f32[n]  optional\n  output" in program(
+        "cli/tenon", "info", "optional.onnx"
+    )
+    (facts,) = json.loads(program("cli/tenon", "info", "--json", "optional.onnx"))
+    assert (facts["inputs"], facts["optional_inputs"]) == ("x: f32[n]", "plus: f32[n]")
+
+
+@pytest.mark.parametrize("batches", [(), ("--batch-size", "2")])
+def test_the_command_feeds_optional_inputs_by_name(batches):
+    x = np.arange(5)
+    assert run("optional.onnx", "x.npy", *batches, x=x).tolist() == x.tolist()
+    assert run("optional.onnx", "plus=p.npy", "x.npy", *batches, p=10 * x).tolist() == (11 * x).tolist()
+    assert run("defaulted.onnx", "two.npy", "by=b.npy", *batches, two=[1, 2], b=2).tolist() == [3, 5]
+    np.savez("some.npz", by=[3], plus=x, x=x)
+    assert run("defaulted.onnx", "some.npz", *batches).tolist() == (4 * x).tolist()
+    assert "no input is left" in run("optional.onnx", "x.npy", "p.npy", *batches, status=2)
+    assert "and optionally plus: f32[n]" in run("optional.onnx", "x.npy", "q=p.npy", *batches, status=2)
+    assert "cannot hold" in run("defaulted.onnx", "x.npy", "by=b.npy", *batches, b=0.1, status=2)
+    run("optional.onnx", "x.npy", "plus=p.npy", *batches, p=x[:3], status=2)
+
+
+@pytest.mark.parametrize("batches", [(), ("--batch-size", "3")])
+@pytest.mark.parametrize("shift", [[[10], [20]], [[10], [20], [30], [40], [50]]])
+def test_a_fixed_batch_gets_all_of_an_optional_constant(batches, shift):
+    x = np.arange(15).reshape(5, 3)
+    y = run("fixed_defaulted.onnx", "x.npy", "by=b.npy", "plus=p.npy", *batches, x=x, b=[1, 2, 3], p=shift)
+    if len(shift) == 2:  # by each sample's place in its run of the model
+        shift = np.array(shift)[[0, 1, 0, 0, 1] if batches else [0, 1, 0, 1, 0]]
+    np.testing.assert_array_equal(y, x * [1, 2, 3] + shift)
 
 
 def test_outputs_that_are_not_tensors_can_be_left_out():
