@@ -2,16 +2,13 @@
 #include "support/testing.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { THREADS = 3, CALLERS = 4, COUNT = 100000 };
 
 /* The pool takes its size once, on first use. */
-__attribute__((constructor)) static void ask_for_three_threads(void) {
-    setenv("TENON_THREADS", "3", 1);
-}
+POOL_THREADS(THREADS)
 
 static int threads_with(int wanted) {
     tn_scope *scope = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = wanted));

@@ -1,6 +1,8 @@
 /* Reductions over every dtype and layout, against plain loops. */
 #include "support/references.h"
 
+POOL_THREADS(3)
+
 typedef enum { SUM, PROD, MIN, MAX, ALL, ANY, COUNT_NONZERO, MEAN, FOLD_COUNT } fold;
 
 static tn_tensor *(*const FUNCTIONS[])(tn_scope *, tn_tensor *, tn_ints, tn_axes_mode) = {
@@ -170,7 +172,7 @@ TEST(integers_reduce_at_the_ends_of_their_range) {
 }
 
 TEST(results_have_the_same_bits_on_one_thread_as_on_all) {
-    tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+    tn_scope *alone = one_thread_scope();
     tn_tensor *flat = random_tensor(TN_F64, TN_SHAPE(120000), -1, 1);
     static const int64_t rows[] = {1, 3, 300, 40000};
     for (size_t i = 0; i < LENGTH(rows); i++) {

@@ -1,12 +1,8 @@
 /* Layer and RMS normalisation and their gradients, against plain loops in long double. */
 #include "support/testing.h"
 
-#include <stdlib.h>
-
 /* The pool takes its size once, on first use. */
-__attribute__((constructor)) static void ask_for_three_threads(void) {
-    setenv("TENON_THREADS", "3", 1);
-}
+POOL_THREADS(3)
 
 /* `x` and `dy` are matrices. */
 typedef struct {
@@ -197,13 +193,12 @@ TEST(a_row_that_is_not_finite_spoils_no_other) {
 }
 
 TEST(many_rows_give_the_same_bits_on_any_number_of_threads) {
-    assert_int_equal(tn_scope_threads(s), 3);
     const problem problems[] = {random_problem(true, TN_F32, TN_BF16, 700, 203),
                                 random_problem(false, TN_BF16, TN_BF16, 40, 4100),
                                 random_problem(true, TN_F32, TN_F32, 30000, 3)};
     for (size_t i = 0; i < LENGTH(problems); i++) {
         check(problems[i]);
-        tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+        tn_scope *alone = one_thread_scope();
         assert_true(is_same_list(outcome(s, problems[i]), outcome(alone, problems[i])));
         tn_scope_free(alone);
     }

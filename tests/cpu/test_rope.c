@@ -1,12 +1,8 @@
 /* Rotary position embedding and its gradient, against a plain loop in long double. */
 #include "support/testing.h"
 
-#include <stdlib.h>
-
 /* The pool takes its size once, on first use. */
-__attribute__((constructor)) static void ask_for_three_threads(void) {
-    setenv("TENON_THREADS", "3", 1);
-}
+POOL_THREADS(3)
 
 static numbers rotated(tn_tensor *x, tn_tensor *positions, const tn_rope_options *o, int direction) {
     tn_ints shape = tn_shape(x);
@@ -80,12 +76,11 @@ TEST(every_dtype_and_layout_with_positions_along_any_axes) {
 }
 
 TEST(many_rows_give_the_same_bits_on_any_number_of_threads) {
-    assert_int_equal(tn_scope_threads(s), 3);
     tn_tensor *positions = tn_arange(s, TN_I64, 0, 301, 1);
     for (int half = 0; half < 2; half++) {
         tn_tensor *x = random_tensor(half ? TN_BF16 : TN_F32, TN_SHAPE(7, 301, 34), -1, 1);
         check(x, positions, TN_OPTIONS(tn_rope_options, .base = 10000));
-        tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+        tn_scope *alone = one_thread_scope();
         assert_true(is_same(tn_rope(s, x, positions, NULL), tn_rope(alone, x, positions, NULL)));
         tn_scope_free(alone);
     }

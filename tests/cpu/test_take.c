@@ -1,6 +1,8 @@
 /* Gathering, scattering and finding by index, against plain loops. */
 #include "support/testing.h"
 
+POOL_THREADS(3)
+
 static const int64_t WIDTHS[] = {1, 3, 8, 17, 33, 70};
 
 static tn_tensor *small_numbers(tn_dtype dtype, tn_ints shape) {
@@ -59,7 +61,7 @@ TEST(sums_do_not_depend_on_the_number_of_threads) {
     tn_tensor *x = random_tensor(TN_F64, TN_SHAPE(9, 32), -1, 1),
               *values = random_tensor(TN_F64, TN_SHAPE(2000, 32), -1, 1);
     tn_tensor *indices = random_tensor(TN_U8, TN_SHAPE(2000), 0, 9);
-    tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+    tn_scope *alone = one_thread_scope();
     assert_same(tn_scatter_add(s, x, indices, values, 0), tn_scatter_add(alone, x, indices, values, 0));
     tn_scope_free(alone);
 }

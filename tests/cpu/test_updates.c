@@ -1,12 +1,8 @@
 /* The optimisers' kernels against their composite, which is what a parameter with gaps in its memory gets. */
 #include "support/testing.h"
 
-#include <stdlib.h>
-
 /* The pool takes its size once, on first use. */
-__attribute__((constructor)) static void ask_for_three_threads(void) {
-    setenv("TENON_THREADS", "3", 1);
-}
+POOL_THREADS(3)
 
 enum { RECIPES = 6 };
 
@@ -24,7 +20,7 @@ static void step(tn_scope *in, int recipe, tn_tensor *parameter, tn_tensor *grad
 
 static void check(int recipe, tn_dtype dtype, tn_dtype of_gradient, int64_t count) {
     tn_mark mark = tn_scope_mark(s);
-    tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+    tn_scope *alone = one_thread_scope();
     tn_tensor *start = random_tensor(dtype, TN_SHAPE(count), -1, 1), *packed = tn_copy(s, start),
               *spaced = laid_out(start, STEPPED);
     tn_list *packed_state = tn_list_new(s), *spaced_state = tn_list_new(s);
@@ -41,7 +37,6 @@ static void check(int recipe, tn_dtype dtype, tn_dtype of_gradient, int64_t coun
 }
 
 TEST(kernels_give_the_composite_s_bits_at_every_size_on_any_number_of_threads) {
-    assert_int_equal(tn_scope_threads(s), 3);
     const int64_t counts[] = {2, 7, 63, 64, 65, 511, 512, 513, 1100, 40001};
     const tn_dtype pairs[][2] = {{TN_F32, TN_F32}, {TN_F64, TN_F64},  {TN_BF16, TN_BF16},
                                  {TN_F16, TN_F16}, {TN_F32, TN_BF16}, {TN_F16, TN_F32}};

@@ -8,12 +8,15 @@ foreach(example classifier gcn gat)
 endforeach()
 
 # NumPy and SciPy get the same score.
-foreach(isa IN LISTS tenon_isas)
+set(runnable_isas ${runnable_tiles})
+list(TRANSFORM runnable_isas REPLACE "/.*" "")
+list(REMOVE_DUPLICATES runnable_isas)
+foreach(isa IN LISTS runnable_isas)
   foreach(threads 1 2)
     set(name examples/label_propagation/${isa}/${threads})
     add_test(NAME ${name} COMMAND label_propagation)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "TENON_ISA=${isa};TENON_THREADS=${threads}"
-                         PASS_REGULAR_EXPRESSION "^1603/1747 .*threads: ${threads}\n$")
+                         PASS_REGULAR_EXPRESSION "^1603/1747 .*instruction set: ${isa}, threads: ${threads}\n$")
   endforeach()
 endforeach()
 

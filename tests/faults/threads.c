@@ -2,15 +2,12 @@
 #include "faults/system.h"
 #include "support/cases.h"
 
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { THREADS = 4, SAMPLES = 12, BATCH = 4, EPOCHS = 3 };
 
-__attribute__((constructor)) static void ask_for_four_threads(void) {
-    setenv("TENON_THREADS", "4", 1);
-}
+POOL_THREADS(THREADS)
 
 /* Workers stay once they have started, so each try is in a new process. Returns whether the fault struck. */
 static bool run_in_child(const op_case *row, tn_tensor *const *in, tn_list *expected, fault f) {

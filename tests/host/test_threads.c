@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #ifdef __x86_64__
@@ -14,9 +13,7 @@
 
 enum { COUNT = 1 << 18, BYTES = COUNT * sizeof(float) };
 
-__attribute__((constructor)) static void ask_for_three_threads(void) {
-    setenv("TENON_THREADS", "3", 1);
-}
+POOL_THREADS(3)
 
 static pthread_t main_thread;
 static float *guarded;

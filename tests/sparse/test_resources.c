@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+POOL_THREADS(3)
+
 /* Needs every cached form of `a`, which is square. */
 static tn_tensor *use_every_form(tn_scope *scope, tn_sparse *a) {
     tn_tensor *values = tn_variable(scope, tn_sparse_values(scope, a));
@@ -23,7 +25,7 @@ static tn_sparse *afresh(tn_scope *scope, tn_sparse *a) {
 TEST(results_do_not_depend_on_the_number_of_threads) {
     tn_sparse *a = random_matrix(TN_F32, 3000, 3000, 100000, 0);
     a = tn_sparse_with_values(s, a, random_tensor(TN_F32, TN_SHAPE(100000), -1, 1));
-    tn_scope *alone = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+    tn_scope *alone = one_thread_scope();
     assert_same(use_every_form(alone, afresh(alone, a)), use_every_form(s, a));
     tn_scope_free(alone);
 }

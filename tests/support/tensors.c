@@ -36,6 +36,18 @@ int scope_teardown(void **state) {
     return status ? -1 : 0;
 }
 
+void ask_for_threads(int count) {
+    char text[16];
+    snprintf(text, sizeof text, "%d", count);
+    setenv("TENON_THREADS", text, 1);
+}
+
+tn_scope *one_thread_scope(void) {
+    if (tn_scope_threads(s) < 2)
+        fail_msg("the pool has one thread, so this would compare nothing; use POOL_THREADS");
+    return tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+}
+
 uint64_t random_bits(void) {
     random_state = random_state * 6364136223846793005U + 1442695040888963407U;
     uint64_t mixed = (random_state ^ random_state >> 32) * 0x9e3779b97f4a7c15;

@@ -28,6 +28,17 @@ int scope_teardown(void **state);
         return cmocka_run_group_tests(tests, NULL, NULL); \
     }
 
+/* At a file's top level: gives the pool this many threads whatever the machine, or every test fails. */
+#define POOL_THREADS(count)                                          \
+    __attribute__((constructor)) static void set_up_the_pool(void) { \
+        ask_for_threads(count);                                      \
+    }
+void ask_for_threads(int count);
+
+/* A new scope of one thread, whose results are to be compared with those of `s`. Fails unless `s` has more.
+ */
+tn_scope *one_thread_scope(void);
+
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Holds every value of every dtype exactly, on x86-64 and on Linux for aarch64. */

@@ -5,13 +5,10 @@
 #include "support/cases.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 enum { THREADS = 4, ROUNDS = 8, SIDE = 200 };
 
-__attribute__((constructor)) static void ask_for_four_threads(void) {
-    setenv("TENON_THREADS", "4", 1);
-}
+POOL_THREADS(THREADS)
 
 typedef tn_tensor *errand(tn_scope *scope, void *shared);
 
@@ -173,7 +170,7 @@ TEST(the_pools_workers_give_the_bits_of_one_thread_in_every_family_of_kernels) {
         tn_mark mark = tn_scope_mark(s);
         tn_tensor *in[CASE_INPUTS];
         case_inputs(row, TN_F32, in);
-        tn_scope *alone = s = tn_scope_new(TN_OPTIONS(tn_scope_options, .threads = 1));
+        tn_scope *alone = s = one_thread_scope();
         tn_list *expected = case_outcome(row, in);
         s = team;
         if (!is_same_list(case_outcome(row, in), expected))
