@@ -1,4 +1,7 @@
-"""Fits the polynomials of src/backend/maths.h and src/cpu/kernels/attention.c, and prints them as C. Needs NumPy."""
+"""Fits the polynomials of src/backend/maths.h and src/cpu/kernels/attention.c, and prints them as C.
+
+Needs NumPy.
+"""
 
 import math
 from collections.abc import Callable

@@ -63,9 +63,10 @@ TN_API int tn_scope_threads(const tn_scope *s);
 
 /**
  * Asks the scope's work to stop: the call in progress, and every later one, fails with TN_ERR_CANCELLED until
- * tn_scope_resume. So do calls in the scopes that it has lent to callbacks. A call that has begun to write in
- * place, such as an assignment or an optimiser's step, finishes first. May be called from any thread and from
- * a signal handler, until the scope is freed. NULL is ignored.
+ * tn_scope_resume. So do calls in the scopes that it has lent to callbacks, but for that of a batcher's
+ * source, which might lose a sample. A call that has begun to write in place, such as an assignment or an
+ * optimiser's step, finishes first. May be called from any thread and from a signal handler, until the scope
+ * is freed. NULL is ignored.
  */
 TN_API void tn_scope_cancel(tn_scope *s);
 
