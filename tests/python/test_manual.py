@@ -62,7 +62,7 @@ def is_path(span):
     return slash and in_project and not is_test_name and re.fullmatch(r"[\w./*-]+", span)
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_hold(page):
     for file, anchor in links(page):
         assert file.exists()
