@@ -21,6 +21,7 @@ enum {
 };
 
 typedef struct {
+    const tn_scope *s;
     const attention *a;
     query_cut cut;
     int64_t queries, parts, part_keys;
@@ -72,7 +73,7 @@ static void attend_part(const rows_job *job, int64_t task, float *room) {
     matrix k = attention_key_matrix(&b, a->k), v = attention_key_matrix(&b, a->v);
     block scores = floats_at(weights, 1, ROW_KEYS), values = floats_at(r.values, a->value_size, 1);
     int64_t begin = task % job->parts * job->part_keys, end = smaller(begin + job->part_keys, a->keys);
-    for (int64_t first = begin; first < end; first += ROW_KEYS) {
+    for (int64_t first = begin; first < end && !scope_should_stop(job->s); first += ROW_KEYS) {
         int64_t count = smaller(ROW_KEYS, end - first);
         for (int64_t key = first; key < first + count; key++)
             fetch_lines_early(block_at(v.elements, key, 0), 0, a->value_size * dtype_size(v.dtype));
@@ -110,7 +111,7 @@ static void merge(const rows_job *job, int64_t first_task, int64_t query) {
 }
 
 void attention_forward_by_rows(tn_scope *s, const attention *a, tn_tensor *out, tn_tensor *statistics) {
-    rows_job job = {.a = a, .cut = attention_cut(a, MOST_QUERIES)};
+    rows_job job = {.s = s, .a = a, .cut = attention_cut(a, MOST_QUERIES)};
     job.queries = job.cut.heads * job.cut.count;
     job.part_keys =
         round_up(divide_up(a->keys, smaller(divide_up(a->keys, PART_KEYS), MOST_PARTS)), ROW_KEYS);
@@ -120,7 +121,7 @@ void attention_forward_by_rows(tn_scope *s, const attention *a, tn_tensor *out, 
     job.results = scope_scratch(s, (size_t)tasks, (size_t)result_floats(&job) * sizeof(float));
     int64_t elements = smaller(a->keys, PART_KEYS) * (a->size + a->value_size);
     if (!pool_run_cancellable(s, tasks, divide_up(TASK_ELEMENTS, elements), attend_parts, &job)) return;
-    for (int64_t group = 0; group < groups; group++) {
+    for (int64_t group = 0; group < groups && scope_poll(s); group++) {
         for (int64_t j = 0; j < job.queries; j++)
             merge(&job, group * job.parts, j);
         query_block b = attention_block(a, job.cut, group, 0);

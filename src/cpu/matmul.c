@@ -8,6 +8,7 @@
 
 typedef struct {
     matmul_plan plan;
+    const tn_scope *s;
     const product *product;
     char *room;              /* for packing and for sums, by thread */
     int64_t partial_step;    /* bytes from one part's result to the next */
@@ -53,8 +54,8 @@ static void run_task(const matmul_job *job, int64_t task, char *room) {
     }
     if (plan->method == MATMUL_PANELS)
         matmul_by_panels(plan, &p, job->activations);
-    else
-        matmul_by_slices(plan, &p, room);
+    else if (!matmul_by_slices(job->s, plan, &p, room))
+        return;
     if (!plan->buffered) return;
     if (plan->transposed) /* NOLINTNEXTLINE(readability-suspicious-call-argument) */
         matmul_finish(job->product, block_turned(p.sums), offsets.out, p.column, p.row, p.columns, p.rows);
@@ -117,7 +118,7 @@ static void run_in_parts(tn_scope *s, matmul_job *job) {
     total.k = plan->parts;
     total.a = (product_matrix){(char *)&one, 1, 0, .dtype = p->dtype};
     total.b = (product_matrix){partial.out.data, count, 1, .dtype = p->dtype};
-    *job = (matmul_job){.product = &total};
+    *job = (matmul_job){.s = s, .product = &total};
     matmul_make_plan(plan, &total, 1);
     run_job(s, job);
 }
@@ -156,7 +157,7 @@ static void matmul(tn_scope *s, const product *p) {
         return;
     }
     if (matmul_by_cblas(p)) return;
-    matmul_job job = {.product = p};
+    matmul_job job = {.s = s, .product = p};
     matmul_make_plan(&job.plan, p, tn_scope_threads(s));
     if (job.plan.method == MATMUL_PANELS && p->batch_rank)
         run_one_by_one(s, p);

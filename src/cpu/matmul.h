@@ -59,8 +59,11 @@ typedef struct {
     int64_t rows, columns, depth;
 } matmul_piece;
 
-/* Sums a piece by tiles or by dots. `room` has the plan's `a_bytes` and then its `b_bytes`. */
-void matmul_by_slices(const matmul_plan *plan, const matmul_piece *piece, char *room);
+/*
+ * Sums a piece by tiles or by dots. `room` has the plan's `a_bytes` and then its `b_bytes`. Returns false,
+ * with the sums unfinished, if the scope is cancelled meanwhile.
+ */
+bool matmul_by_slices(const tn_scope *s, const matmul_plan *plan, const matmul_piece *piece, char *room);
 
 /* The rows of `a` as the kernel of `b`'s encoding takes them, which is once for the product. NULL on failure.
  */

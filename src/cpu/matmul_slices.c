@@ -1,5 +1,6 @@
 /* Summing a piece of a product slice by slice: packing each slice's operands, and multiplying them. */
 #include "base/arithmetic.h"
+#include "base/scope.h"
 #include "cpu/matmul.h"
 
 #include <stdalign.h>
@@ -7,6 +8,9 @@
 
 /* The rows of a panel that are written at once, so that a transposing copy stays in the first cache. */
 enum { TRANSPOSED_ROWS = 64 };
+
+/* The rows of `a` that pass over a slice between two polls, if they are read in place. */
+enum { POLLED_ROWS = 16 * MATMUL_PACKED_ROWS };
 
 /* The rows that a slice takes in a panel. */
 static int64_t panel_rows(const matmul_plan *plan, const matmul_piece *slice) {
@@ -74,7 +78,8 @@ static block place_a(const matmul_plan *plan, const matmul_piece *slice, int64_t
     return packed;
 }
 
-static void multiply_slice(const matmul_plan *plan, const matmul_piece *slice, bool add, char *room) {
+static bool multiply_slice(const tn_scope *s, const matmul_plan *plan, const matmul_piece *slice, bool add,
+                           char *room) {
     tile t = {.depth = plan->paired ? divide_up(slice->depth, 2) : slice->depth,
               .columns = slice->columns,
               .add = add};
@@ -88,8 +93,9 @@ static void multiply_slice(const matmul_plan *plan, const matmul_piece *slice, b
     } else {
         panel_step = place_b(plan, slice, &t, b_room);
     }
-    int64_t group = plan->pack_a ? MATMUL_PACKED_ROWS : slice->rows;
+    int64_t group = plan->pack_a ? MATMUL_PACKED_ROWS : POLLED_ROWS;
     for (int64_t first = 0; first < slice->rows; first += group) {
+        if ((first || add) && scope_should_stop(s)) return false;
         t.rows = smaller(group, slice->rows - first);
         t.a = place_a(plan, slice, first, t.rows, room);
         t.out = block_from(slice->sums, first, 0);
@@ -98,13 +104,15 @@ static void multiply_slice(const matmul_plan *plan, const matmul_piece *slice, b
         else
             tiles_multiply(&plan->tiles, t, panel_step);
     }
+    return true;
 }
 
-void matmul_by_slices(const matmul_plan *plan, const matmul_piece *piece, char *room) {
+bool matmul_by_slices(const tn_scope *s, const matmul_plan *plan, const matmul_piece *piece, char *room) {
     matmul_piece slice = *piece;
     for (int64_t done = 0; done < piece->depth; done += plan->depth) {
         slice.k = piece->k + done;
         slice.depth = smaller(plan->depth, piece->depth - done);
-        multiply_slice(plan, &slice, done > 0, room);
+        if (!multiply_slice(s, plan, &slice, done > 0, room)) return false;
     }
+    return true;
 }

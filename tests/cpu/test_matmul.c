@@ -76,6 +76,7 @@ TEST(blocked_and_packed_products_are_right) {
     static const sizes cases[] = {
         {101, 531, 83},                              /* two slices, and `a` packed in three groups */
         {15, 515, 531},                              /* wider than the cache */
+        {1543, 17, 19}, {1543, 37, 2},               /* `a` in place, in three groups */
         {3, 70, 1031},                               /* `b` streamed in place */
         {531, 70, 1},   {300, 40, 3},  {2, 4200, 7}, /* dots in two slices */
         {1, 20011, 1},                               /* a long k in parts */

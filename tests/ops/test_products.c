@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 static tn_tensor *whole(tn_ints shape) {
     return tn_astype(s, random_tensor(TN_I32, shape, -9, 9), TN_F32);
@@ -135,6 +136,35 @@ TEST(concurrent_callers_share_no_working_memory) {
         assert_true(callers[i].agreed);
 }
 
+static void *cancel_soon(void *scope) {
+    usleep(20000);
+    tn_scope_cancel(scope);
+    return NULL;
+}
+
+static tn_tensor *broadcast_ones(tn_dtype dtype, int64_t rows, int64_t columns) {
+    return tn_broadcast_to(s, tn_ones(s, dtype, TN_SHAPE(1)), TN_SHAPE(rows, columns));
+}
+
+/* Each has few tasks, and any one of those would take days. */
+TEST(products_and_attention_stop_in_the_middle_of_a_task) {
+    const int64_t endless = (int64_t)1 << 54;
+    tn_tensor *keys = broadcast_ones(TN_F32, endless, 8);
+    tn_tensor *products[][2] = {{broadcast_ones(TN_F32, 1, endless), broadcast_ones(TN_F32, endless, 1)},
+                                {broadcast_ones(TN_BF16, 99, endless), broadcast_ones(TN_BF16, endless, 99)}};
+    tn_tensor *queries[] = {broadcast_ones(TN_F32, 1, 8), broadcast_ones(TN_F32, 64, 8)};
+    for (size_t i = 0; i < 4; i++) {
+        tn_scope *busy = tn_scope_new(NULL);
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, cancel_soon, busy), 0);
+        assert_null(i < 2 ? tn_matmul(busy, products[i][0], products[i][1])
+                          : tn_attention(busy, queries[i - 2], keys, keys, NULL));
+        assert_int_equal(tn_error(busy), TN_ERR_CANCELLED);
+        pthread_join(thread, NULL);
+        tn_scope_free(busy);
+    }
+}
+
 TEST(matmul_names_what_is_wrong) {
     tn_tensor *a = whole(TN_SHAPE(2, 3)), *truth = VECTOR(TN_BOOL, 1);
     assert_fails(tn_matmul(s, a, whole(TN_SHAPE(4, 5))), TN_ERR_SHAPE,
@@ -195,6 +225,7 @@ RUN_TESTS(CASE(batches_broadcast_in_any_layout),
           CASE(dtypes_promote_wrap_and_round_once), CASE(infinities_and_nans_stay_in_their_rows_and_columns),
           CASE(a_long_sum_keeps_its_accuracy), CASE(empty_operands_keep_their_checks_and_gradients),
           CASE(a_shared_weight_gets_its_gradient_without_a_copy_for_each_sample),
-          CASE(concurrent_callers_share_no_working_memory), CASE(matmul_names_what_is_wrong),
+          CASE(concurrent_callers_share_no_working_memory),
+          CASE(products_and_attention_stop_in_the_middle_of_a_task), CASE(matmul_names_what_is_wrong),
           CASE(tensordot_pairs_axes_in_order), CASE(tensordot_names_what_is_wrong),
           CASE(vecdot_broadcasts_all_but_its_axis))
