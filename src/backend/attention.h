@@ -4,6 +4,9 @@
 
 #include "backend/backend.h"
 
+/* A kernel may count its working memory for rows this long with no fear of overflow. */
+enum { ATTENTION_MOST_SIZE = 1 << 30 };
+
 /* Operands are f32 or 16-bit floats of any layout, and the mask may also be bool or f64. No size is 0. */
 typedef struct {
     const tn_tensor *q, *k, *v, *mask; /* `mask` may be NULL */

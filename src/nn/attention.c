@@ -102,8 +102,9 @@ static tn_tensor *by_any_way(op_call *call, const attention *a, tn_dtype dtype) 
     int64_t count = shape_check(s, shape_ints(&shape), dtype_size(dtype));
     if (count <= 0 || !a->keys)
         return op_record(call, tn_zeros(s, dtype, shape_ints(&shape)), &(grad_rule){.backward = no_backward});
-    bool has_kernel =
-        backend_of(s)->attention && dtype != TN_F64 && a->size && !(a->mask && a->mask->node && s->recording);
+    bool sizes_suit = a->size && larger(a->size, a->value_size) <= ATTENTION_MOST_SIZE;
+    bool has_kernel = backend_of(s)->attention && dtype != TN_F64 && sizes_suit &&
+                      !(a->mask && a->mask->node && s->recording);
     return has_kernel ? by_kernel(call, a, dtype) : attention_composite(s, a, call->operands, dtype);
 }
 

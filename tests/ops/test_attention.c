@@ -54,6 +54,17 @@ TEST(memory_is_linear_in_the_length_in_both_directions) {
     }
 }
 
+TEST(rows_too_long_for_any_memory_are_an_error) {
+    tn_tensor *one = tn_ones(s, TN_F16, TN_SHAPE(1, 1));
+    for (int bits = 52; bits <= 58; bits++) {
+        tn_tensor *q = tn_broadcast_to(s, one, TN_SHAPE(12, (int64_t)1 << bits));
+        tn_tensor *k = tn_slice(s, q, 0, 0, 1, 1);
+        assert_ok();
+        assert_null(tn_attention(s, q, k, one, NULL));
+        tn_error_clear(s);
+    }
+}
+
 TEST(mismatches_are_named) {
     tn_tensor *q = tn_ones(s, TN_F32, TN_SHAPE(3, 2, 4)), *two = tn_ones(s, TN_F32, TN_SHAPE(2, 5, 4));
     tn_tensor *k = tn_ones(s, TN_F32, TN_SHAPE(3, 5, 4)), *narrow = tn_ones(s, TN_F32, TN_SHAPE(3, 5, 2));
@@ -73,4 +84,4 @@ TEST(mismatches_are_named) {
 RUN_TESTS(CASE(with_a_cache_the_last_query_lines_up_with_the_last_key),
           CASE(a_key_head_serves_a_run_of_heads), CASE(batches_broadcast_and_the_scale_is_the_callers),
           CASE(no_keys_give_zeros), CASE(memory_is_linear_in_the_length_in_both_directions),
-          CASE(mismatches_are_named))
+          CASE(rows_too_long_for_any_memory_are_an_error), CASE(mismatches_are_named))
