@@ -1,4 +1,5 @@
 /* Encoded weights as tensors: making them, what takes them, and what refuses them. */
+#include "support/cases.h"
 #include "support/testing.h"
 
 #include <string.h>
@@ -80,6 +81,30 @@ TEST(other_operations_refuse_one_and_name_the_way_out) {
     assert_true(tn_is_read_only(w) && !tn_address(w) && !tn_is_contiguous(w));
 }
 
+static bool differ(tn_tensor *a, tn_tensor *b) {
+    tn_tensor *gaps = tn_abs(s, tn_subtract(s, tn_astype(s, a, TN_F64), tn_astype(s, b, TN_F64)));
+    return tn_item_int(s, tn_any(s, tn_greater(s, gaps, tn_float(s, 1e-4)), TN_ALL_AXES, TN_DROP_AXES));
+}
+
+/* A packed weight has its source's values in another order, so to read it as plain memory would show. */
+TEST(every_row_of_the_table_refuses_one_or_takes_its_values) {
+    for (size_t index = 0; case_at(index); index++) {
+        const op_case *row = case_at(index);
+        for (size_t i = 0; i < row->input_count; i++) {
+            tn_mark mark = tn_scope_mark(s);
+            tn_tensor *in[CASE_INPUTS];
+            case_inputs(row, TN_F32, in);
+            tn_tensor *expected = row->run(in);
+            in[i] = tn_pack(s, in[i]);
+            assert_ok();
+            if (differ(row->run(in), expected) || (tn_error(s) && !strstr(tn_error_message(s), "encoded")))
+                fail_msg("%s misreads its input %zu. %s", row->function, i, tn_error_message(s));
+            tn_error_clear(s);
+            tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+        }
+    }
+}
+
 TEST(one_prints_with_its_encoding) {
     char text[64];
     tn_format(s, tn_pack(s, VECTOR(TN_BF16, 1, 2.5, 3)), text, sizeof text, NULL);
@@ -121,5 +146,5 @@ TEST(no_product_copies_a_whole_weight) {
 RUN_TESTS(CASE(names_go_both_ways), CASE(a_block_of_zeros_is_zero_bytes_and_zeros_give_zero),
           CASE(activations_keep_their_range), CASE(quantising_errs_by_at_most_a_level),
           CASE(what_cannot_be_encoded_is_refused), CASE(other_operations_refuse_one_and_name_the_way_out),
-          CASE(one_prints_with_its_encoding), CASE(a_gradient_goes_through_one_to_the_other_operand),
-          CASE(no_product_copies_a_whole_weight))
+          CASE(every_row_of_the_table_refuses_one_or_takes_its_values), CASE(one_prints_with_its_encoding),
+          CASE(a_gradient_goes_through_one_to_the_other_operand), CASE(no_product_copies_a_whole_weight))
