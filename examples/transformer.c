@@ -4,26 +4,9 @@
  * usage: transformer model.safetensors bf16|f32|q8_0|q4_0 COUNT ID...
  * Holds the weights as asked, and prints the COUNT ids that follow those given. See docs/examples.md.
  */
-#include <stdio.h>
-#include <stdlib.h>
-#include <tenon/tenon.h>
-#include <time.h>
+#include "transformer.h"
 
-enum { HEAD_SIZE = 64, MOST_LAYERS = 64 };
 static const double EPSILON = 1e-5, ROPE_BASE = 100000;
-
-typedef struct {
-    tn_tensor *attention_norm, *query, *key, *value, *output, *mlp_norm, *gate, *up, *down;
-    tn_tensor *keys, *values; /* the cache: [key heads, context, HEAD_SIZE] */
-} layer;
-
-typedef struct {
-    tn_tensor *embedding, *norm;
-    layer layers[MOST_LAYERS];
-    int depth;
-    int64_t length; /* the tokens in the cache */
-    tn_expression *add_residual, *gated;
-} transformer;
 
 /* [tokens, heads * HEAD_SIZE] as [heads, tokens, HEAD_SIZE] */
 static tn_tensor *split_heads(tn_scope *s, tn_tensor *x) {
@@ -76,86 +59,27 @@ static tn_tensor *next_token(tn_scope *s, transformer *t, tn_tensor *ids) {
     return tn_argmax(s, tn_linear(s, last, t->embedding, NULL), 1, TN_DROP_AXES);
 }
 
-typedef struct {
-    tn_file *file;
-    const char *format;
-    char prefix[32];
-} reader;
-
-/* Reads one weight and keeps only its form for products, so that the model is never in memory twice. */
-static tn_tensor *weight(tn_scope *s, const reader *r, const char *name) {
-    char full[96];
-    snprintf(full, sizeof full, "%s%s.weight", r->prefix, name);
-    if (tn_file_find(r->file, full) < 0) tn_fail(s, TN_ERR_FORMAT, "the model has no %s", full);
-    tn_mark mark = tn_scope_mark(s);
-    tn_tensor *w = tn_file_read(s, r->file, (size_t)tn_file_find(r->file, full));
-    tn_encoding encoding = tn_encoding_from_name(r->format);
-    if (tn_rank(w) == 2)
-        w = encoding ? tn_quantize(s, w, encoding)
-                     : tn_pack(s, tn_astype(s, w, tn_dtype_from_name(r->format)));
-    tn_scope_tidy(s, mark, TN_KEEP(w));
-    tn_cache_trim(0);
-    return w;
-}
-
-static void load(tn_scope *s, transformer *t, const char *path, const char *format, int64_t context) {
-    reader r = {tn_file_open(s, path, NULL), format, "model."};
-    t->embedding = weight(s, &r, "embed_tokens");
-    t->norm = weight(s, &r, "norm");
-    for (; t->depth < MOST_LAYERS && 9 * t->depth + 2 < (int)tn_file_count(r.file); t->depth++) {
-        snprintf(r.prefix, sizeof r.prefix, "model.layers.%d.", t->depth);
-        layer *l = &t->layers[t->depth];
-        *l = (layer){weight(s, &r, "input_layernorm"),
-                     weight(s, &r, "self_attn.q_proj"),
-                     weight(s, &r, "self_attn.k_proj"),
-                     weight(s, &r, "self_attn.v_proj"),
-                     weight(s, &r, "self_attn.o_proj"),
-                     weight(s, &r, "post_attention_layernorm"),
-                     weight(s, &r, "mlp.gate_proj"),
-                     weight(s, &r, "mlp.up_proj"),
-                     weight(s, &r, "mlp.down_proj"),
-                     NULL,
-                     NULL};
-        l->keys = tn_empty(s, TN_F32, TN_SHAPE(tn_dim(s, l->key, 0) / HEAD_SIZE, context, HEAD_SIZE));
-        l->values = tn_empty(s, TN_F32, tn_shape(l->keys));
-    }
-    t->add_residual = tn_expression_compile(s, "y + z");
-    t->gated = tn_expression_compile(s, "silu(y) * z");
-}
-
-static double seconds(void) {
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 int main(int argc, char **argv) {
-    long count = argc > 4 ? strtol(argv[3], NULL, 10) : 0;
-    if (count < 2 || count > 8192 || !(tn_dtype_from_name(argv[2]) || tn_encoding_from_name(argv[2]))) {
-        fputs("usage: transformer model.safetensors bf16|f32|q8_0|q4_0 COUNT ID...\n", stderr);
-        return 2;
-    }
     tn_scope *s = tn_scope_new(NULL);
-    transformer t = {0};
-    load(s, &t, argv[1], argv[2], argc - 4 + count);
-    tn_mark mark = tn_scope_mark(s);
-    tn_tensor *ids = tn_empty(s, TN_I64, TN_SHAPE(argc - 4));
-    int64_t *prompt = tn_data_mut(s, ids, TN_I64);
-    for (int i = 4; prompt && i < argc; i++)
-        prompt[i - 4] = strtoll(argv[i], NULL, 10);
+    request r;
+    if (!read_request(s, &r, argc, argv)) return refuse_usage(s);
+    transformer t = load(s, r.path, r.format, tn_count(r.prompt) + r.count);
+    t.add_residual = tn_expression_compile(s, "y + z");
+    t.gated = tn_expression_compile(s, "silu(y) * z");
 
-    double start = seconds(), first = 0;
-    for (long i = 0; i < count && (ids = next_token(s, &t, ids)); i++) {
-        printf("%lld%c", (long long)tn_item_int(s, ids), i + 1 < count ? ' ' : '\n');
-        tn_scope_tidy(s, mark, TN_KEEP(ids));
-        if (i == 0) first = seconds();
+    tn_mark mark = tn_scope_mark(s);
+    double start = seconds();
+    tn_tensor *id = next_token(s, &t, r.prompt);
+    double first = seconds();
+    for (long printed = 1; id && printed < r.count; printed++) {
+        printf("%" PRId64 " ", tn_item_int(s, id));
+        id = next_token(s, &t, id);
+        tn_scope_tidy(s, mark, TN_KEEP(id));
     }
-    int status = tn_error(s) != TN_OK;
-    if (status)
-        fprintf(stderr, "%s: %s\n", argv[0], tn_error_message(s));
-    else
-        fprintf(stderr, "tokens a second: %.0f in the prompt, %.1f generated\n", (argc - 4) / (first - start),
-                (double)(count - 1) / (seconds() - first));
-    tn_scope_free(s);
-    return status;
+    if (id) {
+        printf("%" PRId64 "\n", tn_item_int(s, id));
+        fprintf(stderr, "tokens a second: %.0f in the prompt, %.1f generated\n",
+                (double)tn_count(r.prompt) / (first - start), (double)(r.count - 1) / (seconds() - first));
+    }
+    return finish(s, argv[0]);
 }

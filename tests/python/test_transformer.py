@@ -57,6 +57,13 @@ def test_the_example_gives_the_tokens_of_a_tiny_model(tmp_path):
     check_greedy_tokens(tmp_path, list(range(5, 45, 3)), 20)
 
 
+@pytest.mark.parametrize("arguments", ["bf16 4", "bf16 4 words", "bf16 4x 1", "bf16 0 1", "q3 4 1"])
+def test_the_example_refuses_arguments_that_make_no_sense(arguments):
+    command = [BUILD / "examples/transformer", "model.safetensors", *arguments.split()]
+    done = subprocess.run(command, capture_output=True, check=False, text=True)
+    assert (done.returncode, done.stderr[:6]) == (2, "usage:")
+
+
 @pytest.mark.skipif(not os.environ.get("CI"), reason="it downloads a model of 270 MB; set CI to run it")
 def test_the_example_gives_the_tokens_of_smollm2():
     from huggingface_hub import snapshot_download
