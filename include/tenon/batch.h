@@ -22,7 +22,8 @@ typedef struct tn_batcher_options {
      * Names an entry [samples, length] that is zero on padding. A source's batches gain it, last, from the
      * first entry whose length varies; to find that, up to 256 samples may be read ahead. Columns must have
      * it already. It is then cut to the batch's longest sample, with each column that is padded like it: one
-     * that starts with its shape, has one value throughout its padding, and is not one-hot.
+     * that starts with its shape, and either has one value throughout its padding and is not one-hot, or
+     * holds positions.
      */
     const char *mask;
     /**

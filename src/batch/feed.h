@@ -59,7 +59,7 @@ tn_tensor *order_by_length(tn_scope *s, const tn_batcher_options *options, tn_te
 
 /* Padded columns: padding.c */
 
-/* Whether all that `column` has past its samples' `lengths` is one value, and it is no one-hot label. */
+/* Whether `column` counts 0, 1, 2 up to `lengths`, or has one value past them and is no one-hot label. */
 bool padding_fills(tn_scope *s, tn_tensor *column, tn_tensor *lengths);
 
 /* From samples to a batch: collation.c */

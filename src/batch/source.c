@@ -29,7 +29,7 @@ typedef struct {
         owed; /* in the order as read: the samples before this batch, and a failed one's slots to pass */
     bool ended;
     length_survey survey;
-    bool has_masked;      /* a mask has been made from an entry that `survey` had seen vary */
+    bool has_masked;      /* a mask has been made, and another entry's would have differed */
     shelf ahead;          /* read for the survey */
     tn_generator *random; /* this epoch's, once it is needed */
     shelf buffer;         /* for shuffling */
@@ -173,7 +173,8 @@ static numbered_batch stack(tn_scope *s, source_feed *self, const collation *sam
     numbered_batch batch = {0};
     if (scope_ok(s) && feed_accepts(&self->options, (int64_t)count)) batch = collation_stack(s, samples);
     if (is_cancelled(s)) return (numbered_batch){0};
-    self->has_masked |= batch.entries && self->options.mask && self->survey.has_varied;
+    self->has_masked |=
+        batch.entries && self->options.mask && (self->survey.has_varied || self->survey.is_open);
     shelf_drop(&self->window, self->window.count - count, count);
     return batch;
 }

@@ -219,6 +219,19 @@ def test_a_label_that_is_as_wide_as_the_mask_is_not_cut(classes, length):
         )
 
 
+def test_positions_are_cut_and_one_hot_labels_with_gaps_are_not():
+    columns = {
+        "mask": [[1, 1, 0, 0], [1, 1, 1, 0]],
+        "counting": [[0, 1, 2, 3], [0, 1, 2, 3]],
+        "stalling": [[0, 1, 1, 1], [0, 1, 2, 2]],
+        "types": [[0, 0, 0, 0], [0, 0, 0, 0]],
+        "label": [[0, 0, 0, 0], [0, 1, 0, 0]],
+        "features": [[0, 1, 2, 3], [0, 1, 5, 6]],
+    }
+    batch = next(tenon.Batcher(columns, 1, mask="mask"))
+    assert listed(batch.values()) == [[[1, 1]], [[0, 1]], [[0, 1]], [[0, 0]], [[0, 0, 0, 0]], [[0, 1, 2, 3]]]
+
+
 def test_pad_values_names_the_columns_to_cut():
     columns = {"mask": [[1, 1, 0, 0]], "positions": [[0, 1, 2, 3]], "counts": [[5, 2, 0, 0]]}
     batch = next(tenon.Batcher(columns, 1, mask="mask", pad_values={"positions": 0}))
@@ -243,6 +256,9 @@ def test_an_entry_that_begins_to_vary_late_is_reported():
     samples = [([1] * (3 if i == 300 else 2), [1] * (1 + i % 5)) for i in range(302)]
     with pytest.raises(ValueError, match="sample 300: entry 0 varies in length only now"):
         list(tenon.Batcher(samples, 2, mask="mask"))
+    by_length = [([0, 1, 0], [7] * (1 + i // 300)) for i in range(302)]
+    with pytest.raises(ValueError, match="sample 300: entry 1 varies in length only now"):
+        list(tenon.Batcher(by_length, 2, mask="mask"))
 
 
 def test_results_in_which_the_samples_meet_are_not_padded():
