@@ -33,12 +33,13 @@ static const struct {
     {'c', "columns", "LIST", "CSV: read only these columns, from 0: '1,2,5'"},
     {'n', "text-as-nan", NULL, "CSV: read a cell of text as NaN"},
     {'e', "empty-rows", "WHAT", "CSV: 'keep' rows of empty cells as NaN, or 'drop' them"},
+    {'C', "comment", "CHARACTER", "CSV: the one mark that starts a line of comment"},
     {'h', "help", NULL, "print this help"},
 };
 enum { OPTION_COUNT = sizeof table / sizeof *table };
 
 static bool applies(const command *c, char letter) {
-    return strchr("tfmpdlcneh", letter) || strchr(c->options, letter);
+    return strchr("tfmpdlcneCh", letter) || strchr(c->options, letter);
 }
 
 void print_options(const command *c) {
@@ -126,6 +127,7 @@ static bool set_option(tn_scope *s, request *r, char letter, const char *value) 
     case 'm': return parse_bytes(value, &r->scope.memory_cap);
     case 'p': return parse_character(value, &r->load.separator);
     case 'd': return parse_character(value, &r->load.decimal);
+    case 'C': return parse_character(value, &r->load.comment);
     case 'l': return parse_positive(value, &r->load.first_line);
     default: return parse_columns(s, value, &r->load.columns);
     }

@@ -42,7 +42,7 @@ static size_t print_as_flag(const char *at) {
         {"'first_line'", "--first-line"}, {"'text_as_nan'", "--text-as-nan"}, {"'separator'", "--separator"},
         {"'decimal'", "--decimal"},       {"'columns'", "--columns"},         {"'dtype'", "--dtype"},
         {"'format'", "--format"},         {"'compress'", "--compress"},       {"'outputs'", "--keep"},
-        {"'empty_rows'", "--empty-rows"},
+        {"'empty_rows'", "--empty-rows"}, {"'comment'", "--comment"},
     };
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
         if (strncmp(at, flags[i][0], strlen(flags[i][0])) == 0) {

@@ -69,7 +69,8 @@ typedef struct tn_load_options {
     char separator;        /**< CSV: what parts cells, where ' ' is any run of blanks; 0 to find it. */
     char decimal;          /**< CSV: '.' or ','; 0 to find it. */
     uint8_t empty_rows;    /**< CSV: a tn_empty_rows. */
-    uint8_t reserved[2];
+    char comment;          /**< CSV: the one mark that starts a line of comment; 0 for '#' and '%'. */
+    uint8_t reserved[1];
 } tn_load_options;
 
 /** For every function that writes a file. */

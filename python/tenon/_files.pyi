@@ -24,6 +24,7 @@ def load(
     columns: Ints | None = None,
     text_as_nan: bool = False,
     empty_rows: Literal["keep", "drop"] | None = None,
+    comment: str | None = None,
     mmap: bool = False,
     device: str | None = None,
 ) -> Any: ...
@@ -41,6 +42,7 @@ def load_signature(
     columns: Ints | None = None,
     text_as_nan: bool = False,
     empty_rows: Literal["keep", "drop"] | None = None,
+    comment: str | None = None,
 ) -> Signature: ...
 def load_metadata(path: _Path, /) -> dict[str, str]: ...
 def save(

@@ -18,8 +18,8 @@ static char as_character(call *c, PyObject *object, const char *name) {
 
 #define LOAD_OPTIONS                                                                               \
     "member=None, dtype=None, format=None, skip_unsupported=False, separator=None, decimal=None, " \
-    "first_line=None, columns=None, text_as_nan=False, empty_rows=None"
-enum { LOAD_OPTION_COUNT = 10 };
+    "first_line=None, columns=None, text_as_nan=False, empty_rows=None, comment=None"
+enum { LOAD_OPTION_COUNT = 11 };
 
 static tn_load_options as_load_options(call *c, PyObject *const *arg) {
     tn_load_options o = {.size = sizeof o};
@@ -34,6 +34,7 @@ static tn_load_options as_load_options(call *c, PyObject *const *arg) {
     o.text_as_nan = as_bool(c, arg[8]);
     if (arg[9] != Py_None)
         o.empty_rows = (uint8_t)(TN_EMPTY_ROWS_KEEP + as_choice(c, arg[9], "empty_rows", "keep|drop"));
+    o.comment = as_character(c, arg[10], "comment");
     return o;
 }
 
@@ -100,6 +101,27 @@ static void add_column_names(call *c, PyObject *names, tn_save_options *o) {
     o->column_names = texts;
 }
 
+static void gather_integers(call *c, PyObject *object, PyObject *integers) {
+    if (PyLong_Check(object) && PyList_Append(integers, object) < 0) call_check(c);
+    if (!PyList_Check(object) && !PyTuple_Check(object)) return;
+    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(object); i++)
+        gather_integers(c, (PyList_Check(object) ? PyList_GetItem : PyTuple_GetItem)(object, i), integers);
+}
+
+/* Integers that stand among floats become floats too. Python compares the two exactly. */
+static void require_integers_kept(call *c, PyObject *object, tn_dtype real) {
+    PyObject *integers = call_ok(c) ? call_keep(c, PyList_New(0)) : NULL;
+    if (integers) gather_integers(c, object, integers);
+    if (!integers || !call_ok(c) || !Py_SIZE(integers)) return;
+    tn_tensor *rounded = as_array(c, integers, real, Py_None, COPY_IF_NEEDED);
+    PyObject *floats = call_keep(c, give_elements(c, rounded));
+    for (Py_ssize_t i = 0; call_ok(c) && i < Py_SIZE(integers); i++)
+        if (PyObject_RichCompareBool(PyList_GetItem(integers, i), PyList_GetItem(floats, i), Py_EQ) == 0)
+            call_raise(c, PyExc_ValueError,
+                       "%s cannot hold the value %R; save it apart from floats, or with a wider dtype",
+                       tn_dtype_name(real), PyList_GetItem(integers, i));
+}
+
 /*
  * Python's own floats are read whole, and saving converts them. With no dtype they are f32 as everywhere, and
  * so must be in its range. Returns a reference that the call keeps.
@@ -108,11 +130,14 @@ static PyObject *as_saved(call *c, PyObject *object, tn_dtype dtype) {
     if (!call_ok(c) || offers_memory(object) || (is_number(object) && !PyFloat_Check(object))) return object;
     tn_tensor *wide = as_beside(c, object, TN_F64);
     if (is_number(object)) wide = tn_astype(c->s, wide, TN_F64);
+    if (dtype && tn_dtype_of(wide) == TN_F64)
+        require_integers_kept(c, object, tn_dtype_kind(dtype) == TN_KIND_FLOAT ? dtype : TN_F64);
     if (dtype || tn_dtype_of(wide) != TN_F64) return call_keep(c, give_tensor(c, wide));
     tn_tensor *usual = as_array(c, object, 0, Py_None, COPY_IF_NEEDED);
     if (tn_item_int(c->s,
                     tn_eval(c->s, "any(isinf(a) and isfinite(b))", TN_LIST(c->s, {"a", usual}, {"b", wide}))))
         call_raise(c, PyExc_ValueError, "a number is too large for float32; save with dtype=float64");
+    require_integers_kept(c, object, tn_dtype_of(usual));
     return call_keep(c, give_tensor(c, usual));
 }
 

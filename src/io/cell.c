@@ -111,6 +111,7 @@ bool cell_is_error_code(const char *text) {
 bool cell_is_name(const char *cell) {
     static const char FULL_WIDTH[] = "\xef\xbc";
     const char *start = cell + strspn(cell, "+-.,<>~($");
-    return cell_read(cell, '.', TN_F64, &(text_number){0}) == CELL_TEXT && !cell_is_error_code(cell) &&
-           !strspn(start, DIGITS) && !(length_if_next(start, FULL_WIDTH) && (start[2] & 0xf0) == 0x90);
+    return *start && cell_read(cell, '.', TN_F64, &(text_number){0}) == CELL_TEXT &&
+           !cell_is_error_code(cell) && !strspn(start, DIGITS) &&
+           !(length_if_next(start, FULL_WIDTH) && (start[2] & 0xf0) == 0x90);
 }

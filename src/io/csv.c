@@ -88,7 +88,7 @@ static bool is_empty(const table_rows *row, int64_t width) {
 static void read_chunk(void *context, text_chunk *chunk) {
     const table *t = context;
     table_rows rows = table_rows_open(t->s, chunk->text, t->layout.dialect);
-    int64_t count = 0, gap = 0, width = t->layout.width;
+    int64_t count = 0, gap = 0, width = rows.width = t->layout.width;
     while (!*chunk->problem && table_rows_next(&rows)) {
         if (t->options->empty_rows != TN_EMPTY_ROWS_KEEP && is_empty(&rows, width)) {
             if (!gap && !t->options->empty_rows && (count || chunk > t->split.chunks)) gap = rows.from.line;
@@ -99,6 +99,11 @@ static void read_chunk(void *context, text_chunk *chunk) {
                  count < chunk->rows ? t->values + (chunk->first_row + count) * width : NULL);
         count++;
     }
+    if (rows.doubtful)
+        text_complain(chunk,
+                      "line %" PRId64 " may be a comment or a row; set the option 'comment' to its mark to "
+                      "skip it, or to another to read it",
+                      rows.doubtful);
     if (rows.open_quote || rows.out_of_memory)
         text_complain(chunk, "line %" PRId64 ", column %" PRId64 ": %s", rows.from.line, rows.count + 1,
                       rows.open_quote ? "the quote is never closed" : "out of memory for the row's cells");
@@ -156,6 +161,8 @@ static void check_options(tn_scope *s, const tn_load_options *o) {
     if (o->separator && strchr("\"\r\n.+-0123456789", o->separator))
         tn_fail(s, TN_ERR_ARGUMENT,
                 "the option 'separator' cannot be a quote, a line break or part of a number");
+    if (o->comment && strchr("\" \t\r\n.+-0123456789", o->comment))
+        tn_fail(s, TN_ERR_ARGUMENT, "the option 'comment' cannot be a quote, a blank or part of a number");
     if (o->first_line < 0) tn_fail(s, TN_ERR_ARGUMENT, "the option 'first_line' is negative");
     if (o->empty_rows > TN_EMPTY_ROWS_DROP)
         tn_fail(s, TN_ERR_ARGUMENT, "the option 'empty_rows' has no such value");

@@ -8,6 +8,7 @@
 
 typedef struct {
     char separator;
+    char comment;  /* the option's, which leaves no doubt */
     bool labelled; /* the first column holds text, which may start as a comment does */
 } table_dialect;
 
@@ -17,6 +18,7 @@ typedef struct {
     char *cells;           /* `count` strings, end to end, that fill `used` bytes */
     int64_t count;
     size_t used, room;
+    int64_t width, doubtful; /* if the caller sets the first, the line of a comment that may be such a row */
     bool ended, open_quote, out_of_memory;
     const tn_scope *s;
     table_dialect dialect;
@@ -40,6 +42,7 @@ typedef struct {
     table_dialect dialect;
     char decimal;
     text_lines header;            /* from the row that names the columns; `begin` is NULL if none does */
+    bool header_is_short;         /* it has no cell above the labels, as R writes it */
     text_lines body;              /* from the first row of data */
     int64_t width;                /* the cells in a row; any more must be empty */
     int64_t first_used, end_used; /* the columns that the header and the first rows span */

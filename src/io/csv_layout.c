@@ -16,8 +16,9 @@ typedef struct {
     int64_t values, texts, words; /* how many cells are of each kind; words are texts that could be names */
     int64_t fractions, digits;    /* of its numbers */
     int64_t text_column;          /* the first that has text */
-    cell_kind opens;              /* the kind of its first cell that is not empty */
-    bool opens_with_zero, counts; /* its cells are 0, 1, 2 and so on */
+    uint64_t label;               /* a hash of that text */
+    bool dated;                   /* it starts with a digit, as a date or a time does */
+    bool counts;                  /* its cells are 0, 1, 2 and so on */
     bool halves;                  /* they could be the two sides of decimal commas */
 } row_summary;
 
@@ -37,16 +38,17 @@ static row_summary summarise(const table_rows *rows) {
         bool plain = kind == CELL_NUMBER && !cell[strspn(cell, "0123456789")];
         row.halves &= column % 2 ? plain : comma == CELL_NUMBER;
         if (kind == CELL_EMPTY) continue;
-        if (!row.end) {
-            row.first = column;
-            row.opens = kind;
-            row.opens_with_zero = plain && value.f64 == 0;
-        }
+        if (!row.end) row.first = column;
         row.end = column + 1;
         row.counts &= plain && value.f64 == (double)(column - row.first);
         row.values += kind != CELL_TEXT;
         row.words += kind == CELL_TEXT && cell_is_name(cell);
-        if (kind == CELL_TEXT && !row.texts++) row.text_column = column;
+        if (kind == CELL_TEXT && !row.texts++) {
+            row.text_column = column;
+            row.dated = *cell >= '0' && *cell <= '9';
+        }
+        for (const char *c = cell; kind == CELL_TEXT && row.texts == 1 && *c; c++)
+            row.label = row.label * 257 + (unsigned char)*c;
         row.fractions += kind == CELL_NUMBER && is_fraction(cell);
         for (const char *c = cell; kind == CELL_NUMBER && *c; c++)
             row.digits += *c >= '0' && *c <= '9';
@@ -87,7 +89,7 @@ static sample best_sample(tn_scope *s, text_lines text, table_dialect usual, con
     size_t bytes = (size_t)smaller(text.end - text.begin, SAMPLE_BYTES);
     for (const char *other = o->separator ? "" : ",;\t| "; *other; other++) {
         if (*other == usual.separator || *other == o->decimal || !memchr(text.begin, *other, bytes)) continue;
-        sample next = take_sample(s, text, (table_dialect){*other, usual.labelled});
+        sample next = take_sample(s, text, (table_dialect){*other, usual.comment, usual.labelled});
         bool uncut = best.end == best.rows || best.end[-1].cells == 1;
         if (next.score > best.score || (uncut && !has_value(&best) && has_value(&next))) best = next;
     }
@@ -98,8 +100,16 @@ static sample best_sample(tn_scope *s, text_lines text, table_dialect usual, con
  */
 static bool has_labels(const sample *m) {
     for (const row_summary *row = m->rows; row != m->end; row++)
-        if (row->values && row->first == 0 && row->opens == CELL_TEXT) return true;
-    return m->end == m->rows || m->end[-1].first > 0 || m->end[-1].opens == CELL_TEXT;
+        if (row->values && row->texts && row->text_column == 0) return true;
+    return m->end == m->rows || !m->end[-1].values;
+}
+
+/* R writes no cell above the labels of rows. Its quotes, or tabs, tell such a header from a title. */
+static bool lacks_corner(const sample *m) {
+    const row_summary *row = m->rows, *next = row + 1;
+    if (next == m->end || row->words != row->cells || next->end != row->cells + 1) return false;
+    bool quoted = *row->from.begin == '"' && *next->from.begin == '"';
+    return quoted || (m->dialect.separator == '\t' && row->cells > 1 && next->values);
 }
 
 /* Whether the row has names, and none past a table of `width` cells. */
@@ -111,11 +121,12 @@ static bool has_names(const row_summary *row, int64_t width) {
  * The header is the first row of names that reaches the data's last column, if only titles stand above it.
  * Failing that, it is the first that has the data's number of cells.
  */
-static const row_summary *find_header(const sample *m, int64_t width, int64_t end) {
+static const row_summary *find_header(const sample *m, const row_summary *last, int64_t end) {
+    int64_t width = last->cells;
     for (const row_summary *row = m->rows; row + 1 < m->end; row++) {
         if (has_names(row, width) && row->end >= end) {
-            bool set_apart =
-                row->after.line < row[1].from.line && has_names(row + 1, width) && row[1].end >= end;
+            bool set_apart = row->after.line < row[1].from.line && has_names(row + 1, width) &&
+                             row[1].end >= end && row[1].texts > last->texts;
             if (!set_apart) return row;
         }
         if (row->values && (row->values > 1 || row->end >= end || (!row->texts && row > m->rows))) break;
@@ -145,16 +156,24 @@ static bool has_fractions(tn_scope *s, text_lines text, table_dialect dialect) {
     return found;
 }
 
+/* Whether another row has this one's label, and is not just the same line again. */
+static bool label_recurs(const sample *m, const row_summary *row) {
+    for (const row_summary *other = row + 1; other < m->end; other++)
+        if (other->label == row->label && other->text_column == row->text_column &&
+            strncmp(other->from.begin, row->from.begin, (size_t)(row->after.begin - row->from.begin)) != 0)
+            return true;
+    return false;
+}
+
 /* Whether the first row of data, with no names above it, might itself be the header. */
-static bool may_be_header(tn_scope *s, const row_summary *row, table_dialect dialect) {
+static bool may_be_header(tn_scope *s, const sample *m, const row_summary *row) {
     const row_summary *next = row + 1;
     if (row->texts)
-        return row->opens != CELL_NUMBER || !row->fractions || row->texts != next->texts ||
-               row->text_column != next->text_column;
+        return row->texts != next->texts || row->text_column != next->text_column ||
+               !((row->dated && !row->words) || label_recurs(m, row));
     /* pandas leaves the corner above its index empty, and numbers columns that have no names. */
-    if (row->first > next->first)
-        return row->counts || next->opens == CELL_TEXT || (next->opens_with_zero && !row->fractions);
-    return row->counts && row->values == row->end - row->first && has_fractions(s, row->after, dialect);
+    if (row->first == next->first + 1 && row->values == row->end - row->first) return true;
+    return row->counts && row->values == row->end - row->first && has_fractions(s, row->after, m->dialect);
 }
 
 /* Under fewer headings than there are cells, a comma or a blank may be part of a number. */
@@ -169,9 +188,10 @@ static void check_separator(tn_scope *s, const sample *m, const row_summary *dat
                 "commas; set the option 'separator' or 'decimal' to ','",
                 data->from.line);
     if (m->dialect.separator != ' ') return;
-    sample whole = take_sample(s, data->from, (table_dialect){.separator = ';'});
+    sample whole = take_sample(s, data->from, (table_dialect){';', o->comment, false});
     for (const row_summary *row = whole.rows; row != whole.end; row++)
         if (row->texts) return;
+    if (whole.rows == whole.end) return; /* quotes part the cells */
     tn_fail(s, TN_ERR_FORMAT,
             "line %" PRId64 ", column 1: the blanks may part cells or group thousands; set the option "
             "'separator' to ' ' for cells, or to ';' for thousands",
@@ -228,14 +248,14 @@ static const row_summary *find_data(tn_scope *s, const sample *m, const row_summ
     int64_t end = 0;
     for (const row_summary *row = m->rows; row <= last; row++)
         if (row->values && row->end <= last->cells) end = larger(end, row->end);
-    *header = find_header(m, last->cells, end);
+    *header = find_header(m, last, end);
     if (*header) data = *header + 1;
     while (!*header && data->words && !data->values)
         data++;
     /* Only the index goes without a name. */
     bool named = *header && (*header)->end >= end && (*header)->texts + 1 >= data->values + data->texts;
     const row_summary *row = NULL;
-    if (!named && data + 1 < m->end && may_be_header(s, data, m->dialect)) row = data;
+    if (!named && data + 1 < m->end && may_be_header(s, m, data)) row = data;
     if (!named && data + 1 == m->end && data->texts) row = *header;
     if (!row) return data;
     tn_fail(s, TN_ERR_FORMAT,
@@ -252,8 +272,8 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
         text_advance(&text);
     above.end = text.begin;
     if (o->separator || separator == o->decimal) separator = (char)(o->separator ? o->separator : ';');
-    sample m = best_sample(s, text, (table_dialect){separator, false}, o);
-    if (has_labels(&m)) m = best_sample(s, text, (table_dialect){separator, true}, o);
+    sample m = best_sample(s, text, (table_dialect){separator, o->comment, false}, o);
+    if (has_labels(&m)) m = best_sample(s, text, (table_dialect){separator, o->comment, true}, o);
     if (m.end == m.rows)
         tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
     else if (!has_value(&m))
@@ -263,6 +283,8 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
                 m.end[-1].from.line);
     if (!scope_ok(s) || m.end == m.rows) return (table_layout){0};
 
+    bool is_short = !o->first_line && lacks_corner(&m);
+    if (is_short) m.rows->end = ++m.rows->cells;
     const row_summary *header = NULL, *data = o->first_line ? m.rows : find_data(s, &m, &header);
     check_separator(s, &m, data, o);
     table_layout layout = {m.dialect, o->decimal, .body = data->from, .width = data->cells,
@@ -276,12 +298,14 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
     layout.width = larger(layout.width, layout.end_used);
     if (header && header->end <= layout.width && (header->texts > 1 || header->end >= layout.end_used)) {
         layout.header = header->from;
+        layout.header_is_short = is_short;
         layout.first_used = smaller(layout.first_used, header->first);
         layout.end_used = larger(layout.end_used, header->end);
     }
     if (o->first_line) layout.header = header_above(s, above, &layout);
-    /* Then the empty rows above the first that has something count too. */
-    if (layout.width == 1 || o->empty_rows == TN_EMPTY_ROWS_KEEP)
+    /* Then the empty rows or the comments above the first row that has something count too. */
+    if (layout.width == 1 || o->empty_rows == TN_EMPTY_ROWS_KEEP ||
+        (m.dialect.labelled && (header || o->first_line)))
         layout.body = data == m.rows ? text : data[-1].after;
     layout.chosen = choose_columns(s, o->columns, layout.width);
     if (!layout.decimal && scope_ok(s)) layout.decimal = find_decimal(s, &layout);

@@ -15,8 +15,11 @@ void table_keep_names(tn_scope *s, tn_file *file, const table_layout *layout, in
     const char **names = starts ? memory_allocate(s, count * sizeof *names + row.used, 1) : NULL;
     if (names) {
         const char *text = memcpy((void *)(names + count), row.cells, row.used), *cell = text;
-        for (int64_t i = 0; i < layout->width; i++, cell = i <= row.count ? table_next_cell(cell) : cell)
-            starts[i] = i < row.count ? (size_t)(cell - text) : row.used - 1;
+        for (int64_t i = 0; i < layout->width; i++) {
+            bool has_name = i >= layout->header_is_short && cell < text + row.used;
+            starts[i] = has_name ? (size_t)(cell - text) : row.used - 1;
+            if (has_name) cell = table_next_cell(cell);
+        }
         for (size_t i = 0; i < count; i++)
             names[i] = text + starts[columns.count ? columns.values[i] : first + (int64_t)i];
         file->column_names = names;

@@ -46,9 +46,23 @@ static void parse_line(table_rows *rows) {
 
 static bool is_comment(const char *line, table_dialect dialect) {
     line = dialect.separator == '\t' ? line + strspn(line, " ") : text_skip_blanks(line);
+    if (dialect.comment) return *line == dialect.comment;
     if ((*line != '#' && *line != '%') || cell_is_error_code(line)) return false;
     bool has_cells = line[strcspn(line, (char[]){dialect.separator, '\n', '\0'})] != '\n';
     return !dialect.labelled || line[1] == ' ' || !has_cells;
+}
+
+/* Whether a comment has the cells of a row and a number among them, as "# of users,7" has. */
+static bool may_be_row(const table_rows *rows, const char *line) {
+    if (!rows->dialect.labelled || rows->dialect.comment || rows->dialect.separator == ' ') return false;
+    int64_t cells = 1;
+    bool has_number = false;
+    for (; *line != '\n'; line++) {
+        if (*line != rows->dialect.separator) continue;
+        cells++;
+        has_number |= strspn(line + 1 + strspn(line + 1, " \"+-."), "0123456789") > 0;
+    }
+    return has_number && cells == rows->width;
 }
 
 table_rows table_rows_open(const tn_scope *s, text_lines text, table_dialect dialect) {
@@ -67,6 +81,7 @@ bool table_rows_next(table_rows *rows) {
         rows->open_quote = !rows->ended && rows->rest.begin == rows->rest.end;
         if (rows->rest.begin == rows->rest.end || scope_should_stop(rows->s)) return false;
         if (rows->ended && is_comment(rows->rest.begin, rows->dialect)) {
+            if (!rows->doubtful && may_be_row(rows, rows->rest.begin)) rows->doubtful = rows->rest.line;
             text_advance(&rows->rest);
             continue;
         }

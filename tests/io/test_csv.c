@@ -123,6 +123,9 @@ TEST(every_row_below_the_header_is_data) {
         "Insects,,\n,x,y\nant,,\nbee,1,2\n",
         "colour,x,y\n#ff0000,,\n# a note, or two\n#paused\n#00ff00,1,2\n",
         ",x,y\n#ff0000,,\n#00ff00,1,2\n",
+        "name,x,y,note\r\r\nant,,,lost\r\r\nbee,1,2,seen\r\r\n",
+        "\"x\" \"y\"\n\"ant\" NA NA\n\"bee\" 1 2\n",
+        "x\ty\nant\tNA\tNA\nbee\t1\t2\n",
         "name;x;y\n%ant;;\nbee;1;2\n",
     };
     for (size_t i = 0; i < LENGTH(labelled); i++)
@@ -134,6 +137,10 @@ TEST(a_first_row_that_may_be_a_header_is_never_taken_for_data) {
         "site,2020,2021\nnorth,1,2\nsouth,3,4\n",
         ",2020,2021\nnorth,1,2\nsouth,3,4\n",
         ",2020,2021\n0,1,2\n1,3,4\n",
+        ",2020,2021\n5,1,2\n7,3,4\n",
+        ",0.1,0.5\n0,1,2\n1,3,4\n",
+        "400.5,401.5,402.5,class\n0,1,2,oak\n0,3,4,elm\n",
+        "-,2020,2021\n1.1.2024,1,2\n2.1.2024,3,4\n",
         "dose,0.1,0.5\nnorth,1,2\nsouth,3,4\n",
         "2019,2020,2021,site\n0,1,2,north\n0,3,4,south\n",
         "0,1,2\n1.5,1,2\n2,3,4\n",
@@ -155,8 +162,38 @@ TEST(a_first_row_that_may_be_a_header_is_never_taken_for_data) {
     assert_fails(table("ant,\nbee,1\n", LOAD(.columns = TN_INTS(1))), TN_ERR_FORMAT,
                  "line 1, column 1: the row may");
     assert_tensor(table("0,1\n2,3\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1, 2, 3));
-    assert_tensor(table("5.5,3,rose\n4,2,iris\n", LOAD(.columns = TN_INTS(0, 1))), TN_F64, TN_SHAPE(2, 2),
-                  VALUES(5.5, 3, 4, 2));
+    assert_fails(table("site,2020\nnorth,1\nsite,2020\nsouth,2\n", LOAD(.columns = TN_INTS(1))),
+                 TN_ERR_FORMAT, "'first_line'");
+    assert_fails(table("-,-\n1,2\n", LOAD(.text_as_nan = true)), TN_ERR_FORMAT, "'first_line'");
+}
+
+TEST(a_first_row_whose_text_is_a_date_or_recurs_is_data) {
+    static const char *const plain[] = {
+        "M,1,2\nF,3,4\nM,5,6\n",
+        "0.5,1,2,rose\n0,3,4,iris\n0,5,6,rose\n",
+        "0 1 2 {}\n0 3 4 {}\n0 5 6 {}\n",
+        "2024-01-01 10:00,1,2\n2024-01-02 10:00,3,4\n2024-01-03 10:00,5,6\n",
+    };
+    for (size_t i = 0; i < LENGTH(plain); i++)
+        assert_tensor(table(plain[i], LOAD(.columns = TN_INTS(1, 2))), TN_F64, TN_SHAPE(3, 2),
+                      VALUES(1, 2, 3, 4, 5, 6));
+}
+
+TEST(a_comment_that_may_be_a_labelled_row_is_skipped_or_read_as_asked) {
+    const char *text = "metric,n\n# of users,7\nvisits,4\n% done,2\n";
+    assert_fails(table(text, LOAD(.columns = TN_INTS(1))), TN_ERR_FORMAT,
+                 "line 2 may be a comment or a row; set the option 'comment'");
+    assert_fails(table("metric,n\nvisits,4\n% done,2\n", LOAD(.columns = TN_INTS(1))), TN_ERR_FORMAT,
+                 "line 3");
+    assert_tensor(table(text, LOAD(.columns = TN_INTS(1), .comment = '#')), TN_F64, TN_SHAPE(2, 1),
+                  VALUES(4, 2));
+    assert_tensor(table(text, LOAD(.columns = TN_INTS(1), .comment = '!')), TN_F64, TN_SHAPE(3, 1),
+                  VALUES(7, 4, 2));
+    assert_tensor(table("# site,2020\nname,n\n# a note, or two\nant,4\n", LOAD(.columns = TN_INTS(1))),
+                  TN_F64, TN_SHAPE(1, 1), VALUES(4));
+    assert_tensor(table("x,y\n1,2\n#7,8\n,4\n", LOAD(.columns = TN_INTS(1))), TN_F64, TN_SHAPE(2, 1),
+                  VALUES(2, 4));
+    assert_fails(table(text, LOAD(.comment = '-')), TN_ERR_ARGUMENT, "'comment'");
 }
 
 TEST(floats_are_saved_unlike_a_header_and_those_of_0_1_0_still_open) {
@@ -183,6 +220,7 @@ TEST(the_names_of_columns_are_read_and_written) {
     assert_names(put_text("a.csv", "Title\n,x,y,\n,1,2,\n"), NULL, NAMES("x", "y"));
     assert_names(put_text("a.csv", "id,x,y\na,1,2\n"), LOAD(.columns = TN_INTS(2, 1)), NAMES("y", "x"));
     assert_names(put_text("a.csv", "Rows,1\nx,y\ncm,\n1,2\n"), LOAD(.first_line = 4), NAMES("x", "y"));
+    assert_names(put_text("a.csv", "\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" 3 4\n"), NULL, NAMES("", "x", "y"));
     assert_names(put_text("a.csv", "1,2\n"), NULL, NAMES(NULL));
 
     const char *const *names = NAMES("# of legs", "a,\"b\"\tc", "größe");
@@ -229,7 +267,7 @@ TEST(text_is_refused_with_its_place) {
         {"1,2\ntotal,sum\n", "line 2, column 1: 'total'"},
         {"value\n#DIV/0!\n2\n", "line 2, column 1: '#DIV/0!'"},
         {"value\nabout 1\n2\n", "line 2, column 1: 'about 1'"},
-        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: the row may be a header or data"},
+        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: '5%' is not a number"},
         {"x,y\n", "no numbers, only text"},
         {"\n\n", "no numbers"},
     };
@@ -304,6 +342,8 @@ RUN_TESTS(CASE(every_spelling_gives_the_same_table), CASE(empty_cells_are_nan),
           CASE(an_empty_row_between_rows_of_data_is_kept_or_dropped_as_asked),
           CASE(every_row_below_the_header_is_data),
           CASE(a_first_row_that_may_be_a_header_is_never_taken_for_data),
+          CASE(a_first_row_whose_text_is_a_date_or_recurs_is_data),
+          CASE(a_comment_that_may_be_a_labelled_row_is_skipped_or_read_as_asked),
           CASE(floats_are_saved_unlike_a_header_and_those_of_0_1_0_still_open),
           CASE(the_names_of_columns_are_read_and_written),
           CASE(text_under_any_name_is_a_table_unless_it_is_matrix_market),

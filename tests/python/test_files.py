@@ -250,6 +250,22 @@ def test_python_numbers_are_saved_whole(tmp_path):
             tenon.save(path, data, dtype=dtype)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "bits"), [(None, 24), (tenon.bfloat16, 8), (tenon.float64, 53), (tenon.int64, 53)]
+)
+def test_an_integer_among_floats_is_saved_exactly_or_refused(dtype, bits, tmp_path):
+    path = tmp_path / "a.safetensors"
+    tenon.save(path, {"rows": [[1.0, 2**bits + 2]]}, dtype=dtype)
+    assert tenon.load(path)["rows"].tolist() == [[1, 2**bits + 2]]
+    with pytest.raises(ValueError, match=f"cannot hold the value {2**bits + 1}"):
+        tenon.save(path, {"rows": [[1.0, 2**bits + 1]]}, dtype=dtype)
+
+
+def test_the_mark_of_comments_can_be_chosen(tmp_path):
+    (tmp_path / "a.xvg").write_text("@ 1 2\n3 4\n")
+    assert tenon.load(tmp_path / "a.xvg", comment="@").tolist() == [[3, 4]]
+
+
 @pytest.mark.parametrize("compress", [False, True])
 def test_an_npz_holds_no_time_of_day(compress, tmp_path):
     program = f"import sys, tenon; tenon.save(sys.argv[1], [1, 2], compress={compress})"

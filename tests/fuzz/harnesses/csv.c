@@ -11,6 +11,7 @@ void fuzz(tn_scope *capped, bytes input) {
     options.text_as_nan = flags & 2;
     options.first_line = flags >> 2 & 3;
     options.empty_rows = (uint8_t)(flags >> 4 & 3);
+    options.comment = flags & 64 ? '#' : 0;
     options.dtype = (tn_dtype)choose(&input, TN_F64 + 1);
     options.separator = "\0,;\t |e"[choose(&input, 7)];
     options.decimal = "\0.,"[choose(&input, 3)];
