@@ -27,7 +27,7 @@ def fortune_tokens() -> dict[str, Any]:
     texts = [
         text for file in files for text in file.read_text(errors="replace").split("\n%\n") if text.strip()
     ]
-    tokenizer = Tokenizer.from_file(download("tokenizer.json")).compile()  # it cuts and pads to 128 tokens
+    tokenizer = Tokenizer.from_file(download("tokenizer.json"))  # it cuts and pads to 128 tokens
     rows = tokenizer.encode_batch(
         [texts[i] for i in np.random.default_rng(0).permutation(len(texts))[:COUNT]]
     )
