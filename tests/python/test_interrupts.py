@@ -148,6 +148,15 @@ assert [installed()] == seen
 """)
 
 
+def test_no_module_is_left_for_a_call_to_import():
+    """A fork during that import would leave its lock held in the child."""
+    check("""
+files = [name for name in os.listdir(tenon.__path__[0]) if name.endswith(".py")]
+missing = [name for name in files if "tenon." + name[:-3] not in sys.modules]
+assert missing == ["__init__.py"], missing
+""")
+
+
 def test_the_child_of_a_fork_can_use_what_another_thread_was_in():
     check("""
 import warnings
