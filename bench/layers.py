@@ -41,14 +41,17 @@ def one_row() -> Iterator[Case]:
         first, size = weight(form)
         weights = [first] + [weight(form)[0] for _ in range(BEYOND_CACHE // size)]
         total = size * len(weights)
-        contenders = {"Tenon": partial(multiply_all, x, weights), "a plain read": limits.reader(total)}
+        contenders: dict[str, Run] = {
+            "Tenon": partial(multiply_all, x, weights),
+            "a plain read": limits.reader(total),
+        }
         yield Case(f"1 row times {form}", contenders, 0.8, total, read=None)
 
 
 def many_rows() -> Iterator[Case]:
     x, operations = normal(256, WIDTH).tenon, 2 * 256 * WIDTH * HIDDEN
     for form in BLOCKS:
-        contenders = {
+        contenders: dict[str, Run] = {
             "Tenon": partial(tenon.linear, x, weight(form)[0]),
             "the int8 peak": limits.int8_work(operations),
         }

@@ -31,7 +31,8 @@ def versions() -> Iterator[str]:
 def processor() -> str:
     facts = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", facts.read_text()) if facts.exists() else None
-    return f"{found[1] if found else platform.processor()}, {' '.join([tenon.isa(), *tenon.isa_extensions()])}, {tenon.threads()} threads"
+    instructions = " ".join([tenon.isa(), *tenon.isa_extensions()])
+    return f"{found[1] if found else platform.processor()}, {instructions}, {tenon.threads()} threads"
 
 
 def duration(seconds: float) -> str:
