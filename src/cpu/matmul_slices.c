@@ -22,8 +22,8 @@ static void pack_panel(const matmul_plan *plan, const matmul_piece *slice, int64
     int64_t width = smaller(with->panel, slice->column + slice->columns - column);
     block panel = {room, with->panel * with->size, with->size};
     if (matmul_has_panels(plan)) {
-        const char *encoded = slice->b.elements.data + column / with->panel * matrix_panel_bytes(&slice->b);
-        encoding_kernels_for(slice->b.encoding)->decode((float *)room, encoded, slice->k, slice->depth);
+        const char *encoded = slice->b.elements.data + column / with->panel * matrix_panel_bytes(&plan->b);
+        encoding_kernels_for(plan->b.encoding)->decode((float *)room, encoded, slice->k, slice->depth);
         return;
     }
     for (int64_t k = 0; k < slice->depth; k += TRANSPOSED_ROWS) {
