@@ -156,16 +156,25 @@ static term compared(fusion *f, operation op, term a, term b, tn_dtype dtype) {
     return applied(f, op, a, b, dtype, dtype_working(dtype));
 }
 
-/* Operands go straight to the dtype of the arithmetic, which is f64 for a weak scalar that f32 cannot hold.
- */
+/* Whether the result can be far smaller than the operands, and so hang on their last digits. */
+static bool cancels(operation op) {
+    return op == OP_add || op == OP_subtract || op == OP_floor_divide || op == OP_remainder || op == OP_sin ||
+           op == OP_cos || op == OP_tan;
+}
+
+static bool needs_f64(operation op, term x, tn_dtype working) {
+    if (x.weak.dtype) return fate_in(x, working) != STAYS_NORMAL;
+    return cancels(op) && dtype_table[x.dtype].digits > dtype_table[working].digits;
+}
+
+/* Operands go straight to the dtype of the arithmetic, which is f64 where f32 would lose one of them. */
 static term computed(fusion *f, operation op, term a, term b, tn_dtype dtype) {
     tn_dtype working = dtype_working(dtype);
     if (op == OP_nextafter) {
         op = dtype == TN_F16 ? OP_nextafter_f16 : dtype == TN_BF16 ? OP_nextafter_bf16 : op;
         return (term){dtype, applied(f, op, a, b, dtype, working).step, {0}};
     }
-    tn_dtype wide =
-        fate_in(a, working) == STAYS_NORMAL && fate_in(b, working) == STAYS_NORMAL ? working : TN_F64;
+    tn_dtype wide = needs_f64(op, a, working) || needs_f64(op, b, working) ? TN_F64 : working;
     return (term){dtype, program_cast(&f->program, applied(f, op, a, b, wide, wide).step, working), {0}};
 }
 

@@ -220,6 +220,18 @@ TEST(large_numbers_do_not_swamp_their_spread) {
                 tn_softmax(s, VECTOR(TN_F32, 0, 1), 0), 1e-6, 0);
 }
 
+TEST(large_integers_are_not_rounded_before_they_cancel) {
+    const tn_dtype dtypes[] = {TN_I32, TN_U32, TN_I64, TN_U64};
+    for (size_t i = 0; i < sizeof dtypes / sizeof *dtypes; i++) {
+        tn_tensor *time = VECTOR(dtypes[i], 1700000001), *start = tn_variable(s, VECTOR(TN_F32, 1700000000));
+        assert_same(tn_subtract(s, time, tn_float(s, 1700000000.5)), VECTOR(TN_F32, 0.5));
+        assert_same(tn_add(s, tn_negative(s, start), time), VECTOR(TN_F32, 1));
+        assert_same(tn_remainder(s, time, VECTOR(TN_F16, 60)), VECTOR(TN_F16, 21));
+        assert_near(tn_sin(s, time), VECTOR(TN_F32, sinl(1700000001)), 1e-6, 0);
+        assert_same(gradient_of(tn_subtract(s, time, start), start, VECTOR(TN_F32, 2)), VECTOR(TN_F32, -2));
+    }
+}
+
 /* Of two elements, every gradient is a product of sigmoids of the gap. */
 TEST(a_saturated_softmax_keeps_its_gradient) {
     for (tn_dtype dtype = TN_F16; dtype <= TN_F64; dtype++)
@@ -247,4 +259,5 @@ RUN_TESTS(CASE(results_and_gradients_are_accurate_wherever_they_are_in_range),
           CASE(zeros_infinities_and_nan_keep_their_meaning_beside_extremes),
           CASE(a_long_product_may_leave_the_range_and_come_back),
           CASE(the_reductions_of_a_formula_stay_in_range), CASE(large_numbers_do_not_swamp_their_spread),
+          CASE(large_integers_are_not_rounded_before_they_cancel),
           CASE(a_saturated_softmax_keeps_its_gradient), CASE(more_ties_than_f16_can_count_share_a_gradient))
