@@ -15,7 +15,8 @@ TN_API tn_tensor *tn_mean_squared_error(tn_scope *s, tn_tensor *predictions, tn_
 
 /**
  * The Euclidean length of all the gradients taken as one vector: an f64 of rank 0 on their device. A tensor
- * under several names counts once.
+ * under several names counts once, as do the copies that tn_grad or tn_clip_gradients gives for a tied
+ * weight.
  */
 TN_API tn_tensor *tn_gradient_norm(tn_scope *s, tn_list *gradients);
 

@@ -122,7 +122,8 @@ static void pass_to_inputs(tn_scope *s, const walk *w, const grad_node *node, tn
 static void pass_back(tn_scope *s, const walk *w, visit *v) {
     const grad_node *node = v->node;
     op_call call;
-    if (!v->gradient || !has_work(w, node, v->gradient) || !op_begin(&call, s, "grad", OPERANDS(v->gradient)))
+    if (!v->gradient || !v->goes_on || !has_work(w, node, v->gradient) ||
+        !op_begin(&call, s, "grad", OPERANDS(v->gradient)))
         return;
     tn_tensor *dy = tn_astype(s, v->gradient, v->dtype);
     /* Checked again, since a user's rule may have written to something meanwhile. */
@@ -164,7 +165,7 @@ static tn_tensor *first_gradient(tn_scope *s, tn_tensor *loss, tn_tensor *given)
     return given ? tn_astype(s, tn_detach(s, given), loss->dtype) : tn_ones(s, loss->dtype, tn_shape(loss));
 }
 
-/* Each variable gets memory of its own: one gradient may have reached several, or be the caller's. */
+/* Each result gets memory of its own: one gradient may have reached several variables, or be the caller's. */
 static tn_list *collect(tn_scope *s, const walk *w, tn_list *variables) {
     tn_list *results = tn_list_new(s);
     const size_t *firsts = ties_of_variables(s, variables);
@@ -173,8 +174,9 @@ static tn_list *collect(tn_scope *s, const walk *w, tn_list *variables) {
         if (!variable) break;
         tn_tensor *gradient = walk_visit(w, variable->node)->gradient;
         s->device = tn_device_of(variable);
-        if (firsts[i] < i)
-            gradient = tn_list_at(s, results, firsts[i]);
+        tn_tensor *first = firsts[i] < i ? tn_list_at(s, results, firsts[i]) : NULL;
+        if (first)
+            gradient = ties_join(first, tn_copy(s, first));
         else if (!gradient)
             gradient = tn_zeros(s, variable->dtype, tn_shape(variable));
         else if (gradient->dtype != variable->dtype)

@@ -72,7 +72,7 @@ static void find_order(tn_scope *s, walk *w, grad_node *loss) {
             grad_node *parent = v->node->parents[v->next_parent++];
             size_t place = parent ? visit_for(s, w, parent) : 0;
             if (place && w->visits[place].child)
-                w->visits[at].leads_to_variable |= w->visits[place].leads_to_variable;
+                w->visits[at].goes_on |= w->visits[place].leads_to_variable;
             else if (place)
                 w->visits[place].child = at, at = place;
             continue;
@@ -81,10 +81,11 @@ static void find_order(tn_scope *s, walk *w, grad_node *loss) {
         if (v->node->freed)
             tn_fail(s, TN_ERR_ARGUMENT, "an earlier call freed the record of %s; give that call keep_records",
                     v->node->operation);
-        if (v->leads_to_variable && record_check(s, v->node) &&
+        v->leads_to_variable |= v->goes_on;
+        if (v->leads_to_variable && (!v->goes_on || record_check(s, v->node)) &&
             memory_reserve(s, &w->order, &w->order_capacity, w->ordered + 1, sizeof *w->order))
             w->order[w->ordered++] = at;
-        if (v->child) w->visits[v->child].leads_to_variable |= v->leads_to_variable;
+        if (v->child) w->visits[v->child].goes_on |= v->leads_to_variable;
         at = v->child;
     }
 }

@@ -12,6 +12,7 @@ typedef struct visit {
     size_t next_parent; /* how far the search has got */
     size_t child;       /* the visit that the search came from */
     bool is_variable, leads_to_variable;
+    bool goes_on; /* a parent leads to a variable, so the record's rule is needed */
 
     /* The gradient so far is the sum of these two, which are retained. */
     tn_tensor *gradient; /* of what came back for the whole tensor */

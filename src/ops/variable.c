@@ -27,17 +27,18 @@ bool tn_set_recording(tn_scope *s, bool on) {
     return was;
 }
 
-/* A tensor under several names is changed once, so tied weights stay tied. */
+/* If it `keeps_ties`, a tensor under several names is changed once. */
 static tn_list *for_each(tn_scope *s, const char *name, tn_list *list,
-                         tn_tensor *(*change)(tn_scope *, tn_tensor *, tn_device), tn_device device) {
+                         tn_tensor *(*change)(tn_scope *, tn_tensor *, tn_device), tn_device device,
+                         bool keeps_ties) {
     scope_call call;
     if (!scope_enter(&call, s, name)) return NULL;
     tn_list *changed = tn_list_new(s);
-    const size_t *firsts = ties_of_variables(s, list);
+    const size_t *firsts = keeps_ties ? ties_of_variables(s, list) : NULL;
     for (size_t i = 0; scope_require(s, list, "list") && i < tn_list_count(list); i++) {
         const char *entry = tn_list_name(list, i);
-        tn_tensor *t =
-            firsts[i] < i ? tn_list_at(s, changed, firsts[i]) : change(s, tn_list_at(s, list, i), device);
+        tn_tensor *t = firsts && firsts[i] < i ? tn_list_at(s, changed, firsts[i])
+                                               : change(s, tn_list_at(s, list, i), device);
         if (tn_list_append(s, changed, entry, t))
             scope_add_context(s, "entry %zu ('%s')", i, entry ? entry : "");
     }
@@ -50,9 +51,9 @@ static tn_tensor *as_variable(tn_scope *s, tn_tensor *t, tn_device unused) {
 }
 
 tn_list *tn_variables(tn_scope *s, tn_list *list) {
-    return for_each(s, "variables", list, as_variable, TN_CPU);
+    return for_each(s, "variables", list, as_variable, TN_CPU, false);
 }
 
 tn_list *tn_list_to_device(tn_scope *s, tn_list *list, tn_device device) {
-    return for_each(s, "list_to_device", list, tn_to_device, device);
+    return for_each(s, "list_to_device", list, tn_to_device, device, true);
 }

@@ -17,6 +17,7 @@ typedef struct storage {
     storage_origin origin;
     bool is_volatile;             /* it may be written with no rise in `version` */
     atomic_uint_fast64_t version; /* raised by each write */
+    uint64_t tie;                 /* equal and not 0 in the copies of a tied weight's gradient */
     void (*release)(void *context);
     void *context;
     const struct encoding_facts *encoding; /* NULL unless it holds an encoded weight */

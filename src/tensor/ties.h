@@ -15,4 +15,13 @@ size_t *ties_find(tn_scope *s, tn_list *list, const uintptr_t *keys);
 /* The same, where tensors must also have one record. */
 size_t *ties_of_variables(tn_scope *s, tn_list *list);
 
+/* The same, where gradients that ties_join has joined are one. */
+size_t *ties_of_gradients(tn_scope *s, tn_list *list);
+
+/*
+ * Marks two new tensors as one parameter's gradient, and returns `copy`. They keep their own memory, so a
+ * loop that scales or accumulates in place under each name changes each once.
+ */
+tn_tensor *ties_join(tn_tensor *first, tn_tensor *copy);
+
 #endif

@@ -53,7 +53,7 @@ static tn_tensor *unit_for(tn_scope *s, tn_tensor *largest) {
 
 static length length_of(tn_scope *s, tn_list *gradients) {
     scope_require(s, gradients, "gradients");
-    length l = {gradients, ties_find(s, gradients, NULL), NULL, NULL};
+    length l = {gradients, ties_of_gradients(s, gradients), NULL, NULL};
     bool wide = false;
     for (size_t i = 0; i < tn_list_count(gradients); i++)
         wide |= tn_dtype_of(tn_list_at(s, gradients, i)) == TN_F64;
@@ -96,9 +96,10 @@ tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_norm) {
     if (l.unit) excess = tn_multiply(s, excess, l.unit);
     tn_tensor *factor = tn_reciprocal(s, tn_maximum(s, excess, tn_int(s, 1)));
     tn_list *clipped = tn_list_new(s);
-    for (size_t i = 0; i < tn_list_count(gradients) && scope_ok(s); i++)
-        tn_list_append(s, clipped, tn_list_name(gradients, i),
-                       l.firsts[i] < i ? tn_list_at(s, clipped, l.firsts[i])
-                                       : scaled(s, tn_list_at(s, gradients, i), factor, &l, max_norm));
+    for (size_t i = 0; i < tn_list_count(gradients) && scope_ok(s); i++) {
+        tn_tensor *gradient = scaled(s, tn_list_at(s, gradients, i), factor, &l, max_norm);
+        if (l.firsts[i] < i) gradient = ties_join(tn_list_at(s, clipped, l.firsts[i]), gradient);
+        tn_list_append(s, clipped, tn_list_name(gradients, i), gradient);
+    }
     return op_end(&call, clipped);
 }

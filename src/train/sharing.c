@@ -73,7 +73,7 @@ static void pool_gradients(tn_scope *s, const placed *group, size_t count, tenso
  * variables over one tensor each have a share. What is not recorded goes by whether the gradients are one.
  */
 static void merge_ties(tn_scope *s, step_call *step, tn_list *parameters, tn_list *gradients) {
-    const size_t *firsts = ties_find(s, parameters, NULL), *first_gradients = ties_find(s, gradients, NULL);
+    const size_t *firsts = ties_find(s, parameters, NULL), *first_gradients = ties_of_gradients(s, gradients);
     uintptr_t *keys = scope_scratch(s, step->count, sizeof *keys);
     if (!keys) return;
     for (size_t i = 0; i < step->count; i++) {

@@ -86,11 +86,33 @@ TEST(a_gradient_under_two_names_counts_once_and_stays_one) {
 }
 
 TEST(a_tie_lasts_from_the_variables_to_the_clipped_gradients) {
-    tn_tensor *w = VECTOR(TN_F32, 1);
-    tn_list *tied = tn_variables(s, pair(w, w)), *gradients = gradients_of(tied);
+    tn_tensor *w = VECTOR(TN_F32, 1), *variable = tn_variable(s, w);
+    tn_list *tied = pair(variable, variable), *gradients = gradients_of(tied);
     assert_tensor(tn_gradient_norm(s, gradients), TN_F64, TN_SCALAR, VALUES(5));
     tn_sgd_step(s, tied, tn_clip_gradients(s, gradients, 2.5), tn_list_new(s), 1, NULL);
     assert_tensor(w, TN_F32, TN_SHAPE(1), VALUES(-1.5));
+}
+
+TEST(variables_of_one_tensor_each_have_their_own_gradient) {
+    tn_tensor *x = VECTOR(TN_F32, 1);
+    tn_list *gradients = gradients_of(tn_variables(s, pair(x, x)));
+    assert_tensor(tn_list_get(s, gradients, "a"), TN_F32, TN_SHAPE(1), VALUES(2));
+    assert_tensor(tn_list_get(s, gradients, "b"), TN_F32, TN_SHAPE(1), VALUES(3));
+}
+
+TEST(tied_gradients_may_be_scaled_in_place_under_each_name) {
+    tn_tensor *w = VECTOR(TN_F32, 1), *variable = tn_variable(s, w);
+    tn_list *tied = pair(variable, variable), *gradients = gradients_of(tied);
+    for (int clipped = 0; clipped < 2; clipped++) {
+        if (clipped) gradients = tn_clip_gradients(s, gradients, 5);
+        for (size_t i = 0; i < 2; i++) {
+            tn_tensor *gradient = tn_list_at(s, gradients, i);
+            tn_assign(s, gradient, tn_multiply(s, gradient, tn_int(s, 2)));
+        }
+        assert_tensor(tn_gradient_norm(s, gradients), TN_F64, TN_SCALAR, VALUES(10));
+    }
+    tn_sgd_step(s, pair(w, w), gradients, tn_list_new(s), 1, NULL);
+    assert_tensor(w, TN_F32, TN_SHAPE(1), VALUES(-9));
 }
 
 /* Everything that takes memory in a step: state to make, a tie, and columns of one buffer. */
@@ -152,4 +174,6 @@ RUN_TESTS(CASE(a_tied_weight_is_stepped_once_by_its_whole_gradient),
           CASE(views_that_share_some_elements_step_each_once),
           CASE(a_gradient_is_read_before_the_step_writes_to_it), CASE(sharing_that_has_no_meaning_is_refused),
           CASE(a_gradient_under_two_names_counts_once_and_stays_one),
-          CASE(a_tie_lasts_from_the_variables_to_the_clipped_gradients), CASE(a_step_is_all_or_nothing))
+          CASE(a_tie_lasts_from_the_variables_to_the_clipped_gradients),
+          CASE(variables_of_one_tensor_each_have_their_own_gradient),
+          CASE(tied_gradients_may_be_scaled_in_place_under_each_name), CASE(a_step_is_all_or_nothing))
