@@ -125,8 +125,19 @@ static const char *refusal(const tn_tensor *t, const Py_buffer *view, int flags)
     return NULL;
 }
 
+static bool may_give_values(const tn_tensor *t) {
+    if (!drops_record(t)) return true;
+    PyObject *peers = PyImport_ImportModule("tenon._peers");
+    PyObject *answer = peers ? PyObject_CallMethod(peers, "check_taker", NULL) : NULL;
+    Py_XDECREF(peers);
+    Py_XDECREF(answer);
+    return !PyErr_Occurred();
+}
+
 static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     tn_tensor *t = handle_of(self);
+    view->obj = NULL;
+    if (!may_give_values(t)) return -1;
     int rank = tn_rank(t);
     Py_ssize_t size = (Py_ssize_t)tn_dtype_size(tn_dtype_of(t));
     Py_ssize_t *strides = PyMem_Calloc((size_t)rank, sizeof *strides);

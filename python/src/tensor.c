@@ -145,8 +145,10 @@ METHOD(__copy__, "", "As tenon.copy, which keeps the record.") {
     return give_copy(c);
 }
 
-METHOD(__deepcopy__, "memo, /", "As tenon.copy, which keeps the record.") {
-    return give_copy(c);
+METHOD(__deepcopy__, "memo, /", "A copy, through which grad refuses to go back to the original.") {
+    if (!drops_record(handle_of(c->self))) return give_copy(c);
+    PyObject *module = call_keep(c, PyImport_ImportModule("tenon._recording"));
+    return module ? PyObject_CallMethod(module, "deep_copy", "O", c->self) : NULL;
 }
 
 /* The order of its storage depends on the processor, so it is encoded again from its values or its blocks. */

@@ -1,4 +1,4 @@
-"""What NumPy's and PyTorch's own functions do with a Tensor: no record is dropped, and no write is lost."""
+"""What NumPy, SciPy and PyTorch do with a Tensor: no record is dropped, and no write is lost."""
 
 import sys
 from collections import deque
@@ -42,6 +42,9 @@ _WRITE_IN_PLACE = {"copyto", "put", "put_along_axis", "putmask", "place", "fill_
 _TORCH_OPERATORS = {"add", "sub", "mul", "div", "remainder", "pow", "matmul"}
 _TORCH_OPERATORS |= {"lt", "le", "gt", "ge", "eq", "ne", "bitwise_and", "bitwise_or", "bitwise_xor"}
 _TORCH_OPERATORS |= {"floordiv", "truediv", "mod", "and", "or", "xor", "lshift", "rshift"}
+_WITHOUT_HOOK = {"scipy", "pandas", "numpy"}  # NumPy, for the helpers that the others call
+# These packages of SciPy's are given values on purpose: a loss to minimise, a slope, or data to store.
+_TAKE_VALUES = {"optimize", "integrate", "io"}
 
 
 def _holds(value: Any, test: Callable[[Any], bool]) -> bool:
@@ -97,7 +100,7 @@ def _array_ufunc(self: Tensor, ufunc: Any, method: str, /, *inputs: Any, **keywo
     numpy, name = sys.modules["numpy"], ufunc.__name__
     plain = method == "__call__" and not keywords and getattr(numpy, name, None) is ufunc
     gives_bools = name in _PREDICATES
-    if plain and name in _REFLECTED and not _is_tensor(inputs[0]):
+    if plain and name in _REFLECTED and isinstance(inputs[0], numpy.ndarray | numpy.generic):
         other = inputs[0]
         # To compare a float64 scalar, which is a Python number here, NumPy first makes it an array.
         if gives_bools and type(other) is numpy.ndarray and other.shape == () and other.dtype == float:
@@ -156,6 +159,18 @@ def _torch_function(
     # A copy, since PyTorch has neither negative strides nor read-only tensors.
     args, kwargs = _converted((args, kwargs), lambda each: torch.from_dlpack(copy(each)))
     return func(*args, **kwargs)
+
+
+def check_taker() -> None:
+    """Refuses a recorded tensor's buffer to arithmetic that has no hook, and calls asarray by itself."""
+    frame, name = sys._getframe().f_back, [""]
+    while frame and (module := str(frame.f_globals.get("__name__")).split("."))[0] in _WITHOUT_HOOK:
+        name = [*module, frame.f_code.co_name]
+        frame = frame.f_back
+    if name[0] == "scipy" and name[1] not in _TAKE_VALUES:
+        raise TypeError(_refusal(f"SciPy's {name[-1]}"))
+    if name[0] == "pandas" and name[-1] in ("dot", "__matmul__", "__rmatmul__"):
+        raise TypeError(_refusal("pandas' matrix product"))
 
 
 def _pandas_priority(self: Tensor) -> int:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
+from ._conversion import copy
 from ._core import Tensor
-from ._gradients import _drops_record, set_recording
+from ._gradients import _drops_record, detach, set_recording, with_gradient
 
 __all__ = ["recording"]
 
@@ -22,6 +24,18 @@ def recording(on: bool) -> Iterator[None]:
 def drops_record(value: object) -> bool:
     """Whether `value` is a tensor whose gradient would be lost by taking only its elements."""
     return isinstance(value, Tensor) and _drops_record(value)
+
+
+def _refuse_deep_copy(*_: object) -> NoReturn:
+    raise ValueError(
+        "the loss uses a deep copy of what it is differentiated by; detach the copy to hold it constant, "
+        "or make it with tenon.copy for the gradient to flow back"
+    )
+
+
+def deep_copy(original: Tensor) -> Tensor:
+    """Of a recorded tensor. A target network wants no gradient to flow back, and a working copy does."""
+    return with_gradient(copy(detach(original)), [original], _refuse_deep_copy)
 
 
 class RecordedFloat(float):

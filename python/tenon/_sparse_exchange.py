@@ -64,7 +64,7 @@ def from_torch_sparse(torch_sparse_tensor: Any) -> SparseMatrix:
 def _to_torch(layout: str, matrix: SparseMatrix, parts: tuple[Tensor, ...]) -> Any:
     torch = import_module("torch")
     *indices, values = parts
-    own = [*(asarray(part, dtype=int64, copy=True) for part in indices), _copy(detach(values))]
+    own = [*(asarray(part, dtype=int64, copy=True) for part in indices), _copy(values)]
     copies = map(torch.from_dlpack, own)
     make = getattr(torch, f"sparse_{layout}_tensor")
     return make(*copies, matrix.shape + matrix.val.shape[1:], check_invariants=False)

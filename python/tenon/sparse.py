@@ -79,9 +79,10 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _or_ones(val: TensorLike | None, indices: TensorLike) -> TensorLike:
+def _values(val: TensorLike | None, indices: TensorLike) -> TensorLike:
+    """SciPy and PyTorch reorder their values in place, even to sum them, so only a tensor is shared."""
     if val is not None:
-        return val
+        return val if isinstance(val, Tensor) else asarray(val, copy=True)
     like = asarray(indices)
     return ones(like.size, device=like.device)
 
@@ -89,8 +90,8 @@ def _or_ones(val: TensorLike | None, indices: TensorLike) -> TensorLike:
 def from_coo(
     row: TensorLike, col: TensorLike, val: TensorLike | None = None, shape: Ints | None = None
 ) -> SparseMatrix:
-    """Entry k is at (row[k], col[k]). Indices are copied; values are shared, and default to ones."""
-    return SparseMatrix(_sparse.from_coo(row, col, _or_ones(val, col), shape))
+    """Entry k is at (row[k], col[k]). Values default to ones, and are shared if they are a Tensor."""
+    return SparseMatrix(_sparse.from_coo(row, col, _values(val, col), shape))
 
 
 def spmatrix(indices: TensorLike, val: TensorLike | None = None, shape: Ints | None = None) -> SparseMatrix:
@@ -105,14 +106,14 @@ def from_csr(
     indptr: TensorLike, indices: TensorLike, val: TensorLike | None = None, shape: Ints | None = None
 ) -> SparseMatrix:
     """Row i has the entries from indptr[i] up to indptr[i + 1]."""
-    return SparseMatrix(_sparse.from_csr(indptr, indices, _or_ones(val, indices), shape))
+    return SparseMatrix(_sparse.from_csr(indptr, indices, _values(val, indices), shape))
 
 
 def from_csc(
     indptr: TensorLike, indices: TensorLike, val: TensorLike | None = None, shape: Ints | None = None
 ) -> SparseMatrix:
     """Column i has the entries from indptr[i] up to indptr[i + 1]."""
-    return SparseMatrix(_sparse.from_csc(indptr, indices, _or_ones(val, indices), shape))
+    return SparseMatrix(_sparse.from_csc(indptr, indices, _values(val, indices), shape))
 
 
 def from_dense(x: TensorLike) -> SparseMatrix:

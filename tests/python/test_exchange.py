@@ -245,6 +245,7 @@ def test_numpy_functions_give_arrays_and_do_not_write_to_a_tensor():
     t = tenon.asarray([1.0, 4.0])
     for result in np.sqrt(t), np.add(t, t), np.concatenate([t, t]), np.cumsum(t), np.add.outer(t, t):
         assert type(result) is np.ndarray
+    assert (np.multiply(2, t).sum(), np.add([1, 2], t).mean(), np.multiply(1j, t)[1]) == (10, 4, 4j)
     assert (np.sum(t), np.max(t), np.sqrt(t).tolist()) == (5, 4, [1, 2])
     assert (np.float64(0.1) * t).dtype == tenon.float32
     assert np.float64(0.1) == tenon.asarray(0.1)

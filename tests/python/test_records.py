@@ -7,6 +7,10 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.linalg
+import scipy.optimize
+import scipy.sparse
+import scipy.special
 
 import tenon
 
@@ -34,7 +38,6 @@ def slope(loss, w):
         (lambda w: np.ma.array([3.0]) * w, 3),
         (lambda w: np.float32(3) ** w, 9 * math.log(3)),
         (lambda w: copy.copy(w) * w, 4),
-        (lambda w: copy.deepcopy({"w": w})["w"] * w, 4),
         (lambda w: tenon.from_dlpack(w) * w, 4),
         (lambda w: tenon.from_dlpack(w, copy=True) * w, 4),
         (lambda w: tenon.asarray([w[0], 1.0]) * w, 5),
@@ -103,6 +106,59 @@ def test_pytorch_drops_no_record(w):
         x += w
     with pytest.raises(RuntimeError, match="no gradient can follow"):
         torch.exp(w)
+
+
+def test_a_recorded_matrix_is_not_given_to_pytorch(w):
+    pytest.importorskip("torch")
+    with pytest.raises(BufferError, match="no gradient can follow"):
+        tenon.sparse.to_torch_sparse_coo(tenon.sparse.diag(w))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda w: scipy.sparse.csr_array([[3.0]]) @ w,
+        lambda w: w @ scipy.sparse.csr_matrix([[3.0]]),
+        lambda w: scipy.sparse.csr_array([[3.0]]) * w,
+        scipy.special.logsumexp,
+        lambda w: scipy.linalg.solve([[3.0]], w),
+    ],
+)
+def test_scipy_drops_no_record(w, function):
+    with pytest.raises(TypeError, match=r"no gradient can follow.*detach"):
+        function(w)
+    function(tenon.detach(w))
+    function(np.asarray(w))
+
+
+def test_pandas_drops_no_record_in_a_product(w):
+    frame = pytest.importorskip("pandas").DataFrame([[3.0]])
+    with pytest.raises(TypeError, match="no gradient can follow"):
+        frame @ w
+    assert (frame @ tenon.detach(w)).tolist() == [6]
+
+
+def test_scipy_minimises_a_recorded_loss():
+    def loss_and_gradient(point):
+        w = tenon.variable(point)
+        loss = tenon.sum((w - np.asarray(w).size) ** 2)
+        return loss, tenon.grad(loss, w)
+
+    assert scipy.optimize.minimize(loss_and_gradient, np.zeros(2), jac=True).x == pytest.approx([2, 2])
+
+
+def test_a_deep_copy_trains_apart_from_its_original(w):
+    twin = copy.deepcopy({"w": w})["w"]
+    for _ in range(2):
+        tenon.sgd_step(twin, tenon.grad(twin * w, twin), {}, rate=0.25)
+    assert (twin.tolist(), w.tolist()) == ([1], [2])
+
+
+def test_no_gradient_is_guessed_through_a_deep_copy(w):
+    target = copy.deepcopy(w)
+    with pytest.raises(ValueError, match="deep copy"):
+        slope(target * w, w)
+    assert slope(tenon.detach(target) * w, w) == [2]
 
 
 def test_mapping_over_batches_keeps_the_record(w):

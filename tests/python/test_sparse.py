@@ -91,6 +91,14 @@ def test_scipy_may_reorder_its_own_matrix_afterwards(format, change):
     assert_array_equal(A.to_dense(), expected)
 
 
+def test_a_matrix_made_from_scipys_parts_shares_only_a_tensor():
+    m = scipy.sparse.csr_array(([1.0, 2.0], [1, 0], [0, 2]), shape=(1, 2))
+    A, shared = (sparse.from_csr(m.indptr, m.indices, val) for val in (m.data, tenon.asarray(m.data)))
+    m.sort_indices()
+    assert A.to_dense().tolist() == [[2, 1]]
+    assert shared.val.tolist() == m.data.tolist() == [2, 1]
+
+
 @pytest.mark.filterwarnings("ignore:Sparse CS")
 @pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
 def test_pytorch_and_tenon_each_keep_their_own_entries(layout):
