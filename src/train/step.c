@@ -38,6 +38,9 @@ static step_entry paired(tn_scope *s, tn_list *parameters, tn_list *gradients, s
         .name = name_at(parameters, i), .gradient = tn_list_at(s, gradients, i), .targets = {parameter}};
     if (!scope_ok(s)) return e;
     if (i == 0) s->device = tn_device_of(parameter);
+    /* The kernels read a gradient's elements, which an encoded one does not have. */
+    op_call check;
+    if (op_begin(&check, s, "step", OPERANDS(e.gradient))) op_finish(&check);
     if (strcmp(name_at(parameters, i), name_at(gradients, i)) != 0)
         tn_fail(s, TN_ERR_ARGUMENT, "the gradient in its place is named '%s'", name_at(gradients, i));
     if (!dtype_is_float(parameter->dtype) || !dtype_is_float(e.gradient->dtype))

@@ -81,6 +81,14 @@ TEST(other_operations_refuse_one_and_name_the_way_out) {
     assert_true(tn_is_read_only(w) && !tn_address(w) && !tn_is_contiguous(w));
 }
 
+TEST(an_optimiser_refuses_one_as_a_gradient) {
+    tn_list *parameters = TN_LIST(s, {"w", filled(64, 64, 1)});
+    tn_list *gradients = TN_LIST(s, {"w", tn_quantize(s, filled(64, 64, 1), TN_Q4_0)});
+    assert_int_equal(tn_sgd_step(s, parameters, gradients, tn_list_new(s), 1, NULL), TN_ERR_ARGUMENT);
+    assert_non_null(strstr(tn_error_message(s), "tn_dequantize"));
+    tn_error_clear(s);
+}
+
 static bool differ(tn_tensor *a, tn_tensor *b) {
     tn_tensor *gaps = tn_abs(s, tn_subtract(s, tn_astype(s, a, TN_F64), tn_astype(s, b, TN_F64)));
     return tn_item_int(s, tn_any(s, tn_greater(s, gaps, tn_float(s, 1e-4)), TN_ALL_AXES, TN_DROP_AXES));
@@ -146,5 +154,6 @@ TEST(no_product_copies_a_whole_weight) {
 RUN_TESTS(CASE(names_go_both_ways), CASE(a_block_of_zeros_is_zero_bytes_and_zeros_give_zero),
           CASE(activations_keep_their_range), CASE(quantising_errs_by_at_most_a_level),
           CASE(what_cannot_be_encoded_is_refused), CASE(other_operations_refuse_one_and_name_the_way_out),
-          CASE(every_row_of_the_table_refuses_one_or_takes_its_values), CASE(one_prints_with_its_encoding),
+          CASE(every_row_of_the_table_refuses_one_or_takes_its_values),
+          CASE(an_optimiser_refuses_one_as_a_gradient), CASE(one_prints_with_its_encoding),
           CASE(a_gradient_goes_through_one_to_the_other_operand), CASE(no_product_copies_a_whole_weight))

@@ -7,25 +7,13 @@
 
 enum { WIDTH = LANES(float) };
 
-/* `b` where either is NaN. */
-static ALWAYS_INLINE f32_vector greater_of(f32_vector a, f32_vector b) {
-#if defined(__AVX512F__)
-    return _mm512_max_ps(a, b);
-#elif defined(__AVX2__)
-    return _mm256_max_ps(a, b);
-#else
-    i32_vector first = a > b;
-    return (f32_vector)(((i32_vector)a & first) | ((i32_vector)b & ~first));
-#endif
-}
-
 /*
  * exp(x) for an x that is not positive, in two thirds of the steps of decay_f32. Beside a largest weight of
  * 1, one below the normal floats may as well be 0, and an error of 3e-7 is below that of the scores.
  */
 static ALWAYS_INLINE f32_vector weight_of(f32_vector x) {
     const f32_vector rounder = f32_splat(WHOLE_NUMBERS + 127);
-    x = greater_of(f32_splat(-88), x);
+    x = f32_greater(f32_splat(-88), x);
     f32_vector shifted = f32_muladd(x, f32_splat((float)(1 / LN_2)), rounder);
     f32_vector r = f32_muladd(shifted - rounder, f32_splat((float)-LN_2), x);
     f32_vector p = f32_splat(0.008289863F);
@@ -42,11 +30,11 @@ static ALWAYS_INLINE f32_vector largest_of(const float *x, int64_t stride, int64
     int64_t at = 0;
     for (; at + 4 <= count; at += 4) {
         UNROLL for (int64_t i = 0; i < 4; i++) largest[i] =
-            greater_of(f32_load(x + (at + i) * stride), largest[i]);
+            f32_greater(f32_load(x + (at + i) * stride), largest[i]);
     }
     for (; at < count; at++)
-        largest[0] = greater_of(f32_load(x + at * stride), largest[0]);
-    return greater_of(greater_of(largest[0], largest[1]), greater_of(largest[2], largest[3]));
+        largest[0] = f32_greater(f32_load(x + at * stride), largest[0]);
+    return f32_greater(f32_greater(largest[0], largest[1]), f32_greater(largest[2], largest[3]));
 }
 
 /* Makes the same vectors weights, and returns their sum. */

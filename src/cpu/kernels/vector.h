@@ -140,6 +140,18 @@ static ALWAYS_INLINE u64_vector u64_muladd(u64_vector a, u64_vector b, u64_vecto
     return a * b + c;
 }
 
+/* The greater of each lane, and `b` where either is NaN. */
+static ALWAYS_INLINE f32_vector f32_greater(f32_vector a, f32_vector b) {
+#if defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(a, b);
+#else
+    i32_vector first = a > b;
+    return (f32_vector)(((i32_vector)a & first) | ((i32_vector)b & ~first));
+#endif
+}
+
 /* As many floats as there are lanes of f64. */
 static ALWAYS_INLINE f64_vector f64_load_f32(const float *from) {
 #if defined(__AVX512F__)
