@@ -10,6 +10,7 @@ tn_tensor *lanes_scan(tn_scope *s, tn_tensor *x, scan_settings scan, reduction k
     /* Through f64, a 16-bit result is rounded only once. */
     tn_dtype carried = dtype_is_half(x->dtype) ? TN_F64 : dtype_summed(x->dtype);
     tn_tensor *packed = op_packed(s, x, carried);
+    if (!packed) return NULL;
     shape_buffer shape = shape_copy(tn_shape(x));
     shape.values[scan.axis] += scan.include_initial;
     tn_tensor *out = op_allocate(s, carried, shape_ints(&shape));

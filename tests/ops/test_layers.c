@@ -219,7 +219,7 @@ TEST(linear_takes_a_row_of_weights_for_each_output) {
     assert_fails(tn_linear(s, bias, weight, bias), TN_ERR_SHAPE,
                  "linear: the weight f32[3, 2] is [outputs, inputs]");
     assert_fails(tn_linear(s, x, weight, VECTOR(TN_F32, 1)), TN_ERR_SHAPE, "the bias f32[1]");
-    assert_fails(tn_linear(s, x, weight, NULL), TN_ERR_ARGUMENT, "bias is NULL");
+    assert_tensor(tn_linear(s, x, weight, NULL), TN_F32, TN_SHAPE(2, 1, 3), VALUES(21, 43, 65, 2, 4, 6));
 }
 
 RUN_TESTS(CASE(conv2d_is_right_over_strides_padding_dilation_and_groups),
