@@ -78,9 +78,6 @@ typedef struct {
 /* From NAME=FILE or NAME=FILE:MEMBER, which is cut up in place. */
 variable read_variable(tn_scope *s, char *text, const tn_load_options *options);
 
-/* A formula that parses, with the casts that keep its integers whole where they become floats: widen.c */
-const char *widen_integers(tn_scope *s, const char *formula, const variable *variables, int count);
-
 /* Ending cleanly: signals.c */
 
 /* Around the work in `s`. The end gives the process any signal that was deferred. */

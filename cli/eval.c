@@ -34,14 +34,22 @@ static array evaluate(tn_scope *s, tn_expression *formula, const variable *varia
     return pattern ? (array){.sparse = tn_sparse_with_values(s, pattern, result)} : (array){.dense = result};
 }
 
+static tn_expression *compile_wide(tn_scope *s, const char *formula) {
+    static const char OPTION[] = ", wide=True";
+    tn_expression_compile(s, formula); /* so that an error speaks of the text as it was typed */
+    size_t size = strlen(formula) + sizeof OPTION;
+    char *text = tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE((int64_t)size)), TN_U8);
+    if (text) snprintf(text, size, "%s%s", formula, OPTION);
+    return tn_expression_compile(s, text);
+}
+
 static int run(tn_scope *s, const request *r) {
-    tn_expression_compile(s, r->operands[0]); /* so that a mistake costs no time */
+    tn_expression *formula = compile_wide(s, r->operands[0]);
     if (r->output) require_output_format(s, r->output);
     variable variables[MOST_VARIABLES] = {0};
     int count = r->count - 1;
     for (int i = 0; i < count; i++)
         variables[i] = read_variable(s, r->operands[1 + i], &r->load);
-    tn_expression *formula = tn_expression_compile(s, widen_integers(s, r->operands[0], variables, count));
     array result = evaluate(s, formula, variables, count);
     if (r->dense) result = (array){.dense = array_dense(s, result)};
     if (r->output)

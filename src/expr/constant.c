@@ -14,10 +14,6 @@ scalar constant_named(const char *name) {
     return (scalar){0};
 }
 
-static bool is_condition(const instruction *next, int operand) {
-    return (next->kind == APPLY_WHERE && operand == 0) || (next->kind == APPLY_IF && operand == 1);
-}
-
 /* Runs the instruction's own kernel on the host, with its values in `dtype`. */
 static scalar computed(tn_scope *s, const instruction *next, const term in[], tn_dtype dtype) {
     op_call call;
@@ -27,7 +23,8 @@ static scalar computed(tn_scope *s, const instruction *next, const term in[], tn
     fusion_begin(&f, s);
     term cast[INSTRUCTION_OPERANDS] = {{0}};
     for (int i = 0; i < instruction_operands(next); i++) {
-        bool as_it_is = is_condition(next, i) || (instruction_compares(next) && !dtype_is_float(in[i].dtype));
+        bool as_it_is =
+            instruction_is_condition(next, i) || (instruction_compares(next) && !dtype_is_float(in[i].dtype));
         cast[i] = as_it_is ? in[i] : term_cast(&f, in[i], dtype);
     }
     tn_tensor *result = fusion_map(&f, instruction_term(&f, next, cast));
@@ -42,7 +39,7 @@ static scalar computed(tn_scope *s, const instruction *next, const term in[], tn
 static tn_dtype dtype_for(tn_scope *s, const instruction *next, const term in[]) {
     tn_dtype dtype = TN_BOOL;
     for (int i = 0; i < instruction_operands(next); i++)
-        if (!is_condition(next, i)) dtype = dtype_promote(s, dtype, true, in[i].dtype, true);
+        if (!instruction_is_condition(next, i)) dtype = dtype_promote(s, dtype, true, in[i].dtype, true);
     if (dtype_is_float(dtype)) return TN_F64;
     if (!instruction_has_operation(next)) return dtype;
     bool negative_power = next->operation == OP_pow && in[1].dtype == TN_I64 && in[1].weak.integer < 0;

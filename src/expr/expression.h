@@ -39,6 +39,10 @@ static inline bool instruction_compares(const instruction *next) {
     return facts && facts->gives == GIVES_BOOL && facts->operands == 2;
 }
 
+static inline bool instruction_is_condition(const instruction *next, int operand) {
+    return (next->kind == APPLY_WHERE && operand == 0) || (next->kind == APPLY_IF && operand == 1);
+}
+
 /* How many values an instruction other than a push takes. */
 int instruction_operands(const instruction *next);
 
@@ -64,6 +68,7 @@ struct tn_expression {
     instruction *instructions;
     size_t count, capacity;
     const ending *ending; /* or NULL */
+    bool wide;            /* an integer that becomes a float becomes one that holds it */
     bool all_axes;
     shape_buffer axes;
     tn_axes_mode mode;

@@ -269,6 +269,13 @@ static void parse_whole(parser *p) {
     } else {
         parse(p, IF);
     }
+    while (token_is(p->token, ",") && token_is(token_after(p->s, p->token), "wide") && scope_ok(p->s)) {
+        take(p);
+        take(p);
+        expect(p, "=", "'='");
+        expect(p, "True", "True");
+        p->made->wide = true;
+    }
     if (p->token.kind != TOKEN_END) fail_expecting(p, "an operator or the end");
 }
 

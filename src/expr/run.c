@@ -2,6 +2,7 @@
 #include "expr/expression.h"
 
 #include <string.h>
+#include <tenon/reduce.h>
 
 /* The most steps that an instruction adds, with its inputs and casts, and that storing a value does. */
 enum { INSTRUCTION_STEPS = 9, COMPARISON_STEPS = 15, CLIP_STEPS = 30, STORE_STEPS = 2 };
@@ -19,6 +20,7 @@ typedef struct {
     size_t depth;
     tn_mark mark;  /* above it are the values that have been spilled */
     const term *y; /* in an epilogue, what that name stands for */
+    bool wide;
 } machine;
 
 /* A variable hides a constant of its name. */
@@ -75,9 +77,30 @@ static int most_steps(const instruction *next) {
     return next->kind == APPLY_CLIP ? CLIP_STEPS : INSTRUCTION_STEPS;
 }
 
+/* An integer of more than a byte as the float that holds it. */
+static term widened(fusion *f, term x) {
+    size_t size = tn_dtype_size(x.dtype);
+    return dtype_is_integer(x.dtype) && size > 1 ? term_cast(f, x, size > 2 ? TN_F64 : TN_F32) : x;
+}
+
+/* Widens the integers that an instruction makes a float of. A number still follows a tensor beside it. */
+static void widen_operands(fusion *f, const instruction *next, term in[]) {
+    const operation_facts *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
+    if (next->kind == APPLY_CAST || (facts && facts->gives == GIVES_BOOL)) return;
+    bool gives_float = facts && facts->gives == GIVES_REAL, has_tensor = false;
+    for (int i = 0; i < instruction_operands(next); i++) {
+        if (instruction_is_condition(next, i)) continue;
+        gives_float |= dtype_is_float(in[i].dtype);
+        has_tensor |= !in[i].weak.dtype;
+    }
+    for (int i = 0; gives_float && i < instruction_operands(next); i++)
+        if (!instruction_is_condition(next, i) && !(has_tensor && in[i].weak.dtype))
+            in[i] = widened(f, in[i]);
+}
+
 static void execute(machine *m, const instruction *next) {
     fusion *f = m->fusion;
-    int count = instruction_operands(next), steps = most_steps(next);
+    int count = instruction_operands(next), steps = most_steps(next) + (m->wide ? count + 1 : 0);
     bool full = f->program.step_count + steps + STORE_STEPS > PROGRAM_FORWARD_STEPS ||
                 f->program.input_count + count > PROGRAM_FORWARD_INPUTS;
     if (full && m->y) tn_fail(f->s, TN_ERR_LIMIT, "the epilogue is too long to run in one pass");
@@ -90,6 +113,7 @@ static void execute(machine *m, const instruction *next) {
         in[i] = term_at(m, m->depth + (size_t)i);
         stays_weak &= in[i].weak.dtype != 0;
     }
+    if (m->wide && !stays_weak) widen_operands(f, next, in);
     push(m, stays_weak ? constant_apply(f->s, next, in) : instruction_term(f, next, in));
     if (next->kind == APPLY_CHAINED) push(m, in[1]);
 }
@@ -99,6 +123,7 @@ static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
     tn_scope *s = m->fusion->s;
     m->stack = scope_scratch(s, e->count, sizeof *m->stack);
     m->mark = tn_scope_mark(s);
+    m->wide = e->wide;
     for (const instruction *next = e->instructions; next < e->instructions + e->count && scope_ok(s);
          next++) {
         if (next->kind == PUSH_NUMBER)
@@ -113,7 +138,10 @@ static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
             push(m, term_weak(constant_named(next->name)));
         scope_add_context(s, "column %d", next->column);
     }
-    return scope_ok(s) ? term_at(m, 0) : (term){0};
+    if (!scope_ok(s)) return (term){0};
+    term x = term_at(m, 0);
+    if (e->wide && x.weak.dtype && dtype_is_float(x.dtype)) return term_cast(m->fusion, x, TN_F64);
+    return e->wide && e->ending && e->ending->unfused == tn_mean ? widened(m->fusion, x) : x;
 }
 
 static tn_tensor *finish(machine *m, const tn_expression *e, term x) {
