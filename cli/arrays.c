@@ -1,6 +1,7 @@
 /* Dense and sparse arrays alike: saving them, and going through their values. */
 #include "command.h"
 
+#include <math.h>
 #include <string.h>
 
 void require_output_format(tn_scope *s, const char *path) {
@@ -39,7 +40,27 @@ bool same_shape(array a, array b) {
            (!left.count || memcmp(left.values, right.values, left.count * sizeof *left.values) == 0);
 }
 
+/* The library sums duplicate entries in their own dtype, where they may wrap or overflow. */
+static void require_sums_fit(tn_scope *s, tn_sparse *a) {
+    tn_mark mark = tn_scope_mark(s);
+    tn_tensor *values = tn_sparse_values(s, a);
+    tn_dtype dtype = tn_dtype_of(values);
+    if (values && dtype != TN_BOOL && dtype != TN_F64 && tn_sparse_has_duplicates(s, a)) {
+        tn_sparse *wide = tn_sparse_with_values(s, a, tn_astype(s, values, TN_F64));
+        double half_range =
+            tn_dtype_kind(dtype) == TN_KIND_FLOAT ? INFINITY : ldexp(0.5, 8 * (int)tn_dtype_size(dtype));
+        tn_list *sums = TN_LIST(s, {"own", tn_sparse_values(s, tn_sparse_coalesce(s, a))},
+                                {"wide", tn_sparse_values(s, tn_sparse_coalesce(s, wide))},
+                                {"half_range", tn_float(s, half_range)});
+        if (tn_item_int(s, tn_eval(s, "any(abs(own - wide) >= half_range)", sums)))
+            tn_fail(s, TN_ERR_ARGUMENT, "%s cannot hold the sum of duplicate entries; give a wider --dtype",
+                    tn_dtype_name(dtype));
+    }
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+}
+
 tn_sparse *sparse_on_union(tn_scope *s, tn_sparse *a, tn_sparse *other) {
+    require_sums_fit(s, a);
     tn_tensor *values = tn_sparse_values(s, a);
     tn_dtype dtype = tn_dtype_of(values), summed = dtype == TN_BOOL ? TN_I64 : dtype;
     tn_tensor *zeros = tn_zeros(s, summed, TN_SHAPE(tn_sparse_count(other)));
@@ -49,6 +70,7 @@ tn_sparse *sparse_on_union(tn_scope *s, tn_sparse *a, tn_sparse *other) {
 }
 
 tn_tensor *array_dense(tn_scope *s, array a) {
+    if (a.sparse) require_sums_fit(s, a.sparse);
     return a.sparse ? tn_sparse_to_dense(s, a.sparse) : a.dense;
 }
 

@@ -74,3 +74,15 @@ tn_tensor *convert_values(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
     tn_scope_tidy(s, start, TN_KEEP_NOTHING);
     return scope_ok(s) ? cast : NULL;
 }
+
+void convert_check_sums(tn_scope *s, tn_sparse *matrix, tn_dtype dtype) {
+    tn_mark mark = tn_scope_mark(s);
+    tn_tensor *values = tn_sparse_values(s, matrix);
+    if (values && dtype && dtype != tn_dtype_of(values) && tn_sparse_has_duplicates(s, matrix)) {
+        values = tn_astype(s, values, text_wide_dtype(tn_dtype_of(values)));
+        tn_sparse *sums = tn_sparse_coalesce(s, tn_sparse_with_values(s, matrix, values));
+        convert_values(s, tn_sparse_values(s, sums), dtype);
+        scope_add_context(s, "summing duplicate entries");
+    }
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+}

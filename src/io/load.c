@@ -102,6 +102,7 @@ tn_sparse *tn_file_read_sparse(tn_scope *s, tn_file *file) {
     tn_sparse *matrix = format ? format->read_sparse(s, file) : NULL;
     tn_tensor *values = tn_sparse_values(s, matrix);
     values = convert_values(s, values, convert_dtype(values, file->options.dtype));
+    convert_check_sums(s, matrix, file->options.dtype);
     matrix = tn_sparse_with_values(s, matrix, tn_to_device(s, values, call.outer_device));
     scope_add_context(s, "%s", file->path);
     return scope_leave(&call, matrix);

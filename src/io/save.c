@@ -57,13 +57,14 @@ static tn_list *list_for(tn_scope *s, const file_format *format, tn_list *tensor
     return TN_LIST(s, {tn_list_name(tensors, 0), writable_form(s, tn_list_at(s, tensors, 0), false)});
 }
 
-static void check_matrix(tn_scope *s, const file_format *format, tn_sparse *matrix) {
+static void check_matrix(tn_scope *s, const file_format *format, tn_sparse *matrix, tn_dtype dtype) {
     if (!format->write_sparse)
         tn_fail(s, TN_ERR_UNSUPPORTED, "%s holds no sparse matrix; save as .mtx or .npz, or make it dense",
                 format->name);
     if (tn_rank(tn_sparse_values(s, matrix)) != 1)
         tn_fail(s, TN_ERR_SHAPE, "%s holds one value for each entry, and the matrix has vectors",
                 format->name);
+    convert_check_sums(s, matrix, dtype);
 }
 
 /* Writes `matrix`, or if that is NULL, `tensors`. */
@@ -78,7 +79,7 @@ static void write_file(tn_scope *s, const char *path, tn_list *tensors, tn_spars
     const file_format *format = choose_format(s, path, &o);
     if (!format) return;
     if (matrix)
-        check_matrix(s, format, matrix);
+        check_matrix(s, format, matrix, o.dtype);
     else
         tensors = list_for(s, format, tensors, o.dtype);
 

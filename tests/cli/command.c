@@ -118,6 +118,16 @@ TEST(show_slices_dense_and_sparse) {
     expect_trouble(TENON("show", "a.npy", "--slice", "2"), "out of range");
     expect_trouble(TENON("show", "s.mtx", "--slice", "2"), "out of range");
     expect_trouble(TENON("show", "a.npy", "x"), "there is no 'x'");
+
+    put_text("twice.mtx", "%%MatrixMarket matrix coordinate integer general\n1 1 2\n1 1 200\n1 1 200\n");
+    const char *cause = "summing duplicate entries: u8 cannot hold the value 400";
+    expect_trouble(TENON("show", "twice.mtx", "--dense", "--dtype", "u8"), cause);
+    expect_trouble(TENON("convert", "twice.mtx", "out.mtx", "--dtype", "u8"), cause);
+    expect(TENON("show", "twice.mtx", "--dense", "--dtype", "i16"), 0, "[[400]]");
+    put_text("twice.mtx",
+             "%%MatrixMarket matrix coordinate integer general\n1 1 2\n1 1 9223372036854775807\n1 1 1\n");
+    expect_trouble(TENON("show", "twice.mtx", "--dense"), "i64 cannot hold the sum of duplicate entries");
+    expect_trouble(TENON("eval", "m * 1", "m=twice.mtx"), "i64 cannot hold the sum of duplicate entries");
 }
 
 TEST(diff_counts_and_finds_the_worst_place) {
@@ -200,6 +210,7 @@ TEST(eval_keeps_integers_whole_where_they_become_floats) {
         {"hypot(0, t)", TN_F64, 1700000001},
         {"mean(t, axis=(0,), keepdims=True)", TN_F64, 1700000001},
         {"where(x > 0.5, id, 0) + 1", TN_I64, 9007199254740994},
+        {"where(x > 0, 1700000001, 0.5)", TN_F64, 1700000001},
         {"f32(t)", TN_F32, 1700000000},
         {"x * 2 + p / 2", TN_F32, 3.5},
     };
@@ -210,6 +221,8 @@ TEST(eval_keeps_integers_whole_where_they_become_floats) {
         if (!is_same(load("out.npy"), VECTOR(cases[i].dtype, cases[i].value)))
             fail_msg("%s", cases[i].formula);
     }
+    expect(TENON("eval", "-o", "out.npy", "1700000001/1"), 0, "");
+    assert_same(tn_reshape(s, load("out.npy"), TN_SHAPE(1)), VECTOR(TN_F64, 1700000001));
 }
 
 static bool has_temporary_file(void) {
