@@ -24,21 +24,17 @@ typedef struct {
     tn_dtype dtype, wide;
     text_chunks split;
     text_number *values;
-    atomic_bool *filled; /* for each column, whether any row has something in it */
-    int64_t *gaps;       /* for each chunk, the line of an empty row after its last row of data, or 0 */
+    int64_t *gaps; /* for each chunk, the line of an empty row after its last row of data, or 0 */
 } table;
 
 /* Returns what is wrong with the cell, or NULL. */
-static const char *read_cell(const table *t, int64_t column, const char *cell, text_number *value) {
+static const char *read_cell(const table *t, const char *cell, text_number *value) {
     const table_layout *layout = &t->layout;
     bool integers = t->wide != TN_F64;
-    bool margin = !t->options->columns.count && (column < layout->first_used || column >= layout->end_used);
     value->f64 = NAN;
     cell_kind kind = cell_read(cell, layout->decimal, t->dtype, value);
     if (kind == CELL_EMPTY)
-        return integers && !margin ? "is empty, and integers have no NaN; see the option 'dtype'" : NULL;
-    if (margin && integers) return "is below empty cells, and integers have no NaN; see the option 'dtype'";
-    if (margin) atomic_store_explicit(&t->filled[column], true, memory_order_relaxed);
+        return integers ? "is empty, and integers have no NaN; see the option 'dtype'" : NULL;
     if (kind == CELL_NUMBER) return NULL;
     if (integers && kind != CELL_TEXT) return "is not an integer that fits; see the option 'dtype'";
     if (kind == CELL_UNFIT)
@@ -64,7 +60,11 @@ static void read_row(const table *t, const table_rows *row, text_chunk *chunk, t
         const char *problem = NULL;
         if (column >= width && *text_skip_blanks(cell))
             problem = "lies past the last column; see the options 'separator' and 'first_line'";
-        if (column < width && t->layout.chosen[column]) problem = read_cell(t, column, cell, &value);
+        else if (column < width && t->layout.chosen[column])
+            problem = read_cell(t, cell, &value);
+        else if (!t->options->columns.count && *text_skip_blanks(cell))
+            problem =
+                "is in a column with no name that starts empty; list those to read in the option 'columns'";
         if (column < width && out) out[column] = value;
         if (problem)
             text_complain(chunk, "line %" PRId64 ", column %" PRId64 ": '%.40s' %s", row->from.line,
@@ -88,7 +88,8 @@ static bool is_empty(const table_rows *row, int64_t width) {
 static void read_chunk(void *context, text_chunk *chunk) {
     const table *t = context;
     table_rows rows = table_rows_open(t->s, chunk->text, t->layout.dialect);
-    int64_t count = 0, gap = 0, width = rows.width = t->layout.width;
+    int64_t count = 0, gap = 0, width = t->layout.width;
+    if (t->layout.labelled) rows.width = width;
     while (!*chunk->problem && table_rows_next(&rows)) {
         if (t->options->empty_rows != TN_EMPTY_ROWS_KEEP && is_empty(&rows, width)) {
             if (!gap && !t->options->empty_rows && (count || chunk > t->split.chunks)) gap = rows.from.line;
@@ -141,16 +142,28 @@ static int64_t join_chunks(tn_scope *s, const table *t) {
     return rows;
 }
 
-/* The chosen columns, or else all but the empty margins around a table. */
-static tn_tensor *keep_columns(tn_scope *s, tn_file *file, const table *t, tn_tensor *all) {
-    int64_t first = 0, end = t->layout.width;
-    while (end > t->layout.end_used && !t->filled[end - 1])
-        end--;
-    while (first < smaller(end, t->layout.first_used) && !t->filled[first])
-        first++;
-    table_keep_names(s, file, &t->layout, first, end);
+/* Gives the file the names of the columns that were read. */
+static void keep_names(tn_scope *s, tn_file *file, const table_layout *layout) {
+    if (!layout->names || file->column_names) return;
+    tn_ints columns = file->options.columns;
+    size_t count = columns.count ? columns.count : (size_t)(layout->end - layout->first), bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += strlen(layout->names[columns.count ? columns.values[i] : layout->first + (int64_t)i]) + 1;
+    const char **names = memory_allocate(s, count * sizeof *names + bytes, 1);
+    if (!names) return;
+    char *text = (char *)(names + count);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = text;
+        text =
+            stpcpy(text, layout->names[columns.count ? columns.values[i] : layout->first + (int64_t)i]) + 1;
+    }
+    file->column_names = names;
+    file->column_count = count;
+}
+
+static tn_tensor *keep_columns(tn_scope *s, const table *t, tn_tensor *all) {
     tn_ints columns = t->options->columns;
-    if (!columns.count) return tn_contiguous(s, tn_slice(s, all, 1, first, end, 1));
+    if (!columns.count) return tn_contiguous(s, tn_slice(s, all, 1, t->layout.first, t->layout.end, 1));
     size_t bytes = columns.count * sizeof *columns.values;
     return tn_take(s, all, tn_borrow(s, TN_I64, TN_SHAPE((int64_t)columns.count), columns.values, bytes), 1);
 }
@@ -182,32 +195,15 @@ static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outli
 
     t.split = split_rows(s, &t.layout);
     tn_tensor *all = tn_empty(s, t.wide, TN_SHAPE(t.split.rows, t.layout.width));
-    t.filled = tn_data_mut(s, tn_zeros(s, TN_BOOL, TN_SHAPE(t.layout.width)), TN_BOOL);
     t.gaps = scope_scratch(s, (size_t)t.split.count, sizeof *t.gaps);
     t.values = tn_data_mut(s, all, t.wide);
     if (!t.values || !text_parse(s, file, t.split, read_chunk, &t)) return NULL;
-    return keep_columns(s, file, &t, tn_slice(s, all, 0, 0, join_chunks(s, &t), 1));
+    keep_names(s, file, &t.layout);
+    return keep_columns(s, &t, tn_slice(s, all, 0, 0, join_chunks(s, &t), 1));
 }
 
-static void write_table(tn_scope *s, sink *out, tn_list *tensors, char separator,
-                        const tn_save_options *options) {
-    tn_tensor *t = text_as_matrix(s, tn_list_at(s, tensors, 0));
-    if (tn_count(t) == 0)
-        tn_fail(s, TN_ERR_SHAPE, "a table cannot keep the shape of an empty tensor; save as .npy");
-    table_write_header(s, out, tn_dim(s, t, 1), separator, options);
-    text_write_table(s, out, t, tn_dim(s, t, 1), separator, options);
-}
-
-static void write_csv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
-    write_table(s, out, tensors, ',', options);
-}
-
-static void write_tsv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
-    write_table(s, out, tensors, '\t', options);
-}
-
-const file_format csv_format = {"CSV", csv_endings, .read = read_file, .write = write_csv};
-const file_format tsv_format = {"TSV", tsv_endings, .read = read_file, .write = write_tsv};
+const file_format csv_format = {"CSV", csv_endings, .read = read_file, .write = table_write_csv};
+const file_format tsv_format = {"TSV", tsv_endings, .read = read_file, .write = table_write_tsv};
 #else
 static const char PACKAGES[] = "libcsv-dev (Debian) or libcsv (Homebrew)";
 

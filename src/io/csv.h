@@ -8,8 +8,7 @@
 
 typedef struct {
     char separator;
-    char comment;  /* the option's, which leaves no doubt */
-    bool labelled; /* the first column holds text, which may start as a comment does */
+    char comment; /* the option's, which leaves no doubt */
 } table_dialect;
 
 /* The rows of some lines, one at a time, without blank lines and comments. May be used on any thread. */
@@ -41,22 +40,18 @@ static inline const char *table_next_cell(const char *cell) {
 typedef struct {
     table_dialect dialect;
     char decimal;
-    text_lines header;            /* from the row that names the columns; `begin` is NULL if none does */
-    bool header_is_short;         /* it has no cell above the labels, as R writes it */
-    text_lines body;              /* from the first row of data */
-    int64_t width;                /* the cells in a row; any more must be empty */
-    int64_t first_used, end_used; /* the columns that the header and the first rows span */
-    const bool *chosen;           /* for each column, whether it is to be read */
+    text_lines body;    /* from the first row of data */
+    int64_t width;      /* the cells in a row; any more must be empty */
+    int64_t first, end; /* the columns that the header and the first rows span */
+    bool labelled;      /* the first column holds text, which may start as a comment does */
+    const bool *chosen; /* for each column, whether it is to be read */
+    const char **names; /* for each column, or NULL if there is no header */
 } table_layout;
 
 /* `separator` is the one to take if the file shows none. */
 table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *options);
 
-/* Writes the options' names of columns, if they have any, so that they are read back as a header. */
-void table_write_header(tn_scope *s, sink *out, int64_t width, char separator,
-                        const tn_save_options *options);
-
-/* Gives the file the names of the columns that were read: those of its options, or else [first, end). */
-void table_keep_names(tn_scope *s, tn_file *file, const table_layout *layout, int64_t first, int64_t end);
+void table_write_csv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options);
+void table_write_tsv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options);
 
 #endif

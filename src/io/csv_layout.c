@@ -16,8 +16,7 @@ typedef struct {
     int64_t values, texts, words; /* how many cells are of each kind; words are texts that could be names */
     int64_t fractions, digits;    /* of its numbers */
     int64_t text_column;          /* the first that has text */
-    uint64_t label;               /* a hash of that text */
-    bool dated;                   /* it starts with a digit, as a date or a time does */
+    uint64_t label;               /* a hash of its texts and their columns */
     bool counts;                  /* its cells are 0, 1, 2 and so on */
     bool halves;                  /* they could be the two sides of decimal commas */
 } row_summary;
@@ -43,12 +42,9 @@ static row_summary summarise(const table_rows *rows) {
         row.counts &= plain && value.f64 == (double)(column - row.first);
         row.values += kind != CELL_TEXT;
         row.words += kind == CELL_TEXT && cell_is_name(cell);
-        if (kind == CELL_TEXT && !row.texts++) {
-            row.text_column = column;
-            row.dated = *cell >= '0' && *cell <= '9';
-        }
-        for (const char *c = cell; kind == CELL_TEXT && row.texts == 1 && *c; c++)
-            row.label = row.label * 257 + (unsigned char)*c;
+        if (kind == CELL_TEXT && !row.texts++) row.text_column = column;
+        for (const char *c = cell; kind == CELL_TEXT && *c; c++)
+            row.label = (row.label * 257 + (unsigned char)*c) * 257 + (uint64_t)column;
         row.fractions += kind == CELL_NUMBER && is_fraction(cell);
         for (const char *c = cell; kind == CELL_NUMBER && *c; c++)
             row.digits += *c >= '0' && *c <= '9';
@@ -89,19 +85,11 @@ static sample best_sample(tn_scope *s, text_lines text, table_dialect usual, con
     size_t bytes = (size_t)smaller(text.end - text.begin, SAMPLE_BYTES);
     for (const char *other = o->separator ? "" : ",;\t| "; *other; other++) {
         if (*other == usual.separator || *other == o->decimal || !memchr(text.begin, *other, bytes)) continue;
-        sample next = take_sample(s, text, (table_dialect){*other, usual.comment, usual.labelled});
+        sample next = take_sample(s, text, (table_dialect){*other, usual.comment});
         bool uncut = best.end == best.rows || best.end[-1].cells == 1;
         if (next.score > best.score || (uncut && !has_value(&best) && has_value(&next))) best = next;
     }
     return best;
-}
-
-/* Whether the first column may hold text. If all of the data look like comments, the last row is the header.
- */
-static bool has_labels(const sample *m) {
-    for (const row_summary *row = m->rows; row != m->end; row++)
-        if (row->values && row->texts && row->text_column == 0) return true;
-    return m->end == m->rows || !m->end[-1].values;
 }
 
 /* R writes no cell above the labels of rows. Its quotes, or tabs, tell such a header from a title. */
@@ -119,7 +107,7 @@ static bool has_names(const row_summary *row, int64_t width) {
 
 /*
  * The header is the first row of names that reaches the data's last column, if only titles stand above it.
- * Failing that, it is the first that has the data's number of cells.
+ * Failing that, it is the first with as many cells as the data. Among blanks, one with more is a title.
  */
 static const row_summary *find_header(const sample *m, const row_summary *last, int64_t end) {
     int64_t width = last->cells;
@@ -132,18 +120,49 @@ static const row_summary *find_header(const sample *m, const row_summary *last, 
         if (row->values && (row->values > 1 || row->end >= end || (!row->texts && row > m->rows))) break;
     }
     for (const row_summary *row = m->rows; row + 1 < m->end && row->words && !row->values; row++)
-        if (has_names(row, width) && row->cells >= width) return row;
+        if (row->cells >= width && (m->dialect.separator != ' ' || row->end <= width)) return row;
     return NULL;
 }
 
 /* Above the line that the options give, the header is the row of the table's width with the most names. */
-static text_lines header_above(tn_scope *s, text_lines above, const table_layout *layout) {
+static const row_summary *header_above(tn_scope *s, text_lines above, const table_layout *layout) {
     sample m = take_sample(s, above, layout->dialect);
     const row_summary *best = NULL;
     for (const row_summary *row = m.rows; row != m.end; row++)
         if (row->cells >= layout->width && row->end <= layout->width && (!best || row->words > best->words))
             best = row;
-    return best ? best->from : (text_lines){0};
+    return best;
+}
+
+/* numpy.savetxt writes its header as the last comment above the data. Sets the separator of its names. */
+static const row_summary *header_in_comment(tn_scope *s, text_lines above, int64_t width,
+                                            table_dialect *dialect) {
+    text_lines line = {0};
+    for (; above.begin < above.end; text_advance(&above))
+        if (*above.begin == '#') line = above;
+    if (!line.begin) return NULL;
+    line.end = strchr(++line.begin, '\n') + 1;
+    for (const char *other = ", ";; dialect->separator = *other++) {
+        sample m = take_sample(s, line, *dialect);
+        if (m.end != m.rows && m.rows->cells == width && has_names(m.rows, width)) return m.rows;
+        if (!*other) return NULL;
+    }
+}
+
+/* A name for each column. The header's first cell stands above column `first`. */
+static const char **read_names(tn_scope *s, text_lines header, table_dialect dialect, int64_t first,
+                               int64_t width) {
+    table_rows row = table_rows_open(s, header, dialect);
+    const char **names =
+        table_rows_next(&row) ? scope_scratch(s, (size_t)width * sizeof *names + row.used, 1) : NULL;
+    const char *cell = names ? memcpy((void *)(names + width), row.cells, row.used) : NULL;
+    for (int64_t i = 0; names && i < width; i++) {
+        bool named = i >= first && i - first < row.count;
+        names[i] = named ? cell : "";
+        if (named) cell = table_next_cell(cell);
+    }
+    table_rows_close(s, &row);
+    return names;
 }
 
 static bool has_fractions(tn_scope *s, text_lines text, table_dialect dialect) {
@@ -156,10 +175,10 @@ static bool has_fractions(tn_scope *s, text_lines text, table_dialect dialect) {
     return found;
 }
 
-/* Whether another row has this one's label, and is not just the same line again. */
+/* Whether another row has this one's text, and is not just the same line again. */
 static bool label_recurs(const sample *m, const row_summary *row) {
     for (const row_summary *other = row + 1; other < m->end; other++)
-        if (other->label == row->label && other->text_column == row->text_column &&
+        if (other->label == row->label &&
             strncmp(other->from.begin, row->from.begin, (size_t)(row->after.begin - row->from.begin)) != 0)
             return true;
     return false;
@@ -167,13 +186,10 @@ static bool label_recurs(const sample *m, const row_summary *row) {
 
 /* Whether the first row of data, with no names above it, might itself be the header. */
 static bool may_be_header(tn_scope *s, const sample *m, const row_summary *row) {
-    const row_summary *next = row + 1;
-    if (row->texts)
-        return row->texts != next->texts || row->text_column != next->text_column ||
-               !((row->dated && !row->words) || label_recurs(m, row));
+    if (row->texts) return !label_recurs(m, row);
+    if (row->values < row->end - row->first) return false;
     /* pandas leaves the corner above its index empty, and numbers columns that have no names. */
-    if (row->first == next->first + 1 && row->values == row->end - row->first) return true;
-    return row->counts && row->values == row->end - row->first && has_fractions(s, row->after, m->dialect);
+    return row->first == row[1].first + 1 || (row->counts && has_fractions(s, row->after, m->dialect));
 }
 
 /* Under fewer headings than there are cells, a comma or a blank may be part of a number. */
@@ -188,7 +204,7 @@ static void check_separator(tn_scope *s, const sample *m, const row_summary *dat
                 "commas; set the option 'separator' or 'decimal' to ','",
                 data->from.line);
     if (m->dialect.separator != ' ') return;
-    sample whole = take_sample(s, data->from, (table_dialect){';', o->comment, false});
+    sample whole = take_sample(s, data->from, (table_dialect){';', o->comment});
     for (const row_summary *row = whole.rows; row != whole.end; row++)
         if (row->texts) return;
     if (whole.rows == whole.end) return; /* quotes part the cells */
@@ -226,9 +242,11 @@ static char find_decimal(tn_scope *s, const table_layout *layout) {
     return (char)(decimal ? decimal : '.');
 }
 
-static const bool *choose_columns(tn_scope *s, tn_ints columns, int64_t width) {
+static const bool *choose_columns(tn_scope *s, tn_ints columns, const table_layout *layout) {
+    int64_t width = layout->width;
     bool *chosen = scope_scratch(s, (size_t)width, sizeof *chosen);
-    if (chosen) memset(chosen, !columns.count, (size_t)width);
+    for (int64_t i = 0; chosen && i < width; i++)
+        chosen[i] = !columns.count && i >= layout->first && i < layout->end;
     for (size_t i = 0; chosen && i < columns.count; i++) {
         if (columns.values[i] >= 0 && columns.values[i] < width)
             chosen[columns.values[i]] = true;
@@ -272,15 +290,12 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
         text_advance(&text);
     above.end = text.begin;
     if (o->separator || separator == o->decimal) separator = (char)(o->separator ? o->separator : ';');
-    sample m = best_sample(s, text, (table_dialect){separator, o->comment, false}, o);
-    if (has_labels(&m)) m = best_sample(s, text, (table_dialect){separator, o->comment, true}, o);
-    if (m.end == m.rows)
-        tn_fail(s, TN_ERR_FORMAT, "there are no numbers, or a quote is never closed");
-    else if (!has_value(&m))
+    sample m = best_sample(s, text, (table_dialect){separator, o->comment}, o);
+    if (!has_value(&m))
         tn_fail(s, TN_ERR_FORMAT,
-                "there are no numbers, only text, up to line %" PRId64
-                "; see the options 'separator' and 'first_line'",
-                m.end[-1].from.line);
+                "there are no numbers, only text, comments or an open quote, in the first %d rows; see the "
+                "options 'separator', 'first_line' and 'comment'",
+                SAMPLE_ROWS);
     if (!scope_ok(s) || m.end == m.rows) return (table_layout){0};
 
     bool is_short = !o->first_line && lacks_corner(&m);
@@ -288,26 +303,30 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
     const row_summary *header = NULL, *data = o->first_line ? m.rows : find_data(s, &m, &header);
     check_separator(s, &m, data, o);
     table_layout layout = {m.dialect, o->decimal, .body = data->from, .width = data->cells,
-                           .first_used = INT64_MAX};
+                           .first = INT64_MAX};
     for (const row_summary *row = data; row < m.end; row++) {
+        layout.labelled |= row->texts && row->text_column == 0;
         layout.width = smaller(layout.width, row->cells);
-        layout.first_used = smaller(layout.first_used, row->first);
-        layout.end_used = larger(layout.end_used, smaller(row->end, data->cells));
+        layout.first = smaller(layout.first, row->first);
+        layout.end = larger(layout.end, smaller(row->end, data->cells));
     }
     /* Separators at the end of only some lines make no column. */
-    layout.width = larger(layout.width, layout.end_used);
-    if (header && header->end <= layout.width && (header->texts > 1 || header->end >= layout.end_used)) {
-        layout.header = header->from;
-        layout.header_is_short = is_short;
-        layout.first_used = smaller(layout.first_used, header->first);
-        layout.end_used = larger(layout.end_used, header->end);
+    layout.width = larger(layout.width, layout.end);
+    if (o->first_line) header = header_above(s, above, &layout);
+    if (header && header->texts < 2 && header->end < layout.end) header = NULL; /* a title */
+    table_dialect heading = m.dialect;
+    above.end = data->from.begin;
+    if (!header) header = header_in_comment(s, above, layout.width, &heading);
+    if (header) {
+        layout.first = smaller(layout.first, header->first);
+        layout.end = larger(layout.end, header->end);
+        layout.width = larger(layout.width, layout.end);
+        layout.names = read_names(s, header->from, heading, is_short, layout.width);
     }
-    if (o->first_line) layout.header = header_above(s, above, &layout);
     /* Then the empty rows or the comments above the first row that has something count too. */
-    if (layout.width == 1 || o->empty_rows == TN_EMPTY_ROWS_KEEP ||
-        (m.dialect.labelled && (header || o->first_line)))
+    if (layout.width == 1 || o->empty_rows == TN_EMPTY_ROWS_KEEP || layout.labelled)
         layout.body = data == m.rows ? text : data[-1].after;
-    layout.chosen = choose_columns(s, o->columns, layout.width);
+    layout.chosen = choose_columns(s, o->columns, &layout);
     if (!layout.decimal && scope_ok(s)) layout.decimal = find_decimal(s, &layout);
     return layout;
 }

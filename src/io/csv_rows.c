@@ -47,22 +47,16 @@ static void parse_line(table_rows *rows) {
 static bool is_comment(const char *line, table_dialect dialect) {
     line = dialect.separator == '\t' ? line + strspn(line, " ") : text_skip_blanks(line);
     if (dialect.comment) return *line == dialect.comment;
-    if ((*line != '#' && *line != '%') || cell_is_error_code(line)) return false;
-    bool has_cells = line[strcspn(line, (char[]){dialect.separator, '\n', '\0'})] != '\n';
-    return !dialect.labelled || line[1] == ' ' || !has_cells;
+    return (*line == '#' || *line == '%') && !cell_is_error_code(line);
 }
 
-/* Whether a comment has the cells of a row and a number among them, as "# of users,7" has. */
+/* Whether a comment has enough cells to be a row, as "#ff0000,7" may. */
 static bool may_be_row(const table_rows *rows, const char *line) {
-    if (!rows->dialect.labelled || rows->dialect.comment || rows->dialect.separator == ' ') return false;
+    if (!rows->width || rows->dialect.comment) return false;
     int64_t cells = 1;
-    bool has_number = false;
-    for (; *line != '\n'; line++) {
-        if (*line != rows->dialect.separator) continue;
-        cells++;
-        has_number |= strspn(line + 1 + strspn(line + 1, " \"+-."), "0123456789") > 0;
-    }
-    return has_number && cells == rows->width;
+    for (; *line != '\n'; line++)
+        cells += *line == rows->dialect.separator || (*line == '\t' && rows->dialect.separator == ' ');
+    return cells >= rows->width;
 }
 
 table_rows table_rows_open(const tn_scope *s, text_lines text, table_dialect dialect) {

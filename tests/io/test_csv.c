@@ -43,6 +43,7 @@ TEST(every_spelling_gives_the_same_table) {
     static const char *const labelled[] = {"a\tn\nRoom 101\t5\n", "a,n\nRoom 101,5\n", "a n\nRoom 5\n"};
     for (size_t i = 0; i < LENGTH(labelled); i++)
         assert_tensor(table(labelled[i], LOAD(.columns = TN_INTS(1))), TN_F64, TN_SHAPE(1, 1), VALUES(5));
+    assert_tensor(table("Title,,\n,1,2\n", LOAD(.first_line = 2)), TN_F64, TN_SHAPE(1, 2), VALUES(1, 2));
     assert_tensor(table("Year,2024\nx,y,z\n1,2,3\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, 3));
     assert_tensor(table("Results 2024\n1.5\n2\n", NULL), TN_F64, TN_SHAPE(2, 1), VALUES(1.5, 2));
 }
@@ -53,6 +54,15 @@ TEST(empty_cells_are_nan) {
                   VALUES(1, NAN, 3, NAN, NAN, NAN, 1, 0, -INFINITY));
     assert_tensor(table("a\tb\n1\t\n\t2\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(1, NAN, NAN, 2));
     assert_tensor(table("a,b,c\n1,2,\n", NULL), TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, NAN));
+
+    enum { ROWS = 300 };
+    char *late = test_memory(ROWS, 4), *end = late;
+    for (int row = 1; row < ROWS; row++)
+        end = stpcpy(end, "1,\n");
+    stpcpy(end, "1,2\n");
+    assert_fails(table(late, NULL), TN_ERR_FORMAT, "line 300, column 2: '2' is in a column with no name");
+    assert_tensor(tn_select(s, table(late, LOAD(.columns = TN_INTS(0, 1))), 0, ROWS - 1), TN_F64, TN_SHAPE(2),
+                  VALUES(1, 2));
 }
 
 TEST(what_is_ambiguous_is_refused_until_an_option_settles_it) {
@@ -121,12 +131,10 @@ TEST(every_row_below_the_header_is_data) {
     static const char *const labelled[] = {
         "name,x,y\nant,,\nbee,1,2\n",
         "Insects,,\n,x,y\nant,,\nbee,1,2\n",
-        "colour,x,y\n#ff0000,,\n# a note, or two\n#paused\n#00ff00,1,2\n",
-        ",x,y\n#ff0000,,\n#00ff00,1,2\n",
+        "name,x,y\nant,,\n# a note, or two\n#paused\nbee,1,2\n",
         "name,x,y,note\r\r\nant,,,lost\r\r\nbee,1,2,seen\r\r\n",
         "\"x\" \"y\"\n\"ant\" NA NA\n\"bee\" 1 2\n",
         "x\ty\nant\tNA\tNA\nbee\t1\t2\n",
-        "name;x;y\n%ant;;\nbee;1;2\n",
     };
     for (size_t i = 0; i < LENGTH(labelled); i++)
         assert_tensor(table(labelled[i], unlabelled), TN_F64, TN_SHAPE(2, 2), VALUES(NAN, NAN, 1, 2));
@@ -141,6 +149,7 @@ TEST(a_first_row_that_may_be_a_header_is_never_taken_for_data) {
         ",0.1,0.5\n0,1,2\n1,3,4\n",
         "400.5,401.5,402.5,class\n0,1,2,oak\n0,3,4,elm\n",
         "-,2020,2021\n1.1.2024,1,2\n2.1.2024,3,4\n",
+        "2024-01-01 10:00,5,6\n2024-01-02 10:00,1,2\n2024-01-03 10:00,3,4\n",
         "dose,0.1,0.5\nnorth,1,2\nsouth,3,4\n",
         "2019,2020,2021,site\n0,1,2,north\n0,3,4,south\n",
         "0,1,2\n1.5,1,2\n2,3,4\n",
@@ -167,12 +176,11 @@ TEST(a_first_row_that_may_be_a_header_is_never_taken_for_data) {
     assert_fails(table("-,-\n1,2\n", LOAD(.text_as_nan = true)), TN_ERR_FORMAT, "'first_line'");
 }
 
-TEST(a_first_row_whose_text_is_a_date_or_recurs_is_data) {
+TEST(a_first_row_whose_text_recurs_is_data) {
     static const char *const plain[] = {
         "M,1,2\nF,3,4\nM,5,6\n",
         "0.5,1,2,rose\n0,3,4,iris\n0,5,6,rose\n",
         "0 1 2 {}\n0 3 4 {}\n0 5 6 {}\n",
-        "2024-01-01 10:00,1,2\n2024-01-02 10:00,3,4\n2024-01-03 10:00,5,6\n",
     };
     for (size_t i = 0; i < LENGTH(plain); i++)
         assert_tensor(table(plain[i], LOAD(.columns = TN_INTS(1, 2))), TN_F64, TN_SHAPE(3, 2),
@@ -189,8 +197,22 @@ TEST(a_comment_that_may_be_a_labelled_row_is_skipped_or_read_as_asked) {
                   VALUES(4, 2));
     assert_tensor(table(text, LOAD(.columns = TN_INTS(1), .comment = '!')), TN_F64, TN_SHAPE(3, 1),
                   VALUES(7, 4, 2));
-    assert_tensor(table("# site,2020\nname,n\n# a note, or two\nant,4\n", LOAD(.columns = TN_INTS(1))),
-                  TN_F64, TN_SHAPE(1, 1), VALUES(4));
+    static const char *const marked[] = {
+        "colour,x,y\n#ff0000,,\n#00ff00,1,2\n",
+        ",x,y\n#ff0000,,\n#00ff00,1,2\n",
+        "name;x;y\n%ant;;\nbee;1;2\n",
+        "name x y\n#ant\tNA NA\nbee 1 2\n",
+    };
+    for (size_t i = 0; i < LENGTH(marked); i++) {
+        assert_fails(table(marked[i], LOAD(.columns = TN_INTS(1, 2))), TN_ERR_FORMAT, "'comment'");
+        assert_tensor(table(marked[i], LOAD(.columns = TN_INTS(1, 2), .comment = '!')), TN_F64,
+                      TN_SHAPE(2, 2), VALUES(NAN, NAN, 1, 2));
+    }
+    const char *noted = "# site,2020\nname,n\n# a note, or two\nant,4\n";
+    assert_fails(table(noted, LOAD(.columns = TN_INTS(1))), TN_ERR_FORMAT,
+                 "line 3 may be a comment or a row");
+    assert_tensor(table(noted, LOAD(.columns = TN_INTS(1), .comment = '#')), TN_F64, TN_SHAPE(1, 1),
+                  VALUES(4));
     assert_tensor(table("x,y\n1,2\n#7,8\n,4\n", LOAD(.columns = TN_INTS(1))), TN_F64, TN_SHAPE(2, 1),
                   VALUES(2, 4));
     assert_fails(table(text, LOAD(.comment = '-')), TN_ERR_ARGUMENT, "'comment'");
@@ -222,6 +244,11 @@ TEST(the_names_of_columns_are_read_and_written) {
     assert_names(put_text("a.csv", "Rows,1\nx,y\ncm,\n1,2\n"), LOAD(.first_line = 4), NAMES("x", "y"));
     assert_names(put_text("a.csv", "\"x\" \"y\"\n\"1\" 1.5 2\n\"2\" 3 4\n"), NULL, NAMES("", "x", "y"));
     assert_names(put_text("a.csv", "1,2\n"), NULL, NAMES(NULL));
+    assert_names(put_text("a.csv", "# by hand\n# x,y\n1,2\n"), NULL, NAMES("x", "y"));
+    assert_names(put_text("a.csv", "# x y\n1 2\n"), NULL, NAMES("x", "y"));
+    assert_names(put_text("a.csv", "# x,y\n1 2\n"), LOAD(.first_line = 2), NAMES("x", "y"));
+    assert_names(put_text("a.csv", "# made by hand\n1,2\n"), NULL, NAMES(NULL));
+    assert_names(put_text("a.csv", "x,y,z\n1,2,\n"), LOAD(.first_line = 2), NAMES("x", "y", "z"));
 
     const char *const *names = NAMES("# of legs", "a,\"b\"\tc", "größe");
     tn_tensor *t = tensor_of(TN_F64, TN_SHAPE(1, 3), VALUES(1, 2, 3));
@@ -261,13 +288,15 @@ TEST(text_is_refused_with_its_place) {
     static const char *const cases[][2] = {
         {"1,2\n3,4x\n", "line 2, column 2: '4x'"},
         {"1,2\n\n3\n", "line 3, column 2: the row ends"},
+        {"x,y,z\n1,2\n3,4\n", "line 2, column 3: the row ends"},
+        {"x,y,z\n1,2,\n3,4\n", "line 3, column 3: the row ends"},
         {"1,2\n3,4,5\n", "line 2, column 3: '5' lies past"},
         {"1,5;2\n3.5;4\n", "line 2, column 1: '3.5' has another decimal mark"},
         {"1,2\n3,\"4\n5,6\n", "line 2, column 2: the quote is never closed"},
         {"1,2\ntotal,sum\n", "line 2, column 1: 'total'"},
         {"value\n#DIV/0!\n2\n", "line 2, column 1: '#DIV/0!'"},
         {"value\nabout 1\n2\n", "line 2, column 1: 'about 1'"},
-        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: '5%' is not a number"},
+        {"5%,$6\n7%,$8\n1,2\n", "line 1, column 1: the row may be a header or data"},
         {"x,y\n", "no numbers, only text"},
         {"\n\n", "no numbers"},
     };
@@ -342,7 +371,7 @@ RUN_TESTS(CASE(every_spelling_gives_the_same_table), CASE(empty_cells_are_nan),
           CASE(an_empty_row_between_rows_of_data_is_kept_or_dropped_as_asked),
           CASE(every_row_below_the_header_is_data),
           CASE(a_first_row_that_may_be_a_header_is_never_taken_for_data),
-          CASE(a_first_row_whose_text_is_a_date_or_recurs_is_data),
+          CASE(a_first_row_whose_text_recurs_is_data),
           CASE(a_comment_that_may_be_a_labelled_row_is_skipped_or_read_as_asked),
           CASE(floats_are_saved_unlike_a_header_and_those_of_0_1_0_still_open),
           CASE(the_names_of_columns_are_read_and_written),

@@ -1,32 +1,11 @@
-/* The names of a table's columns: keeping those that were read, and writing them. */
+/* Writing a matrix as CSV or TSV, under the names of its columns. */
 #include "base/scope.h"
 
 #ifdef TENON_HAVE_LIBCSV
 #include "io/csv.h"
 
 #include <inttypes.h>
-
-void table_keep_names(tn_scope *s, tn_file *file, const table_layout *layout, int64_t first, int64_t end) {
-    if (!layout->header.begin || file->column_names) return;
-    tn_ints columns = file->options.columns;
-    size_t count = columns.count ? columns.count : (size_t)(end - first);
-    table_rows row = table_rows_open(s, layout->header, layout->dialect);
-    size_t *starts = table_rows_next(&row) ? scope_scratch(s, (size_t)layout->width, sizeof *starts) : NULL;
-    const char **names = starts ? memory_allocate(s, count * sizeof *names + row.used, 1) : NULL;
-    if (names) {
-        const char *text = memcpy((void *)(names + count), row.cells, row.used), *cell = text;
-        for (int64_t i = 0; i < layout->width; i++) {
-            bool has_name = i >= layout->header_is_short && cell < text + row.used;
-            starts[i] = has_name ? (size_t)(cell - text) : row.used - 1;
-            if (has_name) cell = table_next_cell(cell);
-        }
-        for (size_t i = 0; i < count; i++)
-            names[i] = text + starts[columns.count ? columns.values[i] : first + (int64_t)i];
-        file->column_names = names;
-        file->column_count = count;
-    }
-    table_rows_close(s, &row);
-}
+#include <tenon/tenon.h>
 
 /* In a single column, blanks could be taken for the separator. */
 static bool needs_quotes(const char *name, bool alone) {
@@ -34,8 +13,8 @@ static bool needs_quotes(const char *name, bool alone) {
            (*name && (strchr("#% ", *name) || name[strlen(name) - 1] == ' '));
 }
 
-void table_write_header(tn_scope *s, sink *out, int64_t width, char separator,
-                        const tn_save_options *options) {
+static void write_header(tn_scope *s, sink *out, int64_t width, char separator,
+                         const tn_save_options *options) {
     size_t count = options->column_count, room = 0;
     if (!count || !scope_require(s, options->column_names, "the option 'column_names'")) return;
     if (count != (size_t)width)
@@ -60,5 +39,22 @@ void table_write_header(tn_scope *s, sink *out, int64_t width, char separator,
         line[used++] = (char)(i + 1 < count ? separator : '\n');
     }
     sink_write(s, out, line, used);
+}
+
+static void write_table(tn_scope *s, sink *out, tn_list *tensors, char separator,
+                        const tn_save_options *options) {
+    tn_tensor *t = text_as_matrix(s, tn_list_at(s, tensors, 0));
+    if (tn_count(t) == 0)
+        tn_fail(s, TN_ERR_SHAPE, "a table cannot keep the shape of an empty tensor; save as .npy");
+    write_header(s, out, tn_dim(s, t, 1), separator, options);
+    text_write_table(s, out, t, tn_dim(s, t, 1), separator, options);
+}
+
+void table_write_csv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
+    write_table(s, out, tensors, ',', options);
+}
+
+void table_write_tsv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options) {
+    write_table(s, out, tensors, '\t', options);
 }
 #endif
