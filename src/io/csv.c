@@ -142,25 +142,6 @@ static int64_t join_chunks(tn_scope *s, const table *t) {
     return rows;
 }
 
-/* Gives the file the names of the columns that were read. */
-static void keep_names(tn_scope *s, tn_file *file, const table_layout *layout) {
-    if (!layout->names || file->column_names) return;
-    tn_ints columns = file->options.columns;
-    size_t count = columns.count ? columns.count : (size_t)(layout->end - layout->first), bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += strlen(layout->names[columns.count ? columns.values[i] : layout->first + (int64_t)i]) + 1;
-    const char **names = memory_allocate(s, count * sizeof *names + bytes, 1);
-    if (!names) return;
-    char *text = (char *)(names + count);
-    for (size_t i = 0; i < count; i++) {
-        names[i] = text;
-        text =
-            stpcpy(text, layout->names[columns.count ? columns.values[i] : layout->first + (int64_t)i]) + 1;
-    }
-    file->column_names = names;
-    file->column_count = count;
-}
-
 static tn_tensor *keep_columns(tn_scope *s, const table *t, tn_tensor *all) {
     tn_ints columns = t->options->columns;
     if (!columns.count) return tn_contiguous(s, tn_slice(s, all, 1, t->layout.first, t->layout.end, 1));
@@ -190,7 +171,7 @@ static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outli
     check_options(s, t.options);
     text_lines text = text_read(s, file, INT64_MAX);
     if (!scope_ok(s)) return NULL;
-    t.layout = table_find_layout(s, text, file->format == TN_FILE_TSV ? '\t' : ',', t.options);
+    t.layout = table_find_layout(s, file, text);
     if (!scope_ok(s)) return NULL;
 
     t.split = split_rows(s, &t.layout);
@@ -198,7 +179,6 @@ static tn_tensor *read_file(tn_scope *s, tn_file *file, size_t index, bool outli
     t.gaps = scope_scratch(s, (size_t)t.split.count, sizeof *t.gaps);
     t.values = tn_data_mut(s, all, t.wide);
     if (!t.values || !text_parse(s, file, t.split, read_chunk, &t)) return NULL;
-    keep_names(s, file, &t.layout);
     return keep_columns(s, &t, tn_slice(s, all, 0, 0, join_chunks(s, &t), 1));
 }
 

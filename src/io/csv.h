@@ -45,11 +45,10 @@ typedef struct {
     int64_t first, end; /* the columns that the header and the first rows span */
     bool labelled;      /* the first column holds text, which may start as a comment does */
     const bool *chosen; /* for each column, whether it is to be read */
-    const char **names; /* for each column, or NULL if there is no header */
 } table_layout;
 
-/* `separator` is the one to take if the file shows none. */
-table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *options);
+/* Also gives the file the names of the columns that are to be read. */
+table_layout table_find_layout(tn_scope *s, tn_file *file, text_lines text);
 
 void table_write_csv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options);
 void table_write_tsv(tn_scope *s, sink *out, tn_list *tensors, const tn_save_options *options);

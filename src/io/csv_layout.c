@@ -1,4 +1,4 @@
-/* Finding a CSV file's separator, its header, its first row of data and its decimal mark. */
+/* Finding a CSV file's separator, its header, its columns and its decimal mark. */
 #include "base/arithmetic.h"
 #include "base/scope.h"
 
@@ -149,20 +149,27 @@ static const row_summary *header_in_comment(tn_scope *s, text_lines above, int64
     }
 }
 
-/* A name for each column. The header's first cell stands above column `first`. */
-static const char **read_names(tn_scope *s, text_lines header, table_dialect dialect, int64_t first,
-                               int64_t width) {
-    table_rows row = table_rows_open(s, header, dialect);
+/* The header's first cell stands above column `first`. */
+static void keep_names(tn_scope *s, tn_file *file, const table_layout *layout, table_rows row,
+                       int64_t first) {
+    tn_ints columns = file->options.columns;
+    size_t count = columns.count ? columns.count : (size_t)(layout->end - layout->first),
+           slots = count + (size_t)layout->width;
     const char **names =
-        table_rows_next(&row) ? scope_scratch(s, (size_t)width * sizeof *names + row.used, 1) : NULL;
-    const char *cell = names ? memcpy((void *)(names + width), row.cells, row.used) : NULL;
-    for (int64_t i = 0; names && i < width; i++) {
-        bool named = i >= first && i - first < row.count;
-        names[i] = named ? cell : "";
-        if (named) cell = table_next_cell(cell);
+        table_rows_next(&row) ? memory_allocate(s, slots * sizeof *names + row.used, 1) : NULL;
+    if (names) {
+        const char **all = names + count, *cell = memcpy((void *)(names + slots), row.cells, row.used);
+        for (int64_t i = 0; i < layout->width; i++) {
+            bool named = i >= first && i - first < row.count;
+            all[i] = named ? cell : "";
+            if (named) cell = table_next_cell(cell);
+        }
+        for (size_t i = 0; i < count; i++)
+            names[i] = all[columns.count ? columns.values[i] : layout->first + (int64_t)i];
+        file->column_names = names;
+        file->column_count = count;
     }
     table_rows_close(s, &row);
-    return names;
 }
 
 static bool has_fractions(tn_scope *s, text_lines text, table_dialect dialect) {
@@ -283,7 +290,9 @@ static const row_summary *find_data(tn_scope *s, const sample *m, const row_summ
     return data;
 }
 
-table_layout table_find_layout(tn_scope *s, text_lines text, char separator, const tn_load_options *o) {
+table_layout table_find_layout(tn_scope *s, tn_file *file, text_lines text) {
+    const tn_load_options *o = &file->options;
+    char separator = file->format == TN_FILE_TSV ? '\t' : ',';
     if (strncmp(text.begin, "sep=", strlen("sep=")) == 0) text_advance(&text); /* a hint for Excel */
     text_lines above = text;
     while (text.line < o->first_line && text.begin < text.end)
@@ -321,13 +330,14 @@ table_layout table_find_layout(tn_scope *s, text_lines text, char separator, con
         layout.first = smaller(layout.first, header->first);
         layout.end = larger(layout.end, header->end);
         layout.width = larger(layout.width, layout.end);
-        layout.names = read_names(s, header->from, heading, is_short, layout.width);
     }
     /* Then the empty rows or the comments above the first row that has something count too. */
     if (layout.width == 1 || o->empty_rows == TN_EMPTY_ROWS_KEEP || layout.labelled)
         layout.body = data == m.rows ? text : data[-1].after;
     layout.chosen = choose_columns(s, o->columns, &layout);
     if (!layout.decimal && scope_ok(s)) layout.decimal = find_decimal(s, &layout);
+    if (header && !file->column_names && scope_ok(s))
+        keep_names(s, file, &layout, table_rows_open(s, header->from, heading), is_short);
     return layout;
 }
 #endif

@@ -58,3 +58,13 @@ def test_errors_give_the_column():
         tenon.eval("x +", x=1)
     with pytest.raises(LookupError, match="column 5: there is no 'y'"):
         tenon.eval("x + y", x=1)
+
+
+def test_a_wide_formula_keeps_integers_whole():
+    t = tenon.asarray([1700000001])
+    assert tenon.eval("t / 1, wide=True", t=t).tolist() == [1700000001]
+    assert tenon.eval("mean(t, axis=0), wide=True", t=t).item() == 1700000001
+    assert tenon.eval("t / 1", t=t).dtype == tenon.float32
+    long = " + ".join(["h * x"] * 40) + ", wide=True"
+    h, x = tenon.asarray([2049], dtype=tenon.int16), tenon.asarray([1.0], dtype=tenon.float16)
+    assert tenon.eval(long, h=h, x=x).tolist() == [40 * 2049]
