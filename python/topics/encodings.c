@@ -40,7 +40,7 @@ FUNCTION(read_blocks, "weight, /", "The bytes of a quantised tensor's blocks, in
     PyObject *bytes = call_ok(c) ? call_keep(c, PyBytes_FromStringAndSize(NULL, (Py_ssize_t)count)) : NULL;
     char *out = bytes ? PyBytes_AsString(bytes) : NULL;
     tn_read_blocks(call_work(c), weight, out, count);
-    return call_ok(c) ? Py_NewRef(bytes) : NULL;
+    return call_ok(c) ? Py_XNewRef(bytes) : NULL;
 }
 
 TOPIC(encodings) {

@@ -13,7 +13,7 @@
 #endif
 
 #define ISA_NUMBER(isa, ...) ISA_##isa,
-enum { FOR_EACH_ISA(ISA_NUMBER, ) };
+enum { FOR_EACH_ISA(ISA_NUMBER, ) ISA_COUNT };
 
 #define ISA_NAME(isa, ...) #isa,
 static const char *const names[] = {FOR_EACH_ISA(ISA_NAME, )};
@@ -37,8 +37,8 @@ int isa_chosen(void) {
     if (isa >= 0) return isa;
     const char *wanted = getenv("TENON_ISA");
     isa = best_available();
-    for (int lower = 0; wanted && lower < isa; lower++)
-        if (strcmp(wanted, names[lower]) == 0) isa = lower;
+    for (int lower = 0; wanted && lower < ISA_COUNT; lower++)
+        if (lower < isa && strcmp(wanted, names[lower]) == 0) isa = lower;
     atomic_store_explicit(&chosen, isa, memory_order_relaxed);
     return isa;
 }

@@ -8,7 +8,7 @@
 static const struct encoding_entries *encodings(tn_scope *s) {
     const struct product_entries *products = backend_products(s);
     if (products && !products->encodings) backend_lacks_kernel(s);
-    return scope_ok(s) ? products->encodings : NULL;
+    return products ? products->encodings : NULL;
 }
 
 static int64_t row_length(tn_ints shape) {
@@ -25,7 +25,7 @@ static const encoding_facts *quantised(tn_scope *s, tn_encoding encoding, tn_int
     if (!facts)
         tn_fail(s, encoding > TN_PACKED ? TN_ERR_UNSUPPORTED : TN_ERR_ARGUMENT,
                 "%d is not a quantised encoding that Tenon knows", (int)encoding);
-    if (shape_check(s, shape, sizeof(float)) < 0) return NULL;
+    if (!facts || shape_check(s, shape, sizeof(float)) < 0) return NULL;
     if (!shape.count || row_length(shape) % facts->block_elements)
         tn_fail(s, TN_ERR_SHAPE, "the last axis of %s is no whole number of %s's blocks of %" PRId64,
                 SHAPE_LABEL(shape), facts->name, facts->block_elements);
@@ -64,7 +64,7 @@ tn_tensor *tn_pack(tn_scope *s, tn_tensor *weight) {
     if (!op_begin_with_weights(&call, s, "pack", OPERANDS(weight), 1)) return NULL;
     const encoding_facts *encoding = encoding_find(TN_PACKED, weight->dtype);
     if (!encoding) tn_fail(s, TN_ERR_DTYPE, "takes f32, f16 or bf16, got %s", LABEL(weight));
-    if (!check_weight(s, weight) || tensor_encoding(weight) || s->device != TN_CPU)
+    if (!encoding || !check_weight(s, weight) || tensor_encoding(weight) || s->device != TN_CPU)
         return op_end(&call, weight);
     return op_end(&call, encoded(s, encoding, tn_shape(weight), rows_of(s, weight)));
 }
@@ -74,7 +74,7 @@ tn_tensor *tn_quantize(tn_scope *s, tn_tensor *weight, tn_encoding to) {
     if (!op_begin_with_weights(&call, s, "quantize", OPERANDS(weight), 1)) return NULL;
     const encoding_facts *encoding = check_weight(s, weight) ? quantised(s, to, tn_shape(weight)) : NULL;
     const struct encoding_entries *entries = encodings(s);
-    if (!entries || tensor_encoding(weight) == encoding) return op_end(&call, weight);
+    if (!encoding || !entries || tensor_encoding(weight) == encoding) return op_end(&call, weight);
     if (!entries->can_round_to(encoding))
         tn_fail(s, TN_ERR_UNSUPPORTED, "Tenon reads and multiplies %s, but cannot quantise to it",
                 encoding->name);

@@ -66,12 +66,8 @@ RUN(batch_in_order, first_batch(in[0], false))
 RUN(shuffled_batch, first_batch(in[0], true))
 
 CASES(lists) = {
-    ROW(batcher_next, batch_in_order, INPUT(5, 2)),
-    ROW(batcher_next, shuffled_batch, INPUT(5, 2)),
-    ROW(batcher_next, batch_from_source, INPUT(2)),
-    ROW(batcher_next, bucket_from_source, INPUT(2)),
-    ROW(batcher_from_list, second_epoch, INPUT(5, 2)),
-    ROW(batcher_map, mapped_buckets, INPUT(5, 2)),
-    ROW(model_run_all, run_in_pairs, INPUT(5, 2)),
-    {0},
+    ROW(batcher_next, batch_in_order, INPUT(5, 2)),    ROW(batcher_next, shuffled_batch, INPUT(5, 2)),
+    ROW(batcher_next, batch_from_source, INPUT(2)),    ROW(batcher_next, bucket_from_source, INPUT(2)),
+    ROW(batcher_from_list, second_epoch, INPUT(5, 2)), ROW(batcher_map, mapped_buckets, INPUT(5, 2)),
+    ROW(model_run_all, run_in_pairs, INPUT(5, 2)),     {0},
 };
