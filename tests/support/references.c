@@ -175,6 +175,8 @@ static number integer_value(const public_operation *op, tn_dtype dtype, number a
 
 number reference_value(const public_operation *op, tn_dtype dtype, number a, number b) {
     if (is_float(dtype)) return real_value(op, dtype, a, b);
+    /* These hang on an integer's last digits, so it is not rounded to f32 first. */
+    if (op->id == OP_sin || op->id == OP_cos || op->id == OP_tan) return real_value(op, TN_F32, (double)a, 0);
     if (op->gives == GIVES_REAL) return real_value(op, TN_F32, (float)a, (float)b);
     return integer_value(op, dtype, a, b);
 }
