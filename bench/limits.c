@@ -22,7 +22,7 @@
 
 typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
 
-enum { MOST_THREADS = 256, CHAINS = 12, LINE_BYTES = 64, AHEAD_BYTES = 2048 };
+enum { MOST_THREADS = 256, CHAINS = 12, LINE_BYTES = 64, STREAMS = 4, AHEAD_BYTES = 512 };
 
 /* One thread's bytes of memory, or its operations. */
 typedef struct {
@@ -59,11 +59,14 @@ static void share_out(void (*work)(vector *, size_t), vector *memory, size_t amo
     }                                                                                             \
     static void name##_part(__attribute__((unused)) vector *memory, size_t amount)
 
+/* Reading from a few places at once, and asking a little ahead, is the fastest way. */
 SHARED(read_bytes) {
-    for (size_t i = 0; i < amount / VECTOR_BYTES; i += LINE_BYTES / VECTOR_BYTES) {
-        __builtin_prefetch((char *)&memory[i] + AHEAD_BYTES);
-        __asm__ volatile("" : : REGISTER(memory[i]));
-    }
+    size_t run = amount / STREAMS / LINE_BYTES * LINE_BYTES / VECTOR_BYTES;
+    for (size_t i = 0; i < run; i += LINE_BYTES / VECTOR_BYTES)
+        for (const vector *at = memory + i; at < memory + STREAMS * run; at += run) {
+            __builtin_prefetch((const char *)at + AHEAD_BYTES);
+            __asm__ volatile("" : : REGISTER(*at));
+        }
 }
 
 SHARED(add_through_cache) {

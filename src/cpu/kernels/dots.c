@@ -1,13 +1,24 @@
 /* Thin matrix products as dot products, for each dtype. */
 #include "base/arithmetic.h"
 #include "cpu/kernels/halves.h"
+#include "cpu/kernels/streams.h"
 #include "cpu/kernels/tile.h"
 
-enum { DOT_ROWS = 4, DOT_COLUMNS = 3 };
+enum { DOT_ROWS = STREAMS, DOT_COLUMNS = 3 };
 
-/* From an element to the one that memory is asked for meanwhile: the same place, some groups of rows on. */
+/* From an element to the one that memory is asked for meanwhile: further along a long row, or some short rows
+ * on. */
 static int64_t bytes_ahead(int64_t row_stride, int64_t row_bytes) {
-    return divide_up(FETCH_AHEAD_BYTES, DOT_ROWS * row_bytes) * DOT_ROWS * row_stride;
+    return row_bytes >= STREAM_AHEAD_BYTES ? STREAM_AHEAD_BYTES
+                                           : divide_up(STREAM_AHEAD_BYTES, row_bytes) * row_stride;
+}
+
+static ALWAYS_INLINE tile rows_from(tile t, int64_t first, int64_t gap) {
+    t.a = block_from(t.a, first, 0);
+    t.out = block_from(t.out, first, 0);
+    t.a.row_stride *= gap;
+    t.out.row_stride *= gap;
+    return t;
 }
 
 #define T float

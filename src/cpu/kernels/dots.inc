@@ -62,18 +62,13 @@ static ALWAYS_INLINE void NAME(dot_rows)(tile t, int rows, int64_t ahead) {
     }
 }
 
-static void NAME(dots)(const tile *given) {
-    tile t = *given;
-    int64_t ahead = bytes_ahead(t.a.row_stride, t.depth * (int64_t)sizeof(STORED));
-    for (int64_t rows; t.rows; t.rows -= rows) {
-        rows = t.rows >= DOT_ROWS ? DOT_ROWS : 1;
-        if (rows == 1)
-            NAME(dot_rows)(t, 1, ahead);
-        else
-            NAME(dot_rows)(t, DOT_ROWS, ahead);
-        t.a = block_from(t.a, rows, 0);
-        t.out = block_from(t.out, rows, 0);
-    }
+/* The rows are read as runs side by side, and then the few that are over. */
+static void NAME(dots)(const tile *t) {
+    int64_t run = t->rows / DOT_ROWS, ahead = bytes_ahead(t->a.row_stride, t->depth * (int64_t)sizeof(STORED));
+    for (int64_t row = 0; row < run; row++)
+        NAME(dot_rows)(rows_from(*t, row, run), DOT_ROWS, ahead);
+    for (int64_t row = run * DOT_ROWS; row < t->rows; row++)
+        NAME(dot_rows)(rows_from(*t, row, 1), 1, ahead);
 }
 
 #undef T

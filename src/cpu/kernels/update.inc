@@ -59,7 +59,10 @@ static ALWAYS_INLINE bool NAME(adam_block)(NAME(factors) f, T p[], const T g[], 
     _Pragma("omp simd reduction(| : strays)") for (int i = 0; i < BLOCK; i++) {
         T slope = slopes[i] = NAME(plus_share)(g[i], f.decay, p[i]);
         next[i] = f.beta2 * square[i] + f.gain2 * (slope * slope);
-        strays |= !(((square[i] >= 0) & NAME(in_range)(f, next[i])) | ((square[i] == 0) & (slope == 0)));
+        /* As choices between floats, since GCC leaves the loop scalar if it combines truth values. */
+        T checked = square[i] >= 0 ? next[i] : -1, unless_idle = LIBM(fabs)(square[i]) + LIBM(fabs)(slope);
+        T above = checked >= f.least ? checked : (T)INFINITY, stray = above < (T)INFINITY ? 0 : unless_idle;
+        strays |= stray != 0;
     }
     if (strays) return false;
     VECTORISE for (int i = 0; i < BLOCK; i++)

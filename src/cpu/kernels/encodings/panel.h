@@ -5,14 +5,14 @@
 #include "base/arithmetic.h"
 #include "cpu/kernels/encoding.h"
 #include "cpu/kernels/halves.h"
+#include "cpu/kernels/streams.h"
 
 #include <stdalign.h>
 
 enum {
     WIDTH = LANES(float),
     PANEL = TILE_VECTORS * WIDTH,
-    STRIP_ROWS = 4,           /* of activations, whose sums are in registers together */
-    PANEL_AHEAD_BYTES = 2048, /* how far ahead of the arithmetic memory is asked for the weights */
+    STRIP_ROWS = 4, /* of activations, whose sums are in registers together */
 };
 
 /* The head of a loop over a strip's sums. */
@@ -37,8 +37,25 @@ static ALWAYS_INLINE u32_vector word_at(blocks b, int64_t index) {
     return u32_load((const uint32_t *)(b.words + index * PANEL * 4));
 }
 
-/* Stores a row of a panel's results, of which `columns` are wanted. */
-static ALWAYS_INLINE void store_results(char *to, const f32_vector sums[TILE_VECTORS], int64_t columns) {
+/* One row's way through the panels of a product: `count` of them at once, each `gap` panels from the last. */
+typedef struct {
+    int64_t first, gap;
+    int count;
+} panel_group;
+
+/* The panels are read as STREAMS runs side by side, and then the few that are over. There may be none of
+ * those. */
+static ALWAYS_INLINE panel_group panels_at_turn(const panel_product *p, int64_t turn) {
+    int64_t panels = divide_up(p->columns, PANEL), run = panels / STREAMS;
+    if (turn < run) return (panel_group){turn, run, STREAMS};
+    return (panel_group){run * STREAMS, 1, turn == run ? (int)(panels % STREAMS) : 0};
+}
+
+/* Stores the results of one row and one panel. */
+static ALWAYS_INLINE void store_results(const panel_product *p, int64_t row, int64_t panel,
+                                        const f32_vector sums[TILE_VECTORS]) {
+    char *to = block_at(p->out, row, panel * PANEL);
+    int64_t columns = p->columns - panel * PANEL;
     if (columns >= PANEL)
         memcpy(to, sums, PANEL * sizeof(float));
     else

@@ -105,7 +105,7 @@ static ALWAYS_INLINE void add_strip(f32_vector totals[][TILE_VECTORS], const wei
 
 static ALWAYS_INLINE void add_step(f32_vector totals[][TILE_VECTORS], const char *start, int step, const int8_step *x,
                                    int64_t rows, bool dots) {
-    fetch_lines(start, PANEL_AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
+    fetch_lines(start, STREAM_AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
     weight_step w[TILE_VECTORS];
     UNROLL for (int v = 0; v < TILE_VECTORS; v++) unpack(&w[v], blocks_at(start, HALVES, v), step);
     int64_t row = 0;
@@ -116,34 +116,36 @@ static ALWAYS_INLINE void add_step(f32_vector totals[][TILE_VECTORS], const char
 }
 
 /* One row has nothing to share the unpacking with, so its steps are unrolled, which makes their shifts constants. */
-static ALWAYS_INLINE void multiply_row(const panel_product *p, const char *panel, int64_t column, bool dots) {
-    f32_vector totals[1][TILE_VECTORS] = {{{0}}};
+static ALWAYS_INLINE void multiply_row(const panel_product *p, panel_group g, bool dots) {
+    const int64_t panel_bytes = p->blocks * BLOCK_BYTES;
+    f32_vector totals[STREAMS][TILE_VECTORS] = {{{0}}};
     const int8_step *x = p->activations;
-    for (const char *start = panel, *end = panel + p->blocks * BLOCK_BYTES; start < end; start += BLOCK_BYTES) {
-        UNROLL for (int step = 0; step < STEPS; step++) add_step(totals, start, step, x++, 1, dots);
-    }
-    store_results(block_at(p->out, 0, column), totals[0], p->columns - column);
+    for (int64_t at = 0; at < panel_bytes; at += BLOCK_BYTES, x += STEPS)
+        for (int i = 0; i < g.count; i++) {
+            const char *start = p->panels + (g.first + i * g.gap) * panel_bytes + at;
+            UNROLL for (int step = 0; step < STEPS; step++) add_step(&totals[i], start, step, x + step, 1, dots);
+        }
+    for (int i = 0; i < g.count; i++)
+        store_results(p, 0, g.first + i * g.gap, totals[i]);
 }
 
-static ALWAYS_INLINE void multiply_rows(const panel_product *p, const char *panel, int64_t column, bool dots) {
+static ALWAYS_INLINE void multiply_rows(const panel_product *p, int64_t panel, bool dots) {
     const int64_t rows = p->rows;
+    const char *start = p->panels + panel * p->blocks * BLOCK_BYTES;
     f32_vector totals[PANEL_ROWS][TILE_VECTORS];
     memset(totals, 0, (size_t)rows * sizeof *totals);
     const int8_step *x = p->activations;
     for (int64_t step = 0, steps = p->blocks * STEPS; step < steps; step++, x += rows)
-        add_step(totals, panel + step / STEPS * BLOCK_BYTES, (int)(step % STEPS), x, rows, dots);
+        add_step(totals, start + step / STEPS * BLOCK_BYTES, (int)(step % STEPS), x, rows, dots);
     for (int64_t row = 0; row < rows; row++)
-        store_results(block_at(p->out, row, column), totals[row], p->columns - column);
+        store_results(p, row, panel, totals[row]);
 }
 
 static ALWAYS_INLINE void multiply(const panel_product *p, bool dots) {
-    const char *panel = p->panels;
-    for (int64_t column = 0; column < p->columns; column += PANEL, panel += p->blocks * BLOCK_BYTES) {
-        if (p->rows == 1)
-            multiply_row(p, panel, column, dots);
-        else
-            multiply_rows(p, panel, column, dots);
-    }
+    for (int64_t turn = 0; p->rows == 1 && panels_at_turn(p, turn).count; turn++)
+        multiply_row(p, panels_at_turn(p, turn), dots);
+    for (int64_t panel = 0; p->rows > 1 && panel * PANEL < p->columns; panel++)
+        multiply_rows(p, panel, dots);
 }
 
 static void multiply_by_pairs(const panel_product *p) {
