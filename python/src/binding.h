@@ -35,7 +35,7 @@ typedef struct call {
     struct handle_object *sole;
     PyThreadState *released;
     struct call *outer_watched;
-    bool is_long, is_watched;
+    bool is_long, is_brief, is_watched;
 } call;
 
 /*
@@ -68,6 +68,11 @@ void call_on(call *c, tn_device device);
 void call_weigh(call *c, int64_t elements);
 void call_weigh_shape(call *c, tn_ints shape);
 enum { LONG_WORK = 1 << 15 };
+
+/* The same, for all that the call does. Under BRIEF_WORK it is not watched for Ctrl-C, which takes a
+ * microsecond. */
+void call_weigh_all(call *c, tn_ints shape);
+enum { BRIEF_WORK = 1 << 21 };
 
 /* The scope to work in. Long work releases the GIL, and is stopped by Ctrl-C. Convert every argument first.
  */

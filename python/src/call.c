@@ -150,11 +150,20 @@ void call_weigh(call *c, int64_t elements) {
     c->is_long |= elements >= LONG_WORK;
 }
 
-void call_weigh_shape(call *c, tn_ints shape) {
+static double elements_in(tn_ints shape) {
     double elements = 1;
     for (size_t axis = 0; shape.values && axis < shape.count; axis++)
         elements *= (double)shape.values[axis];
-    c->is_long |= elements >= LONG_WORK;
+    return elements;
+}
+
+void call_weigh_shape(call *c, tn_ints shape) {
+    c->is_long |= elements_in(shape) >= LONG_WORK;
+}
+
+void call_weigh_all(call *c, tn_ints shape) {
+    call_weigh_shape(c, shape);
+    c->is_brief = elements_in(shape) < BRIEF_WORK;
 }
 
 tn_scope *call_python_work(call *c) {
@@ -166,12 +175,13 @@ tn_scope *call_python_work(call *c) {
 }
 
 tn_scope *call_work(call *c) {
-    if (c->is_long && !c->released && tn_error(call_python_work(c)) == TN_OK)
+    if (c->is_long && !c->released && tn_error(c->is_brief ? c->s : call_python_work(c)) == TN_OK)
         c->released = PyEval_SaveThread();
     return c->s;
 }
 
 tn_scope *call_long_work(call *c) {
     c->is_long = true;
+    c->is_brief = false;
     return call_work(c);
 }

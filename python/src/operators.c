@@ -10,7 +10,10 @@ void weigh_broadcast(call *c, tn_tensor *const *tensors, size_t count) {
             if (axis >= rank || sizes[axis] == 1) sizes[axis] = shape.values[shape.count - 1 - axis];
         if (shape.count > rank) rank = shape.count;
     }
-    if (rank > 1) call_weigh_shape(c, (tn_ints){sizes, rank});
+    call_weigh_all(c, (tn_ints){sizes, rank});
+    /* A GPU may have other work to wait for. */
+    for (size_t i = 0; i < count; i++)
+        c->is_brief &= tn_device_of(tensors[i]) == TN_CPU;
 }
 
 /* Whether even the outer product of two such tensors is short work. */
@@ -44,7 +47,7 @@ tn_tensor *apply_product(call *c, binary_operation *operation, PyObject *a, PyOb
     int64_t inner = tn_rank(left) ? tn_shape(left).values[tn_rank(left) - 1] : 0;
     /* A vector instruction does about this many of a product's steps in the time of one element of a sum. */
     enum { STEPS_PER_ELEMENT = 16 };
-    if (inner) call_weigh_shape(c, TN_SHAPE(tn_count(left) / inner, tn_count(right) / STEPS_PER_ELEMENT));
+    if (inner) call_weigh_all(c, TN_SHAPE(tn_count(left) / inner, 1 + tn_count(right) / STEPS_PER_ELEMENT));
     return operation(call_work(c), left, right);
 }
 

@@ -5,10 +5,10 @@
 #include "base/pool.h"
 
 #include "base/arithmetic.h"
+#include "base/float_mode.h"
 #include "base/scope.h"
 #include "os/thread.h"
 
-#include <fenv.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -37,7 +37,7 @@ typedef struct {
 static struct {
     alignas(64) atomic_uint_fast64_t gate;
     job job;
-    fenv_t float_mode; /* the caller's */
+    uint32_t float_mode; /* the caller's */
     /* Only the caller that has taken the pool touches the next three. */
     os_thread workers[POOL_MOST_THREADS];
     int64_t process;
@@ -135,7 +135,7 @@ static void *serve(void *own_share) {
             joined = atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1);
         last = gate >> JOB_SHIFT;
         if (!joined) continue;
-        fesetenv(&pool.float_mode);
+        float_mode_set(pool.float_mode);
         work(worker);
         atomic_fetch_sub(&pool.gate, 1);
     }
@@ -177,7 +177,7 @@ OS_ON_UNLOAD static void stop_workers(void) {
 static void run_together(const job *j, int64_t chunks) {
     start_workers(j->seats - 1);
     pool.job = *j;
-    fegetenv(&pool.float_mode);
+    pool.float_mode = float_mode_get();
     for (int i = 0; i < j->seats; i++) {
         atomic_store_explicit(&pool.shares[i].next, chunks * i / j->seats, memory_order_relaxed);
         pool.shares[i].end = chunks * (i + 1) / j->seats;

@@ -77,16 +77,17 @@ static void differentiate_block(const backward_job *job, const query_block *b, f
         int64_t count = smaller(BLOCK_KEYS, seen - first);
         block keys = attention_key_rows(&k, first, count, a->size, key_room);
         block values = attention_key_rows(&v, first, count, a->value_size, room);
-        tiles_multiply(&with, (tile){p, keys, side.q_columns, count, a->size, width, false}, 0);
+        tiles_multiply(&with, &(tile){p, keys, side.q_columns, count, a->size, width, false}, 0);
         attention_mask(p, count * width, b, first, count, side.mask);
-        tiles_multiply(&with, (tile){ds, values, side.dy_columns, count, a->value_size, width, false}, 0);
+        tiles_multiply(&with, &(tile){ds, values, side.dy_columns, count, a->value_size, width, false}, 0);
         attention_kernels()->differentiate(weights, gradients, count, width, side.maxima, side.factors,
                                            side.centres);
         tiles_multiply(
-            &with, (tile){block_from(dv, first, 0), p, side.dy_rows, count, queries, a->value_size, true}, 0);
+            &with, &(tile){block_from(dv, first, 0), p, side.dy_rows, count, queries, a->value_size, true},
+            0);
         tiles_multiply(&with,
-                       (tile){block_from(dk, first, 0), ds, side.q_rows, count, queries, a->size, true}, 0);
-        tiles_multiply(&with, (tile){side.dq_columns, block_turned(keys), ds, a->size, count, width, true},
+                       &(tile){block_from(dk, first, 0), ds, side.q_rows, count, queries, a->size, true}, 0);
+        tiles_multiply(&with, &(tile){side.dq_columns, block_turned(keys), ds, a->size, count, width, true},
                        0);
     }
     attention_kernels()->scale((float *)side.dq_columns.data, a->size * width, (float)a->scale);

@@ -83,7 +83,7 @@ static void attend_part(const rows_job *job, int64_t task, float *room) {
             attention_kernels()->weigh_row(weights + j * ROW_KEYS, count, result_of(job, task, j));
         block rows = attention_key_rows(&v, first, count, a->value_size, room);
         tiles_multiply(
-            &with, (tile){values, block_turned(scores), rows, job->queries, count, a->value_size, true}, 0);
+            &with, &(tile){values, block_turned(scores), rows, job->queries, count, a->value_size, true}, 0);
     }
 }
 

@@ -67,6 +67,26 @@ static int64_t room_bytes(const matmul_plan *plan) {
     return plan->a_bytes + plan->b_bytes + plan->sum_bytes;
 }
 
+/* For products so small that nothing is cut, packed or converted, where each call on the way would show. */
+static void run_in_place(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const matmul_job *job = context;
+    const matmul_plan *plan = &job->plan;
+    for (int64_t place = begin; place < end; place++) {
+        product_offsets at = product_locate(job->product, place);
+        tile t = {plan->out.elements, plan->a.elements, plan->b.elements, plan->m, plan->k, plan->n, false};
+        t.out.data += at.out * plan->tiles.size;
+        t.a.data += at.a * plan->tiles.size;
+        t.b.data += at.b * plan->tiles.size;
+        tiles_multiply(&plan->tiles, &t, 0);
+    }
+}
+
+static bool runs_in_place(const matmul_plan *plan) {
+    return plan->grain > 1 && plan->row_pieces * plan->column_pieces == 1 && plan->k <= plan->depth &&
+           plan->method == MATMUL_TILES && !plan->transposed && !room_bytes(plan);
+}
+
 static void run_tasks(void *context, int64_t begin, int64_t end, int worker) {
     const matmul_job *job = context;
     for (int64_t task = begin; task < end; task++)
@@ -78,7 +98,7 @@ static void run_job(tn_scope *s, matmul_job *job) {
     size_t workers = plan->tasks <= plan->grain ? 1 : (size_t)tn_scope_threads(s);
     if (room_bytes(plan)) job->room = scope_scratch(s, workers, (size_t)room_bytes(plan));
     if (plan->method == MATMUL_PANELS) job->activations = matmul_activations(s, plan, &plan->a);
-    pool_run_cancellable(s, plan->tasks, plan->grain, run_tasks, job);
+    pool_run_cancellable(s, plan->tasks, plan->grain, runs_in_place(plan) ? run_in_place : run_tasks, job);
 }
 
 /* Makes `p` write its bare sums to `copies` contiguous results in working memory. Returns the elements in

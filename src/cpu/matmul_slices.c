@@ -102,7 +102,7 @@ static bool multiply_slice(const tn_scope *s, const matmul_plan *plan, const mat
         if (plan->method == MATMUL_DOTS)
             dot_kernels()->by_dtype[plan->pack_a ? plan->dtype : slice->a.dtype](&t);
         else
-            tiles_multiply(&plan->tiles, t, panel_step);
+            tiles_multiply(&plan->tiles, &t, panel_step);
     }
     return true;
 }

@@ -30,12 +30,12 @@ static int64_t strip_rows(int64_t left) {
     return left <= TILE_ROWS ? left : left < 2L * TILE_ROWS ? (left + 1) / 2 : TILE_ROWS;
 }
 
-void tiles_multiply(const tiles *with, tile t, int64_t panel_step) {
+void tiles_multiply(const tiles *with, const tile *t, int64_t panel_step) {
     if (!panel_step) panel_step = with->panel * with->size;
-    for (int64_t row = 0, count; row < t.rows; row += count) {
-        count = strip_rows(t.rows - row);
+    for (int64_t row = 0, count; row < t->rows; row += count) {
+        count = strip_rows(t->rows - row);
         tile strip = {
-            block_from(t.out, row, 0), block_from(t.a, row, 0), t.b, count, t.depth, t.columns, t.add};
+            block_from(t->out, row, 0), block_from(t->a, row, 0), t->b, count, t->depth, t->columns, t->add};
         multiply_strip(with, &strip, panel_step);
     }
 }

@@ -17,6 +17,6 @@ tiles tiles_for(tn_dtype dtype);
  * A product of any size. `b` is the first panel, and the others follow `panel_step` bytes apart; with 0 it is
  * a whole matrix. The rows of `b` and of `out` are contiguous.
  */
-void tiles_multiply(const tiles *with, tile t, int64_t panel_step);
+void tiles_multiply(const tiles *with, const tile *t, int64_t panel_step);
 
 #endif

@@ -75,8 +75,10 @@ static ALWAYS_INLINE i32_vector dot_quads(i32_vector sums, u32_vector a, u32_vec
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
 #elif defined(__AVX2__)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+#elif defined(__ARM_FEATURE_DOTPROD)
+    sums = (i32_vector)vdotq_s32((int32x4_t)sums, (int8x16_t)a, (int8x16_t)b);
 #elif defined(__aarch64__)
-    __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
 #else
     sums += add_pairs(dot_byte_pairs(a, b));
 #endif
