@@ -2,6 +2,7 @@
 #include "cpu/kernels/update.h"
 
 #include "base/arithmetic.h"
+#include "cpu/kernels/streams.h"
 #include "cpu/kernels/vector.h"
 
 #include <math.h>
@@ -11,11 +12,13 @@ enum { BLOCK = 64 }; /* the elements whose range is checked at once */
 #define T float
 #define NAME(name) name##_f32
 #define LIBM(name) name##f
+#define VECTOR(name) f32_##name
 #include "cpu/kernels/update.inc"
 
 #define T double
 #define NAME(name) name##_f64
 #define LIBM(name) name
+#define VECTOR(name) f64_##name
 #include "cpu/kernels/update.inc"
 
 static void choose_start(float *sums, const float *rounded_sums, const float *parameter, int64_t count) {

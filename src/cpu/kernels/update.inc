@@ -1,4 +1,4 @@
-/* The updates for one type T. NAME(f) is the name of f for it, and LIBM(f) that of the C library's. */
+/* The updates for one type T. NAME(f), LIBM(f) and VECTOR(f) name its f here, in the C library and in vector.h. */
 
 typedef struct {
     T beta1, beta2, gain1, gain2, decay, shrinkage, stride, offset, least;
@@ -55,16 +55,16 @@ static ALWAYS_INLINE void NAME(descend)(NAME(factors) f, T *p, T *mean, T slope,
 /* Returns false, having written nothing, if a mean square is out of range before or after. */
 static ALWAYS_INLINE bool NAME(adam_block)(NAME(factors) f, T p[], const T g[], T mean[], T square[]) {
     T slopes[BLOCK], next[BLOCK];
-    int strays = 0;
-    _Pragma("omp simd reduction(| : strays)") for (int i = 0; i < BLOCK; i++) {
-        T slope = slopes[i] = NAME(plus_share)(g[i], f.decay, p[i]);
-        next[i] = f.beta2 * square[i] + f.gain2 * (slope * slope);
-        /* As choices between floats, since GCC leaves the loop scalar if it combines truth values. */
-        T checked = square[i] >= 0 ? next[i] : -1, unless_idle = LIBM(fabs)(square[i]) + LIBM(fabs)(slope);
-        T above = checked >= f.least ? checked : (T)INFINITY, stray = above < (T)INFINITY ? 0 : unless_idle;
-        strays |= stray != 0;
+    u64_vector strays = {0};
+    UNROLL for (int i = 0; i < BLOCK; i += LANES(T)) {
+        VECTOR(vector) slope = VECTOR(load)(g + i), before = VECTOR(load)(square + i);
+        if (f.decay != 0) slope += f.decay * VECTOR(load)(p + i);
+        VECTOR(vector) after = f.beta2 * before + f.gain2 * (slope * slope);
+        VECTOR(store)(slopes + i, slope);
+        VECTOR(store)(next + i, after);
+        strays |= ~(u64_vector)(((before >= 0) & (after >= f.least) & (after < (T)INFINITY)) | ((before == 0) & (slope == 0)));
     }
-    if (strays) return false;
+    if (vector_has_bits(strays)) return false;
     VECTORISE for (int i = 0; i < BLOCK; i++)
         NAME(descend)(f, p + i, mean + i, slopes[i], LIBM(sqrt)(square[i] = next[i]));
     return true;
@@ -87,7 +87,7 @@ static void NAME(adam)(const update_rule *rule, void *parameter, const void *gra
     const T *g = gradient;
     for (int64_t at = 0; at < count; at += BLOCK) {
         const T *streams[] = {p, g, mean, square};
-        UNROLL for (int k = 0; k < 4; k++) fetch_lines(streams[k] + at, FETCH_AHEAD_BYTES, BLOCK * sizeof(T));
+        UNROLL for (int k = 0; k < 4; k++) fetch_lines(streams[k] + at, STREAM_AHEAD_BYTES, BLOCK * sizeof(T));
         if (at + BLOCK <= count && NAME(adam_block)(f, p + at, g + at, mean + at, square + at)) continue;
         for (int64_t i = at; i < smaller(at + BLOCK, count); i++) {
             T slope = NAME(plus_share)(g[i], f.decay, p[i]);
@@ -99,3 +99,4 @@ static void NAME(adam)(const update_rule *rule, void *parameter, const void *gra
 #undef T
 #undef NAME
 #undef LIBM
+#undef VECTOR

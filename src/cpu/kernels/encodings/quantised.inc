@@ -15,6 +15,8 @@ enum {
     FILE_BLOCK_BYTES = JOIN(BYTES_IN_, ENCODING),
     BLOCK_BYTES = FILE_BLOCK_BYTES * PANEL,
     STEPS = JOIN(ELEMENTS_IN_, ENCODING) / STEP,
+    /* The first step of a block may read from its end. */
+    AHEAD_BYTES = BLOCK_BYTES > (int)STREAM_AHEAD_BYTES ? BLOCK_BYTES : STREAM_AHEAD_BYTES,
     GROUP_QUADS = QUADS / GROUPS,
 };
 
@@ -105,7 +107,7 @@ static ALWAYS_INLINE void add_strip(f32_vector totals[][TILE_VECTORS], const wei
 
 static ALWAYS_INLINE void add_step(f32_vector totals[][TILE_VECTORS], const char *start, int step, const int8_step *x,
                                    int64_t rows, bool dots) {
-    fetch_lines(start, STREAM_AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
+    fetch_lines(start, AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
     weight_step w[TILE_VECTORS];
     UNROLL for (int v = 0; v < TILE_VECTORS; v++) unpack(&w[v], blocks_at(start, HALVES, v), step);
     int64_t row = 0;
