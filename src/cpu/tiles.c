@@ -10,15 +10,17 @@ tiles tiles_for(tn_dtype dtype) {
 /* Runs one strip of rows over all the panels. */
 static void multiply_strip(const tiles *with, tile *t, int64_t panel_step) {
     tile_kernel *const *by_width = with->set->tiles[t->rows - 1];
-    for (; t->columns >= with->panel; t->columns -= with->panel) {
-        by_width[with->kernels->vectors](t);
-        if (t->columns == with->panel) return;
+    tile_kernel *widest = by_width[with->kernels->vectors];
+    int64_t columns = t->columns, panel = with->panel, panel_bytes = panel * with->size;
+    for (; columns >= panel; columns -= panel) {
+        widest(t);
+        if (columns == panel) return;
         t->b.data += panel_step;
-        t->out.data += with->panel * with->size;
+        t->out.data += panel_bytes;
     }
-    int64_t vectors = t->columns >> __builtin_ctzll((uint64_t)with->lanes);
+    int64_t vectors = columns >> __builtin_ctzll((uint64_t)with->lanes);
     if (vectors) by_width[vectors](t);
-    t->columns -= vectors * with->lanes;
+    t->columns = columns - vectors * with->lanes;
     if (!t->columns) return;
     t->b.data += vectors * with->kernels->vector_bytes;
     t->out.data += vectors * with->kernels->vector_bytes;
