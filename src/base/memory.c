@@ -1,6 +1,8 @@
 /* Accounts, and the blocks that are charged to them. */
 #include "base/memory.h"
 
+#include "base/arena.h"
+#include "base/cache.h"
 #include "base/scope.h"
 
 #include <stdalign.h>
@@ -28,6 +30,7 @@ enum { ACCOUNT_BYTES = sizeof(memory_account) + alignof(memory_account) - 1 };
 /* Stands just before each block. */
 typedef struct {
     memory_account *account;
+    const tn_allocator *allocator;
     void *start;
     size_t bytes;
 } block_header;
@@ -83,14 +86,14 @@ memory_account *memory_charge(tn_scope *s, size_t bytes) {
 }
 
 /* Takes a block that has been charged already, and refunds it if there is none to be had. */
-static void *take_block(memory_account *account, size_t bytes) {
-    char *start = account->allocator.allocate(account->allocator.context, bytes + OVERHEAD);
+static void *take_block(memory_account *account, const tn_allocator *allocator, size_t bytes) {
+    char *start = allocator->allocate(allocator->context, bytes + OVERHEAD);
     if (!start) {
         memory_refund(account, bytes);
         return NULL;
     }
     char *block = start + OVERHEAD - ((uintptr_t)start + OVERHEAD) % MEMORY_ALIGNMENT;
-    ((block_header *)(void *)block)[-1] = (block_header){account, start, bytes};
+    ((block_header *)(void *)block)[-1] = (block_header){account, allocator, start, bytes};
     ASAN_POISON_MEMORY_REGION(block + bytes, (size_t)(start + OVERHEAD - block));
     return block;
 }
@@ -104,14 +107,23 @@ void *memory_allocate(tn_scope *s, size_t count, size_t size) {
     bytes += bytes == 0; /* an empty block must hold its account open too */
     memory_account *account = memory_charge(s, bytes);
     if (!account) return NULL;
-    void *block = take_block(account, bytes);
+    void *block = take_block(account, &account->allocator, bytes);
+    if (!block) fail_for(s, bytes);
+    return block;
+}
+
+void *memory_allocate_lasting(tn_scope *s, size_t bytes) {
+    if (!scope_ok(s) || bytes < ARENA_SMALLEST || s->account->allocator.allocate != cache_allocator.allocate)
+        return memory_allocate(s, bytes, 1);
+    memory_account *account = memory_charge(s, bytes);
+    void *block = account ? take_block(account, &arena_allocator, bytes) : NULL;
     if (!block) fail_for(s, bytes);
     return block;
 }
 
 void *memory_allocate_from(memory_account *account, size_t bytes) {
     atomic_fetch_add(&account->balance, bytes);
-    return take_block(account, bytes);
+    return take_block(account, &account->allocator, bytes);
 }
 
 bool memory_reserve(tn_scope *s, void *array, size_t *capacity, size_t needed, size_t size) {
@@ -130,7 +142,7 @@ bool memory_reserve(tn_scope *s, void *array, size_t *capacity, size_t needed, s
 void memory_free(void *block) {
     if (!block) return;
     block_header header = ((block_header *)block)[-1];
-    const tn_allocator *allocator = &header.account->allocator;
+    const tn_allocator *allocator = header.allocator;
     ASAN_UNPOISON_MEMORY_REGION(header.start, header.bytes + OVERHEAD);
     allocator->release(allocator->context, header.start, header.bytes + OVERHEAD);
     memory_refund(header.account, header.bytes);

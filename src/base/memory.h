@@ -21,6 +21,10 @@ void memory_refund(memory_account *account, size_t bytes);
 /* An aligned, uninitialised block of `count` items, or NULL with the error in `s`. */
 void *memory_allocate(tn_scope *s, size_t count, size_t size);
 
+/* The same for a block that will last and be read often. Unless the caller gave an allocator, it is on huge
+ * pages. */
+void *memory_allocate_lasting(tn_scope *s, size_t bytes);
+
 /* The same without a scope to tell, for making one. */
 void *memory_allocate_from(memory_account *account, size_t bytes);
 

@@ -157,7 +157,8 @@ static storage *encode(tn_scope *s, const encoding_facts *encoding, const tn_ten
     encoding_job job = {panels_of(encoding, NULL, rows, length), matrix_of(from, rows, length), NULL, rows};
     tn_ints padded = TN_SHAPE(source->count ? round_up(rows, job.to.panel) : 0, job.to.weight.row_blocks);
     int64_t blocks = shape_check(s, padded, encoding->block_bytes);
-    storage *made = blocks < 0 ? NULL : storage_new(s, (size_t)(blocks * encoding->block_bytes));
+    void *data = blocks < 0 ? NULL : memory_allocate_lasting(s, (size_t)(blocks * encoding->block_bytes));
+    storage *made = data ? storage_adopt(s, data, TN_CPU, memory_free, data) : NULL;
     if (!made) return NULL;
     made->encoding = encoding;
     made->encoded_row = length;

@@ -1,8 +1,12 @@
 /* Anonymous mappings. */
 #include "os/pages.h"
 
-#include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+int64_t os_page_bytes(void) {
+    return sysconf(_SC_PAGESIZE);
+}
 
 void *os_pages_allocate(size_t bytes) {
     char *mapped =

@@ -3,11 +3,17 @@
 #define TENON_OS_PAGES_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum { OS_HUGE_PAGE = 2 << 20 };
 
-/* On huge pages where the system has them. `bytes` is a multiple of 64 KiB. NULL if there is no memory. */
+/* The size of a page, which divides 64 KiB. */
+int64_t os_page_bytes(void);
+
+/* On huge pages where the system has them. `bytes` is a whole number of pages. NULL if there is no memory. */
 void *os_pages_allocate(size_t bytes);
+
+/* Any whole pages of such a block. */
 void os_pages_release(void *memory, size_t bytes);
 
 #endif

@@ -151,9 +151,31 @@ TEST(no_product_copies_a_whole_weight) {
     tn_scope_free(capped);
 }
 
-RUN_TESTS(CASE(names_go_both_ways), CASE(a_block_of_zeros_is_zero_bytes_and_zeros_give_zero),
-          CASE(activations_keep_their_range), CASE(quantising_errs_by_at_most_a_level),
-          CASE(what_cannot_be_encoded_is_refused), CASE(other_operations_refuse_one_and_name_the_way_out),
+/* Together they take several of the mappings that they are cut from. */
+TEST(freeing_a_weight_leaves_its_neighbours_whole) {
+    enum { COUNT = 40 };
+    size_t before = tn_scope_bytes(s);
+    tn_tensor *weights[COUNT];
+    tn_mark mark = tn_scope_mark(s);
+    for (int i = 0; i < COUNT; i++) {
+        tn_tensor *value = tn_broadcast_to(s, tn_float(s, i), TN_SHAPE(i % 3 ? 64 : 4096, 501 + i));
+        tn_retain(weights[i] = tn_pack(s, value));
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+    for (int turn = 0; turn < COUNT; turn++) {
+        int i = turn * 7 % COUNT;
+        tn_tensor *rows = tn_embedding(s, weights[i], VECTOR(TN_I64, 0, tn_dim(s, weights[i], 0) - 1));
+        assert_same(rows, filled(2, 501 + i, i));
+        tn_release(weights[i]);
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+    assert_true(tn_scope_bytes(s) < before + (64 << 10));
+}
+
+RUN_TESTS(CASE(freeing_a_weight_leaves_its_neighbours_whole), CASE(names_go_both_ways),
+          CASE(a_block_of_zeros_is_zero_bytes_and_zeros_give_zero), CASE(activations_keep_their_range),
+          CASE(quantising_errs_by_at_most_a_level), CASE(what_cannot_be_encoded_is_refused),
+          CASE(other_operations_refuse_one_and_name_the_way_out),
           CASE(every_row_of_the_table_refuses_one_or_takes_its_values),
           CASE(an_optimiser_refuses_one_as_a_gradient), CASE(one_prints_with_its_encoding),
           CASE(a_gradient_goes_through_one_to_the_other_operand), CASE(no_product_copies_a_whole_weight))
