@@ -12,6 +12,13 @@ static void multiply_strip(const tiles *with, tile *t, int64_t panel_step) {
     tile_kernel *const *by_width = with->set->tiles[t->rows - 1];
     tile_kernel *widest = by_width[with->kernels->vectors];
     int64_t columns = t->columns, panel = with->panel, panel_bytes = panel * with->size;
+    if (t->rows == 1 && panel_step == panel_bytes) {
+        t->columns = columns & -(ROW_VECTORS * with->lanes);
+        with->set->row(t);
+        if (!(columns -= t->columns)) return;
+        t->b.data += t->columns * with->size;
+        t->out.data += t->columns * with->size;
+    }
     for (; columns >= panel; columns -= panel) {
         widest(t);
         if (columns == panel) return;

@@ -56,6 +56,13 @@ TEST(every_tile_shape_is_right) {
                 check_product(CARRIED[d], (sizes){m, 3, n}, 2);
 }
 
+TEST(one_row_is_right_around_the_edges_of_its_wide_tile) {
+    for (size_t d = 0; d < LENGTH(CARRIED); d++)
+        for (int64_t edge = 16; edge <= 256; edge *= 2)
+            for (int64_t n = edge - 1; n <= edge + 1; n++)
+                check_product(CARRIED[d], (sizes){1, n == edge ? 600 : 1 + n % 3, n}, 2);
+}
+
 TEST(dot_products_of_every_length_are_right) {
     for (size_t d = 0; d < LENGTH(CARRIED); d++)
         for (int64_t k = 1; k <= 82; k++) {
@@ -123,7 +130,8 @@ TEST(the_number_of_threads_changes_no_bit) {
     tn_scope_free(alone);
 }
 
-RUN_TESTS(CASE(every_tile_shape_is_right), CASE(dot_products_of_every_length_are_right),
-          CASE(every_dtype_takes_every_layout), CASE(blocked_and_packed_products_are_right),
+RUN_TESTS(CASE(one_row_is_right_around_the_edges_of_its_wide_tile), CASE(every_tile_shape_is_right),
+          CASE(dot_products_of_every_length_are_right), CASE(every_dtype_takes_every_layout),
+          CASE(blocked_and_packed_products_are_right),
           CASE(bf16_products_large_enough_to_go_in_pairs_are_right),
           CASE(the_number_of_threads_changes_no_bit))

@@ -5,7 +5,7 @@
 #include "cpu/kernels/copy.h"
 #include "tensor/dtype.h"
 
-enum { TILE_ROWS = 6, TILE_MOST_VECTORS = 4, MOST_PANEL_BYTES = 256 };
+enum { TILE_ROWS = 6, TILE_MOST_VECTORS = 4, ROW_VECTORS = 8, MOST_PANEL_BYTES = 256 };
 
 /* out[rows, columns] = a[rows, depth] b[depth, columns], or out += the same. */
 typedef struct {
@@ -23,6 +23,7 @@ typedef void tile_kernel(const tile *t);
  */
 typedef struct {
     tile_kernel *tiles[TILE_ROWS][TILE_MOST_VECTORS + 1];
+    tile_kernel *row; /* one row has registers to spare, so this takes any number of ROW_VECTORS */
 } tile_set;
 
 /* Deals contiguous rows of whole panels out, so that each panel's rows follow each other. */

@@ -45,9 +45,25 @@ static ALWAYS_INLINE void NAME(multiply)(const tile *t, int rows, int vectors) {
     }
 }
 
+static void NAME(row)(const tile *t) {
+    const block a = t->a, b = t->b;
+    for (int64_t j = 0, depth = t->depth; j < t->columns; j += (int64_t)ROW_VECTORS * LANES(T)) {
+        VECTOR(vector) sums[ROW_VECTORS] = {{0}};
+        for (int64_t k = 0; k < depth; k++) {
+            VECTOR(vector) factor = FACTOR(a.data + k * a.column_stride);
+            const T *b_row = (const T *)(b.data + k * b.row_stride) + j;
+            UNROLL for (int64_t v = 0; v < ROW_VECTORS; v++) sums[v] = MULADD(factor, VECTOR(load)(b_row + v * LANES(T)), sums[v]);
+        }
+        UNROLL for (int64_t v = 0; v < ROW_VECTORS; v++) {
+            T *to = (T *)t->out.data + j + v * LANES(T);
+            VECTOR(store)(to, t->add ? sums[v] + VECTOR(load)(to) : sums[v]);
+        }
+    }
+}
+
 FOR_EACH_TILE(DEFINE_TILE)
 
-static const tile_set NAME(tiles) = {{FOR_EACH_TILE(LIST_TILE)}};
+static const tile_set NAME(tiles) = {{FOR_EACH_TILE(LIST_TILE)}, NAME(row)};
 
 #undef T
 #undef NAME
