@@ -2,8 +2,8 @@
 #include "cpu/matrix.h"
 
 #include "base/arithmetic.h"
-#include "cpu/kernels/map.h"
 #include "cpu/kernels/tile.h"
+#include "cpu/widen.h"
 
 #include <stdalign.h>
 
@@ -25,10 +25,6 @@ matrix matrix_of(product_matrix m, int64_t rows, int64_t columns) {
     int64_t blocks = m.encoding ? divide_up(m.transposed ? rows : columns, m.encoding->block_elements) : 0;
     return (matrix){
         {m.data, m.row_stride * size, m.column_stride * size}, m.dtype, m.transposed, m.encoding, blocks};
-}
-
-static void cast_run(void *to, tn_dtype dtype, const void *from, tn_dtype from_dtype, int64_t count) {
-    cast_kernels()->casts[from_dtype][dtype](to, from, from, from, from, count);
 }
 
 /* At most BUFFER_ELEMENTS. */

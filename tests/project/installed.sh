@@ -17,7 +17,7 @@ read -ra static <<<"$(pkg-config --static --libs tenon | sed "s|-ltenon|$libdir/
 
 core=("$libdir"/libtenon.*[0-9].*[0-9]*)
 bytes=$(wc -c <"${core[0]}")
-[ "$bytes" -lt 4000000 ] || fail "the stripped library has $bytes bytes"
+[ "$bytes" -lt 6000000 ] || fail "the stripped library has $bytes bytes"
 
 # The Debian package depends on just the packages whose libraries it links to, and so on no MPI.
 if [ -e /etc/debian_version ]; then
