@@ -235,15 +235,15 @@ static bool has_temporary_file(void) {
     return found;
 }
 
-/* Returns once the command is writing, which would take it hours. */
+/* Returns once the command is writing, which would take it a minute or more. */
 static pid_t start_long_conversion(void) {
     enum { HEADER = 128 };
     const char *header =
-        "\x93NUMPY\1\0\x76\0{'descr': '|u1', 'fortran_order': False, 'shape': (68719476736,)}";
+        "\x93NUMPY\1\0\x76\0{'descr': '|u1', 'fortran_order': False, 'shape': (2147483648,)}";
     char padded[HEADER];
     memcpy(memset(padded, ' ', HEADER), header, 10 + strlen(header + 10));
     put_bytes("hollow.npy", (bytes){padded, HEADER});
-    assert_int_equal(truncate("hollow.npy", HEADER + (INT64_C(1) << 36)), 0);
+    assert_int_equal(truncate("hollow.npy", HEADER + (INT64_C(1) << 31)), 0);
     put_text("out.mtx", "old");
     pid_t child = START("convert", "hollow.npy", "out.mtx");
     while (!has_temporary_file()) {
