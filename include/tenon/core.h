@@ -53,7 +53,7 @@ typedef struct tn_tensors {
     ((run){(item const[]){__VA_ARGS__}, sizeof((item const[]){__VA_ARGS__}) / sizeof(item)})
 #define TN_EMPTY_RUN_(run, count) ((run){NULL, count})
 
-/* Options of a type that has a TN_DEFAULTS_<type>_ start from those, and all others from zero. */
+// Options of a type that has a TN_DEFAULTS_<type>_ start from those, and all others from zero.
 #define TN_SIZED_(type, ...) TN_CHOOSE_(TN_DEFAULTS_##type##_)(type, __VA_ARGS__)
 #define TN_CHOOSE_(defaults) TN_SECOND_OF_(TN_IF_DEFINED_ defaults, TN_ZEROED_, )
 #define TN_IF_DEFINED_(...) , TN_PRESET_
@@ -61,7 +61,7 @@ typedef struct tn_tensors {
 #define TN_SECOND_(first, second, ...) second
 #define TN_ZEROED_(type, ...) (&(const type){.size = sizeof(type), __VA_ARGS__})
 
-/* Overriding an initialiser is the point here. GCC takes a pragma in an expression only inside a struct. */
+// Overriding an initialiser is the point here. GCC takes a pragma in an expression only inside a struct.
 #define TN_PRAGMAS_(pragmas) (0 * sizeof(struct { pragmas char unused; }))
 #define TN_SPREAD_(list) TN_ITEMS_ list
 #define TN_ITEMS_(...) __VA_ARGS__
@@ -71,7 +71,7 @@ typedef struct tn_tensors {
      TN_PRAGMAS_(_Pragma("GCC diagnostic pop")))
 #endif
 
-/* C++ cannot override an initialiser, so there the same defaults stand beside their fields. */
+// C++ cannot override an initialiser, so there the same defaults stand beside their fields.
 #if defined(__cplusplus) && __cplusplus >= 201402L
 #define TN_DEFAULT_(value) = value
 #else

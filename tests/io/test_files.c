@@ -152,7 +152,8 @@ TEST(every_member_of_a_gzip_file_is_read_or_refused) {
         tn_error_clear(s);
     }
 #else
-    skip();
+    assert_fails(tn_save_tensor(s, temporary_path("rows.csv.gz"), VECTOR(TN_I64, 1), NULL),
+                 TN_ERR_UNSUPPORTED, "-dev");
 #endif
 }
 
