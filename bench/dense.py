@@ -1,15 +1,17 @@
 """The dense cases, in f32."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import jax
 import numexpr
 import numpy as np
 import scipy.special
 import torch
 
 import tenon
+from compilers import compiled
 from harness import Case, Run
 from operands import Operand, each, mask, normal, operand, random
 
@@ -17,9 +19,9 @@ SMALL, LARGE = 1 << 16, 1 << 24
 CHAIN = "where(a > 0, a*b + c, 0.01*a)"
 
 
-def through_numexpr(text: str, out: Any = None, **operands: Operand) -> Run:
+def through_numexpr(text: str, **operands: Operand) -> Run:
     arrays = {name: x.numpy for name, x in operands.items()}
-    return lambda: numexpr.evaluate(text, arrays, out=out, casting="same_kind")
+    return lambda: numexpr.evaluate(text, arrays)
 
 
 def add() -> Iterator[Case]:
@@ -27,25 +29,14 @@ def add() -> Iterator[Case]:
     (a, x, p), (b, y, q) = ours, theirs
     yield Case("add, 16", {"Tenon": lambda: a + b, "NumPy": lambda: x + y, "PyTorch": lambda: p + q}, 2)
     for name, count, target in (("64K", SMALL, 1.8), ("16M", LARGE, 2)):
-        u, v, out = normal(count), normal(count), normal(count)
-        contenders = each((u, v), tenon.add, np.add, torch.add) | {
-            "numexpr": through_numexpr("u + v", u=u, v=v)
-        }
-        reused = each((u, v, out), False, np.add, lambda u, v, out: torch.add(u, v, out=out))
-        yield Case(
-            f"add, {name}", contenders, target, 12 * count, aside={f"{k} out=": f for k, f in reused.items()}
-        )
+        u, v = normal(count), normal(count)
+        contenders = each((u, v), tenon.add, np.add, torch.add)
+        contenders["numexpr"] = through_numexpr("u + v", u=u, v=v)
+        yield Case(f"add, {name}", contenders, target, 12 * count)
 
 
-def indexing() -> Iterator[Case]:
-    a, x, p = normal(64, 64, 8)
-    picks: dict[str, Callable[[Any], Run]] = {
-        "x[1]": lambda x: lambda: x[1],
-        "x[1, 2, 3]": lambda x: lambda: x[1, 2, 3],
-        "x[1:5, ::2]": lambda x: lambda: x[1:5, ::2],
-    }
-    for name, pick in picks.items():
-        yield Case(f"index, {name}", {"Tenon": pick(a), "NumPy": pick(x), "PyTorch": pick(p)})
+def chain(xp: Any, a: Any, b: Any, c: Any) -> Any:
+    return xp.where(a > 0, a * b + c, 0.01 * a)
 
 
 def where() -> Iterator[Case]:
@@ -55,30 +46,18 @@ def where() -> Iterator[Case]:
     yield Case("where, 64K, row mask", each((mask(256, 1), a, b), *functions), 5, 12 * SMALL)
     yield Case("where, 64K, scalar branch", each((full, a, (0.0, 0.0, 0.0)), *functions), 12, 9 * SMALL)
 
-    a, b, c, m, out = normal(LARGE), normal(LARGE), normal(LARGE), mask(LARGE), np.empty(LARGE, np.float32)
+    a, b, c, m = normal(LARGE), normal(LARGE), normal(LARGE), mask(LARGE)
     contenders = each((m, a, b), *functions) | {"numexpr": through_numexpr("where(m, a, b)", m=m, a=a, b=b)}
-    reused = {"numexpr out=": through_numexpr("where(m, a, b)", out, m=m, a=a, b=b)}
-    yield Case("where, 16M", contenders, 2.3, 13 * LARGE, aside=reused)
+    yield Case("where, 16M", contenders, 2.3, 13 * LARGE)
 
-    # With a literal 0.01, numexpr would work in f64.
-    text, named = (
-        CHAIN.replace("0.01", "k"),
-        {"a": a, "b": b, "c": c, "k": operand(np.array(0.01, np.float32))},
-    )
     contenders = each(
-        (a, b, c),
-        lambda a, b, c: tenon.eval(CHAIN, a=a, b=b, c=c),
-        lambda a, b, c: np.where(a > 0, a * b + c, 0.01 * a),
-        lambda a, b, c: torch.where(a > 0, a * b + c, 0.01 * a),
+        (a, b, c), lambda a, b, c: tenon.eval(CHAIN, a=a, b=b, c=c), partial(chain, np), partial(chain, torch)
     )
-    contenders["numexpr"] = through_numexpr(text, **named)
-    yield Case(
-        "fused chain, 16M",
-        contenders,
-        3.5,
-        16 * LARGE,
-        aside={"numexpr out=": through_numexpr(text, out, **named)},
-    )
+    # With a literal 0.01, numexpr would work in f64.
+    slope = operand(np.array(0.01, np.float32))
+    contenders["numexpr"] = through_numexpr(CHAIN.replace("0.01", "k"), a=a, b=b, c=c, k=slope)
+    contenders |= compiled((a, b, c), partial(chain, torch), partial(chain, jax.numpy))
+    yield Case("fused chain, 16M", contenders, 3.5, 16 * LARGE)
 
 
 def along_axes() -> Iterator[Case]:
@@ -100,6 +79,7 @@ def along_axes() -> Iterator[Case]:
     softmax = each(
         x, lambda x: tenon.softmax(x, axis=1), lambda x: scipy.special.softmax(x, 1), lambda x: x.softmax(1)
     )
+    softmax |= compiled(x, lambda x: x.softmax(1), jax.nn.softmax)
     yield Case("softmax along rows", softmax, 1.8, 2 * size)
     top = each(
         [normal(256, 10000)],
@@ -122,13 +102,11 @@ def copies() -> Iterator[Case]:
     halves = each(
         x, lambda x: tenon.astype(x, tenon.float16), lambda x: x.astype(np.float16), lambda x: x.half()
     )
-    source, half, out = x[0].torch, torch.empty(4096, 4096, dtype=torch.half), torch.empty(4096, 4096)
-    yield Case("cast to f16, 16M", halves, 1.1, 6 * LARGE, aside={"PyTorch out=": lambda: half.copy_(source)})
+    yield Case("cast to f16, 16M", halves, 1.1, 6 * LARGE)
     turned = each(
         x, lambda x: tenon.asarray(x.T, copy=True), lambda x: x.T.copy(), lambda x: x.T.contiguous()
     )
-    reused = {"PyTorch out=": lambda: out.copy_(source.T)}
-    yield Case("transposed copy, 4096 x 4096", turned, 6, 8 * LARGE, aside=reused)
+    yield Case("transposed copy, 4096 x 4096", turned, 6, 8 * LARGE)
 
 
 def batches() -> Iterator[Case]:
@@ -164,49 +142,4 @@ def products() -> Iterator[Case]:
         )
 
 
-def einsums() -> Iterator[Case]:
-    for equation, shapes in (
-        ("bhqd,bhkd->bhqk", [(4, 8, 128, 64)] * 2),
-        ("ij,jk,kl,lm->im", [(512, 512), (512, 512), (512, 16), (16, 512)]),
-        ("ij,ij->i", [(4096, 256)] * 2),
-    ):
-        functions = (
-            partial(f, equation) for f in (tenon.einsum, partial(np.einsum, optimize=True), torch.einsum)
-        )
-        yield Case(f"einsum, {equation}", each([normal(*shape) for shape in shapes], *functions))
-
-
-def statistics() -> Iterator[Case]:
-    for name, x in (("1M", normal(1 << 20)), ("4096 x 255", normal(4096, 255))):
-        medians = lambda x: tenon.median(x, -1), lambda x: np.median(x, -1), lambda x: x.quantile(0.5, -1)
-        yield Case(f"median, {name}", each([x], *medians))
-    labels = operand(random.integers(0, 1000, 1 << 20))
-    yield Case("bincount, 1M", each([labels], tenon.bincount, np.bincount, torch.bincount))
-
-
-def complex_numbers() -> Iterator[Case]:
-    def drawn(*shape: int) -> Operand:
-        return operand(normal(*shape).numpy + 1j * normal(*shape).numpy)
-
-    a, b, square = drawn(SMALL), drawn(SMALL), drawn(512, 512)
-    for name in ("multiply", "divide", "abs", "exp", "sum"):
-        operands = [a, b] if name in ("multiply", "divide") else [a]
-        yield Case(
-            f"{name}, 64K c64", each(operands, *(getattr(library, name) for library in (tenon, np, torch)))
-        )
-    yield Case("matmul, 512 c64", each([square, drawn(512, 512)], lambda x, y: x @ y), operations=8 * 512**3)
-
-
-GROUPS = [
-    add,
-    indexing,
-    where,
-    along_axes,
-    functions,
-    copies,
-    batches,
-    products,
-    einsums,
-    statistics,
-    complex_numbers,
-]
+GROUPS = [add, where, along_axes, functions, copies, batches, products]

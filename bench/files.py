@@ -105,7 +105,7 @@ def note() -> str:
         taken = resident_bytes() - before
     return (
         f"Mapping a file of {MAPPED_BYTES / 2**30:g} GB and reading an element takes "
-        f"{taken / 1e6:.2f} MB of memory; the target is under 10."
+        f"{taken / 1e6:.2f} MB of memory."
     )
 
 

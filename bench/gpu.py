@@ -46,12 +46,12 @@ def elementwise() -> Iterator[Case]:
         lambda a, b, c: torch.where(a > 0, a * b + c, 0.01 * a),
     )
     yield large("fused chain, 128M", chain, 3, 16 * COUNT)
-    yield large("sum, 128M", pair([a], tenon.sum, torch.sum), 0, 4 * COUNT, tolerance=1e-3)
+    yield large("sum, 128M", pair([a], tenon.sum, torch.sum), 0.95, 4 * COUNT, tolerance=1e-3)
     rows = [a.view(-1, 1024)]
     yield large(
         "softmax of rows of 1024",
         pair(rows, partial(tenon.softmax, axis=1), lambda x: x.softmax(1)),
-        0,
+        0.95,
         8 * COUNT,
     )
 

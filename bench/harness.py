@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from statistics import median
-from typing import Any
+from statistics import median_low
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def as_array(result: Any) -> Any:
     if hasattr(result, "cpu"):
         result = result.detach().cpu()
         return (result.float() if "bfloat" in str(result.dtype) else result).numpy()
-    if hasattr(result, "to_device") and not isinstance(result, np.ndarray | np.generic):
+    if isinstance(result, tenon.Tensor):
         result = result.to_device("cpu")
         result = tenon.astype(result, tenon.float32) if result.dtype == tenon.bfloat16 else result
     return np.asarray(result)
@@ -38,12 +38,24 @@ class Case:
     target: float = 1.0
     moved: float = 0  # the fewest bytes that must be read and written
     operations: float = 0
-    aside: dict[str, Run] = field(default_factory=dict)  # shown, but not what the target is held against
+    aside: dict[str, Run] = field(default_factory=dict)  # shown, but not the same work or setting
     read: Callable[[Any], Any] | None = as_array  # makes results comparable; None against a limit
     tolerance: float = 1e-4  # as a share of the largest value
     pause: float = 0.03  # for peers' idle threads to stop spinning
     wait: Run = lambda: None  # for work that runs on behind the caller
     rounds: int = ROUNDS
+
+
+class Pair(NamedTuple):
+    """Tenon's seconds and a peer's, in one round."""
+
+    peer: str
+    ours: float
+    theirs: float
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
 
 
 @dataclass
@@ -52,25 +64,34 @@ class Result:
     target: float
     moved: float
     operations: float
-    seconds: float
-    peer: str
-    peer_seconds: float
-    ratio: float
-    aside: str
-    aside_ratio: float
+    against_limit: bool
+    fastest: Pair
+    aside: Pair | None
+    first_calls: dict[str, float]  # seconds, which include a peer's compiling
+
+    @property
+    def lost(self) -> bool:
+        return self.fastest.ratio < 1 and not self.against_limit
 
 
-def check_agreement(case: Case) -> None:
-    if not case.read:
-        return
-    ours = np.asarray(case.read(case.contenders["Tenon"]()), dtype=np.float64)
-    for name, run in {**case.contenders, **case.aside}.items():
-        theirs = np.asarray(case.read(run()), dtype=np.float64)
+def first_calls(case: Case) -> dict[str, float]:
+    """Times each contender's first call, and checks that its result is Tenon's."""
+    seconds: dict[str, float] = {}
+    ours = np.empty(0)
+    for name, run in {"Tenon": case.contenders["Tenon"], **case.contenders, **case.aside}.items():
+        start = time.perf_counter()
+        result = run()
+        seconds[name] = time.perf_counter() - start
+        if not case.read:
+            continue
+        theirs = np.array(case.read(result), dtype=np.float64)
+        ours = theirs if name == "Tenon" else ours
         if (
             ours.shape != theirs.shape
             or not np.abs(ours - theirs).max() <= case.tolerance * np.abs(theirs).max()
         ):
             raise AssertionError(f"{case.name}: Tenon and {name} disagree")
+    return seconds
 
 
 def time_block(case: Case, run: Run) -> float:
@@ -88,16 +109,19 @@ def time_block(case: Case, run: Run) -> float:
     return seconds / calls
 
 
-def fastest(times: dict[str, list[float]], names: Iterable[str]) -> tuple[str, float, float]:
-    """The name with the least median, its median, and the median of its paired ratios to Tenon."""
-    name = min(names, key=lambda name: median(times[name]), default="")
-    if not name:
-        return "", 0.0, 0.0
-    return name, median(times[name]), median(a / b for a, b in zip(times[name], times["Tenon"], strict=False))
+def median_round(times: dict[str, list[float]], peer: str) -> Pair:
+    pairs = [Pair(peer, *seconds) for seconds in zip(times["Tenon"], times[peer], strict=False)]
+    ratio = median_low(pair.ratio for pair in pairs)
+    return next(pair for pair in pairs if pair.ratio == ratio)
+
+
+def fastest(times: dict[str, list[float]], peers: Iterable[str]) -> Pair:
+    """The median round of the peer against which Tenon does worst."""
+    return min((median_round(times, peer) for peer in peers), key=lambda pair: pair.ratio)
 
 
 def measure(case: Case) -> Result:
-    check_agreement(case)
+    firsts = first_calls(case)
     running = {**case.contenders, **case.aside}
     peers = [name for name in case.contenders if name != "Tenon"]
     times: dict[str, list[float]] = {name: [] for name in running}
@@ -109,14 +133,13 @@ def measure(case: Case) -> Result:
                 best = min(min(times[other]) for other in group)
                 if len(times[name]) >= TRIES and min(times[name]) > HOPELESS * best:
                     running.pop(name, None)
-    aside, _, aside_ratio = fastest(times, case.aside)
     return Result(
         case.name,
         case.target,
         case.moved,
         case.operations,
-        median(times["Tenon"]),
-        *fastest(times, peers),
-        aside,
-        aside_ratio,
+        case.read is None,
+        fastest(times, peers),
+        fastest(times, case.aside) if case.aside else None,
+        firsts,
     )

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 import torch
 from torch.nn import functional
 
 import limits
 import tenon
+from compilers import compiled, jax_run, torch_compiled
 from harness import Case, Run
 from operands import Operand, normal, random
 
@@ -71,10 +73,9 @@ def forward(ours: Callable[..., Any], theirs: dict[str, Any], operands: Sequence
 
 
 def with_gradients(
-    ours: Callable[..., Any], theirs: dict[str, Any], operands: Sequence[Operand]
+    ours: Callable[..., Any], theirs: dict[str, Any], operands: Sequence[Operand], dy: Operand
 ) -> dict[str, Run]:
     """The forward pass, and the gradient at every operand. The first operand's is compared."""
-    dy = normal(*operands[0].numpy.shape)
     variables = tenon.variables([x.tenon for x in operands])
     leaves = [x.torch.clone().requires_grad_() for x in operands]
 
@@ -96,24 +97,45 @@ def attention() -> Iterator[Case]:
             yield Case(name, forward(ours, theirs, operands), 2.5, operations=operations)
             yield Case(
                 f"{name}, with gradients",
-                with_gradients(ours, theirs, operands),
+                with_gradients(ours, theirs, operands, normal(1, 12, length, 64)),
                 1.5,
                 operations=3.5 * operations,
             )
 
 
+def jax_layer_norm(x: Any, w: Any, b: Any) -> Any:
+    return jax.nn.standardize(x, epsilon=1e-5) * w + b
+
+
+def jax_rms_norm(x: Any, w: Any) -> Any:
+    return x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + 1e-5) * w
+
+
+def jax_with_gradients(function: Any, operands: Sequence[Operand], dy: Operand) -> Run:
+    def passes(dy: Any, *arrays: Any) -> Any:
+        y, backward = jax.vjp(function, *arrays)
+        return *backward(dy), y  # what is not returned is not computed
+
+    run = jax_run(passes, [dy, *operands])
+    return lambda: run()[0]
+
+
 def norms() -> Iterator[Case]:
-    kinds: dict[str, tuple[Any, Any, int]] = {
-        "layer_norm": (tenon.layer_norm, lambda x, w, b: functional.layer_norm(x, w.shape, w, b), 2),
-        "rms_norm": (tenon.rms_norm, lambda x, w: functional.rms_norm(x, w.shape, w, 1e-5), 1),
-    }
-    for name, (ours, eager, vectors) in kinds.items():
+    kinds: list[tuple[str, Any, Any, int]] = [
+        ("layer_norm", lambda x, w, b: functional.layer_norm(x, w.shape, w, b), jax_layer_norm, 2),
+        ("rms_norm", lambda x, w: functional.rms_norm(x, w.shape, w, 1e-5), jax_rms_norm, 1),
+    ]
+    for name, eager, with_jax, vectors in kinds:
         for rows, columns in ((256, 1024), (4096, 4096)):
             operands = [normal(rows, columns)] + [normal(columns) for _ in range(vectors)]
-            theirs = {"PyTorch": eager, "torch.compile": torch.compile(eager, dynamic=False)}
+            ours, dy = getattr(tenon, name), normal(rows, columns)
             title, moved = f"{name}, {rows} x {columns}", 4 * rows * columns
-            yield Case(title, forward(ours, theirs, operands), 1.1, 2 * moved)
-            yield Case(f"{title}, with gradients", with_gradients(ours, theirs, operands), 1.1, 5 * moved)
+            contenders = forward(ours, {"PyTorch": eager}, operands) | compiled(operands, eager, with_jax)
+            yield Case(title, contenders, 1.1, 2 * moved)
+            theirs = {"PyTorch": eager, "torch.compile": torch_compiled(eager)}
+            contenders = with_gradients(ours, theirs, operands, dy)
+            contenders["jax.jit"] = jax_with_gradients(with_jax, operands, dy)
+            yield Case(f"{title}, with gradients", contenders, 1.1, 5 * moved)
 
 
 def adamw() -> Iterator[Case]:

@@ -29,7 +29,6 @@ def one_run() -> Iterator[Case]:
     yield Case(
         "one run of the MNIST model, on one thread",
         {"Tenon": lambda: model.run(inputs), "onnxruntime": lambda: session.run(None, inputs)},
-        target=1 / 1.03,
         read=first_output,
     )
 
@@ -134,7 +133,7 @@ def note() -> str:
 
 
 def semantic_search() -> Iterator[Case]:
-    """Both sides open the model and tokenise the texts each time, as the example must."""
+    """Both sides batch by length. Each time they open the model and tokenise, as the example must."""
     encoder, tokenizer = texts.download("onnx/model.onnx"), texts.download("tokenizer.json")
     lines = texts.fortune_lines()
     with tempfile.TemporaryDirectory() as folder:
@@ -146,13 +145,16 @@ def semantic_search() -> Iterator[Case]:
             subprocess.run(command, check=True, capture_output=True)
             return np.load(embeddings)
 
-        def with_python() -> Any:
-            return texts.embed_in_order(texts.open_session(encoder, tenon.threads()), texts.tokens_of(lines))
+        def with_python(by_length: bool) -> Any:
+            session, tokens = texts.open_session(encoder, tenon.threads()), texts.tokens_of(lines)
+            order = tokens["attention_mask"].sum(1).argsort() if by_length else np.arange(len(lines))
+            in_order = {name: column[order] for name, column in tokens.items()}
+            return texts.embed_in_order(session, in_order)[order.argsort()]
 
         yield Case(
             f"embed {texts.COUNT:,} texts with MiniLM",
-            {"Tenon": with_example, "onnxruntime": with_python},
-            target=1.5,
+            {"Tenon": with_example, "onnxruntime": partial(with_python, True)},
+            aside={"onnxruntime, batches in arrival order": partial(with_python, False)},
             rounds=3,
         )
 

@@ -14,11 +14,13 @@ PEERS = {
     "NumPy": "numpy",
     "SciPy": "scipy",
     "PyTorch": "torch",
+    "JAX": "jax",
     "numexpr": "numexpr",
     "tokenizers": "tokenizers",
     "SuiteSparse:GraphBLAS": "suitesparse-graphblas",
 }
-HEADER = ["Case", "Tenon", "Fastest peer", "Ratio", "Target", "Share of limit", "Beside it"]
+HEADER = ["Case", "Tenon", "Fastest peer", "Ratio", "Share of limit", "Beside it"]
+COMPILERS = "torch.compile", "jax.jit"
 
 
 def versions() -> Iterator[str]:
@@ -53,58 +55,61 @@ def heading(cells: Sequence[str]) -> str:
     return line(cells) + "\n" + line(["---"] * len(cells))
 
 
+def beside(result: Result) -> str:
+    if result.aside:
+        return f"{result.aside.peer}: {result.aside.ratio:.2f}"
+    if compilers := [name for name in COMPILERS if name in result.first_calls]:
+        firsts = (f"{name} {duration(result.first_calls[name])}" for name in ("Tenon", *compilers))
+        return f"First call: {', '.join(firsts)}"
+    return ""
+
+
 def row(result: Result, bandwidth: float, peak: float) -> str:
-    share = (result.operations / peak if result.operations else result.moved / bandwidth) / result.seconds
-    target = (
-        f"{result.target:.3g}" + (" **missed**" if result.ratio < result.target else "")
-        if result.target
-        else ""
-    )
-    aside = f"{result.aside}: {result.aside_ratio:.2f}" if result.aside else ""
-    peer = f"{result.peer}, {duration(result.peer_seconds)}"
+    pair = result.fastest
+    share = (result.operations / peak if result.operations else result.moved / bandwidth) / pair.ours
     return line(
         [
             result.name,
-            duration(result.seconds),
-            peer,
-            f"{result.ratio:.2f}",
-            target,
+            duration(pair.ours),
+            f"{pair.peer}, {duration(pair.theirs)}",
+            f"**{pair.ratio:.2f}**" if result.lost else f"{pair.ratio:.2f}",
             f"{share:.0%}" if share else "",
-            aside,
+            beside(result),
         ]
     )
 
 
-def counted(results: list[Result]) -> dict[str, tuple[float, float]]:
-    """Each case's ratio and target. Of a sparse case's two matrices, the lower ratio counts."""
-    lowest = {}
-    for result in sorted(results, key=lambda result: -result.ratio):
-        lowest[re.sub(r", (uniform|power-law)$", "", result.name)] = result.ratio, result.target
-    return lowest
+def counted(results: list[Result]) -> list[Result]:
+    """The results against peers, from the lowest ratio up. Of a sparse case's matrices, the worst counts."""
+    lowest: dict[str, Result] = {}
+    for result in sorted(results, key=lambda result: result.fastest.ratio):
+        if not result.against_limit:
+            lowest.setdefault(re.sub(r", (uniform|power-law|grid)$", "", result.name), result)
+    return list(lowest.values())
 
 
-def summary(results: list[Result]) -> str:
-    cases = counted(results).values()
-    met = sum(ratio >= target for ratio, target in cases if target)
-    mean = geometric_mean(ratio for ratio, _ in cases)
-    targets = sum(target > 0 for _, target in cases)
-    return f"{met} of {targets} targets are met. The geometric mean of the ratios is {mean:.2f}."
+def summary(results: list[Result]) -> Iterator[str]:
+    if cases := counted(results):
+        mean = geometric_mean(case.fastest.ratio for case in cases)
+        losses = sum(case.lost for case in cases)
+        yield f"Tenon loses {losses} of {len(cases)} cases. The geometric mean of the ratios is {mean:.2f}."
+    if missed := [result for result in results if result.fastest.ratio < result.target]:
+        yield "Below their targets: " + "; ".join(f"{case.name} ({case.target:g})" for case in missed) + "."
 
 
 def chart(results: list[Result], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    cases = dict(sorted(counted(results).items(), key=lambda item: item[1]))
-    ratios, targets = zip(*cases.values(), strict=True)
+    cases = counted(results)
+    ratios = [case.fastest.ratio for case in cases]
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tenon", "font.size": 8})
     figure, axes = plt.subplots(figsize=(7.5, 0.19 * len(cases) + 0.9), layout="constrained")
-    colours = ["#2a6f97" if ratio >= target else "#d98e32" for ratio, target in cases.values()]
-    bars = axes.barh(list(cases), [ratio - 1 for ratio in ratios], left=1, color=colours)
-    axes.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], padding=3)
-    axes.plot(targets, list(cases), "k|")
+    colours = ["#d98e32" if case.lost else "#2a6f97" for case in cases]
+    bars = axes.barh([case.name for case in cases], [ratio - 1 for ratio in ratios], left=1, color=colours)
+    axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios], padding=3)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(x=0.08, y=0.01)
-    axes.set_xlabel("The fastest peer's time over Tenon's. Ticks are the targets, and orange bars miss them.")
+    axes.set_xlabel("The fastest peer's time over Tenon's. Orange bars, below 1, are losses.")
     axes.set_title(processor())
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

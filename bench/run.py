@@ -6,6 +6,7 @@ import importlib
 import os
 import re
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,10 @@ if sys.platform == "linux":
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(setting, None)
 
+# torch.compile's first call is timed without what earlier processes compiled.
+COMPILED = tempfile.TemporaryDirectory()
+os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", COMPILED.name)
+
 import tenon  # noqa: E402
 
 # The peers get as many threads as Tenon, which heeds TENON_THREADS and CPU quotas.
@@ -32,15 +37,15 @@ import limits  # noqa: E402
 import report  # noqa: E402
 
 SUITES = {
-    "kernels": ["dense", "matrices"],
-    "paths": ["paths"],
+    "kernels": ["dense"],
+    "sparse": ["matrices", "paths"],
     "layers": ["layers"],
     "convolution": ["convolution"],
     "fft": ["fourier"],
     "linalg": ["linalg"],
     "jobs": ["jobs"],
     "graphsage": ["graphsage"],
-    "sweep": ["sweep"],
+    "sweep": ["sweep", "arrays"],
     "scaling": ["scaling"],
     "files": ["files"],
     "tokens": ["tokens"],
@@ -66,7 +71,7 @@ def lines_of(suite: str, options: argparse.Namespace) -> Iterator[str]:
     description, bandwidth, peak = machine(suite)
     yield f"{description}. {', '.join(report.versions())}.\n"
     if suite in ("scaling", "web"):
-        yield report.heading(["Measure", "Result", "Target"])
+        yield report.heading(["Measure", "Result"])
         yield from map(report.line, modules[0].rows())
         return
     yield report.heading(report.HEADER)
@@ -79,8 +84,7 @@ def lines_of(suite: str, options: argparse.Namespace) -> Iterator[str]:
     ):
         results.append(harness.measure(case))
         yield report.row(results[-1], bandwidth, peak)
-    if results:
-        yield "\n" + report.summary(results)
+    yield from ("\n" + sentence for sentence in report.summary(results))
     if suite == "files" or (suite == "models" and re.search(options.group, "peak_memory")):
         yield "\n" + modules[0].note()
     if suite == "kernels" and not options.filter and not options.group:

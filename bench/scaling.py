@@ -64,28 +64,27 @@ def together(pool: Executor, callers: int, lead: float) -> float:
         return sum(pool.map(partial(calls_until, time.time() + lead), range(callers)))
 
 
-def rows() -> Iterator[tuple[str, str, str]]:
-    """Each is what was measured, the figure, and the target."""
+def rows() -> Iterator[tuple[str, str]]:
+    """Each is what was measured, and the figure."""
     small, large = normal(12_000, 1000), normal(120_000, 1000)
     for name, run in LINEAR.items():
         growth = seconds_for(partial(run, large)) / seconds_for(partial(run, small))
-        yield f"{name}: time for 120M elements over time for 12M", f"{growth:.1f}", "about 12 or less"
+        yield f"{name}: time for 120M elements over time for 12M", f"{growth:.1f}"
     del small, large
     few, many = (
         {name: seconds_for(run) for name, run in sparse_runs(n).items()} for n in (3_000_000, 30_000_000)
     )
     for name in few:
         growth = many[name] / few[name]
-        yield f"{name}: time for 30M entries over time for 3M", f"{growth:.1f}", "about 12 or less"
+        yield f"{name}: time for 30M entries over time for 3M", f"{growth:.1f}"
 
     alone = calls_until(time.time())
     yield (
         "8 threads at once, against one caller",
         f"{together(ThreadPoolExecutor(8), 8, 0.1) / alone:.0%}",
-        "80%",
     )
     processes = ProcessPoolExecutor(2, multiprocessing.get_context("fork"))
-    yield "2 processes at once, against one caller", f"{together(processes, 2, 0.5) / alone:.0%}", "80%"
+    yield "2 processes at once, against one caller", f"{together(processes, 2, 0.5) / alone:.0%}"
 
     calls_until(time.time())
     before = time.process_time()
@@ -93,5 +92,4 @@ def rows() -> Iterator[tuple[str, str, str]]:
     yield (
         "processor time in an idle second, straight after work",
         f"{(time.process_time() - before) * 1e3:.1f} ms",
-        "none",
     )

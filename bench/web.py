@@ -19,4 +19,4 @@ def rows() -> Iterator[list[str]]:
     for name, arguments in ("matmul, 512", []), ("ResNet-18, batch 1", [str(exports.path("resnet18"))]):
         rounds = [(seconds(WEB + arguments), seconds(NATIVE + arguments)) for _ in range(ROUNDS)]
         web, native = map(min, zip(*rounds, strict=True))
-        yield [name, f"{native / web:.0%} of native: {web * 1e3:.1f} ms against {native * 1e3:.1f} ms", "60%"]
+        yield [name, f"{native / web:.0%} of native: {web * 1e3:.1f} ms against {native * 1e3:.1f} ms"]
