@@ -13,8 +13,8 @@ input input_open(tn_scope *s, const char *path, const tn_load_options *options) 
 
 static bool has_categories(const input *in) {
     for (size_t i = 0; i < in->count; i++) {
-        const char *ending = strrchr(input_name(in, i), '.');
-        if (ending && strcmp(ending, ".categories") == 0) return true;
+        const char *suffix = strrchr(input_name(in, i), '.');
+        if (suffix && strcmp(suffix, ".categories") == 0) return true;
     }
     return false;
 }

@@ -4,11 +4,11 @@
 #include <string.h>
 
 bool is_model_path(const char *path) {
-    static const char *const endings[] = {".onnx", ".ort", ".mlmodel", ".mlmodelc", ".mlpackage"};
+    static const char *const suffixes[] = {".onnx", ".ort", ".mlmodel", ".mlmodelc", ".mlpackage"};
     const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < sizeof endings / sizeof *endings; i++) {
-        size_t length = strlen(endings[i]);
-        if (strncmp(dot, endings[i], length) == 0 && !dot[length + strspn(dot + length, os_separators)])
+    for (size_t i = 0; dot && i < sizeof suffixes / sizeof *suffixes; i++) {
+        size_t length = strlen(suffixes[i]);
+        if (strncmp(dot, suffixes[i], length) == 0 && !dot[length + strspn(dot + length, os_separators)])
             return true;
     }
     return false;

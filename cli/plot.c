@@ -202,8 +202,8 @@ static picture draw_pattern(tn_scope *s, tn_sparse *a) {
 }
 
 static int run(tn_scope *s, const request *r) {
-    const char *ending = r->output ? strrchr(r->output, '.') : NULL;
-    if (!ending || strcasecmp(ending, ".png") != 0)
+    const char *suffix = r->output ? strrchr(r->output, '.') : NULL;
+    if (!suffix || strcasecmp(suffix, ".png") != 0)
         tn_fail(s, TN_ERR_ARGUMENT, "plot needs -o and a name that ends in .png");
     array a = read_one(s, r->operands[0], r->count == 2 ? r->operands[1] : NULL, &r->load);
     a = slice_array(s, r->dense ? (array){.dense = array_dense(s, a)} : a, r->slice);

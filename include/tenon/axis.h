@@ -16,7 +16,7 @@ TN_API tn_tensor *tn_diff(tn_scope *s, tn_tensor *x, int axis, int64_t n);
 
 /**
  * exp(x) / sum(exp(x)) along `axis`, and its logarithm, without overflow. Integers and bool give f32. An
- * element of -inf gets probability 0. A lane of nothing but -inf, or with +inf or NaN in it, is all NaN.
+ * element of -inf gets probability 0. A slice of nothing but -inf, or with +inf or NaN in it, is all NaN.
  */
 TN_API tn_tensor *tn_softmax(tn_scope *s, tn_tensor *x, int axis);
 TN_API tn_tensor *tn_log_softmax(tn_scope *s, tn_tensor *x, int axis);

@@ -1,7 +1,8 @@
 /*
- * Picking elements by index. Indices are of any integer dtype, count from the end if negative, and are all
- * checked before anything is read or written: one out of range is TN_ERR_INDEX. In a gradient, repeats add
- * up.
+ * Reading and writing elements by index. An integer index has any integer dtype, counts from the end if it is
+ * negative, and is checked before anything is written: one out of range is TN_ERR_INDEX. The bounds of a
+ * range are clipped instead. An element that is read twice gets the sum of both gradients; of two values that
+ * are stored in one element, only the last gets a gradient.
  */
 #ifndef TENON_INDEX_H
 #define TENON_INDEX_H

@@ -125,7 +125,7 @@ typedef struct tn_load_options {
     tn_ints text_columns; /**< CSV, for tn_load_table: these columns of the file, counted from 0, are text. */
     /**
      * The file's bytes, as a contiguous u8 tensor on the CPU. The path is then not opened, and serves only
-     * for its ending and in messages. The tensor is retained, and must not be written, while the file is open
+     * for its suffix and in messages. The tensor is retained, and must not be written, while the file is open
      * or a view that `map` gave lives.
      */
     tn_tensor *content;

@@ -38,7 +38,7 @@ typedef struct tn_model_options {
     uint8_t padding[4];
     /**
      * The bytes of an ONNX or GGUF file for Tenon's own runtime, as a contiguous u8 tensor on the CPU. The
-     * path is then not opened, and serves only for its ending and in messages. An ONNX model retains the
+     * path is then not opened, and serves only for its suffix and in messages. An ONNX model retains the
      * tensor, which must not be written while the model or its parameters live, and can have no external
      * data.
      */
@@ -46,7 +46,7 @@ typedef struct tn_model_options {
 } tn_model_options;
 
 /**
- * Opens a model with the runtime that the options name, or else the one that its name's ending calls for: one
+ * Opens a model with the runtime that the options name, or else the one that its name's suffix calls for: one
  * given to tn_runtime_register, Core ML for .mlmodel, .mlmodelc and .mlpackage, or ONNX Runtime for .ort. A
  * GGUF file or any other folder is a language model, which Tenon runs itself. Any other file is ONNX. That
  * goes to ONNX Runtime if its library is named; otherwise to Tenon's own runtime, if that has every operator;

@@ -1,11 +1,11 @@
 /*
  * Sparse matrices: a shared, immutable pattern of positions, and an ordinary tensor with a value for each.
  *
- * Values have shape [entries], or [entries, lanes] for a vector at each position, which is worked on lane by
- * lane. Entries keep the order they were given in and may repeat a position, and a stored zero stays stored.
- * Dtypes promote as dense ones do, and gradients flow through the values. A matrix is on its values' device.
- * Long sums are carried in f64, so that they do not drift. Forms of a pattern that are cached on first need
- * are charged to the scope that made it.
+ * Values have shape [entries], or [entries, channels] for a vector at each position, which is worked on
+ * channel by channel. Entries keep the order they were given in and may repeat a position, and a stored zero
+ * stays stored. Dtypes promote as dense ones do, and gradients flow through the values. A matrix is on its
+ * values' device. Long sums are carried in f64, so that they do not drift. Forms of a pattern that are cached
+ * on first need are charged to the scope that made it.
  */
 #ifndef TENON_SPARSE_H
 #define TENON_SPARSE_H
@@ -32,7 +32,7 @@ TN_API tn_sparse *tn_sparse_from_csr(tn_scope *s, tn_ints shape, tn_tensor *poin
 TN_API tn_sparse *tn_sparse_from_csc(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *row,
                                      tn_tensor *values);
 
-/** The positions of `x`, [rows, columns] or [rows, columns, lanes], that are not all zero, row-major. */
+/** The positions of `x`, [rows, columns] or [rows, columns, channels], that are not all zero, row-major. */
 TN_API tn_sparse *tn_sparse_from_dense(tn_scope *s, tn_tensor *x);
 
 /** `values` along the main diagonal, which they must fill. An inferred shape is square. */
@@ -45,10 +45,11 @@ TN_API tn_sparse *tn_sparse_from_diagonal(tn_scope *s, tn_ints shape, tn_tensor 
  */
 TN_API tn_sparse *tn_sparse_from_diagonals(tn_scope *s, tn_ints shape, tn_tensors diagonals, tn_ints offsets);
 
-/** Ones along the main diagonal of `shape`: [rows, columns], or [rows, columns, lanes] for vector values. */
+/** Ones along the main diagonal of `shape`: [rows, columns], or [rows, columns, channels] for vector values.
+ */
 TN_API tn_sparse *tn_sparse_identity(tn_scope *s, tn_dtype dtype, tn_ints shape);
 
-/** The pattern of `a`, shared, with other values of any dtype and lanes, and on any device. */
+/** The pattern of `a`, shared, with other values of any dtype and channels, and on any device. */
 TN_API tn_sparse *tn_sparse_with_values(tn_scope *s, tn_sparse *a, tn_tensor *values);
 
 /** `a` with its values on `device`. The pattern follows on first need, once. */
@@ -74,7 +75,7 @@ TN_API tn_tensor *tn_sparse_column_indices(tn_scope *s, tn_sparse *a);
 TN_API tn_list *tn_sparse_to_csr(tn_scope *s, tn_sparse *a);
 TN_API tn_list *tn_sparse_to_csc(tn_scope *s, tn_sparse *a);
 
-/** A tensor of [rows, columns] or [rows, columns, lanes]. Duplicates are summed. */
+/** A tensor of [rows, columns] or [rows, columns, channels]. Duplicates are summed. */
 TN_API tn_tensor *tn_sparse_to_dense(tn_scope *s, tn_sparse *a);
 
 /** Whether two entries share a position; false on failure. */
@@ -87,8 +88,8 @@ TN_API tn_sparse *tn_sparse_coalesce(tn_scope *s, tn_sparse *a);
 TN_API tn_sparse *tn_sparse_transpose(tn_scope *s, tn_sparse *a);
 
 /**
- * Sum and difference, on the union of the positions, row-major, with duplicates summed. Shapes and lanes must
- * match.
+ * Sum and difference, on the union of the positions, row-major, with duplicates summed. Shapes and channels
+ * must match.
  */
 TN_API tn_sparse *tn_sparse_add(tn_scope *s, tn_sparse *a, tn_sparse *b);
 TN_API tn_sparse *tn_sparse_subtract(tn_scope *s, tn_sparse *a, tn_sparse *b);
@@ -112,8 +113,8 @@ TN_API tn_sparse *tn_sparse_negative(tn_scope *s, tn_sparse *a);
 
 /**
  * Arithmetic on each stored entry with a number for each row, where `v` is [rows, 1], or for each column,
- * where it is [columns] or [1, columns]. For vector values, [rows, 1, lanes] and [1, columns, lanes] give
- * each lane its own.
+ * where it is [columns] or [1, columns]. For vector values, [rows, 1, channels] and [1, columns, channels]
+ * give each channel its own.
  */
 TN_API tn_sparse *tn_sparse_add_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
 TN_API tn_sparse *tn_sparse_subtract_vector(tn_scope *s, tn_sparse *a, tn_tensor *v);
@@ -135,7 +136,7 @@ TN_API tn_sparse *tn_sparse_invert_diagonal(tn_scope *s, tn_sparse *a);
 /**
  * Reductions of the stored entries, each duplicate by itself, in the dtypes that the dense ones give.
  * TN_AXES(1) gives a result for each row and TN_AXES(0) for each column, which is 0 where there are no
- * entries. TN_ALL_AXES gives the dense reduction of all the values. Lanes stay, as the last axis.
+ * entries. TN_ALL_AXES gives the dense reduction of all the values. Channels stay, as the last axis.
  */
 TN_API tn_tensor *tn_sparse_sum(tn_scope *s, tn_sparse *a, tn_ints axes);
 TN_API tn_tensor *tn_sparse_prod(tn_scope *s, tn_sparse *a, tn_ints axes);
@@ -185,7 +186,7 @@ TN_API tn_tensor *tn_sparse_pool(tn_scope *s, tn_tensor *x, tn_tensor *sizes, tn
 /** `x` of [..., rows] times `a`, with scalar values. The result is [..., columns]. */
 TN_API tn_tensor *tn_matmul_sparse(tn_scope *s, tn_tensor *x, tn_sparse *a);
 
-/** tn_spmm for each lane: `x` is [columns, width, lanes], and the result [rows, width, lanes]. */
+/** tn_spmm for each channel: `x` is [columns, width, channels], and the result [rows, width, channels]. */
 TN_API tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
 
 /**
@@ -195,7 +196,8 @@ TN_API tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
  */
 TN_API tn_sparse *tn_sddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
 
-/** tn_sddmm for each lane, from [rows, depth, lanes] and [depth, columns, lanes]. Scalar values serve all. */
+/** tn_sddmm for each channel, from [rows, depth, channels] and [depth, columns, channels]. Scalar values
+ * serve all. */
 TN_API tn_sparse *tn_bsddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
 
 /** The product of two matrices with scalar values: row-major, with one entry wherever any two meet. */
@@ -211,7 +213,7 @@ TN_API tn_sparse *tn_sparse_submatrix(tn_scope *s, tn_sparse *a, tn_index_item r
 
 /**
  * The element of the dense form at each (rows[k], columns[k]). The indices broadcast, and count from the end
- * if negative. Lanes stay, as the last axis.
+ * if negative. Channels stay, as the last axis.
  */
 TN_API tn_tensor *tn_sparse_elements(tn_scope *s, tn_sparse *a, tn_tensor *rows, tn_tensor *columns);
 
@@ -269,7 +271,7 @@ TN_API tn_sparse *tn_sparse_sample(tn_scope *s, tn_generator *generator, tn_spar
 TN_API tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, tn_tensor *leading, int axis,
                                     tn_tensor **origins);
 
-/** `a` without the entries that are zero in every lane. The others keep their order. */
+/** `a` without the entries that are zero in every channel. The others keep their order. */
 TN_API tn_sparse *tn_sparse_drop_zeros(tn_scope *s, tn_sparse *a);
 
 /** One or more matrices along the diagonal of a larger one, as when graphs are batched. */

@@ -291,7 +291,7 @@ def pool(x: TensorLike, sizes: TensorLike, reduce: str = "sum") -> Tensor:
 
 
 def bspmm(A: SparseMatrix, X: TensorLike) -> Tensor:
-    """A product for each lane of vector values. The last axis of `X` counts the lanes."""
+    """A product for each channel of vector values. The last axis of `X` counts the channels."""
     return _sparse.bspmm(_unwrap(A), X)
 
 
@@ -306,7 +306,7 @@ def sddmm(A: SparseMatrix, X1: TensorLike, X2: TensorLike) -> SparseMatrix:
 
 
 def bsddmm(A: SparseMatrix, X1: TensorLike, X2: TensorLike) -> SparseMatrix:
-    """sddmm for each lane, which the last axis of `X1` and `X2` counts."""
+    """sddmm for each channel, which the last axis of `X1` and `X2` counts."""
     return SparseMatrix(_sparse.bsddmm(_unwrap(A), X1, X2))
 
 

@@ -28,7 +28,7 @@ void backend_lacks_kernel(tn_scope *s) {
         return found ? found->member : NULL;                  \
     }
 
-FAMILY(lanes, lane_entries)
+FAMILY(axis, axis_entries)
 FAMILY(indexing, index_entries)
 FAMILY(products, product_entries)
 FAMILY(random, random_entries)

@@ -26,7 +26,7 @@ typedef struct backend {
     void (*map)(tn_scope *s, const program *p);
 
     /* Does what can fail in `map`, such as compiling, and writes nothing. NULL where a map cannot fail. */
-    void (*rehearse_map)(tn_scope *s, const program *p);
+    void (*prepare_map)(tn_scope *s, const program *p);
 
     /*
      * Folds the result of a pruned program into its one output, which is contiguous and not empty, broadcasts
@@ -35,7 +35,7 @@ typedef struct backend {
     void (*reduce)(tn_scope *s, const program *p, reduction kind);
 
     /* NULL where the device has no such kernels. */
-    const struct lane_entries *lanes;
+    const struct axis_entries *axis;
     const struct index_entries *indexing;
     const struct product_entries *products;
     const struct attention_entries *attention;
@@ -55,7 +55,7 @@ typedef struct backend {
 const backend *backend_of(tn_scope *s);
 
 /* The same for one family. Where the device lacks it, the error is TN_ERR_UNSUPPORTED. */
-const struct lane_entries *backend_lanes(tn_scope *s);
+const struct axis_entries *backend_axis(tn_scope *s);
 const struct index_entries *backend_indexing(tn_scope *s);
 const struct product_entries *backend_products(tn_scope *s);
 const struct random_entries *backend_random(tn_scope *s);

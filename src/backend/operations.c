@@ -2,8 +2,8 @@
 #include "backend/operations.h"
 
 #define FACTS(name, operands, takes, gives) {#name, operands, TAKES_##takes, GIVES_##gives},
-const operation_facts operation_table[OP_COUNT] = {ELEMENTWISE_OPERATIONS(FACTS) COMPLEX_OPERATIONS(FACTS)
-                                                       INTERNAL_OPERATIONS(FACTS)};
+const operation_info operation_table[OP_COUNT] = {ELEMENTWISE_OPERATIONS(FACTS) COMPLEX_OPERATIONS(FACTS)
+                                                      INTERNAL_OPERATIONS(FACTS)};
 
 enum { NOTHING = 0, A = DERIVATIVE_A, B = DERIVATIVE_B, Y = DERIVATIVE_Y };
 

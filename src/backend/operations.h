@@ -134,9 +134,9 @@ typedef struct {
     int operands;
     unsigned takes;
     operation_result gives;
-} operation_facts;
+} operation_info;
 
-extern const operation_facts operation_table[OP_COUNT];
+extern const operation_info operation_table[OP_COUNT];
 
 /* What the derivative by one operand reads. None of these means that it is zero. */
 enum {

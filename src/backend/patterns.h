@@ -16,14 +16,14 @@ enum { FACTS_COALESCED = FACT_KNOWN | FACT_SORTED | FACT_DISTINCT | FACT_GROUPED
 
 /* Positions, each with an element of 4 or 8 bytes that goes where it goes. */
 typedef struct {
-    tn_tensor *lines, *across, *cargo;
+    tn_tensor *lines, *across, *payload;
 } entry_arrays;
 
 typedef struct {
     int64_t size, across_size; /* the positions lie below these; without the second, `across` is ignored */
     bool sorted_across;        /* already, so that sorting by line is enough */
-    bool sums;                 /* leave one entry for each position, with the sum of the cargoes */
-    tn_scope *cargo_owner;     /* another scope, in which the sorted cargo is made */
+    bool sums;                 /* leave one entry for each position, with the sum of the payloads */
+    tn_scope *payload_owner;   /* another scope, in which the sorted payload is made */
 } sort_plan;
 
 /* A coalesced matrix. Its row pointers may be NULL, and so may its values: packed scalars of 4 or 8 bytes. */
@@ -83,8 +83,8 @@ struct pattern_entries {
     tn_tensor *(*unsort)(tn_scope *s, tn_tensor *values, const tn_tensor *order);
 
     /*
-     * A stable sort, of positions whose two sizes take fewer than 64 bits together. Without a cargo, each
-     * entry carries its own number. Only a given cargo has an owner or can be summed, as `fold` would.
+     * A stable sort, of positions whose two sizes take fewer than 64 bits together. Without a payload, each
+     * entry carries its own number. Only a given payload has an owner or can be summed, as `fold` would.
      */
     entry_arrays (*sort)(tn_scope *s, entry_arrays in, sort_plan plan);
 
@@ -96,7 +96,7 @@ struct pattern_entries {
     merged_entries (*merge)(tn_scope *s, operation op, const merge_side sides[2], int64_t columns);
 
     /* The i64 pointers of a matrix made of these lines: whole if `how` is NULL, or else sampled. */
-    tn_tensor *(*allot)(tn_scope *s, line_spans spans, const sampling *how);
+    tn_tensor *(*pick_pointers)(tn_scope *s, line_spans spans, const sampling *how);
 
     /* The sorted entry that each of its entries is, as i64. */
     tn_tensor *(*pick)(tn_scope *s, line_spans spans, const tn_tensor *pointers, const sampling *how);

@@ -10,7 +10,7 @@ typedef struct {
     int64_t row_stride, column_stride; /* for `a` and `b`, 1 along an axis of size 1 */
     tn_dtype dtype;
     bool transposed; /* it is the transpose of the encoded weight at `data` */
-    const encoding_facts *encoding;
+    const encoding_info *encoding;
 } product_matrix;
 
 /* Element-wise work on a product without a batch. Its one output is the product's. */
@@ -48,11 +48,11 @@ struct product_entries {
 /* A weight here has any rank from 1, and is a matrix whose rows are its storage's `encoded_row` long. */
 struct encoding_entries {
     /* Whether `encode` takes floats for this encoding. */
-    bool (*can_round_to)(const encoding_facts *encoding);
+    bool (*can_round_to)(const encoding_info *encoding);
     /* How many rows are encoded together. */
     int64_t (*panel)(void);
     /* The storage of a weight with rows of `length` elements, which `encode` has yet to fill. */
-    storage *(*allocate)(tn_scope *s, const encoding_facts *encoding, int64_t rows, int64_t length);
+    storage *(*allocate)(tn_scope *s, const encoding_info *encoding, int64_t rows, int64_t length);
     /*
      * Fills in whole panels, or the last rows, from row `first` on. `source` is a matrix of their floats, or
      * a contiguous one of u8 with each row's blocks in a file's order. Fails if a scale or a value to be

@@ -44,7 +44,8 @@ typedef struct {
     tn_tensor *pointers, *columns, *values;
 } csr_arrays;
 
-/* `dots` is the sddmm of `left` and `right`. `weights` is [count, lanes], and the others have those or one.
+/* `dots` is the sddmm of `left` and `right`. `weights` is [count, channels], and the others have those or
+ * one.
  */
 typedef struct {
     const tn_tensor *weights, *dots, *left, *right;
@@ -59,7 +60,7 @@ typedef struct {
     const tn_tensor *given[TERM_ROLES], *factors[TERM_ROLES];
 } winning_terms;
 
-/* Of f32 or f64. A product that is less than this, or infinite, though no factor is 0, has strayed. */
+/* Of f32 or f64. A product that is less than this, or infinite, though no factor is 0, is out of range. */
 static inline double least_normal(tn_dtype dtype) {
     return dtype == TN_F32 ? FLT_MIN : DBL_MIN;
 }
@@ -74,16 +75,16 @@ struct sparse_entries {
 
     /*
      * out[r, w, l] is the sum of values[order[k], l] * x[columns[k], w, l] over the places of row `r`. The
-     * tensors have exactly these ranks, and most often one lane. The dtype is f32, f64 or i64, which wraps.
-     * A sum of more than SHORT_SUM floats is carried in f64, except that a back end with `needs_short_rows`
-     * is never given such a row.
+     * tensors have exactly these ranks, and most often one channel. The dtype is f32, f64 or i64, which
+     * wraps. A sum of more than SHORT_SUM floats is carried in f64, except that a back end with
+     * `needs_short_rows` is never given such a row.
      */
     void (*spmm)(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *values, const tn_tensor *x);
     bool needs_short_rows;
 
     /*
-     * spmm with one column and one lane, for entries in any order. `spans` has the least and the greatest row
-     * of each SPAN_ENTRIES of them. NULL where compressed rows serve better.
+     * spmm with one column and one channel, for entries in any order. `spans` has the least and the greatest
+     * row of each SPAN_ENTRIES of them. NULL where compressed rows serve better.
      */
     void (*scatter_spmv)(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tensor *spans,
                          const tn_tensor *values, const tn_tensor *x);
@@ -97,12 +98,12 @@ struct sparse_entries {
     void (*weigh)(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted_dots *of);
 
     /*
-     * Adds to `out` the spmm whose values are those of the products u * v that have strayed, multiplying in
-     * an order that keeps the range. Both are [count, lanes], of f32 or f64. If `x` has one lane, it serves
-     * all.
+     * Adds to `out` the spmm whose values are those of the products u * v that are out of range, multiplying
+     * in an order that keeps the range. Both are [count, channels], of f32 or f64. If `x` has one channel, it
+     * serves all.
      */
-    void (*add_strays)(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u, const tn_tensor *v,
-                       const tn_tensor *x);
+    void (*add_out_of_range)(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u,
+                             const tn_tensor *v, const tn_tensor *x);
 
     /*
      * out[r, w] is the greatest or least of values[order[k]] * x[columns[k], w] over the places of row `r`: 0

@@ -20,13 +20,13 @@ static inline bool name_is(const char *name, const char *word) {
 }
 
 /* Of the first `length` characters of `name`. */
-static inline bool name_part_ends_with(const char *name, size_t length, const char *ending) {
-    size_t tail = strlen(ending);
-    return length >= tail && name_starts_with(name + length - tail, ending);
+static inline bool name_part_ends_with(const char *name, size_t length, const char *suffix) {
+    size_t tail = strlen(suffix);
+    return length >= tail && name_starts_with(name + length - tail, suffix);
 }
 
-static inline bool name_ends_with(const char *name, const char *ending) {
-    return name_part_ends_with(name, strlen(name), ending);
+static inline bool name_ends_with(const char *name, const char *suffix) {
+    return name_part_ends_with(name, strlen(name), suffix);
 }
 
 #endif

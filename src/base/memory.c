@@ -122,7 +122,7 @@ void *memory_allocate(tn_scope *s, uint64_t count, uint64_t size) {
     return block;
 }
 
-void *memory_allocate_lasting(tn_scope *s, uint64_t bytes) {
+void *memory_allocate_persistent(tn_scope *s, uint64_t bytes) {
     if (!scope_ok(s) || !OS_RELEASES_PARTS || bytes < ARENA_SMALLEST ||
         s->account->allocator.allocate != cache_allocator.allocate)
         return memory_allocate(s, bytes, 1);

@@ -29,7 +29,7 @@ void *memory_allocate(tn_scope *s, uint64_t count, uint64_t size);
 
 /* The same for a block that will last and be read often. Unless the caller gave an allocator, it is on huge
  * pages. */
-void *memory_allocate_lasting(tn_scope *s, uint64_t bytes);
+void *memory_allocate_persistent(tn_scope *s, uint64_t bytes);
 
 /* The same without a scope to tell, for making one. */
 void *memory_allocate_from(memory_account *account, size_t bytes);

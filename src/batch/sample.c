@@ -18,13 +18,13 @@ static void *handle_in(numbered_sample sample) {
     return sample.entries ? (void *)sample.entries : sample.failure;
 }
 
-void shelf_put(tn_scope *s, shelf *to, numbered_sample sample) {
+void sample_buffer_put(tn_scope *s, sample_buffer *to, numbered_sample sample) {
     if (!scope_ok(s) || !memory_reserve(s, &to->samples, &to->capacity, to->count + 1, sizeof sample)) return;
     tn_retain(handle_in(sample));
     to->samples[to->count++] = sample;
 }
 
-numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place) {
+numbered_sample sample_buffer_take(tn_scope *s, sample_buffer *from, size_t place) {
     numbered_sample sample = from->samples[place];
     from->samples[place] = from->samples[--from->count];
     bool shared = scope_share(s, handle_in(sample));
@@ -32,7 +32,7 @@ numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place) {
     return shared ? sample : (numbered_sample){0};
 }
 
-void shelf_drop(shelf *from, size_t place, size_t count) {
+void sample_buffer_drop(sample_buffer *from, size_t place, size_t count) {
     for (size_t i = place; i < place + count; i++)
         tn_release(handle_in(from->samples[i]));
     from->count -= count;
@@ -40,8 +40,8 @@ void shelf_drop(shelf *from, size_t place, size_t count) {
         from->samples[i] = from->samples[i + count];
 }
 
-void shelf_clear(shelf *self) {
-    shelf_drop(self, 0, self->count);
+void sample_buffer_clear(sample_buffer *self) {
+    sample_buffer_drop(self, 0, self->count);
     memory_free(self->samples);
-    *self = (shelf){0};
+    *self = (sample_buffer){0};
 }

@@ -27,16 +27,16 @@ sample_failure *sample_failure_of(tn_scope *s, const tn_scope *failed);
 typedef struct {
     numbered_sample *samples;
     size_t count, capacity;
-} shelf;
+} sample_buffer;
 
-void shelf_put(tn_scope *s, shelf *to, numbered_sample sample);
+void sample_buffer_put(tn_scope *s, sample_buffer *to, numbered_sample sample);
 
 /* Moves a sample to the scope, and the last one to its place. */
-numbered_sample shelf_take(tn_scope *s, shelf *from, size_t place);
+numbered_sample sample_buffer_take(tn_scope *s, sample_buffer *from, size_t place);
 
 /* Lets go of `count` samples from `place` on. The others keep their order. */
-void shelf_drop(shelf *from, size_t place, size_t count);
+void sample_buffer_drop(sample_buffer *from, size_t place, size_t count);
 
-void shelf_clear(shelf *self);
+void sample_buffer_clear(sample_buffer *self);
 
 #endif

@@ -30,22 +30,22 @@ typedef struct {
     bool ended;
     length_survey survey;
     bool has_masked;      /* a mask has been made, and another entry's would have differed */
-    shelf ahead;          /* read for the survey */
+    sample_buffer ahead;  /* read for the survey */
     tn_generator *random; /* this epoch's, once it is needed */
-    shelf buffer;         /* for shuffling */
-    shelf window;         /* for the next batches */
+    sample_buffer buffer; /* for shuffling */
+    sample_buffer window; /* for the next batches */
     bool arranged;        /* the window has been filled, and is to be taken from its end */
     tn_list *outline;     /* the first batch without its samples, if there is `keep_last` */
     char mask[];          /* the text of that option */
 } source_feed;
 
 static void forget_epoch(source_feed *self) {
-    shelf_clear(&self->buffer);
-    shelf_clear(&self->window);
+    sample_buffer_clear(&self->buffer);
+    sample_buffer_clear(&self->window);
     tn_release(self->random);
     self->random = NULL;
     self->arranged = false;
-    shelf_clear(&self->ahead);
+    sample_buffer_clear(&self->ahead);
     survey_clear(&self->survey);
     self->has_masked = false;
     self->position = self->failures = self->own_count = self->batch_start = self->owed = 0;
@@ -144,20 +144,20 @@ static bool read_source(tn_scope *s, source_feed *self, numbered_sample *sample)
 }
 
 /* Returns whether `target` has `count` samples. If `s` fails, another call can go on. */
-static bool fill(tn_scope *s, source_feed *self, shelf *target, int64_t count, sample_reader *read) {
+static bool fill(tn_scope *s, source_feed *self, sample_buffer *target, int64_t count, sample_reader *read) {
     bool has_more = true;
     for (scope_call step;
          has_more && (int64_t)target->count < count && scope_enter(&step, s, "batcher_next");) {
         numbered_sample sample = {0};
         has_more = read(s, self, &sample);
-        if (has_more) shelf_put(s, target, sample);
+        if (has_more) sample_buffer_put(s, target, sample);
         scope_finish(&step);
     }
     return (int64_t)target->count >= count;
 }
 
 static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
-    shelf *ahead = &self->ahead;
+    sample_buffer *ahead = &self->ahead;
     bool is_early = needs_lengths(self) && self->own_count < MOST_LOOK_AHEAD;
     if (!is_early && !ahead->count) return read_source(s, self, sample);
     bool has_more = fill(s, self, ahead, 1, read_source);
@@ -166,7 +166,7 @@ static bool pull(tn_scope *s, source_feed *self, numbered_sample *sample) {
     if (!ahead->count || !scope_commit(s)) return false;
     *sample = ahead->samples[0];
     scope_share(s, sample->entries ? (void *)sample->entries : sample->failure);
-    shelf_drop(ahead, 0, 1);
+    sample_buffer_drop(ahead, 0, 1);
     return true;
 }
 
@@ -188,7 +188,7 @@ static numbered_batch stack(tn_scope *s, source_feed *self, const collation *sam
     if (is_cancelled(s)) return (numbered_batch){0};
     self->has_masked |=
         batch.entries && self->options.mask && (self->survey.has_varied || self->survey.is_open);
-    shelf_drop(&self->window, self->window.count - count, count);
+    sample_buffer_drop(&self->window, self->window.count - count, count);
     return batch;
 }
 
@@ -203,7 +203,7 @@ static void pay_owed(tn_scope *s, source_feed *self) {
     bool was_committed = s->committed;
     for (numbered_sample unused; self->owed > 0; self->owed--) {
         if (self->ahead.count)
-            shelf_drop(&self->ahead, 0, 1);
+            sample_buffer_drop(&self->ahead, 0, 1);
         else if (!read_source(s, self, &unused))
             break;
         s->committed = was_committed;
@@ -233,7 +233,7 @@ static bool draw(tn_scope *s, source_feed *self, numbered_sample *sample) {
     if (!self->buffer.count || !scope_commit(s)) return false;
     tn_tensor *drawn = tn_random_integer(s, self->random, TN_I64, TN_SCALAR, 0, (int64_t)self->buffer.count);
     int64_t place = tn_item_int(s, drawn);
-    if (scope_ok(s)) *sample = shelf_take(s, &self->buffer, (size_t)place);
+    if (scope_ok(s)) *sample = sample_buffer_take(s, &self->buffer, (size_t)place);
     return scope_ok(s);
 }
 
@@ -265,11 +265,11 @@ static void arrange_window(tn_scope *s, source_feed *self) {
     scope_commit(s); /* a second try would draw other random numbers */
     tn_tensor *order = tn_contiguous(s, tn_to_device(s, window_order(s, self), TN_CPU));
     const int64_t *places = tn_data(s, order, TN_I64);
-    shelf arranged = {0};
+    sample_buffer arranged = {0};
     for (int64_t i = tn_count(order); scope_ok(s) && i-- > 0;)
-        shelf_put(s, &arranged, self->window.samples[places[i]]);
+        sample_buffer_put(s, &arranged, self->window.samples[places[i]]);
     self->arranged = scope_ok(s);
-    shelf_clear(self->arranged ? &self->window : &arranged);
+    sample_buffer_clear(self->arranged ? &self->window : &arranged);
     if (self->arranged) self->window = arranged;
     scope_finish(&step);
 }

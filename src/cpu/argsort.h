@@ -2,8 +2,8 @@
 #ifndef TENON_CPU_ARGSORT_H
 #define TENON_CPU_ARGSORT_H
 
-#include "backend/lanes.h"
+#include "backend/axis.h"
 
-void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, lane_order order);
+void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order order);
 
 #endif

@@ -64,7 +64,7 @@ static void attend(const forward_job *job, const query_block *b, float *room) {
                        &(tile){scores, keys, floats_at(queries, width, 1), count, a->size, width, false}, 0);
         attention_mask(scores, count * width, b, first, count, mask);
         attention_kernels()->weigh_columns(weights, count, width, r);
-        block columns = block_turned(attention_key_rows(&v, first, count, a->value_size, room));
+        block columns = block_transposed(attention_key_rows(&v, first, count, a->value_size, room));
         tiles_multiply(&with, &(tile){values, columns, scores, a->value_size, count, width, true}, 0);
     }
     finish(job, b, r, width);

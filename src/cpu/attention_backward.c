@@ -48,11 +48,11 @@ static query_side read_side(const backward_job *job, const query_block *b, int64
     side.dy_rows = floats_at(take_floats(room, a->value_size * width), a->value_size, 1);
 
     attention_read_queries(side.q_rows, b, a->q);
-    attention_read_queries(block_turned(side.q_columns), b, a->q);
+    attention_read_queries(block_transposed(side.q_columns), b, a->q);
     attention_kernels()->scale((float *)side.q_rows.data, a->size * queries_in(b), (float)a->scale);
     attention_kernels()->scale((float *)side.q_columns.data, a->size * width, (float)a->scale);
     attention_read_queries(side.dy_rows, b, job->dy);
-    attention_read_queries(block_turned(side.dy_columns), b, job->dy);
+    attention_read_queries(block_transposed(side.dy_columns), b, job->dy);
     attention_read_queries(floats_at(y, 1, width), b, job->out);
     attention_read_queries(floats_at(side.maxima, 1, side.factors - side.maxima), b, job->statistics);
     for (int64_t i = 0; i < a->value_size; i++)
@@ -87,11 +87,11 @@ static void differentiate_block(const backward_job *job, const query_block *b, f
             0);
         tiles_multiply(&with,
                        &(tile){block_from(dk, first, 0), ds, side.q_rows, count, queries, a->size, true}, 0);
-        tiles_multiply(&with, &(tile){side.dq_columns, block_turned(keys), ds, a->size, count, width, true},
-                       0);
+        tiles_multiply(&with,
+                       &(tile){side.dq_columns, block_transposed(keys), ds, a->size, count, width, true}, 0);
     }
     attention_kernels()->scale((float *)side.dq_columns.data, a->size * width, (float)a->scale);
-    attention_write_queries(job->grads[0], b, block_turned(side.dq_columns));
+    attention_write_queries(job->grads[0], b, block_transposed(side.dq_columns));
 }
 
 static void differentiate_groups(void *context, int64_t begin, int64_t end, int worker) {

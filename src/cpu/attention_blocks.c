@@ -73,7 +73,7 @@ block attention_key_rows(const matrix *m, int64_t first, int64_t count, int64_t 
 void attention_mask(block scores, int64_t span, const query_block *b, int64_t first, int64_t count,
                     float *room) {
     const attention *a = b->a;
-    block given = block_turned((block){(char *)room, scores.row_stride, scores.column_stride});
+    block given = block_transposed((block){(char *)room, scores.row_stride, scores.column_stride});
     for (int64_t h = 0; a->mask && h < b->heads; h++) {
         matrix head = head_of(a, a->mask, b->place, b->head + h);
         matrix_read(block_from(given, h * b->count, 0), TN_F32, &head, b->first, first, b->count, count);

@@ -2,7 +2,7 @@
 #ifndef TENON_CPU_COMBINE_H
 #define TENON_CPU_COMBINE_H
 
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 #include "tensor/convert.h"
 
 #define SUM(a, b) ((a) + (b))

@@ -91,7 +91,7 @@ static convolution_job job_for(const tn_scope *s, const convolution *c) {
 
 static void convolve(tn_scope *s, const convolution *c, const program *epilogue) {
     convolution_job job = job_for(s, c);
-    convolution_plan_ending(&job, epilogue);
+    convolution_plan_epilogue(&job, epilogue);
     convolution_find_weights(s, &job);
     if (!scope_ok(s)) return;
     if (job.by_channel && convolution_suits_planes(&job))

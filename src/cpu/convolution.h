@@ -48,8 +48,8 @@ typedef struct {
         *weights; /* [group][panel][tap][channel][output], or if it is narrow [group][output][tap][channel] */
     int64_t panel_step; /* in floats */
 
-    const program *epilogue; /* what is left of it after the ending, or NULL */
-    tile_ending ending;      /* for the whole result */
+    const program *epilogue; /* what is left of it after the fused part, or NULL */
+    tile_epilogue fused;     /* for the whole result */
     bool in_place;           /* kernels write to y, rather than to a buffer that convolution_finish takes */
     int64_t even_pixels;     /* so many at a time are evenly spaced in y and in the epilogue's inputs */
 } convolution_job;
@@ -59,11 +59,13 @@ typedef struct {
 void convolution_find_weights(tn_scope *s, convolution_job *job);
 
 /* Sets the last four members. */
-void convolution_plan_ending(convolution_job *job, const program *epilogue);
+void convolution_plan_epilogue(convolution_job *job, const program *epilogue);
 
-/* The ending for the part of the result from this pixel and column on. `buffer` serves unless it is in place.
+/* The tile epilogue for the part of the result from this pixel and column on. `buffer` serves unless it is in
+ * place.
  */
-tile_ending convolution_ending(const convolution_job *job, block buffer, int64_t pixel, int64_t column);
+tile_epilogue convolution_tile_epilogue(const convolution_job *job, block buffer, int64_t pixel,
+                                        int64_t column);
 
 /* Takes what kernels have left in a buffer, which may be y itself, to y. Does nothing if they work in place.
  */
@@ -137,9 +139,10 @@ int64_t convolution_table_bytes(const window_plan *plan, int64_t pixels);
 void convolution_fill_table(const convolution_job *job, const window_plan *plan, convolution_piece piece,
                             window_slice slice, int64_t width, uintptr_t *table);
 
-/* Sums and ends a piece whose rows are pixels. `room` is for a table. Returns false if it is cancelled. */
+/* Sums and finishes a piece whose rows are pixels. `room` is for a table. Returns false if it is cancelled.
+ */
 bool convolution_sum_windows(const convolution_job *job, const window_plan *plan, convolution_piece piece,
-                             const tile_ending *ending, char *room);
+                             const tile_epilogue *fused, char *room);
 
 void convolution_by_windows(tn_scope *s, const convolution_job *job);
 

@@ -167,8 +167,8 @@ static void sum_region(const depthwise_tasks *t, region r, const image_batch *x,
                       .panel_step = job->panel_step,
                       .columns = convolution_whole_columns(job, p.columns)};
     block buffer = {room + t->results_at, w.columns * FLOAT_BYTES, FLOAT_BYTES};
-    tile_ending ending = convolution_ending(job, buffer, pixel, p.column);
-    w.ending = &ending;
+    tile_epilogue fused = convolution_tile_epilogue(job, buffer, pixel, p.column);
+    w.fused = &fused;
     for (int64_t i = 0; i < r.rows && !scope_should_stop(job->s); i++) {
         w.row = i * pitch;
         for (int64_t strip = 0, column = left; strip < strips.count; strip++) {

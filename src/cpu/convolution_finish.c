@@ -34,8 +34,9 @@ static bool applies(const program *p, int step, operation op) {
     return p->steps[step].kind == STEP_APPLY && p->steps[step].operation == op;
 }
 
-/* Whether a step is the sums plus at most `room` tensors, in which case it lists those in the ending. */
-static bool find_addends(const convolution_job *job, const program *p, int step, int room, tile_ending *e) {
+/* Whether a step is the sums plus at most `room` tensors, in which case it lists those in the tile epilogue.
+ */
+static bool find_addends(const convolution_job *job, const program *p, int step, int room, tile_epilogue *e) {
     if (input_at(p, step)) return !input_at(p, step)->storage;
     for (int side = 0; side < 2 && room && applies(p, step, OP_add); side++) {
         const tn_tensor *addend = input_at(p, p->steps[step].arguments[side]);
@@ -47,28 +48,29 @@ static bool find_addends(const convolution_job *job, const program *p, int step,
     return false;
 }
 
-void convolution_plan_ending(convolution_job *job, const program *epilogue) {
+void convolution_plan_epilogue(convolution_job *job, const program *epilogue) {
     const tn_tensor *y = job->c->y;
     if (epilogue) {
         int last = epilogue->results[0];
-        tile_ending e = {.relu = applies(epilogue, last, OP_relu)};
+        tile_epilogue e = {.relu = applies(epilogue, last, OP_relu)};
         /* One place is left for the sums of earlier slices. */
         if (find_addends(job, epilogue, e.relu ? epilogue->steps[last].arguments[0] : last,
                          COUNT_OF(e.addends) - 1, &e))
-            job->ending = e;
+            job->fused = e;
         else
             job->epilogue = epilogue;
     }
     job->in_place = !job->epilogue && kernels_can_reach(job, y);
-    job->ending.out = as_block(y);
+    job->fused.out = as_block(y);
     job->even_pixels = even_pixels(y);
     for (int i = 0; epilogue && job->epilogue && i < epilogue->input_count; i++)
         if (epilogue->inputs[i]->storage)
             job->even_pixels = smaller(job->even_pixels, even_pixels(epilogue->inputs[i]));
 }
 
-tile_ending convolution_ending(const convolution_job *job, block buffer, int64_t pixel, int64_t column) {
-    tile_ending e = job->ending;
+tile_epilogue convolution_tile_epilogue(const convolution_job *job, block buffer, int64_t pixel,
+                                        int64_t column) {
+    tile_epilogue e = job->fused;
     e.out = job->in_place ? block_from(e.out, pixel, column) : buffer;
     for (int i = 0; i < e.addend_count; i++)
         e.addends[i] = block_from(e.addends[i], pixel, column);
@@ -94,7 +96,7 @@ static void finish_run(const convolution_job *job, block sums, int64_t pixel, in
     p.m = turned ? columns : pixels;
     p.n = turned ? pixels : columns;
     p.out = part_of(y, pixel, column, turned);
-    if (turned) sums = block_turned(sums);
+    if (turned) sums = block_transposed(sums);
     if (turned && y->dtype == TN_F32) {
         /* A plain copy transposes in larger squares than an epilogue would. Few channels at a time are few
          * streams. */

@@ -15,7 +15,7 @@ static bool is_plane(const image_batch *b) {
 }
 
 bool convolution_suits_planes(const convolution_job *job) {
-    const tile_ending *e = &job->ending;
+    const tile_epilogue *e = &job->fused;
     bool bias_at_most = e->addend_count == 0 || (e->addend_count == 1 && e->addends[0].row_stride == 0);
     return convolution_has_unit_steps(job) && is_plane(&job->x) && is_plane(&job->y) &&
            job->c->y->dtype == TN_F32 && job->y.width >= 2 * job->lanes && job->y.width <= MOST_WIDTH &&
@@ -61,8 +61,8 @@ static void run_bands(void *context, int64_t begin, int64_t end, int worker) {
                            .taps_across = job->filters.width,
                            .rows = smaller(t->rows, y->height - row),
                            .columns = y->width,
-                           .relu = job->ending.relu};
-        if (job->ending.addend_count) p.bias = *(const float *)block_at(job->ending.addends[0], 0, channel);
+                           .relu = job->fused.relu};
+        if (job->fused.addend_count) p.bias = *(const float *)block_at(job->fused.addends[0], 0, channel);
         fill_band(t, band, image_pixel(x, image, 0, 0) + channel * x->channel_step, job->c->down.first + row,
                   p.rows + p.taps_down - 1);
         convolution_kernels()->plane(&p);

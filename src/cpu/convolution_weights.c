@@ -48,8 +48,8 @@ static void pack_strided(const convolution_job *job, block to, int64_t first, in
         for (int64_t tap = 0; tap < f->height * f->width; tap++) {
             block elements = {image_pixel(f, first, tap / f->width, tap % f->width), f->image_step,
                               f->channel_step};
-            matrix source = matrix_over(block_turned(elements), job->c->weight->dtype);
-            matrix_read(block_turned(block_from(to, 0, tap * f->channels + channel)), TN_F32, &source,
+            matrix source = matrix_over(block_transposed(elements), job->c->weight->dtype);
+            matrix_read(block_transposed(block_from(to, 0, tap * f->channels + channel)), TN_F32, &source,
                         channel, 0, smaller(STRIDED_CHANNELS, f->channels - channel), outputs);
         }
 }

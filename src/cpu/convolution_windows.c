@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "cpu/convolution.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 
 enum {
     MOST_PIXELS = 17 * TILE_ROWS,
@@ -49,7 +49,7 @@ static void multiply_narrow_slice(const convolution_job *job, convolution_piece 
 }
 
 bool convolution_sum_windows(const convolution_job *job, const window_plan *plan, convolution_piece piece,
-                             const tile_ending *ending, char *room) {
+                             const tile_epilogue *fused, char *room) {
     const float *weights = convolution_weights_at(job, piece.group, piece.column);
     uintptr_t *table = (uintptr_t *)room;
     for (int64_t index = 0, depth = plan->runs * plan->length; index < plan->slices; index++) {
@@ -57,16 +57,16 @@ bool convolution_sum_windows(const convolution_job *job, const window_plan *plan
         window_slice slice = convolution_slice_at(plan, index);
         convolution_fill_table(job, plan, piece, slice, TILE_ROWS, table);
         int64_t k = slice.start, end = k + slice.runs * slice.length;
-        tile_ending e = {ending->out, {ending->out}, k > 0, ending->relu && end == depth};
-        for (int i = 0; i < ending->addend_count && end == depth; i++)
-            e.addends[e.addend_count++] = ending->addends[i];
+        tile_epilogue e = {fused->out, {fused->out}, k > 0, fused->relu && end == depth};
+        for (int i = 0; i < fused->addend_count && end == depth; i++)
+            e.addends[e.addend_count++] = fused->addends[i];
         window_strip w = {table,
                           0,
                           slice.runs,
                           slice.length,
                           weights + k * (job->narrow ? 1 : job->panel),
                           job->panel_step,
-                          .ending = &e};
+                          .fused = &e};
         if (job->narrow)
             multiply_narrow_slice(job, piece, w);
         else
@@ -92,8 +92,8 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int worker) {
         int64_t column = p.group * job->outputs + p.column;
         block buffer = {room + t->window_bytes, convolution_whole_columns(job, p.columns) * FLOAT_BYTES,
                         FLOAT_BYTES};
-        tile_ending ending = convolution_ending(job, buffer, p.row, column);
-        if (!convolution_sum_windows(job, &t->plan, p, &ending, room)) return;
+        tile_epilogue fused = convolution_tile_epilogue(job, buffer, p.row, column);
+        if (!convolution_sum_windows(job, &t->plan, p, &fused, room)) return;
         convolution_finish(job, buffer, p.row, p.rows, column, p.columns);
     }
 }

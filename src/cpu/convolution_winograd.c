@@ -90,7 +90,8 @@ static void transform_squares(const winograd_tasks *t, convolution_piece p, floa
     }
 }
 
-/* Ends the first squares of `p`, which has one panel, that lie side by side. Returns how many those are. */
+/* Finishes the first squares of `p`, which has one panel, that lie side by side. Returns how many those are.
+ */
 static int64_t end_squares(const winograd_tasks *t, convolution_piece p, const float *sums, const bool *even,
                            char *room) {
     const convolution_job *job = t->job;
@@ -101,14 +102,14 @@ static int64_t end_squares(const winograd_tasks *t, convolution_piece p, const f
     int64_t columns = convolution_whole_columns(job, p.columns);
     int rows = (int)smaller(RESULTS, job->y.height - at.row);
     block buffer = {room + t->results_at, job->panel * FLOAT_BYTES, FLOAT_BYTES};
-    tile_ending ending = convolution_ending(job, buffer, pixel, column);
+    tile_epilogue fused = convolution_tile_epilogue(job, buffer, pixel, column);
     for (int64_t x = 0; x < width; x += RESULTS, sums += job->panel) {
         int count = (int)smaller(RESULTS, width - x);
-        if (*even++ && t->kernels->transform_sums(sums, t->sum_step, &ending, x, pitch, rows, count, columns))
+        if (*even++ && t->kernels->transform_sums(sums, t->sum_step, &fused, x, pitch, rows, count, columns))
             continue;
         for (int64_t from = x; from < x + rows * pitch; from += pitch) {
-            tile_ending e = convolution_ending(job, job->in_place ? buffer : block_from(buffer, from, 0),
-                                               pixel + from, column);
+            tile_epilogue e = convolution_tile_epilogue(
+                job, job->in_place ? buffer : block_from(buffer, from, 0), pixel + from, column);
             convolution_piece line = {p.group, pixel + from, count, p.column, p.columns};
             convolution_sum_windows(job, &t->windows, line, &e, room + t->windows_at);
         }

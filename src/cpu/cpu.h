@@ -10,7 +10,7 @@ void cpu_reduce(tn_scope *s, const program *p, reduction kind);
 /* Has the system start reading what a gather will, if that is in a file and not in memory. */
 void cpu_page_in(tn_scope *s, const tn_tensor *origin, const tn_tensor *offsets);
 
-extern const struct lane_entries cpu_lanes;
+extern const struct axis_entries cpu_axis;
 extern const struct index_entries cpu_indexing;
 extern const struct random_entries cpu_random;
 extern const struct product_entries cpu_products;

@@ -18,7 +18,7 @@ typedef struct {
     int64_t rows, length, panel;
 } panels;
 
-static panels panels_of(const encoding_facts *encoding, char *data, int64_t rows, int64_t length) {
+static panels panels_of(const encoding_info *encoding, char *data, int64_t rows, int64_t length) {
     product_matrix weight = {.data = data, .dtype = encoding->dtype, .encoding = encoding};
     return (panels){encoding_kernels_for(encoding), matrix_of(weight, rows, length), rows, length,
                     encoding_panel()};
@@ -104,7 +104,7 @@ static void check_scales(encoding_job *job, int64_t first_row, const char *panel
 /* `count` elements from `column` on of some rows of the source, as blocks in a file's order. */
 static block blocks_of(encoding_job *job, int64_t row, int64_t rows, int64_t column, int64_t count,
                        int worker) {
-    const encoding_facts *encoding = job->to.weight.encoding;
+    const encoding_info *encoding = job->to.weight.encoding;
     if (job->source.dtype == TN_U8) {
         block file = {job->source.elements.data, job->source.elements.row_stride, encoding->block_bytes};
         return block_from(file, row, column / encoding->block_elements);
@@ -132,7 +132,7 @@ static block blocks_of(encoding_job *job, int64_t row, int64_t rows, int64_t col
 static void encode_panels(void *context, int64_t begin, int64_t end, int worker) {
     encoding_job *job = context;
     const panels *p = &job->to;
-    const encoding_facts *encoding = p->weight.encoding;
+    const encoding_info *encoding = p->weight.encoding;
     for (int64_t row = begin; row < end; row += p->panel) {
         int64_t rows = smaller(p->panel, end - row);
         if (rows < p->panel) memset(panel_at(p, row, 0), 0, (size_t)matrix_panel_bytes(&p->weight));
@@ -152,11 +152,11 @@ static int64_t rows_in_task(const panels *p) {
     return round_up(divide_up(POOL_GRAIN, p->length), p->panel);
 }
 
-static storage *allocate(tn_scope *s, const encoding_facts *encoding, int64_t rows, int64_t length) {
+static storage *allocate(tn_scope *s, const encoding_info *encoding, int64_t rows, int64_t length) {
     panels p = panels_of(encoding, NULL, rows, length);
     tn_ints padded = TN_SHAPE(length ? round_up(rows, p.panel) : 0, p.weight.row_blocks);
     int64_t blocks = shape_check(s, padded, encoding->block_bytes);
-    void *data = blocks < 0 ? NULL : memory_allocate_lasting(s, blocks * encoding->block_bytes);
+    void *data = blocks < 0 ? NULL : memory_allocate_persistent(s, blocks * encoding->block_bytes);
     storage *made = data ? storage_adopt(s, data, TN_CPU, memory_free, data) : NULL;
     if (!made) return NULL;
     made->encoding = encoding;
@@ -165,7 +165,7 @@ static storage *allocate(tn_scope *s, const encoding_facts *encoding, int64_t ro
 }
 
 static void encode(tn_scope *s, storage *weight, int64_t first, const tn_tensor *source) {
-    const encoding_facts *encoding = weight->encoding;
+    const encoding_info *encoding = weight->encoding;
     int64_t rows = source->shape[0], length = weight->encoded_row;
     product_matrix from = {source->data, source->strides[0], source->strides[1], .dtype = source->dtype};
     encoding_job job = {panels_of(encoding, weight->data, rows, length), matrix_of(from, rows, length), NULL,
@@ -220,7 +220,7 @@ static void read_blocks(tn_scope *s, uint8_t *out, const tn_tensor *weight) {
     pool_run_cancellable(s, from.rows, rows_in_task(&from), read_rows, &job);
 }
 
-static bool can_round_to(const encoding_facts *encoding) {
+static bool can_round_to(const encoding_info *encoding) {
     return !encoding_is_quantised(encoding) || encoding_kernels_for(encoding)->encode;
 }
 

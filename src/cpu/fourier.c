@@ -10,7 +10,7 @@ enum { MIRROR_RUN = FOURIER_LONGEST_STRIP / 2 };
 
 /* The step between a real row's spectrum, and that of its even elements plus i times its odd ones. */
 typedef struct {
-    const circle *circle;
+    const root_table *table;
     void *roots; /* for one run, from root 1 on */
     int64_t half, runs;
     bool to_real;
@@ -18,19 +18,20 @@ typedef struct {
 } mirror_job;
 
 static void mirror_run(const mirror_job *job, char *to, const char *from, int64_t run) {
-    int64_t size = job->circle->size, half = job->half, before = run * MIRROR_RUN;
-    phasor root = circle_root(job->circle, before), factor;
-    phasor_store(&factor, job->to_real ? (phasor){-root.im, root.re} : (phasor){root.im, -root.re}, size);
+    int64_t size = job->table->size, half = job->half, before = run * MIRROR_RUN;
+    complex_f64 root = root_table_at(job->table, before), factor;
+    complex_store(&factor, job->to_real ? (complex_f64){-root.im, root.re} : (complex_f64){root.im, -root.re},
+                  size);
     fourier_steps_for(size)->mirror(to, from, half, before + 1, smaller(before + MIRROR_RUN, half / 2) + 1,
                                     job->roots, &factor);
     if (run) return;
-    phasor first = phasor_load(from, size);
+    complex_f64 first = complex_load(from, size);
     if (job->to_real) {
-        double last = phasor_load(from + half * size, size).re;
-        phasor_store(to, (phasor){first.re + last, first.re - last}, size);
+        double last = complex_load(from + half * size, size).re;
+        complex_store(to, (complex_f64){first.re + last, first.re - last}, size);
     } else {
-        phasor_store(to, (phasor){2 * (first.re + first.im), 0}, size);
-        phasor_store(to + half * size, (phasor){2 * (first.re - first.im), 0}, size);
+        complex_store(to, (complex_f64){2 * (first.re + first.im), 0}, size);
+        complex_store(to + half * size, (complex_f64){2 * (first.re - first.im), 0}, size);
     }
 }
 
@@ -56,7 +57,7 @@ static bool is_short(int64_t length) {
     return length <= FOURIER_LONGEST_STRIP && fourier_is_smooth(length);
 }
 
-static void complex_rows(tn_scope *s, const circle *c, int64_t length, fourier_batch batch,
+static void complex_rows(tn_scope *s, const root_table *c, int64_t length, fourier_batch batch,
                          const fourier_extra *extra) {
     fourier_plan plan;
     if (!fourier_is_smooth(length))
@@ -65,11 +66,11 @@ static void complex_rows(tn_scope *s, const circle *c, int64_t length, fourier_b
         fourier_run(s, &plan, batch, extra);
 }
 
-static void real_rows(tn_scope *s, const circle *c, fourier_batch batch, bool to_real) {
+static void real_rows(tn_scope *s, const root_table *c, fourier_batch batch, bool to_real) {
     int64_t half = c->order / 2, count = smaller(half / 2, MIRROR_RUN) + 1;
     char *roots = scope_scratch(s, count, c->size);
     if (!roots) return;
-    circle_fill(c, roots, count, 1);
+    root_table_fill(c, roots, count, 1);
     mirror_job job = {c, roots + c->size, half, larger(1, divide_up(half / 2, MIRROR_RUN)),
                       .to_real = to_real};
     if (!to_real) batch.scale /= 2;
@@ -93,8 +94,8 @@ static block rows_of(const tn_tensor *t, int64_t size) {
 static void cpu_fourier_rows(tn_scope *s, tn_tensor *out, const tn_tensor *x, fourier_sum sum) {
     int64_t size = larger(dtype_size(out->dtype), dtype_size(x->dtype));
     fourier_batch batch = {rows_of(out, size), rows_of(x, size), x->count / x->shape[x->rank - 1], sum.scale};
-    circle c;
-    if (!circle_make(s, &c, sum.length, sum.sign, size)) return;
+    root_table c;
+    if (!root_table_make(s, &c, sum.length, sum.sign, size)) return;
     if (out->dtype == x->dtype)
         complex_rows(s, &c, sum.length, batch, NULL);
     else
@@ -106,9 +107,9 @@ static bool suits_columns(const tn_tensor *x, int axis) {
 }
 
 static void cpu_fourier_columns(tn_scope *s, tn_tensor *out, const tn_tensor *x, int axis, fourier_sum sum) {
-    circle c;
+    root_table c;
     fourier_plan plan;
-    if (circle_make(s, &c, sum.length, sum.sign, dtype_size(x->dtype)) &&
+    if (root_table_make(s, &c, sum.length, sum.sign, dtype_size(x->dtype)) &&
         fourier_plan_make(s, &plan, &c, sum.length))
         fourier_run_columns(s, &plan, out->data, x->data, shape_product(tn_shape(x), 0, axis),
                             shape_product(tn_shape(x), axis + 1, x->rank), sum.scale);

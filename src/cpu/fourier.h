@@ -7,49 +7,46 @@
 
 #include "base/scope.h"
 #include "cpu/kernels/fourier.h"
-
-typedef struct {
-    double re, im;
-} phasor;
+#include "tensor/convert.h"
 
 /* The roots of unity exp(sign 2 pi i k / order), to be stored as complex numbers of `size` bytes. */
 typedef struct {
     int64_t order, size;
     int sign, shift;
-    phasor *coarse; /* for the high bits of k */
-    phasor *fine;   /* for the low bits, less 1, which keeps their digits */
-} circle;
+    complex_f64 *coarse; /* for the high bits of k */
+    complex_f64 *fine;   /* for the low bits, less 1, which keeps their digits */
+} root_table;
 
-bool circle_make(tn_scope *s, circle *c, int64_t order, int sign, int64_t size);
+bool root_table_make(tn_scope *s, root_table *c, int64_t order, int sign, int64_t size);
 
 /* For k below the order. */
-static inline phasor circle_root(const circle *c, int64_t k) {
-    phasor a = c->coarse[k >> c->shift], b = c->fine[k & (((int64_t)1 << c->shift) - 1)];
-    return (phasor){a.re + (a.re * b.re - a.im * b.im), a.im + (a.re * b.im + a.im * b.re)};
+static inline complex_f64 root_table_at(const root_table *c, int64_t k) {
+    complex_f64 a = c->coarse[k >> c->shift], b = c->fine[k & (((int64_t)1 << c->shift) - 1)];
+    return (complex_f64){a.re + (a.re * b.re - a.im * b.im), a.im + (a.re * b.im + a.im * b.re)};
 }
 
-static inline phasor phasor_load(const void *from, int64_t size) {
-    if (size == sizeof(phasor)) return *(const phasor *)from;
-    return (phasor){((const float *)from)[0], ((const float *)from)[1]};
+static inline complex_f64 complex_load(const void *from, int64_t size) {
+    if (size == sizeof(complex_f64)) return *(const complex_f64 *)from;
+    return (complex_f64){((const float *)from)[0], ((const float *)from)[1]};
 }
 
-static inline void phasor_store(void *to, phasor z, int64_t size) {
+static inline void complex_store(void *to, complex_f64 z, int64_t size) {
     if (size == sizeof z)
-        *(phasor *)to = z;
+        *(complex_f64 *)to = z;
     else
         ((float *)to)[0] = (float)z.re, ((float *)to)[1] = (float)z.im;
 }
 
 /* Stores roots 0, step, 2 step and so on, all below the order. */
-void circle_fill(const circle *c, void *to, int64_t count, int64_t step);
+void root_table_fill(const root_table *c, void *to, int64_t count, int64_t step);
 
 static inline const fourier_steps *fourier_steps_for(int64_t size) {
-    return size == sizeof(phasor) ? fourier_kernels()->f64 : fourier_kernels()->f32;
+    return size == sizeof(complex_f64) ? fourier_kernels()->f64 : fourier_kernels()->f32;
 }
 
 /* A transform whose length has no factor above FOURIER_LARGEST_RADIX. A long one is a matrix of two short. */
 typedef struct {
-    circle circle; /* whose order is a multiple of the length */
+    root_table roots; /* whose order is a multiple of the length */
     int64_t length;
     strip_plan first, second; /* the second has length 0 unless the transform is long */
     const void *by_lane;      /* the twiddles between the two, for the first strip */
@@ -58,7 +55,7 @@ typedef struct {
 enum { FOURIER_LONGEST_STRIP = 4096 };
 
 bool fourier_is_smooth(int64_t length);
-bool fourier_plan_make(tn_scope *s, fourier_plan *plan, const circle *c, int64_t length);
+bool fourier_plan_make(tn_scope *s, fourier_plan *plan, const root_table *c, int64_t length);
 
 /* Transforms of complex rows, each of which lies in one run. `to` and `from` are apart. */
 typedef struct {
@@ -82,6 +79,6 @@ void fourier_run_columns(tn_scope *s, const fourier_plan *plan, void *to, void *
                          int64_t columns, double scale);
 
 /* For any length, with the sign and precision of `c`. */
-void fourier_run_chirp(tn_scope *s, const circle *c, int64_t length, fourier_batch batch);
+void fourier_run_chirp(tn_scope *s, const root_table *c, int64_t length, fourier_batch batch);
 
 #endif

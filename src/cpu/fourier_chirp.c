@@ -24,20 +24,20 @@ static int64_t convenient_length(int64_t least) {
 }
 
 typedef struct {
-    circle circle; /* of order 2 n */
-    char *chirp;   /* from c[0] up, and from c[-1] down at the end */
+    root_table roots; /* of order 2 n */
+    char *chirp;      /* from c[0] up, and from c[-1] down at the end */
     int64_t padded;
 } chirp_job;
 
 static void fill_chirp(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const chirp_job job = *(const chirp_job *)context;
-    int64_t order = job.circle.order, size = job.circle.size;
+    int64_t order = job.roots.order, size = job.roots.size;
     int64_t square = (int64_t)((uint64_t)begin * (uint64_t)begin % (uint64_t)order);
     for (int64_t j = begin; j < end; j++) {
-        phasor z = circle_root(&job.circle, square);
-        phasor_store(job.chirp + j * size, z, size);
-        if (j) phasor_store(job.chirp + (job.padded - j) * size, z, size);
+        complex_f64 z = root_table_at(&job.roots, square);
+        complex_store(job.chirp + j * size, z, size);
+        if (j) complex_store(job.chirp + (job.padded - j) * size, z, size);
         square += 2 * j + 1;
         square -= square < order ? 0 : order;
     }
@@ -71,17 +71,17 @@ static void multiply_rows(tn_scope *s, int64_t rows, product_job job) {
     pool_run_cancellable(s, rows * job.width, POOL_GRAIN, multiply_part, &job);
 }
 
-void fourier_run_chirp(tn_scope *s, const circle *c, int64_t length, fourier_batch batch) {
+void fourier_run_chirp(tn_scope *s, const root_table *c, int64_t length, fourier_batch batch) {
     int64_t size = c->size, padded = convenient_length(2 * length - 1), bytes = padded * size;
     int64_t slab = 1;
     while (slab * padded < SLAB_NUMBERS)
         slab *= 2;
     slab = smaller(slab, batch.rows);
     chirp_job job = {.chirp = scope_scratch(s, 2 + 2 * slab, bytes), .padded = padded};
-    circle around;
+    root_table around;
     fourier_plan plan;
-    if (!circle_make(s, &job.circle, 2 * length, c->sign, size) ||
-        !circle_make(s, &around, padded, -1, size) || !fourier_plan_make(s, &plan, &around, padded))
+    if (!root_table_make(s, &job.roots, 2 * length, c->sign, size) ||
+        !root_table_make(s, &around, padded, -1, size) || !fourier_plan_make(s, &plan, &around, padded))
         return;
     block chirp = {job.chirp, bytes, size}, filter = block_from(chirp, 1, 0);
     block signal = block_from(chirp, 2, 0), spectrum = block_from(signal, slab, 0);

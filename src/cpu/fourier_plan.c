@@ -5,34 +5,34 @@
 #include <math.h>
 
 /* Whole quarter turns are taken out in integers, so they are exact and the angle that is rounded is small. */
-static phasor exact_root(int64_t k, int64_t order, int sign) {
+static complex_f64 exact_root(int64_t k, int64_t order, int sign) {
     int64_t quarters = (4 * k + order / 2) / order;
     double angle = M_PI_2 * ((double)(4 * k - quarters * order) / (double)order);
-    phasor z = {cos(angle), sin(angle)};
-    if (quarters & 1) z = (phasor){-z.im, z.re};
-    if (quarters & 2) z = (phasor){-z.re, -z.im};
-    return (phasor){z.re, sign * z.im};
+    complex_f64 z = {cos(angle), sin(angle)};
+    if (quarters & 1) z = (complex_f64){-z.im, z.re};
+    if (quarters & 2) z = (complex_f64){-z.re, -z.im};
+    return (complex_f64){z.re, sign * z.im};
 }
 
-bool circle_make(tn_scope *s, circle *c, int64_t order, int sign, int64_t size) {
+bool root_table_make(tn_scope *s, root_table *c, int64_t order, int sign, int64_t size) {
     int shift = order < 32 ? 0 : (62 - __builtin_clzll((uint64_t)order)) / 2;
     int64_t fine = (int64_t)1 << shift, coarse = divide_up(order, fine);
-    phasor *table = scope_scratch(s, coarse + fine, sizeof *table);
+    complex_f64 *table = scope_scratch(s, coarse + fine, sizeof *table);
     if (!table) return false;
-    *c = (circle){order, size, sign, shift, table, table + coarse};
+    *c = (root_table){order, size, sign, shift, table, table + coarse};
     for (int64_t k = 0; k < coarse; k++)
         c->coarse[k] = exact_root(k << shift, order, sign);
     for (int64_t k = 0; k < fine; k++) {
-        phasor z = exact_root(k, order, sign);
-        c->fine[k] = (phasor){-z.im * z.im / (1 + z.re), z.im};
+        complex_f64 z = exact_root(k, order, sign);
+        c->fine[k] = (complex_f64){-z.im * z.im / (1 + z.re), z.im};
     }
     return true;
 }
 
-void circle_fill(const circle *c, void *to, int64_t count, int64_t step) {
-    const circle own = *c; /* which the stores cannot change */
+void root_table_fill(const root_table *c, void *to, int64_t count, int64_t step) {
+    const root_table own = *c; /* which the stores cannot change */
     for (int64_t k = 0; k < count; k++)
-        phasor_store((char *)to + k * own.size, circle_root(&own, k * step), own.size);
+        complex_store((char *)to + k * own.size, root_table_at(&own, k * step), own.size);
 }
 
 bool fourier_is_smooth(int64_t length) {
@@ -56,14 +56,14 @@ static void choose_radices(strip_plan *plan) {
     }
 }
 
-static bool plan_strip(tn_scope *s, strip_plan *plan, const circle *c, int64_t length) {
+static bool plan_strip(tn_scope *s, strip_plan *plan, const root_table *c, int64_t length) {
     char *roots = scope_scratch(s, length, (uint64_t)c->size + sizeof(int32_t));
     if (!roots) return false;
     int32_t *places = (int32_t *)(roots + length * c->size);
     /* Strips a power of two apart would share their cache sets. */
     *plan = (strip_plan){length, length + 1, c->sign, .roots = roots, .places = places};
     choose_radices(plan);
-    circle_fill(c, roots, length, c->order / length);
+    root_table_fill(c, roots, length, c->order / length);
     /* An element's place is its index with the digits reversed. */
     places[0] = 0;
     for (int64_t pass = 0, known = 1, gap = length; pass < plan->passes; known *= plan->radices[pass++]) {
@@ -75,7 +75,7 @@ static bool plan_strip(tn_scope *s, strip_plan *plan, const circle *c, int64_t l
     return true;
 }
 
-bool fourier_plan_make(tn_scope *s, fourier_plan *plan, const circle *c, int64_t length) {
+bool fourier_plan_make(tn_scope *s, fourier_plan *plan, const root_table *c, int64_t length) {
     *plan = (fourier_plan){*c, .length = length};
     if (length <= FOURIER_LONGEST_STRIP) return plan_strip(s, &plan->first, c, length);
     int64_t rows = (int64_t)sqrt((double)length), lanes = fourier_steps_for(c->size)->lanes;
@@ -83,7 +83,7 @@ bool fourier_plan_make(tn_scope *s, fourier_plan *plan, const circle *c, int64_t
         rows--;
     char *by_lane = scope_scratch(s, rows * lanes, c->size);
     for (int64_t k = 0; by_lane && k < rows; k++)
-        circle_fill(c, by_lane + k * lanes * c->size, lanes, k * (c->order / length));
+        root_table_fill(c, by_lane + k * lanes * c->size, lanes, k * (c->order / length));
     plan->by_lane = by_lane;
     return plan_strip(s, &plan->first, c, rows) && plan_strip(s, &plan->second, c, length / rows);
 }

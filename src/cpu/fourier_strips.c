@@ -20,7 +20,7 @@ typedef struct {
 
 static void sweep_bundles(void *context, int64_t begin, int64_t end, int worker) {
     const sweep *w = context;
-    const circle *c = &w->plan->circle;
+    const root_table *c = &w->plan->roots;
     const fourier_steps *steps = fourier_steps_for(c->size);
     const fourier_extra *extra = w->extra;
     int64_t row_bytes = w->strip->pitch * c->size;
@@ -38,7 +38,7 @@ static void sweep_bundles(void *context, int64_t begin, int64_t end, int worker)
         for (int64_t row = 0; row < rows; row += steps->lanes) {
             steps->transform(strips + row * row_bytes, w->strip);
             if (!w->twiddles) continue;
-            circle_fill(c, by_strip, w->strip->length, (first + row) * (c->order / w->plan->length));
+            root_table_fill(c, by_strip, w->strip->length, (first + row) * (c->order / w->plan->length));
             steps->twiddle(strips + row * row_bytes, w->plan->by_lane, by_strip, w->strip);
         }
         steps->scatter(to, strips, rows, w->batch.scale, w->strip);
@@ -47,7 +47,7 @@ static void sweep_bundles(void *context, int64_t begin, int64_t end, int worker)
 }
 
 static void run_sweep(tn_scope *s, sweep w) {
-    int64_t size = w.plan->circle.size, lanes = fourier_steps_for(size)->lanes;
+    int64_t size = w.plan->roots.size, lanes = fourier_steps_for(size)->lanes;
     w.bundle = w.batch.from.column_stride == size ? lanes : COLUMN_BYTES / size;
     w.bundles = divide_up(w.batch.rows, w.bundle);
     w.worker_bytes = round_up((w.bundle + 1) * w.strip->pitch * size, MEMORY_ALIGNMENT);
@@ -67,13 +67,13 @@ static block columns_of(void *data, int64_t width, int64_t size) {
  * columns of that leaves the result in order.
  */
 void fourier_run(tn_scope *s, const fourier_plan *plan, fourier_batch batch, const fourier_extra *extra) {
-    int64_t height = plan->first.length, width = plan->second.length, size = plan->circle.size;
+    int64_t height = plan->first.length, width = plan->second.length, size = plan->roots.size;
     if (!width) {
         run_sweep(s, (sweep){plan, &plan->first, batch, .blocks = 1, .extra = extra});
         return;
     }
     block turned = columns_of(batch.to.data, height, size);
-    fourier_batch first = {block_turned(turned), columns_of(batch.from.data, width, size), width, 1};
+    fourier_batch first = {block_transposed(turned), columns_of(batch.from.data, width, size), width, 1};
     fourier_batch second = {turned, turned, height, batch.scale};
     int64_t stride = batch.to.row_stride;
     run_sweep(
@@ -83,7 +83,7 @@ void fourier_run(tn_scope *s, const fourier_plan *plan, fourier_batch batch, con
 
 void fourier_run_columns(tn_scope *s, const fourier_plan *plan, void *to, void *from, int64_t matrices,
                          int64_t columns, double scale) {
-    int64_t size = plan->circle.size, stride = plan->length * columns * size;
+    int64_t size = plan->roots.size, stride = plan->length * columns * size;
     fourier_batch batch = {columns_of(to, columns, size), columns_of(from, columns, size), columns, scale};
     run_sweep(s, (sweep){plan, &plan->first, batch, matrices, stride, .from_stride = stride});
 }

@@ -10,7 +10,7 @@
 #include "base/handle.h"
 #include "base/pool.h"
 #include "base/scope.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 #include "cpu/sparse.h"
 
 #include <math.h>
@@ -105,11 +105,11 @@ static ALWAYS_INLINE bool scan(tn_scope *s, radix_heap *heap, const csr_view *a,
     for (bucket *b; (b = nearest(s, heap, distances)); b->count = 0)
         for (size_t i = 0; i < b->count; i++) {
             if (i + AHEAD + AHEAD < b->count)
-                fetch_lines(pointers, b->visits[i + AHEAD + AHEAD].node * (wide ? 8 : 4), 1);
+                prefetch_lines(pointers, b->visits[i + AHEAD + AHEAD].node * (wide ? 8 : 4), 1);
             if (i + AHEAD < b->count) {
                 int64_t start = index_get(pointers, b->visits[i + AHEAD].node, wide);
-                fetch_lines(columns, start * (wide ? 8 : 4), LINE_BYTES + 1);
-                fetch_lines(weights, start * (single ? 4 : 8), LINE_BYTES + 1);
+                prefetch_lines(columns, start * (wide ? 8 : 4), LINE_BYTES + 1);
+                prefetch_lines(weights, start * (single ? 4 : 8), LINE_BYTES + 1);
             }
             visit v = b->visits[i];
             if (v.distance != distances[v.node]) continue;

@@ -2,7 +2,7 @@
 #include "base/arithmetic.h"
 #include "base/pool.h"
 #include "base/scope.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 #include "cpu/sparse.h"
 
 #include <math.h>
@@ -31,9 +31,9 @@ typedef struct {
 static ALWAYS_INLINE void fetch_rows(const csr_view *a, const void *queue, int64_t at, int64_t end,
                                      bool wide) {
     if (at + AHEAD + AHEAD >= end) return;
-    fetch_lines(a->pointers, index_get(queue, at + AHEAD + AHEAD, wide) * (wide ? 8 : 4), 1);
-    fetch_lines(a->columns, index_get(a->pointers, index_get(queue, at + AHEAD, wide), wide) * (wide ? 8 : 4),
-                1);
+    prefetch_lines(a->pointers, index_get(queue, at + AHEAD + AHEAD, wide) * (wide ? 8 : 4), 1);
+    prefetch_lines(a->columns,
+                   index_get(a->pointers, index_get(queue, at + AHEAD, wide), wide) * (wide ? 8 : 4), 1);
 }
 
 /* Queues the new neighbours of the nodes up to `end`. */

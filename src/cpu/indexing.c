@@ -5,9 +5,9 @@
 #include "base/pool.h"
 #include "base/scope.h"
 #include "cpu/cpu.h"
-#include "cpu/fetch.h"
 #include "cpu/kernels/indexed.h"
 #include "cpu/loop.h"
+#include "cpu/prefetch.h"
 
 enum { TILE_BYTES = 32 << 10, TILES_PER_POLL = 64, MASK_CHUNK = 4 * POOL_GRAIN };
 

@@ -2,8 +2,8 @@
 #include "base/arithmetic.h"
 #include "base/pool.h"
 #include "cpu/cpu.h"
-#include "cpu/fetch.h"
 #include "cpu/loop.h"
+#include "cpu/prefetch.h"
 
 enum {
     TILE_BYTES = 4096,            /* a few tiles of this size stay in the first-level cache */
@@ -42,7 +42,7 @@ static ALWAYS_INLINE void fetch_ahead(const loop_cursor *c, int input) {
     if (crossed && tile.row_stride != size) return;
     int64_t runs = crossed ? c->columns : 1, bytes = c->rows * (crossed ? 1 : c->columns) * size;
     for (int64_t run = 0, at = crossed ? next : 2 * next; run < runs; run++, at += tile.column_stride)
-        fetch_lines_early(tile.data, at, bytes);
+        prefetch_lines_l2(tile.data, at, bytes);
 }
 
 static void map_tiles(void *context, int64_t begin, int64_t end, int worker) {

@@ -57,7 +57,8 @@ static void run_task(const matmul_job *job, int64_t task, char *room) {
         return;
     if (!plan->buffered) return;
     if (plan->transposed) /* NOLINTNEXTLINE(readability-suspicious-call-argument) */
-        matmul_finish(job->product, block_turned(p.sums), offsets.out, p.column, p.row, p.columns, p.rows);
+        matmul_finish(job->product, block_transposed(p.sums), offsets.out, p.column, p.row, p.columns,
+                      p.rows);
     else
         matmul_finish(job->product, p.sums, offsets.out, p.row, p.column, p.rows, p.columns);
 }
@@ -102,7 +103,7 @@ static void mirror_bands(void *context, int64_t begin, int64_t end, int worker) 
     for (int64_t item = begin, bands = divide_up(plan->n, MIRRORED_COLUMNS); item < end; item++) {
         block sums = plan->out.elements;
         sums.data += item / bands * job->partial_step;
-        matrix lower = matrix_over(block_turned(sums), plan->dtype);
+        matrix lower = matrix_over(block_transposed(sums), plan->dtype);
         int64_t first = item % bands * MIRRORED_COLUMNS,
                 last = smaller(first + MIRRORED_COLUMNS, plan->n) - 1;
         if (first)
@@ -145,7 +146,7 @@ static void run_in_parts(tn_scope *s, matmul_job *job) {
     int64_t count = divert(s, &partial, plan->parts);
     if (!scope_ok(s)) return;
     plan->out = matrix_of(partial.out, p->m, p->n);
-    if (plan->transposed) plan->out = matrix_turned(plan->out);
+    if (plan->transposed) plan->out = matrix_transposed(plan->out);
     job->product = &partial;
     job->partial_step = count * plan->tiles.size;
     run_job(s, job);

@@ -25,9 +25,9 @@ enum {
 static void transpose(matmul_plan *plan) {
     matrix a = plan->a;
     int64_t m = plan->m;
-    plan->a = matrix_turned(plan->b);
-    plan->b = matrix_turned(a);
-    plan->out = matrix_turned(plan->out);
+    plan->a = matrix_transposed(plan->b);
+    plan->b = matrix_transposed(a);
+    plan->out = matrix_transposed(plan->out);
     plan->m = plan->n;
     plan->n = m;
     plan->transposed = true;

@@ -102,7 +102,7 @@ static bool multiply_symmetric(const tn_scope *s, const matmul_plan *plan, const
         t->rows =
             smaller(packed ? smaller(panel - column % panel, slice->columns - column) : MATMUL_PACKED_ROWS,
                     slice->rows - first);
-        t->a = packed ? block_turned(block_from(t->b, 0, column % panel))
+        t->a = packed ? block_transposed(block_from(t->b, 0, column % panel))
                       : place_a(plan, slice, first, t->rows, room);
         if (packed) t->a.data += column / panel * panel_step;
         t->out = block_from(slice->sums, first, 0);
@@ -119,9 +119,9 @@ static bool multiply_slice(const tn_scope *s, const matmul_plan *plan, const mat
     char *b_room = plan->pack_b ? room + plan->a_bytes : NULL;
     int64_t panel_step = 0;
     if (plan->method == MATMUL_DOTS && plan->pack_b) {
-        matrix columns = matrix_turned(slice->b);
+        matrix columns = matrix_transposed(slice->b);
         t.b = (block){b_room, plan->tiles.size, plan->b_bytes / plan->n};
-        matrix_read(block_turned(t.b), plan->dtype, &columns, slice->column, slice->k, slice->columns,
+        matrix_read(block_transposed(t.b), plan->dtype, &columns, slice->column, slice->k, slice->columns,
                     slice->depth);
     } else {
         panel_step = place_b(plan, slice, &t, b_room);

@@ -9,7 +9,7 @@
 
 enum { BUFFER_ELEMENTS = 1024, LONG_ROW = 64 };
 
-const struct encoding_kernels *encoding_kernels_for(const encoding_facts *encoding) {
+const struct encoding_kernels *encoding_kernels_for(const encoding_info *encoding) {
 #define GETTER(name, ...) name##_encoding,
     static const struct encoding_kernels *(*const getters[])(void) = {FOR_EACH_ENCODING(GETTER)};
     return getters[encoding - encoding_table]();
@@ -95,7 +95,7 @@ void matrix_read(block to, tn_dtype dtype, const matrix *m, int64_t row, int64_t
     if (!m->encoding)
         convert(to, dtype, block_from(m->elements, row, column), m->dtype, rows, columns);
     else if (m->transposed) /* NOLINTNEXTLINE(readability-suspicious-call-argument) */
-        decode(block_turned(to), dtype, m, column, row, columns, rows);
+        decode(block_transposed(to), dtype, m, column, row, columns, rows);
     else
         decode(to, dtype, m, row, column, rows, columns);
 }

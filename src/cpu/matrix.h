@@ -9,11 +9,11 @@ typedef struct {
     block elements; /* of an encoded one, only `data` counts */
     tn_dtype dtype;
     bool transposed; /* as in product_matrix */
-    const encoding_facts *encoding;
+    const encoding_info *encoding;
     int64_t row_blocks; /* in a row of the encoded weight */
 } matrix;
 
-const struct encoding_kernels *encoding_kernels_for(const encoding_facts *encoding);
+const struct encoding_kernels *encoding_kernels_for(const encoding_info *encoding);
 
 /* The rows of an encoded weight that share a panel. */
 int64_t encoding_panel(void);
@@ -24,8 +24,8 @@ static inline matrix matrix_over(block elements, tn_dtype dtype) {
     return (matrix){.elements = elements, .dtype = dtype};
 }
 
-static inline matrix matrix_turned(matrix m) {
-    m.elements = block_turned(m.elements);
+static inline matrix matrix_transposed(matrix m) {
+    m.elements = block_transposed(m.elements);
     m.transposed = !m.transposed;
     return m;
 }

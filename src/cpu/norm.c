@@ -4,8 +4,8 @@
 #include "base/arithmetic.h"
 #include "base/pool.h"
 #include "base/scope.h"
-#include "cpu/fetch.h"
 #include "cpu/layers.h"
+#include "cpu/prefetch.h"
 #include "cpu/widen.h"
 
 #include <stdalign.h>

@@ -2,8 +2,8 @@
 #include "base/arithmetic.h"
 #include "base/pool.h"
 #include "cpu/cpu.h"
-#include "cpu/fetch.h"
 #include "cpu/kernels/update.h"
+#include "cpu/prefetch.h"
 #include "cpu/widen.h"
 
 #include <stdalign.h>

@@ -5,8 +5,8 @@
 #include "base/pool.h"
 #include "base/scope.h"
 #include "cpu/cpu.h"
-#include "cpu/fetch.h"
 #include "cpu/kernels/positions.h"
+#include "cpu/prefetch.h"
 
 #include <string.h>
 
@@ -72,7 +72,7 @@ static void compress_task(void *context, int64_t begin, int64_t end, int worker)
     int64_t start = index_search(p->first, begin), stop = index_search(p->first, end);
     for (int64_t line = begin; line < end; line++)
         index_set(pointers, line + 1, 0, wide);
-    IN_FOURS for (int64_t k = start; k < stop; k++)
+    UNROLL_4 for (int64_t k = start; k < stop; k++)
         index_set(pointers, index_get(lines, k, wide) + 1, k + 1, wide);
     for (int64_t line = begin; line < end; line++) {
         start = larger(start, index_get(pointers, line + 1, wide));
@@ -184,6 +184,6 @@ const struct pattern_entries cpu_patterns = {.survey = survey,
                                              .unsort = unsort,
                                              .sort = cpu_sort_entries,
                                              .merge = cpu_merge,
-                                             .allot = cpu_allot,
+                                             .pick_pointers = cpu_pick_pointers,
                                              .pick = cpu_pick,
                                              .number = cpu_number};

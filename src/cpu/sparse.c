@@ -49,7 +49,7 @@ typedef struct {
     csr_view a;
     void *out;
     const void *values;
-    int64_t lanes;
+    int64_t channels;
 } fold_job;
 
 enum { FOLD_AHEAD = 96, LONG_FOLD = 1 << 20 };
@@ -58,7 +58,7 @@ enum { FOLD_AHEAD = 96, LONG_FOLD = 1 << 20 };
 static ALWAYS_INLINE int64_t entry_fetching(const csr_view *a, int64_t k, const char *values,
                                             int64_t entry_bytes) {
     if (a->order)
-        fetch_lines_early(values, csr_entry(a, smaller(k + FOLD_AHEAD, a->count - 1)) * entry_bytes, 1);
+        prefetch_lines_l2(values, csr_entry(a, smaller(k + FOLD_AHEAD, a->count - 1)) * entry_bytes, 1);
     return csr_entry(a, k);
 }
 
@@ -85,48 +85,48 @@ static ALWAYS_INLINE double scaled_value(scaled x) {
 }
 
 /* A long row is folded by halves, so the error of its sum grows only as the logarithm of its length. */
-#define FOLD(name, T, Total, total_of, combine, value_of)                                                 \
-    static ALWAYS_INLINE Total name##_short(const T *values, const csr_view *a, int64_t lanes, int64_t k, \
-                                            int64_t stop) {                                               \
-        const char *base = (const char *)values;                                                          \
-        int64_t bytes = lanes * (int64_t)sizeof(T);                                                       \
-        Total total = total_of(values[entry_fetching(a, k, base, bytes) * lanes]);                        \
-        while (++k < stop) {                                                                              \
-            Total next = total_of(values[entry_fetching(a, k, base, bytes) * lanes]);                     \
-            total = combine(total, next);                                                                 \
-        }                                                                                                 \
-        return total;                                                                                     \
-    }                                                                                                     \
-    static Total name##_long(const fold_job *job, const T *values, int64_t start, int64_t stop) {         \
-        if (stop - start > LONG_FOLD && scope_should_stop(job->s)) stop = start + 1;                      \
-        const csr_view a = job->a;                                                                        \
-        if (stop - start <= SHORT_SUM) return name##_short(values, &a, job->lanes, start, stop);          \
-        int64_t middle = start + (stop - start) / 2;                                                      \
-        Total first = name##_long(job, values, start, middle),                                            \
-              second = name##_long(job, values, middle, stop);                                            \
-        return combine(first, second);                                                                    \
-    }                                                                                                     \
-    static ALWAYS_INLINE void name##_as(const fold_job *job, csr_view a, int64_t lanes, int64_t begin,    \
-                                        int64_t end) {                                                    \
-        const T *values = job->values;                                                                    \
-        int64_t start = index_get(a.pointers, begin, a.wide), stop;                                       \
-        for (T *out = (T *)job->out + begin * lanes; begin < end; start = stop) {                         \
-            stop = index_get(a.pointers, ++begin, a.wide);                                                \
-            for (int64_t lane = 0; lane < lanes; lane++)                                                  \
-                *out++ = start == stop                                                                    \
-                             ? 0                                                                          \
-                             : (T)value_of(stop - start <= SHORT_SUM                                      \
-                                               ? name##_short(values + lane, &a, lanes, start, stop)      \
-                                               : name##_long(job, values + lane, start, stop));           \
-        }                                                                                                 \
-    }                                                                                                     \
-    static void name(const void *context, int64_t begin, int64_t end) {                                   \
-        const fold_job *job = context;                                                                    \
-        csr_view a = job->a;                                                                              \
-        if (job->lanes == 1 && !a.wide)                                                                   \
-            name##_as(job, (csr_view){a.rows, a.count, false, a.pointers, NULL, a.order}, 1, begin, end); \
-        else                                                                                              \
-            name##_as(job, a, job->lanes, begin, end);                                                    \
+#define FOLD(name, T, Total, total_of, combine, value_of)                                                    \
+    static ALWAYS_INLINE Total name##_short(const T *values, const csr_view *a, int64_t channels, int64_t k, \
+                                            int64_t stop) {                                                  \
+        const char *base = (const char *)values;                                                             \
+        int64_t bytes = channels * (int64_t)sizeof(T);                                                       \
+        Total total = total_of(values[entry_fetching(a, k, base, bytes) * channels]);                        \
+        while (++k < stop) {                                                                                 \
+            Total next = total_of(values[entry_fetching(a, k, base, bytes) * channels]);                     \
+            total = combine(total, next);                                                                    \
+        }                                                                                                    \
+        return total;                                                                                        \
+    }                                                                                                        \
+    static Total name##_long(const fold_job *job, const T *values, int64_t start, int64_t stop) {            \
+        if (stop - start > LONG_FOLD && scope_should_stop(job->s)) stop = start + 1;                         \
+        const csr_view a = job->a;                                                                           \
+        if (stop - start <= SHORT_SUM) return name##_short(values, &a, job->channels, start, stop);          \
+        int64_t middle = start + (stop - start) / 2;                                                         \
+        Total first = name##_long(job, values, start, middle),                                               \
+              second = name##_long(job, values, middle, stop);                                               \
+        return combine(first, second);                                                                       \
+    }                                                                                                        \
+    static ALWAYS_INLINE void name##_as(const fold_job *job, csr_view a, int64_t channels, int64_t begin,    \
+                                        int64_t end) {                                                       \
+        const T *values = job->values;                                                                       \
+        int64_t start = index_get(a.pointers, begin, a.wide), stop;                                          \
+        for (T *out = (T *)job->out + begin * channels; begin < end; start = stop) {                         \
+            stop = index_get(a.pointers, ++begin, a.wide);                                                   \
+            for (int64_t channel = 0; channel < channels; channel++)                                         \
+                *out++ = start == stop                                                                       \
+                             ? 0                                                                             \
+                             : (T)value_of(stop - start <= SHORT_SUM                                         \
+                                               ? name##_short(values + channel, &a, channels, start, stop)   \
+                                               : name##_long(job, values + channel, start, stop));           \
+        }                                                                                                    \
+    }                                                                                                        \
+    static void name(const void *context, int64_t begin, int64_t end) {                                      \
+        const fold_job *job = context;                                                                       \
+        csr_view a = job->a;                                                                                 \
+        if (job->channels == 1 && !a.wide)                                                                   \
+            name##_as(job, (csr_view){a.rows, a.count, false, a.pointers, NULL, a.order}, 1, begin, end);    \
+        else                                                                                                 \
+            name##_as(job, a, job->channels, begin, end);                                                    \
     }
 
 #define PLAIN_FOLD(name, T, Total, combine) FOLD(name, T, Total, , combine, )
@@ -152,7 +152,7 @@ static void fold(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor
         [TN_U64] = {sum_u64, product_u64, min_u64, max_u64},
     };
     fold_job job = {s, *a, out->data, values->data, out->count / a->rows};
-    cpu_share_rows(s, a, job.lanes, folds[out->dtype][kind], &job);
+    cpu_share_rows(s, a, job.channels, folds[out->dtype][kind], &job);
 }
 
 static void spmm_rows(const void *context, int64_t begin, int64_t end) {
@@ -163,7 +163,7 @@ static void spmm_rows(const void *context, int64_t begin, int64_t end) {
 static void spmm(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *values,
                  const tn_tensor *x) {
     spmm_job job = {s, *a, out->dtype, out->data, values->data, x->data, x->shape[1], x->shape[2]};
-    cpu_share_rows(s, a, job.width * job.lanes, spmm_rows, &job);
+    cpu_share_rows(s, a, job.width * job.channels, spmm_rows, &job);
 }
 
 static void sddmm_task(void *context, int64_t begin, int64_t end, int worker) {
@@ -175,7 +175,7 @@ static void sddmm_task(void *context, int64_t begin, int64_t end, int worker) {
 static void sddmm(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tensor *left,
                   const tn_tensor *right) {
     sddmm_job job = {s, *a, out->dtype, out->data, left->data, right->data, left->shape[1], left->shape[2]};
-    pool_run_cancellable(s, a->count, grain_for(job.width * job.lanes), sddmm_task, &job);
+    pool_run_cancellable(s, a->count, grain_for(job.width * job.channels), sddmm_task, &job);
 }
 
 static void extremes(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *values,
@@ -194,7 +194,7 @@ const struct sparse_entries cpu_sparse = {.fold = fold,
                                           .scatter_spmv = cpu_scatter_spmv,
                                           .sddmm = sddmm,
                                           .weigh = cpu_weigh,
-                                          .add_strays = cpu_add_strays,
+                                          .add_out_of_range = cpu_add_out_of_range,
                                           .extremes = extremes,
                                           .sum_winners = sum_winners,
                                           .spspmm = cpu_spspmm,

@@ -21,7 +21,7 @@ static inline uint64_t hash_slot(int64_t key, int bits) {
 
 entry_arrays cpu_sort_entries(tn_scope *s, entry_arrays in, sort_plan plan);
 merged_entries cpu_merge(tn_scope *s, operation op, const merge_side sides[2], int64_t columns);
-tn_tensor *cpu_allot(tn_scope *s, line_spans spans, const sampling *how);
+tn_tensor *cpu_pick_pointers(tn_scope *s, line_spans spans, const sampling *how);
 tn_tensor *cpu_pick(tn_scope *s, line_spans spans, const tn_tensor *pointers, const sampling *how);
 renumbering cpu_number(tn_scope *s, const tn_tensor *leading, const tn_tensor *lines, int64_t size);
 
@@ -32,8 +32,8 @@ tn_tensor *cpu_distances(tn_scope *s, const csr_view *a, const tn_tensor *weight
 void cpu_scatter_spmv(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tensor *spans,
                       const tn_tensor *values, const tn_tensor *x);
 void cpu_weigh(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted_dots *of);
-void cpu_add_strays(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u, const tn_tensor *v,
-                    const tn_tensor *x);
+void cpu_add_out_of_range(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u,
+                          const tn_tensor *v, const tn_tensor *x);
 csr_arrays cpu_spspmm(tn_scope *s, const csr_matrix *a, const csr_matrix *b);
 void cpu_spspmm_gradient(tn_scope *s, tn_tensor *da, const csr_view *a, const csr_matrix *b,
                          const csr_matrix *dc);

@@ -159,7 +159,7 @@ static bool goes_on_to_line(tn_scope *s, int64_t i) {
     return i % 64 ? scope_ok(s) : scope_poll(s);
 }
 
-tn_tensor *cpu_allot(tn_scope *s, line_spans spans, const sampling *how) {
+tn_tensor *cpu_pick_pointers(tn_scope *s, line_spans spans, const sampling *how) {
     tn_tensor *out = index_array_new(s, tn_count(spans.starts) + 1, true);
     int64_t *pointers = index_data(out);
     if (!pointers) return NULL;

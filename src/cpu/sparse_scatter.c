@@ -8,7 +8,7 @@
 #include "base/arithmetic.h"
 #include "base/pool.h"
 #include "base/scope.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 #include "cpu/sparse.h"
 
 #include <string.h>
@@ -49,7 +49,7 @@ static int64_t cut(scatter_job *job, const tn_tensor *spans, int64_t wanted) {
 
 /* Asks for LINE_ENTRIES elements of `size` bytes, some way past number `k`. */
 static ALWAYS_INLINE void fetch_entries(const void *array, int64_t k, int64_t size) {
-    fetch_lines(array, k * size + FETCH_AHEAD_BYTES, LINE_ENTRIES * size);
+    prefetch_lines(array, k * size + FETCH_AHEAD_BYTES, LINE_ENTRIES * size);
 }
 
 #define SCATTER(name, T, Total)                                                                           \
@@ -62,7 +62,7 @@ static ALWAYS_INLINE void fetch_entries(const void *array, int64_t k, int64_t si
             fetch_entries(rows, k, wide ? 8 : 4);                                                         \
             fetch_entries(columns, k, wide ? 8 : 4);                                                      \
             fetch_entries(values, k, sizeof(T));                                                          \
-            IN_FOURS for (int64_t i = k; i < k + LINE_ENTRIES; i++)                                       \
+            UNROLL_4 for (int64_t i = k; i < k + LINE_ENTRIES; i++)                                       \
                 totals[index_get(rows, i, wide) - p.low] += values[i] * x[index_get(columns, i, wide)];   \
         }                                                                                                 \
         for (; k < stop; k++)                                                                             \

@@ -52,14 +52,14 @@ static void sort_task(void *context, int64_t bucket, int64_t end, int worker) {
     const entry_coding *c = &job->coding;
     int64_t start = job->starts[bucket], count = job->starts[bucket + 1] - start;
     int64_t spare_at = job->spare_per_worker ? worker * job->spare_per_worker : start;
-    pile p = {.s = job->s,
-              .items = items_of(job, bucket),
-              .spare = job->spare + spare_at * item_bytes(c->wide.item),
-              .count = count,
-              .wanted = count,
-              .wide = c->wide.item,
-              .sorted_bits = job->plan.sorted_across ? c->across_bits : 0,
-              .key_bits = c->key_bits};
+    radix_array p = {.s = job->s,
+                     .items = items_of(job, bucket),
+                     .spare = job->spare + spare_at * item_bytes(c->wide.item),
+                     .count = count,
+                     .wanted = count,
+                     .wide = c->wide.item,
+                     .sorted_bits = job->plan.sorted_across ? c->across_bits : 0,
+                     .key_bits = c->key_bits};
     char *sorted = radix_kernels()->sort(&p);
     if (scope_should_stop(job->s)) return;
     if (job->plan.sums)
@@ -110,9 +110,10 @@ static bool allocate_result(tn_scope *s, sort_job *job, int64_t count) {
     entry_coding *c = &job->coding;
     c->out.lines = index_array_new(s, count, c->wide.index);
     c->out.across = index_array_new(s, count, c->wide.index);
-    c->out.cargo = job->plan.cargo_owner ? host_vector_new(job->plan.cargo_owner, c->in.cargo->dtype, count)
-                                         : index_array_new(s, count, c->wide.index);
-    return scope_ok(s) && c->out.cargo;
+    c->out.payload = job->plan.payload_owner
+                         ? host_vector_new(job->plan.payload_owner, c->in.payload->dtype, count)
+                         : index_array_new(s, count, c->wide.index);
+    return scope_ok(s) && c->out.payload;
 }
 
 static bool sort_buckets(tn_scope *s, sort_job *job) {
@@ -135,11 +136,11 @@ entry_arrays cpu_sort_entries(tn_scope *s, entry_arrays in, sort_plan plan) {
     job.buckets = (larger(plan.size - 1, 0) >> shift) + 1;
     c->key_bits = c->across_bits + shift;
     c->wide.index = in.lines->dtype == TN_I64;
-    c->wide.cargo = in.cargo ? dtype_size(in.cargo->dtype) == 8 : c->wide.index;
-    c->wide.item = c->wide.index || c->wide.cargo || c->key_bits > 32;
+    c->wide.payload = in.payload ? dtype_size(in.payload->dtype) == 8 : c->wide.index;
+    c->wide.item = c->wide.index || c->wide.payload || c->key_bits > 32;
 
     tn_mark mark = tn_scope_mark(s);
     entry_arrays out = pack(s, &job) && sort_buckets(s, &job) ? c->out : (entry_arrays){0};
-    tn_scope_tidy(s, mark, TN_KEEP(out.lines, out.across, plan.cargo_owner ? NULL : out.cargo));
+    tn_scope_tidy(s, mark, TN_KEEP(out.lines, out.across, plan.payload_owner ? NULL : out.payload));
     return out;
 }

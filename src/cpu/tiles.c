@@ -2,7 +2,7 @@
 #include "cpu/tiles.h"
 
 #include "base/arithmetic.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 
 /* More of each row at once than this would hold up the next tile for longer than it saves. */
 enum { MOST_FETCHED_BYTES = 8 * LINE_BYTES };
@@ -28,7 +28,7 @@ static ALWAYS_INLINE void multiply_strip(const tiles *with, tile *t, int64_t pan
     }
     for (int64_t fetched = 0; columns >= panel; columns -= panel, fetched += share) {
         for (int64_t i = 0; share && fetched < t->depth * with->size && i < TILE_ROWS; i++)
-            fetch_lines_early(t->a.data, (t->rows + i) * t->a.row_stride + fetched, share);
+            prefetch_lines_l2(t->a.data, (t->rows + i) * t->a.row_stride + fetched, share);
         widest(t);
         if (columns == panel) return;
         t->b.data += panel_step;

@@ -8,10 +8,10 @@ storage *cuda_allocate(tn_scope *s, size_t bytes);
 void cuda_transfer(tn_scope *s, tn_tensor *to, const tn_tensor *from);
 void cuda_wait(tn_scope *s, void *stream);
 void cuda_map(tn_scope *s, const program *p);
-void cuda_rehearse_map(tn_scope *s, const program *p);
+void cuda_prepare_map(tn_scope *s, const program *p);
 void cuda_reduce(tn_scope *s, const program *p, reduction kind);
 
-extern const struct lane_entries cuda_lanes;
+extern const struct axis_entries cuda_axis;
 extern const struct index_entries cuda_indexing;
 extern const struct product_entries cuda_products;
 extern const struct random_entries cuda_random;

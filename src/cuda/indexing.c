@@ -1,7 +1,7 @@
 /* Moving elements by index. */
 #include "backend/indexing.h"
 
-#include "backend/lanes.h"
+#include "backend/axis.h"
 #include "backend/nest.h"
 #include "cuda/launch.h"
 
@@ -64,7 +64,7 @@ static void scatter(tn_scope *s, tn_tensor *origin, tn_tensor *offsets, tn_tenso
     tn_tensor *order = cuda_scratch(s, TN_I64, TN_SHAPE(origin->count));
     if (!order) return;
     move(s, LIST_TARGETS, operands, targets, NULL);
-    cuda_lanes.argsort(s, order, targets, (lane_order){false, false});
+    cuda_axis.argsort(s, order, targets, (sort_order){false, false});
     move(s, mode == SCATTER_SET ? SET_IN_ORDER : ADD_IN_ORDER, operands, targets, order);
 }
 
@@ -73,7 +73,7 @@ static void nonzero(tn_scope *s, tn_tensor *out, tn_tensor *mask) {
     tn_tensor *totals = cuda_scratch(s, TN_I64, TN_SHAPE(mask->count));
     cuda_copy(s, ones, tensor_view(s, mask, TN_SHAPE(mask->count), NULL, 0));
     if (!scope_ok(s)) return;
-    cuda_lanes.scan(s, totals, ones, 0, REDUCE_SUM);
+    cuda_axis.scan(s, totals, ones, 0, REDUCE_SUM);
     launch(s, (kernel_name){"nonzero", TN_BOOL, 0, 0}, mask->count,
            ARGUMENTS(AT(out->data), AT(mask->data), AT(totals->data), INTEGER(mask->count)));
 }

@@ -15,12 +15,12 @@ typedef struct {
     const program *program;
     nest nest;
     program_key key;
-    bool rehearses;
+    bool dry_run;
 } program_launch;
 
 static void describe(program_launch *l, const program *p) {
     l->program = p;
-    l->rehearses = false;
+    l->dry_run = false;
     memset(&l->key, 0, offsetof(program_key, steps));
     l->key.width = 1;
     l->key.rank = (uint8_t)l->nest.rank;
@@ -54,7 +54,7 @@ static void start(tn_scope *s, const program_launch *l, int64_t threads, kernel_
     arguments.first = words;
     size_t key_size = offsetof(program_key, steps) + (size_t)p->step_count * sizeof(program_step);
     kernel_recipe recipe = {&l->key, key_size, source_of_program};
-    if (!l->rehearses)
+    if (!l->dry_run)
         launch_recipe(s, recipe, threads, arguments);
     else if (threads)
         launch_prepare(s, recipe);
@@ -93,11 +93,11 @@ static void map_wide(tn_scope *s, program_launch *l) {
     l->key.splats = 0;
 }
 
-static void map(tn_scope *s, const program *p, bool rehearses) {
+static void map(tn_scope *s, const program *p, bool dry_run) {
     program_launch l;
     nest_for_map(&l.nest, p, 1);
     describe(&l, p);
-    l.rehearses = rehearses;
+    l.dry_run = dry_run;
     if (can_widen(&l.nest)) map_wide(s, &l);
     int64_t threads = nest_count(&l.nest, 0, l.nest.rank);
     start(s, &l, threads, ARGUMENTS(INTEGER(threads)));
@@ -107,7 +107,7 @@ void cuda_map(tn_scope *s, const program *p) {
     map(s, p, false);
 }
 
-void cuda_rehearse_map(tn_scope *s, const program *p) {
+void cuda_prepare_map(tn_scope *s, const program *p) {
     map(s, p, true);
 }
 

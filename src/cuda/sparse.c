@@ -38,7 +38,7 @@ static bool check(tn_scope *s, int status) {
 /* A team for each element of `out`, as large as the mean row needs. Its neighbours take the same row. */
 static void walk_rows(tn_scope *s, int variant, tn_tensor *out, const csr_view *a, const tn_tensor *values,
                       const tn_tensor *x) {
-    int64_t width = out->count / a->rows, lanes = x ? out->shape[2] : width;
+    int64_t width = out->count / a->rows, channels = x ? out->shape[2] : width;
     int64_t team = team_for(a->count / a->rows), spacing = 1;
     while (spacing < smaller(width, WARP))
         spacing *= 2;
@@ -46,7 +46,7 @@ static void walk_rows(tn_scope *s, int variant, tn_tensor *out, const csr_view *
     launch(s, (kernel_name){"rows", out->dtype, a->wide ? TN_I64 : TN_I32, variant},
            round_up(out->count, spacing) * team,
            ARGUMENTS(AT(out->data), AT(a->pointers), AT(a->columns), AT(a->order), AT(values->data),
-                     AT(x ? x->data : NULL), INTEGER(out->count), INTEGER(width), INTEGER(lanes),
+                     AT(x ? x->data : NULL), INTEGER(out->count), INTEGER(width), INTEGER(channels),
                      INTEGER(team), INTEGER(spacing)));
 }
 
@@ -110,10 +110,10 @@ static void spmm(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor
 /* cuSPARSE takes only compressed rows here, and these positions may be in any order. */
 static void sddmm(tn_scope *s, tn_tensor *out, const coo_view *a, const tn_tensor *left,
                   const tn_tensor *right) {
-    int64_t width = left->shape[1], lanes = left->shape[2], team = smaller(team_for(width), WARP);
+    int64_t width = left->shape[1], channels = left->shape[2], team = smaller(team_for(width), WARP);
     launch(s, (kernel_name){"sddmm", out->dtype, a->wide ? TN_I64 : TN_I32, 0}, out->count * team,
            ARGUMENTS(AT(out->data), AT(a->rows), AT(a->columns), AT(left->data), AT(right->data),
-                     INTEGER(out->count), INTEGER(width), INTEGER(lanes), INTEGER(team)));
+                     INTEGER(out->count), INTEGER(width), INTEGER(channels), INTEGER(team)));
 }
 
 static void weigh(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted_dots *of) {
@@ -123,10 +123,10 @@ static void weigh(tn_scope *s, tn_tensor *out, const coo_view *a, const weighted
                      INTEGER(of->left->shape[1]), INTEGER(out->shape[1]), INTEGER(of->dots->shape[1])));
 }
 
-static void add_strays(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u, const tn_tensor *v,
-                       const tn_tensor *x) {
+static void add_out_of_range(tn_scope *s, tn_tensor *out, const csr_view *a, const tn_tensor *u,
+                             const tn_tensor *v, const tn_tensor *x) {
     int64_t team = team_for(a->count / a->rows);
-    launch(s, (kernel_name){"strays", out->dtype, a->wide ? TN_I64 : TN_I32, 0}, a->rows * team,
+    launch(s, (kernel_name){"out_of_range", out->dtype, a->wide ? TN_I64 : TN_I32, 0}, a->rows * team,
            ARGUMENTS(AT(out->data), AT(a->pointers), AT(a->columns), AT(a->order), AT(u->data), AT(v->data),
                      AT(x->data), INTEGER(a->rows), INTEGER(out->count / a->rows), INTEGER(u->shape[1]),
                      INTEGER(x->shape[2]), INTEGER(team)));
@@ -138,4 +138,4 @@ const struct sparse_entries cuda_sparse = {.fold = fold,
                                            .needs_short_rows = true,
                                            .sddmm = sddmm,
                                            .weigh = weigh,
-                                           .add_strays = add_strays};
+                                           .add_out_of_range = add_out_of_range};

@@ -35,7 +35,7 @@ static inline bool instruction_has_operation(const instruction *next) {
 }
 
 static inline bool instruction_compares(const instruction *next) {
-    const operation_facts *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
+    const operation_info *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
     return facts && facts->gives == GIVES_BOOL && facts->operands == 2;
 }
 
@@ -55,20 +55,21 @@ typedef struct {
     tn_tensor *(*unfused)(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode);
     reduction kind;
     bool of_truth; /* whether it sees elements only as true or false */
-} ending;
+} outer_reduction;
 
-/* The ending whose name is these characters, or NULL. */
-const ending *ending_named(const char *name, size_t length);
+/* The one whose name is these characters, or NULL. */
+const outer_reduction *outer_reduction_named(const char *name, size_t length);
 
-/* Reduces `x` as `end` says, with no temporary unless a gradient needs one. */
-tn_tensor *ending_apply(const ending *end, fusion *f, term x, tn_ints axes, tn_axes_mode mode);
+/* Reduces `x` as `outer` says, with no temporary unless a gradient needs one. */
+tn_tensor *outer_reduction_apply(const outer_reduction *outer, fusion *f, term x, tn_ints axes,
+                                 tn_axes_mode mode);
 
 struct tn_expression {
     handle handle;
     instruction *instructions;
     size_t count, capacity;
-    const ending *ending; /* or NULL */
-    bool wide;            /* an integer that becomes a float becomes one that holds it */
+    const outer_reduction *reduction; /* or NULL */
+    bool wide;                        /* an integer that becomes a float becomes one that holds it */
     bool all_axes;
     shape_buffer axes;
     tn_axes_mode mode;

@@ -130,20 +130,20 @@ static int find_function(const char *name, instruction *call) {
     return call->dtype != 0;
 }
 
-static void fail_for_reduction(parser *p, int column, const ending *end) {
-    bool extreme = !end->of_truth && (end->kind == REDUCE_MIN || end->kind == REDUCE_MAX);
+static void fail_for_reduction(parser *p, int column, const outer_reduction *outer) {
+    bool extreme = !outer->of_truth && (outer->kind == REDUCE_MIN || outer->kind == REDUCE_MAX);
     const char *hint =
-        end->kind == REDUCE_MIN ? "; for two values, use minimum" : "; for two values, use maximum";
+        outer->kind == REDUCE_MIN ? "; for two values, use minimum" : "; for two values, use maximum";
     tn_fail(p->s, TN_ERR_FORMAT,
             "column %d: %s is a reduction, and can only wrap the whole formula, as in %s(x, axis=0)%s",
-            column, end->name, end->name, extreme ? hint : "");
+            column, outer->name, outer->name, extreme ? hint : "");
 }
 
 static void parse_call(parser *p, token function) {
     const char *name = keep_name(p, function);
     instruction call = {.column = function.column};
     int wanted = find_function(name, &call), given = 0;
-    const ending *misplaced = ending_named(name, strlen(name));
+    const outer_reduction *misplaced = outer_reduction_named(name, strlen(name));
     if (misplaced) fail_for_reduction(p, call.column, misplaced);
     if (!wanted)
         tn_fail(p->s, TN_ERR_FORMAT, "column %d: there is no function '%.*s'", call.column, LONGEST_QUOTE,
@@ -242,10 +242,10 @@ static void parse_axes(parser *p) {
 }
 
 /* What follows the argument of a reduction. */
-static void parse_ending(parser *p, int column) {
+static void parse_reduction_options(parser *p, int column) {
     while (accept(p, ",") && !token_is(p->token, ")")) {
         bool is_axis = accept(p, "axis");
-        if (!is_axis && !accept(p, "keepdims")) fail_for_reduction(p, column, p->made->ending);
+        if (!is_axis && !accept(p, "keepdims")) fail_for_reduction(p, column, p->made->reduction);
         expect(p, "=", "'='");
         if (is_axis)
             parse_axes(p);
@@ -253,19 +253,19 @@ static void parse_ending(parser *p, int column) {
             expect(p, "False", "True or False");
     }
     expect(p, ")", "',' or ')'");
-    if (operator_at(p, infixes, COUNT_OF(infixes), IF)) fail_for_reduction(p, column, p->made->ending);
+    if (operator_at(p, infixes, COUNT_OF(infixes), IF)) fail_for_reduction(p, column, p->made->reduction);
 }
 
 static void parse_whole(parser *p) {
     token first = p->token;
-    const ending *end = ending_named(first.start, (size_t)first.length);
-    if (end && token_is(token_after(p->s, first), "(")) {
-        p->made->ending = end;
+    const outer_reduction *outer = outer_reduction_named(first.start, (size_t)first.length);
+    if (outer && token_is(token_after(p->s, first), "(")) {
+        p->made->reduction = outer;
         p->made->all_axes = true;
         take(p);
         take(p);
         parse_nested(p, IF);
-        parse_ending(p, first.column);
+        parse_reduction_options(p, first.column);
     } else {
         parse(p, IF);
     }

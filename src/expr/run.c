@@ -96,7 +96,7 @@ static term widened(fusion *f, term x) {
 
 /* Widens the integers that an instruction makes a float of. A number still follows a tensor beside it. */
 static void widen_operands(fusion *f, const instruction *next, term in[]) {
-    const operation_facts *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
+    const operation_info *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
     if (next->kind == APPLY_CAST || (facts && facts->gives == GIVES_BOOL)) return;
     bool gives_float = facts && (facts->gives == GIVES_REAL || facts->gives == GIVES_COMPLEX ||
                                  next->operation == OP_angle),
@@ -131,7 +131,7 @@ static void execute(machine *m, const instruction *next) {
     if (next->kind == APPLY_CHAINED) push(m, in[1]);
 }
 
-/* Leaves the formula's value, short of its ending, as a term of the machine's fusion. */
+/* Leaves the formula's value, short of its reduction, as a term of the machine's fusion. */
 static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
     tn_scope *s = m->fusion->s;
     m->stack = scope_scratch(s, e->count, sizeof *m->stack);
@@ -155,12 +155,13 @@ static term evaluate(machine *m, const tn_expression *e, tn_list *variables) {
     term x = term_at(m, 0);
     if (e->wide && x.weak.dtype && dtype_is_inexact(x.dtype))
         return term_cast(m->fusion, x, tn_result_type(x.dtype, TN_F64));
-    return e->wide && e->ending && e->ending->unfused == tn_mean ? widened(m->fusion, x) : x;
+    return e->wide && e->reduction && e->reduction->unfused == tn_mean ? widened(m->fusion, x) : x;
 }
 
 static tn_tensor *finish(machine *m, const tn_expression *e, term x) {
-    if (!e->ending) return fusion_map(m->fusion, x);
-    return ending_apply(e->ending, m->fusion, x, e->all_axes ? TN_ALL_AXES : shape_ints(&e->axes), e->mode);
+    if (!e->reduction) return fusion_map(m->fusion, x);
+    return outer_reduction_apply(e->reduction, m->fusion, x, e->all_axes ? TN_ALL_AXES : shape_ints(&e->axes),
+                                 e->mode);
 }
 
 /* `first`, and then the variables that the formula names. */
@@ -191,7 +192,7 @@ static tn_tensor *run(tn_scope *s, const tn_expression *e, tn_list *variables, t
     machine m = {.fusion = &f, .tensors = operands.tensors + (out != NULL)};
     term x = evaluate(&m, e, variables);
     if (!out) return op_end(&call, finish(&m, e, x));
-    if (e->ending)
+    if (e->reduction)
         tn_assign(s, out, finish(&m, e, x));
     else
         fusion_assign(&f, out, x);
@@ -199,8 +200,8 @@ static tn_tensor *run(tn_scope *s, const tn_expression *e, tn_list *variables, t
 }
 
 op_operands epilogue_operands(tn_scope *s, const tn_expression *e, tn_list *variables, op_operands first) {
-    if (e->ending)
-        tn_fail(s, TN_ERR_ARGUMENT, "an epilogue is element-wise, and cannot end in %s", e->ending->name);
+    if (e->reduction)
+        tn_fail(s, TN_ERR_ARGUMENT, "an epilogue is element-wise, and cannot end in %s", e->reduction->name);
     if (tn_list_find(variables, "y") >= 0)
         tn_fail(s, TN_ERR_ARGUMENT, "in an epilogue 'y' is the product, so no operand may have that name");
     return operands_for(s, e, variables ? variables : tn_list_new(s), first, true);

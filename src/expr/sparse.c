@@ -16,7 +16,7 @@ static tn_sparse *widened(tn_scope *s, tn_sparse *a, tn_sparse *other) {
     tn_dtype dtype = a->values->dtype, summed = dtype == TN_BOOL ? TN_U8 : dtype;
     if (dtype == TN_BOOL) a = distinct(s, a);
     tn_sparse *sum = tn_sparse_add(s, tn_sparse_with_values(s, a, tn_astype(s, sparse_operand(a), summed)),
-                                   sparse_new(s, other->grid, tn_zeros(s, summed, tn_shape(other->values))));
+                                   sparse_new(s, other->view, tn_zeros(s, summed, tn_shape(other->values))));
     return tn_sparse_with_values(s, sum, tn_astype(s, sparse_operand(sum), dtype));
 }
 
@@ -30,7 +30,7 @@ static tn_tensor *evaluate(tn_scope *s, tn_expression *formula, tn_tensor *a, tn
         tn_list_append(s, variables, tn_list_name(numbers, i), number);
     }
     tn_tensor *out = tn_expression_run(s, formula, variables);
-    if (out && (formula->ending || !out->rank))
+    if (out && (formula->reduction || !out->rank))
         tn_fail(s, TN_ERR_ARGUMENT, "the formula must name a matrix, and must not reduce it");
     return scope_ok(s) ? out : NULL;
 }

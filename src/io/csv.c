@@ -1,8 +1,8 @@
 /* CSV and TSV: their rows of data, as a matrix of numbers or as cells of text. */
 #include "io/text.h"
 
-static const char *const csv_endings[] = {".csv", ".txt", NULL};
-static const char *const tsv_endings[] = {".tsv", ".tab", NULL};
+static const char *const csv_suffixes[] = {".csv", ".txt", NULL};
+static const char *const tsv_suffixes[] = {".tsv", ".tab", NULL};
 
 #ifdef TENON_HAVE_LIBCSV
 #include "base/arithmetic.h"
@@ -293,18 +293,18 @@ table_grid table_read_edges(tn_scope *s, const tn_file *file, const tn_load_opti
 }
 
 const file_format csv_format = {"CSV",
-                                csv_endings,
+                                csv_suffixes,
                                 .read = read_file,
                                 .read_table = table_read_columns,
                                 .read_sparse = edges_read,
                                 .write = table_write_csv};
 const file_format tsv_format = {"TSV",
-                                tsv_endings,
+                                tsv_suffixes,
                                 .read = read_file,
                                 .read_table = table_read_columns,
                                 .read_sparse = edges_read,
                                 .write = table_write_tsv};
 #else
-const file_format csv_format = {"CSV", csv_endings, .missing = LIBCSV_PACKAGES};
-const file_format tsv_format = {"TSV", tsv_endings, .missing = LIBCSV_PACKAGES};
+const file_format csv_format = {"CSV", csv_suffixes, .missing = LIBCSV_PACKAGES};
+const file_format tsv_format = {"TSV", tsv_suffixes, .missing = LIBCSV_PACKAGES};
 #endif

@@ -1,7 +1,7 @@
 /* Edge lists: from rows of ids and weights to a sparse matrix. */
 #include "io/file.h"
 
-static const char *const no_endings[] = {NULL};
+static const char *const no_suffixes[] = {NULL};
 
 #ifdef TENON_HAVE_LIBCSV
 #include "base/arithmetic.h"
@@ -172,13 +172,13 @@ static sparse_outline outline_sparse(tn_scope *s, tn_file *file) {
 }
 
 const file_format edges_format = {"edge list",
-                                  no_endings,
+                                  no_suffixes,
                                   .open = open_file,
                                   .read = read_dense,
                                   .outline_sparse = outline_sparse,
                                   .read_sparse = edges_read};
 #else
-const file_format edges_format = {"edge list", no_endings, .missing = LIBCSV_PACKAGES};
+const file_format edges_format = {"edge list", no_suffixes, .missing = LIBCSV_PACKAGES};
 #endif
 
 tn_list *tn_file_node_ids(tn_scope *s, tn_file *file) {

@@ -21,8 +21,8 @@ typedef struct {
 /* All work on the CPU, inside a call whose end frees what they made. None need name the file in an error. */
 typedef struct {
     const char *name;
-    const char *const *endings; /* of file names, up to a NULL */
-    bool archive;               /* holds many tensors, and so cannot be gzipped */
+    const char *const *suffixes; /* of file names, up to a NULL */
+    bool archive;                /* holds many tensors, and so cannot be gzipped */
     /* The Debian and Homebrew packages that this build lacks. If set, the functions are not. */
     const char *missing;
 

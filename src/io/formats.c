@@ -23,8 +23,8 @@ tn_file_format tn_file_format_from_path(const char *path) {
     if (!path) return TN_FILE_AUTO;
     size_t length = strlen(path) - (name_ends_with(path, ".gz") ? strlen(".gz") : 0);
     for (size_t format = TN_FILE_NPY; format < COUNT_OF(formats); format++)
-        for (const char *const *ending = formats[format]->endings; *ending; ending++)
-            if (name_part_ends_with(path, length, *ending)) return (tn_file_format)format;
+        for (const char *const *suffix = formats[format]->suffixes; *suffix; suffix++)
+            if (name_part_ends_with(path, length, *suffix)) return (tn_file_format)format;
     return TN_FILE_AUTO;
 }
 

@@ -72,7 +72,7 @@ int64_t gguf_alignment(tn_scope *s, const tn_typed_metadata *entry, tn_status st
 
 const file_format gguf_format = {
     .name = "GGUF",
-    .endings = (const char *const[]){".gguf", NULL},
+    .suffixes = (const char *const[]){".gguf", NULL},
     .archive = true,
     .open = gguf_open,
     .locate = gguf_locate,

@@ -52,7 +52,7 @@ static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_o
 
 const file_format idx_format = {
     .name = "IDX",
-    .endings = (const char *const[]){".idx", "-ubyte", NULL},
+    .suffixes = (const char *const[]){".idx", "-ubyte", NULL},
     .read = read_file,
     .write = write_file,
 };

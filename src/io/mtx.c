@@ -316,7 +316,7 @@ static void write_sparse(tn_scope *s, sink *out, tn_sparse *matrix, const tn_sav
 
 const file_format mtx_format = {
     .name = "Matrix Market",
-    .endings = (const char *const[]){".mtx", NULL},
+    .suffixes = (const char *const[]){".mtx", NULL},
     .open = open_file,
     .read = read_dense,
     .outline_sparse = outline_sparse,

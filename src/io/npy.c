@@ -190,7 +190,7 @@ static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_o
 
 const file_format npy_format = {
     .name = ".npy",
-    .endings = (const char *const[]){".npy", NULL},
+    .suffixes = (const char *const[]){".npy", NULL},
     .read = read_file,
     .write = write_file,
 };

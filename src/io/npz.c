@@ -4,7 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/ascii.h"
 
-static const char *const endings[] = {".npz", NULL};
+static const char *const suffixes[] = {".npz", NULL};
 
 #ifdef TENON_HAVE_LIBZIP
 #include "io/zip_stream.h"
@@ -250,7 +250,7 @@ static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_o
 
 const file_format npz_format = {
     .name = ".npz",
-    .endings = endings,
+    .suffixes = suffixes,
     .archive = true,
 #ifdef TENON_HAVE_LIBZIP
     .open = open_file,

@@ -2,7 +2,7 @@
 #include "base/arithmetic.h"
 #include "io/array.h"
 
-static const char *const endings[] = {".safetensors", NULL};
+static const char *const suffixes[] = {".safetensors", NULL};
 
 #ifdef TENON_HAVE_JANSSON
 #include "base/json.h"
@@ -244,7 +244,7 @@ static void write_file(tn_scope *s, sink *out, tn_list *tensors, const tn_save_o
 
 const file_format safetensors_format = {
     .name = ".safetensors",
-    .endings = endings,
+    .suffixes = suffixes,
     .archive = true,
 #ifdef TENON_HAVE_JANSSON
     .open = open_file,

@@ -1,7 +1,7 @@
 /* A .safetensors.index.json, whose "weight_map" gives the shard that holds each tensor. */
 #include "io/array.h"
 
-static const char *const endings[] = {".index.json", NULL};
+static const char *const suffixes[] = {".index.json", NULL};
 
 #ifdef TENON_HAVE_JANSSON
 #include "base/json.h"
@@ -125,7 +125,7 @@ static source *locate(tn_scope *s, tn_file *file, size_t index, array_layout *la
 
 const file_format shards_format = {
     .name = "sharded .safetensors",
-    .endings = endings,
+    .suffixes = suffixes,
     .archive = true,
 #ifdef TENON_HAVE_JANSSON
     .open = open_file,

@@ -16,7 +16,7 @@ const char *const LANGUAGE_EOS_KEYS[3] = {"tokenizer.ggml.eos_token_id", "tokeni
 static const double NEEDED = -1;
 
 language_keys language_keys_for(language_architecture architecture) {
-    static const char *const ENDINGS[KEY_COUNT] = {
+    static const char *const SUFFIXES[KEY_COUNT] = {
         [KEY_VOCABULARY] = "vocab_size",
         [KEY_WIDTH] = "embedding_length",
         [KEY_MLP_WIDTH] = "feed_forward_length",
@@ -43,7 +43,7 @@ language_keys language_keys_for(language_architecture architecture) {
     language_keys keys;
     for (int k = 0; k < KEY_COUNT; k++)
         snprintf(keys.of[k], sizeof keys.of[k], "%s.%s", language_architecture_name(architecture),
-                 ENDINGS[k]);
+                 SUFFIXES[k]);
     return keys;
 }
 

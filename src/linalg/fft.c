@@ -1,6 +1,6 @@
 /* Fourier transforms over some axes, one axis at a time. */
 #include "backend/fourier.h"
-#include "ops/lanes.h"
+#include "ops/axis.h"
 
 #include <math.h>
 #include <tenon/arrange.h>
@@ -45,18 +45,19 @@ static tn_tensor *run_on_host(tn_scope *s, tn_tensor *x, transform t) {
     const struct fourier_entries *host = cpu_backend.fourier;
     tn_dtype complex_dtype = dtype_complex(x->dtype), real_dtype = dtype_part(complex_dtype);
     if (t.kind == ALL_COMPLEX && x->count && host->suits_columns(x, t.axis)) {
-        tn_tensor *packed = op_packed(s, x, complex_dtype), *out = op_allocate(s, complex_dtype, tn_shape(x));
+        tn_tensor *packed = op_contiguous(s, x, complex_dtype),
+                  *out = op_allocate(s, complex_dtype, tn_shape(x));
         if (out) host->columns(s, out, packed, t.axis, t.sum);
         return out;
     }
-    tn_tensor *rows = lanes_of(s, x, t.axis, t.kind == FROM_REAL ? real_dtype : complex_dtype);
+    tn_tensor *rows = axis_to_rows(s, x, t.axis, t.kind == FROM_REAL ? real_dtype : complex_dtype);
     if (!rows) return NULL;
     shape_buffer shape = shape_copy(tn_shape(rows));
     shape.values[shape.rank - 1] = t.kind == FROM_REAL ? t.sum.length / 2 + 1 : t.sum.length;
     tn_dtype dtype = t.kind == TO_REAL ? real_dtype : complex_dtype;
     tn_tensor *out = op_allocate(s, dtype, shape_ints(&shape));
     if (out && out->count) host->rows(s, out, rows, t.sum);
-    return lanes_restored(s, out, t.axis, dtype);
+    return axis_from_rows(s, out, t.axis, dtype);
 }
 
 /* One recorded step, for an `x` of the right size. Only an even length may be real. */

@@ -28,12 +28,12 @@ static void conform(tn_scope *s, convolution *c) {
         const int64_t *n = c->x->shape;
         tn_tensor *repeated = tn_broadcast_to(s, tn_expand_dims(s, c->x, TN_AXES(4)),
                                               TN_SHAPE(n[0], n[1], n[2], n[3], repeats));
-        c->x = tn_reshape(s, op_packed(s, repeated, TN_F32), TN_SHAPE(n[0], n[1], n[2], -1));
+        c->x = tn_reshape(s, op_contiguous(s, repeated, TN_F32), TN_SHAPE(n[0], n[1], n[2], -1));
         c->groups *= repeats;
     } else if (convolution_is_depthwise(c) || channels == 1 || c->x->strides[3] == 1) {
         c->x = tn_astype(s, c->x, TN_F32);
     } else {
-        c->x = op_packed(s, c->x, TN_F32);
+        c->x = op_contiguous(s, c->x, TN_F32);
     }
 }
 

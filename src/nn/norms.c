@@ -136,7 +136,7 @@ static tn_ints row_shape(const norm *n, const tn_tensor *x) {
 /* A weight or a bias as one contiguous row of floats. */
 static tn_tensor *as_row(tn_scope *s, const norm *n, const tn_tensor *x, tn_tensor *t) {
     if (!t) return NULL;
-    t = op_packed(s, t, dtype_is_half(t->dtype) ? t->dtype : TN_F32);
+    t = op_contiguous(s, t, dtype_is_half(t->dtype) ? t->dtype : TN_F32);
     return tn_count(t) == n->width ? t : tn_copy(s, tn_broadcast_to(s, t, row_shape(n, x)));
 }
 

@@ -51,7 +51,7 @@ typedef struct {
 
 static tn_tensor *packed_numbers(tn_scope *s, tn_tensor *t) {
     bool exact = dtype_is_float(t->dtype) ? !dtype_is_half(t->dtype) && !tensor_is_weak(t) : true;
-    return exact && t->contiguous ? t : op_packed(s, t, TN_F64);
+    return exact && t->contiguous ? t : op_contiguous(s, t, TN_F64);
 }
 
 static grad_backward rope_backward;

@@ -119,7 +119,7 @@ static tn_tensor *viewed(tn_scope *s, onnx_file *file, const onnx_stored *t) {
 
 static tn_tensor *copied(tn_scope *s, const onnx_file *file, const onnx_stored *t) {
     size_t count = (size_t)tn_shape_count(s, t->shape), bytes = count * tn_dtype_size(t->dtype);
-    char *copy = memory_allocate_lasting(s, bytes);
+    char *copy = memory_allocate_persistent(s, bytes);
     if (!copy) return NULL;
     if (!t->raw.start) listed(s, t, copy, count);
     for (size_t done = 0; t->raw.start && done < bytes && scope_poll(s); done += SLAB) {

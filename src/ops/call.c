@@ -90,7 +90,7 @@ tn_tensor *op_strong(tn_scope *s, tn_tensor *t) {
     return t && tensor_is_weak(t) ? tn_copy(s, t) : t;
 }
 
-tn_tensor *op_packed(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
+tn_tensor *op_contiguous(tn_scope *s, tn_tensor *t, tn_dtype dtype) {
     if (!scope_ok(s)) return NULL;
     if (t->dtype != dtype) return tn_astype(s, t, dtype);
     return t->contiguous && !tensor_is_weak(t) ? t : tn_copy(s, t);

@@ -100,7 +100,7 @@ static inline tn_dtype op_running_dtype(tn_dtype dtype, double terms) {
 tn_tensor *op_strong(tn_scope *s, tn_tensor *t);
 
 /* `t` as most back-end entries want it: of `dtype`, contiguous and not weak. Copies at most once. */
-tn_tensor *op_packed(tn_scope *s, tn_tensor *t, tn_dtype dtype);
+tn_tensor *op_contiguous(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 
 /* Each returns whether the scope is still good. `name` is the operand's, for the message. */
 bool op_require_dtype(tn_scope *s, const tn_tensor *t, const char *name, tn_dtype dtype);

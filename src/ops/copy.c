@@ -49,7 +49,7 @@ tn_tensor *tn_copy(tn_scope *s, tn_tensor *t) {
 tn_tensor *tn_contiguous(tn_scope *s, tn_tensor *t) {
     op_call call;
     if (!op_begin_any(&call, s, "contiguous", OPERANDS(t))) return NULL;
-    return op_end(&call, op_packed(s, t, t->dtype));
+    return op_end(&call, op_contiguous(s, t, t->dtype));
 }
 
 tn_tensor *tn_astype(tn_scope *s, tn_tensor *t, tn_dtype dtype) {

@@ -7,7 +7,7 @@
 
 /* Whether a fusion would find nothing to refuse, cast, broadcast or record. */
 static bool is_plain(operation op, const tn_tensor *a, const tn_tensor *b) {
-    const operation_facts *facts = &operation_table[op];
+    const operation_info *facts = &operation_table[op];
     unsigned kinds = facts->gives == GIVES_REAL || op == OP_pow ? 1U << TN_KIND_FLOAT : facts->takes;
     bool plain = op < OP_real && a->dtype == b->dtype && kinds >> dtype_table[a->dtype].kind & 1 &&
                  !dtype_is_half(a->dtype) && a->count && a->rank == b->rank && !a->node && !b->node &&

@@ -22,8 +22,8 @@ static int64_t row_count(tn_ints shape) {
 }
 
 /* The quantised encoding that the caller named, if rows of this shape are whole blocks of it. */
-static const encoding_facts *quantised(tn_scope *s, tn_encoding encoding, tn_ints shape) {
-    const encoding_facts *facts = encoding_find(encoding, 0);
+static const encoding_info *quantised(tn_scope *s, tn_encoding encoding, tn_ints shape) {
+    const encoding_info *facts = encoding_find(encoding, 0);
     if (!facts)
         tn_fail(s, encoding > TN_PACKED ? TN_ERR_UNSUPPORTED : TN_ERR_ARGUMENT,
                 "%d is not a quantised encoding that Tenon knows", (int)encoding);
@@ -34,12 +34,12 @@ static const encoding_facts *quantised(tn_scope *s, tn_encoding encoding, tn_int
     return scope_ok(s) ? facts : NULL;
 }
 
-static int64_t row_bytes(const encoding_facts *encoding, tn_ints shape) {
+static int64_t row_bytes(const encoding_info *encoding, tn_ints shape) {
     return row_length(shape) / encoding->block_elements * encoding->block_bytes;
 }
 
 /* A weight whose rows are yet to be encoded. */
-static tn_tensor *allocated(tn_scope *s, const encoding_facts *encoding, tn_ints shape) {
+static tn_tensor *allocated(tn_scope *s, const encoding_info *encoding, tn_ints shape) {
     const struct encoding_entries *entries = scope_ok(s) ? encodings(s) : NULL;
     storage *blocks = entries ? entries->allocate(s, encoding, row_count(shape), row_length(shape)) : NULL;
     tn_tensor *weight = blocks ? tensor_over(s, blocks, blocks->data, encoding->dtype, shape, NULL) : NULL;
@@ -48,13 +48,13 @@ static tn_tensor *allocated(tn_scope *s, const encoding_facts *encoding, tn_ints
 }
 
 /* `rows` is as the back end's `encode` takes it. */
-static tn_tensor *encoded(tn_scope *s, const encoding_facts *encoding, tn_ints shape, const tn_tensor *rows) {
+static tn_tensor *encoded(tn_scope *s, const encoding_info *encoding, tn_ints shape, const tn_tensor *rows) {
     tn_tensor *weight = allocated(s, encoding, shape);
     if (tn_count(weight)) encodings(s)->encode(s, weight->storage, 0, rows);
     return weight;
 }
 
-static void require_rounding(tn_scope *s, const encoding_facts *encoding) {
+static void require_rounding(tn_scope *s, const encoding_info *encoding) {
     const struct encoding_entries *entries = encodings(s);
     if (entries && !entries->can_round_to(encoding))
         tn_fail(s, TN_ERR_UNSUPPORTED, "Tenon reads and multiplies %s, but cannot quantise to it",
@@ -78,7 +78,7 @@ static bool check_weight(tn_scope *s, const tn_tensor *weight) {
 tn_tensor *tn_pack(tn_scope *s, tn_tensor *weight) {
     op_call call;
     if (!op_begin_with_weights(&call, s, "pack", OPERANDS(weight), 1)) return NULL;
-    const encoding_facts *encoding = encoding_find(TN_PACKED, weight->dtype);
+    const encoding_info *encoding = encoding_find(TN_PACKED, weight->dtype);
     if (!encoding) tn_fail(s, TN_ERR_DTYPE, "takes f32, f16 or bf16, got %s", LABEL(weight));
     if (!encoding || !check_weight(s, weight) || tensor_encoding(weight) || s->device != TN_CPU)
         return op_end(&call, weight);
@@ -92,7 +92,7 @@ tn_tensor *tn_pack(tn_scope *s, tn_tensor *weight) {
 tn_tensor *tn_quantize(tn_scope *s, tn_tensor *weight, tn_encoding to) {
     op_call call;
     if (!op_begin_with_weights(&call, s, "quantize", OPERANDS(weight), 1)) return NULL;
-    const encoding_facts *encoding = check_weight(s, weight) ? quantised(s, to, tn_shape(weight)) : NULL;
+    const encoding_info *encoding = check_weight(s, weight) ? quantised(s, to, tn_shape(weight)) : NULL;
     const struct encoding_entries *entries = encodings(s);
     if (!encoding || !entries || tensor_encoding(weight) == encoding) return op_end(&call, weight);
     require_rounding(s, encoding);
@@ -102,7 +102,7 @@ tn_tensor *tn_quantize(tn_scope *s, tn_tensor *weight, tn_encoding to) {
 size_t tn_encoded_bytes(tn_scope *s, tn_encoding encoding, tn_ints shape) {
     scope_call call;
     if (!scope_enter(&call, s, "encoded_bytes")) return 0;
-    const encoding_facts *facts = quantised(s, encoding, shape);
+    const encoding_info *facts = quantised(s, encoding, shape);
     scope_finish(&call);
     return facts ? (size_t)(row_count(shape) * row_bytes(facts, shape)) : 0;
 }
@@ -111,7 +111,7 @@ tn_tensor *tn_from_blocks(tn_scope *s, tn_encoding encoding, tn_ints shape, cons
                           size_t bytes) {
     op_call call;
     if (!op_begin(&call, s, "from_blocks", NO_OPERANDS)) return NULL;
-    const encoding_facts *facts = quantised(s, encoding, shape);
+    const encoding_info *facts = quantised(s, encoding, shape);
     if (!facts) return op_end(&call, NULL);
     size_t needed = tn_encoded_bytes(s, encoding, shape);
     if (bytes != needed)
@@ -123,12 +123,12 @@ tn_tensor *tn_from_blocks(tn_scope *s, tn_encoding encoding, tn_ints shape, cons
 }
 
 /* The encoding that rows of `dtype` are to get. */
-static const encoding_facts *encoding_for_rows(tn_scope *s, tn_encoding to, tn_dtype dtype, tn_ints shape) {
+static const encoding_info *encoding_for_rows(tn_scope *s, tn_encoding to, tn_dtype dtype, tn_ints shape) {
     if (!dtype_check(s, dtype) || !op_require_taken(s, dtype, OP_TAKES_REAL) ||
         shape_check(s, shape, sizeof(float)) < 0)
         return NULL;
     if (!shape.count) tn_fail(s, TN_ERR_SHAPE, "a weight must have an axis");
-    const encoding_facts *encoding = to == TN_PACKED ? encoding_find(to, dtype) : quantised(s, to, shape);
+    const encoding_info *encoding = to == TN_PACKED ? encoding_find(to, dtype) : quantised(s, to, shape);
     if (!encoding || (!dtype_is_float(dtype) && dtype != TN_U8))
         tn_fail(s, TN_ERR_DTYPE, "rows of %s cannot be %s", tn_dtype_name(dtype),
                 to == TN_PACKED ? "packed, only of f32, f16 or bf16" : "quantised");
@@ -154,7 +154,7 @@ tn_tensor *tn_encode_rows(tn_scope *s, tn_encoding encoding, tn_dtype dtype, tn_
     if (!op_begin(&call, s, "encode_rows", NO_OPERANDS)) return NULL;
     s->device = TN_CPU;
     if (!read) tn_fail(s, TN_ERR_ARGUMENT, "read is NULL");
-    const encoding_facts *facts = encoding_for_rows(s, encoding, dtype, shape);
+    const encoding_info *facts = encoding_for_rows(s, encoding, dtype, shape);
     tn_tensor *weight = facts ? allocated(s, facts, shape) : NULL;
     if (!read || !weight || !weight->count) return op_end(&call, weight);
     int64_t step = round_up(divide_up(ELEMENTS_READ_AT_ONCE, row_length(shape)), encodings(s)->panel());
@@ -195,7 +195,7 @@ tn_tensor *encoding_decode(tn_scope *s, const tn_tensor *weight, tn_dtype dtype)
 tn_tensor *encoding_take_rows(tn_scope *s, const tn_tensor *weight, tn_tensor *ids) {
     if (!dtype_is_integer(ids->dtype)) tn_fail(s, TN_ERR_DTYPE, "ids must be integers, got %s", LABEL(ids));
     op_require_rank(s, ids, "ids", 0, TN_MAX_RANK - 1);
-    const int64_t *picked = tn_data(s, op_packed(s, ids, TN_I64), TN_I64);
+    const int64_t *picked = tn_data(s, op_contiguous(s, ids, TN_I64), TN_I64);
     if (!picked) return NULL;
     for (int64_t i = 0; i < ids->count && scope_ok(s); i++)
         if ((uint64_t)picked[i] >= (uint64_t)weight->shape[0])

@@ -169,9 +169,9 @@ static const backend *prepare_store(fusion *f, const term *terms, tn_tensor *con
     return prepare(f);
 }
 
-void fusion_rehearse_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {
+void fusion_prepare_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {
     const backend *device = prepare_store(f, terms, targets, count);
-    if (device && device->rehearse_map) device->rehearse_map(f->s, &f->program);
+    if (device && device->prepare_map) device->prepare_map(f->s, &f->program);
 }
 
 void fusion_store(fusion *f, const term *terms, tn_tensor *const *targets, int count) {

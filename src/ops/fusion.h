@@ -86,7 +86,7 @@ void fusion_store(fusion *f, const term *terms, tn_tensor *const *targets, int c
 
 /* Writes nothing, but afterwards the same fusion_store takes no memory, unless its inputs overlap a target.
  */
-void fusion_rehearse_store(fusion *f, const term *terms, tn_tensor *const *targets, int count);
+void fusion_prepare_store(fusion *f, const term *terms, tn_tensor *const *targets, int count);
 
 /* Writes `x` into `target`, with all the checks of tn_assign. */
 void fusion_assign(fusion *f, tn_tensor *target, term x);

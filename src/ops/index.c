@@ -1,6 +1,6 @@
 /* Indexing by NumPy's rules: places, ranges and new axes make a view, and tensors then select from that. */
-#include "ops/cut.h"
 #include "ops/selection.h"
+#include "ops/slicer.h"
 
 #include <string.h>
 #include <tenon/index.h>
@@ -87,19 +87,19 @@ static void add_mask(indexing *ix, tn_tensor *mask) {
 
 /* What the places, ranges and new axes leave, in which the axes of the tensors are whole. */
 static tn_tensor *view_for(tn_scope *s, tn_tensor *x, tn_index_items items, int unnamed) {
-    cut c;
-    cut_begin(&c, s, x);
+    slicer c;
+    slicer_begin(&c, s, x);
     for (size_t i = 0; i < items.count && scope_ok(s); i++) {
         const tn_index_item *item = &items.values[i];
         switch (item->kind) {
-        case TN_INDEX_AT: cut_at(&c, item->start); break;
-        case TN_INDEX_RANGE: cut_range(&c, item->start, item->stop, item->step); break;
-        case TN_INDEX_NEW_AXIS: cut_new_axis(&c); break;
-        case TN_INDEX_ELLIPSIS: cut_whole(&c, unnamed); break;
-        default: cut_whole(&c, is_mask(item) ? item->tensor->rank : 1);
+        case TN_INDEX_AT: slicer_at(&c, item->start); break;
+        case TN_INDEX_RANGE: slicer_range(&c, item->start, item->stop, item->step); break;
+        case TN_INDEX_NEW_AXIS: slicer_new_axis(&c); break;
+        case TN_INDEX_ELLIPSIS: slicer_whole(&c, unnamed); break;
+        default: slicer_whole(&c, is_mask(item) ? item->tensor->rank : 1);
         }
     }
-    return cut_end(&c);
+    return slicer_end(&c);
 }
 
 static bool picks(const tn_index_item *item) {
@@ -173,7 +173,7 @@ static inline bool lay_out(layout *l, const tn_tensor *x, tn_index_items items) 
             if (place < 0 || place >= x->shape[axis]) return false;
             l->offset += place * x->strides[axis++];
         } else if (item->kind == TN_INDEX_RANGE && axis < x->rank && item->step) {
-            cut_part part = cut_part_of_range(x->shape[axis], item->start, item->stop, item->step);
+            slice_part part = slice_part_of_range(x->shape[axis], item->start, item->stop, item->step);
             l->offset += part.start * x->strides[axis];
             add_axis(l, part.count, part.step * x->strides[axis++]);
         } else if (item->kind == TN_INDEX_NEW_AXIS) {

@@ -30,7 +30,7 @@ static void stack_rows(product *p) {
 }
 
 static product_matrix matrix_in(const tn_tensor *t, int64_t row_stride, int64_t column_stride) {
-    const encoding_facts *encoding = tensor_encoding(t);
+    const encoding_info *encoding = tensor_encoding(t);
     bool transposed = encoding && (!t->contiguous || size_back(t, 1) != t->storage->encoded_row);
     return (product_matrix){t->data, row_stride, column_stride, t->dtype, transposed, encoding};
 }

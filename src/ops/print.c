@@ -108,7 +108,7 @@ static int64_t whole_width(const cell *c) {
 static bool spell_cells(tn_scope *s, printer *p, tn_tensor *shown) {
     tn_dtype dtype = p->tensor->dtype, wide = dtype_is_float(dtype) ? TN_F64 : dtype_summed(dtype);
     if (dtype_is_complex(dtype)) wide = TN_C128;
-    const element *values = tn_data(s, tn_to_device(s, op_packed(s, shown, wide), TN_CPU), wide);
+    const element *values = tn_data(s, tn_to_device(s, op_contiguous(s, shown, wide), TN_CPU), wide);
     cell *cells = scope_scratch(s, tn_count(shown), sizeof *cells);
     for (int64_t i = 0; cells && i < shown->count; i++) {
         cell *c = &cells[i];

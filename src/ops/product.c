@@ -2,8 +2,8 @@
  * Products and running products, and their gradients. They are carried in f64 where a first pass shows that
  * to be enough, and otherwise in wide numbers, which round in the same way.
  */
+#include "ops/axis.h"
 #include "ops/complex.h"
-#include "ops/lanes.h"
 #include "ops/reduce.h"
 #include "ops/wide.h"
 
@@ -101,7 +101,7 @@ tn_tensor *tn_prod(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     return reduce_end(&r, record_composite(s, out, &x, 1, &rule, prod_composite), dtype_summed(x->dtype));
 }
 
-static bool lanes_fit_f64(tn_scope *s, tn_tensor *x, int axis) {
+static bool products_fit_f64(tn_scope *s, tn_tensor *x, int axis) {
     axis_set axes = axis < 0 ? 0 : (axis_set)1 << axis;
     return fits_f64(s, reduce_fold_axes, &axes, x);
 }
@@ -111,8 +111,8 @@ static wide wide_running_product(tn_scope *s, wide x, scan_settings scan) {
     tn_tensor *gained = tn_floor(s, tn_cumulative_sum(s, wide_drift(s, x), scan.axis, true));
     tn_tensor *given = tn_diff(s, gained, scan.axis, 1);
     tn_tensor *factors = wide_value(s, (wide){x.fraction, tn_negative(s, given)});
-    return (wide){lanes_scan(s, factors, scan, REDUCE_PRODUCT),
-                  lanes_scan(s, tn_add(s, x.exponent, given), scan, REDUCE_SUM)};
+    return (wide){axis_scan(s, factors, scan, REDUCE_PRODUCT),
+                  axis_scan(s, tn_add(s, x.exponent, given), scan, REDUCE_SUM)};
 }
 
 static wide wide_slice(tn_scope *s, wide x, int axis, int64_t start, int64_t stop) {
@@ -139,24 +139,25 @@ static tn_tensor *wide_running_gradient(tn_scope *s, tn_tensor *x, tn_tensor *dy
     return wide_value(s, wide_times(s, before, later));
 }
 
-/* Dividing each product by an element serves up to a lane's first zero. That one is replaced by 1 instead. */
+/* Dividing each product by an element serves up to a slice's first zero. That one is replaced by 1 instead.
+ */
 static tn_tensor *running_gradient(tn_scope *s, tn_tensor *x, tn_tensor *dy, int axis) {
     tn_tensor *zero = tn_int(s, 0), *one = tn_int(s, 1);
     tn_tensor *is_zero = tn_equal(s, x, zero), *zeros = tn_cumulative_sum(s, is_zero, axis, false);
     tn_tensor *is_before = tn_equal(s, zeros, zero);
     tn_tensor *is_first = tn_logical_and(s, is_zero, tn_equal(s, zeros, one));
     tn_tensor *products =
-        lanes_scan(s, tn_where(s, is_first, one, x), (scan_settings){axis, false}, REDUCE_PRODUCT);
+        axis_scan(s, tn_where(s, is_first, one, x), (scan_settings){axis, false}, REDUCE_PRODUCT);
     tn_tensor *terms = tn_multiply(s, dy, products);
-    tn_tensor *before = tn_divide(s, lanes_sum_from_end(s, tn_where(s, is_before, terms, zero), axis), x);
-    return tn_where(s, is_before, before, tn_where(s, is_first, lanes_sum_from_end(s, terms, axis), zero));
+    tn_tensor *before = tn_divide(s, axis_sum_from_end(s, tn_where(s, is_before, terms, zero), axis), x);
+    return tn_where(s, is_before, before, tn_where(s, is_first, axis_sum_from_end(s, terms, axis), zero));
 }
 
 static void cumulative_prod_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     const scan_settings *scan = node->settings;
     tn_tensor *x = node->inputs[0];
     dy = tn_slice(s, dy, scan->axis, scan->include_initial, TN_END, 1);
-    grads[0] = lanes_fit_f64(s, x, scan->axis) && lanes_fit_f64(s, dy, -1)
+    grads[0] = products_fit_f64(s, x, scan->axis) && products_fit_f64(s, dy, -1)
                    ? running_gradient(s, tn_astype(s, x, TN_F64), dy, scan->axis)
                    : wide_running_gradient(s, x, dy, scan->axis);
 }
@@ -185,8 +186,8 @@ tn_tensor *tn_cumulative_prod(tn_scope *s, tn_tensor *x, int axis, bool include_
     scan_settings scan = {axis_resolve(s, axis, x->rank), include_initial};
     if (dtype_is_complex(x->dtype))
         return op_end(&call, complex_running_product(s, x, scan.axis, include_initial));
-    tn_tensor *out = lanes_fit_f64(s, x, scan.axis)
-                         ? lanes_scan(s, x, scan, REDUCE_PRODUCT)
+    tn_tensor *out = products_fit_f64(s, x, scan.axis)
+                         ? axis_scan(s, x, scan, REDUCE_PRODUCT)
                          : wide_value(s, wide_running_product(s, wide_of(s, x), scan));
     grad_rule rule = {cumulative_prod_backward, READS_INPUT(0), &scan, sizeof scan, NULL};
     out = tn_astype(s, out, dtype_summed(x->dtype));

@@ -1,5 +1,5 @@
 /* Quantiles and the median. The elements are gathered by index, which gives their gradient. */
-#include "ops/lanes.h"
+#include "ops/axis.h"
 #include "ops/reduce.h"
 
 #include <math.h>
@@ -38,7 +38,7 @@ typedef struct {
 } ranking;
 
 static ranking ranked(tn_scope *s, tn_tensor *rows, int64_t count) {
-    tn_tensor *order = lanes_first_indices(s, rows, 1, count, (lane_order){.nan_first = true});
+    tn_tensor *order = axis_first_indices(s, rows, 1, count, (sort_order){.nan_first = true});
     return (ranking){rows, order,
                      tn_isnan(s, tn_take_along_axis(s, rows, tn_slice(s, order, 1, 0, 1, 1), 1))};
 }

@@ -51,13 +51,13 @@ bool reduce_may_have_overflowed(const tn_tensor *sums) {
     return false;
 }
 
-void reduce_mend(tn_scope *s, tn_tensor *out, tn_tensor *shrunk, double divisor) {
+void reduce_fix_overflow(tn_scope *s, tn_tensor *out, tn_tensor *shrunk, double divisor) {
     fusion f;
     fusion_begin(&f, s);
     term first = term_of(&f, out);
     term second = term_binary(&f, OP_divide, term_of(&f, shrunk), term_float(divisor * REDUCE_SHRINK));
-    term mended = term_where(&f, term_unary(&f, OP_isfinite, first), first, second);
-    fusion_store(&f, &mended, &out, 1);
+    term fixed = term_where(&f, term_unary(&f, OP_isfinite, first), first, second);
+    fusion_store(&f, &fixed, &out, 1);
 }
 
 static tn_tensor *sum_over(fusion *f, term x, axis_set axes, int64_t divisor, bool may_overflow) {
@@ -67,7 +67,7 @@ static tn_tensor *sum_over(fusion *f, term x, axis_set axes, int64_t divisor, bo
     if (!may_overflow || !divisor || !reduce_may_have_overflowed(out)) return out;
     bool was_recording = tn_set_recording(s, false);
     term shrunk = term_binary(f, OP_multiply, fusion_result(f), term_float(REDUCE_SHRINK));
-    reduce_mend(s, out, fusion_reduce(f, shrunk, REDUCE_SUM, axes), (double)divisor);
+    reduce_fix_overflow(s, out, fusion_reduce(f, shrunk, REDUCE_SUM, axes), (double)divisor);
     tn_set_recording(s, was_recording);
     return out;
 }

@@ -32,12 +32,12 @@ tn_tensor *reduce_mean(fusion *f, term x, axis_set axes);
 
 /*
  * Sums of f64 that may have overflowed on the way are taken again of the terms times REDUCE_SHRINK. A GPU is
- * not waited for, so there they always may have. reduce_mend replaces each element of `out` that is not
- * finite by that of `shrunk`, grown back and divided by `divisor`. `sums` and `out` are contiguous.
+ * not waited for, so there they always may have. reduce_fix_overflow replaces each element of `out` that is
+ * not finite by that of `shrunk`, grown back and divided by `divisor`. `sums` and `out` are contiguous.
  */
 #define REDUCE_SHRINK 0x1p-64
 bool reduce_may_have_overflowed(const tn_tensor *sums);
-void reduce_mend(tn_scope *s, tn_tensor *out, tn_tensor *shrunk, double divisor);
+void reduce_fix_overflow(tn_scope *s, tn_tensor *out, tn_tensor *shrunk, double divisor);
 
 /*
  * The gradients of reductions over any groups of the elements of `x`. `dy` and `result` are those of each

@@ -1,6 +1,6 @@
 /* Copies of a tensor with its elements repeated, moved round or surrounded. */
-#include "ops/cut.h"
 #include "ops/fusion.h"
+#include "ops/slicer.h"
 
 #include <tenon/arrange.h>
 #include <tenon/create.h>
@@ -31,7 +31,7 @@ static tn_tensor *stretched(tn_scope *s, tn_tensor *x, int axis, int64_t run, in
 
 /* Each i, counts[i] times over. The counts set a shape, so they have to come to the host anyway. */
 static tn_tensor *repeated_places(tn_scope *s, tn_tensor *repeats) {
-    const int64_t *counts = tn_data(s, tn_to_device(s, op_packed(s, repeats, TN_I64), TN_CPU), TN_I64);
+    const int64_t *counts = tn_data(s, tn_to_device(s, op_contiguous(s, repeats, TN_I64), TN_CPU), TN_I64);
     int64_t total = 0;
     for (int64_t i = 0; i < repeats->count && scope_ok(s); i++)
         if (__builtin_add_overflow(total, repeated_size(s, 1, counts[i]), &total))
@@ -118,11 +118,11 @@ static tn_tensor *interior(tn_scope *s, const tn_tensor *padded, const tn_tensor
 static void pad_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     const tn_tensor *x = node->inputs[0];
     const int64_t *before = node->settings;
-    cut c;
-    cut_begin(&c, s, dy);
+    slicer c;
+    slicer_begin(&c, s, dy);
     for (int axis = 0; axis < x->rank; axis++)
-        cut_range(&c, before[axis], before[axis] + x->shape[axis], 1);
-    grads[0] = cut_end(&c);
+        slicer_range(&c, before[axis], before[axis] + x->shape[axis], 1);
+    grads[0] = slicer_end(&c);
     if (!grad_wanted(node, 1)) return;
     tn_tensor *is_border = tn_ones(s, TN_BOOL, tn_shape(dy));
     tn_assign(s, interior(s, is_border, x, before), tn_bool(s, false));

@@ -40,7 +40,7 @@ static void fail_for_index(tn_scope *s, tn_tensor *indices, int64_t place, int64
 
 static tn_tensor *checked_offsets(tn_scope *s, tn_tensor *indices, int64_t size, int64_t stride) {
     const struct index_entries *device = backend_indexing(s);
-    indices = op_packed(s, indices, indices->dtype);
+    indices = op_contiguous(s, indices, indices->dtype);
     tn_tensor *offsets = op_allocate(s, TN_I64, tn_shape(indices));
     int64_t outside = tn_count(offsets) ? device->locate(s, offsets, indices, size, stride) : -1;
     if (outside >= 0) fail_for_index(s, indices, outside, size);

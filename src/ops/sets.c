@@ -1,5 +1,5 @@
 /* Searching sorted elements, membership, and distinct elements. All stand on the stable sort. */
-#include "backend/lanes.h"
+#include "backend/axis.h"
 #include "ops/call.h"
 
 #include <tenon/arrange.h>
@@ -12,9 +12,9 @@
 
 static tn_tensor *search(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_dtype dtype, tn_side side) {
     tn_tensor *places = op_allocate(s, TN_I64, tn_shape(values));
-    sorted = op_packed(s, sorted, dtype);
-    values = op_packed(s, values, dtype);
-    const struct lane_entries *device = backend_lanes(s);
+    sorted = op_contiguous(s, sorted, dtype);
+    values = op_contiguous(s, values, dtype);
+    const struct axis_entries *device = backend_axis(s);
     if (device && places->count) device->search(s, places, sorted, values, side == TN_RIGHT);
     return places;
 }
@@ -26,7 +26,7 @@ static tn_tensor *search(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_d
 static tn_tensor *search_rounded(tn_scope *s, tn_tensor *sorted, tn_tensor *values, tn_side side) {
     tn_dtype dtype = sorted->dtype == TN_BOOL ? TN_U8 : sorted->dtype;
     tn_tensor *near = tn_astype(s, values, dtype);
-    sorted = op_packed(s, sorted, dtype);
+    sorted = op_contiguous(s, sorted, dtype);
     tn_tensor *left = search(s, sorted, near, dtype, TN_LEFT),
               *right = search(s, sorted, near, dtype, TN_RIGHT);
     tn_tensor *places = side == TN_LEFT ? tn_where(s, tn_less(s, near, values), right, left)

@@ -1,26 +1,26 @@
 /* Views that skip, reverse or repeat elements. */
-#include "ops/cut.h"
+#include "ops/slicer.h"
 
 #include <tenon/view.h>
 
 tn_tensor *tn_slice(tn_scope *s, tn_tensor *x, int axis, int64_t start, int64_t stop, int64_t step) {
     op_call call;
     if (!op_begin_any(&call, s, "slice", OPERANDS(x))) return NULL;
-    cut c;
-    cut_begin(&c, s, x);
-    cut_whole(&c, axis_resolve(s, axis, x->rank));
-    cut_range(&c, start, stop, step);
-    return op_end(&call, cut_end(&c));
+    slicer c;
+    slicer_begin(&c, s, x);
+    slicer_whole(&c, axis_resolve(s, axis, x->rank));
+    slicer_range(&c, start, stop, step);
+    return op_end(&call, slicer_end(&c));
 }
 
 tn_tensor *tn_select(tn_scope *s, tn_tensor *x, int axis, int64_t index) {
     op_call call;
     if (!op_begin_any(&call, s, "select", OPERANDS(x))) return NULL;
-    cut c;
-    cut_begin(&c, s, x);
-    cut_whole(&c, axis_resolve(s, axis, x->rank));
-    cut_at(&c, index);
-    return op_end(&call, cut_end(&c));
+    slicer c;
+    slicer_begin(&c, s, x);
+    slicer_whole(&c, axis_resolve(s, axis, x->rank));
+    slicer_at(&c, index);
+    return op_end(&call, slicer_end(&c));
 }
 
 static tn_tensor *view_flipped(tn_scope *s, const tn_tensor *x, axis_set axes) {

@@ -1,5 +1,5 @@
 /* Softmax and its relatives. Each takes the largest element away first, so that no exponential overflows. */
-#include "ops/lanes.h"
+#include "ops/axis.h"
 #include "ops/reduce.h"
 
 #include <tenon/axis.h>
@@ -56,15 +56,15 @@ static tn_tensor *softmax(tn_scope *s, const char *name, tn_tensor *x, int axis,
     op_call call;
     if (!op_begin(&call, s, name, OPERANDS(x))) return NULL;
     softmax_settings settings = {axis_resolve(s, axis, x->rank), logarithm};
-    tn_tensor *lanes = lanes_of(s, x, settings.axis, dtype_for_gaps(x->dtype));
-    tn_tensor *out = op_allocate(s, dtype_for_gaps(x->dtype), tn_shape(lanes));
-    const struct lane_entries *device = backend_lanes(s);
-    if (device && out->count) device->softmax(s, out, lanes, logarithm);
+    tn_tensor *rows = axis_to_rows(s, x, settings.axis, dtype_for_gaps(x->dtype));
+    tn_tensor *out = op_allocate(s, dtype_for_gaps(x->dtype), tn_shape(rows));
+    const struct axis_entries *device = backend_axis(s);
+    if (device && out->count) device->softmax(s, out, rows, logarithm);
     /* A 16-bit result is too coarse for its own gradient. */
     grad_rule rule = {softmax_backward, dtype_is_half(x->dtype) ? READS_INPUT(0) : READS_RESULT, &settings,
                       sizeof settings, NULL};
     return op_end(&call,
-                  op_record(&call, lanes_restored(s, out, settings.axis, dtype_real(x->dtype)), &rule));
+                  op_record(&call, axis_from_rows(s, out, settings.axis, dtype_real(x->dtype)), &rule));
 }
 
 tn_tensor *tn_softmax(tn_scope *s, tn_tensor *x, int axis) {
@@ -75,7 +75,7 @@ tn_tensor *tn_log_softmax(tn_scope *s, tn_tensor *x, int axis) {
     return softmax(s, "log_softmax", x, axis, true);
 }
 
-/* Made of reductions, which take any axes in any layout and share even one long lane between threads. */
+/* Made of reductions, which take any axes in any layout and share even one long row between threads. */
 tn_tensor *tn_logsumexp(tn_scope *s, tn_tensor *x, tn_ints axes, tn_axes_mode mode) {
     reduce_call r;
     if (!reduce_begin(&r, s, "logsumexp", x, axes, mode)) return NULL;

@@ -199,7 +199,7 @@ static void normalize_backward(tn_scope *s, const grad_node *node, tn_tensor *dy
 tn_tensor *tn_normalize(tn_scope *s, tn_tensor *x, int axis) {
     reduce_call r;
     if (!reduce_begin(&r, s, "normalize", x, TN_AXES(axis), TN_KEEP_AXES)) return NULL;
-    /* Empty lanes can be too many to have a length each. */
+    /* Empty slices can be too many to have a length each. */
     if (!x->count) return op_end(&r.call, tn_copy(s, tn_astype(s, x, dtype_real(x->dtype))));
     vectors v = vectors_of(s, tn_detach(s, x), r.axes);
     fusion f;

@@ -83,7 +83,7 @@ tn_tensor *tn_scatter_add_along_axis(tn_scope *s, tn_tensor *x, tn_tensor *indic
 }
 
 static tn_tensor *flat_places(tn_scope *s, tn_tensor *x) {
-    tn_tensor *mask = op_packed(s, x, TN_BOOL);
+    tn_tensor *mask = op_contiguous(s, x, TN_BOOL);
     int64_t count = tn_item_int(s, tn_count_nonzero(s, mask, TN_ALL_AXES, TN_DROP_AXES));
     const struct index_entries *device = backend_indexing(s);
     tn_tensor *places = op_allocate(s, TN_I64, TN_SHAPE(count));

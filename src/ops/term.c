@@ -97,7 +97,7 @@ void term_refuse(fusion *f, operation op, const char *takes, tn_dtype dtype) {
 }
 
 static void fail_for_dtype(fusion *f, operation op, tn_dtype dtype) {
-    const operation_facts *facts = &operation_table[op];
+    const operation_info *facts = &operation_table[op];
     const char *takes = facts->takes == TAKES_BOOLS      ? "bool"
                         : facts->takes == TAKES_INTEGERS ? "integers"
                         : facts->takes == TAKES_BITS     ? "integers or bool"
@@ -190,7 +190,7 @@ static term computed(fusion *f, operation op, term a, term b, tn_dtype dtype) {
 }
 
 term term_binary(fusion *f, operation op, term a, term b) {
-    const operation_facts *facts = &operation_table[op];
+    const operation_info *facts = &operation_table[op];
     tn_dtype dtype = has_room(f) ? promote(f, a, b) : 0;
     if (dtype_is_float8(dtype) && !op_require_taken(f->s, dtype, OP_TAKES_COMPLEX)) return FAILED;
     if (dtype_is_complex(dtype) || (dtype && op >= OP_real && op <= OP_complex))

@@ -98,8 +98,9 @@ static tn_runtime runtime_for(const char *path) {
     for (size_t i = BUILT_IN + MOST_REGISTERED; i-- > 0;) {
         model_opener *open = runtimes[i].open;
         if (!open) continue;
-        size_t ending = strlen(runtimes[i].suffix);
-        if (ending <= length && memcmp(path + length - ending, runtimes[i].suffix, ending) == 0)
+        size_t suffix_length = strlen(runtimes[i].suffix);
+        if (suffix_length <= length &&
+            memcmp(path + length - suffix_length, runtimes[i].suffix, suffix_length) == 0)
             return (tn_runtime){.open = open, .context = runtimes[i].context};
     }
     return (tn_runtime){.open = open_by_content};

@@ -13,7 +13,7 @@
  * the extremes were made of. Those come first among a record's inputs, and the factors of a sum follow.
  */
 typedef struct {
-    grid grid;
+    pattern_view view;
     term_role role;
 } winners;
 
@@ -27,11 +27,11 @@ static tn_tensor *sum_winners(tn_scope *s, winners of, tn_tensor *const given[TE
         terms.given[role] = inputs[role] = tn_detach(s, given[role]);
         terms.factors[role] = inputs[TERM_ROLES + role] = role == of.role ? out : factors[role];
     }
-    csr_view a = grid_rows(s, grid_along(of.grid, of.role == ROLE_X));
+    csr_view a = pattern_rows(s, pattern_along(of.view, of.role == ROLE_X));
     if (scope_ok(s) && out->count) backend_sparse(s)->sum_winners(s, out, &a, &terms);
     if (!scope_ok(s) || !factors[(of.role + 1) % TERM_ROLES]) return out;
     grad_rule rule = {winners_backward, READS_ALL_INPUTS & ~READS_INPUT(TERM_ROLES + of.role), &of, sizeof of,
-                      of.grid.pattern};
+                      of.view.pattern};
     return record_result(s, out, inputs, COUNT_OF(inputs), &rule);
 }
 
@@ -42,12 +42,12 @@ static void winners_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
     factors[of->role] = tn_contiguous(s, dy);
     for (term_role role = 0; role < TERM_ROLES; role++)
         if (grad_wanted(node, TERM_ROLES + role))
-            grads[TERM_ROLES + role] = sum_winners(s, (winners){of->grid, role}, node->inputs, factors);
+            grads[TERM_ROLES + role] = sum_winners(s, (winners){of->view, role}, node->inputs, factors);
 }
 
 /* Tied extremes share the gradient. */
 static void extremes_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grid g = *(const grid *)node->settings;
+    pattern_view g = *(const pattern_view *)node->settings;
     tn_tensor *given[] = {node->inputs[ROLE_VALUES], node->inputs[ROLE_X], node->result};
     tn_tensor *ties = sum_winners(s, (winners){g, ROLE_RESULT}, given, (tn_tensor *[TERM_ROLES]){NULL});
     tn_tensor *factors[] = {given[ROLE_VALUES], given[ROLE_X],
@@ -57,10 +57,10 @@ static void extremes_backward(tn_scope *s, const grad_node *node, tn_tensor *dy,
 }
 
 /* The operands are on the scope's present device, and `x` is a matrix. */
-static tn_tensor *extremes_here(tn_scope *s, grid g, tn_tensor *values, tn_tensor *x, tn_dtype dtype,
+static tn_tensor *extremes_here(tn_scope *s, pattern_view g, tn_tensor *values, tn_tensor *x, tn_dtype dtype,
                                 reduction kind) {
-    tn_tensor *inputs[] = {op_packed(s, values, dtype), op_packed(s, x, dtype)};
-    csr_view a = grid_rows(s, g);
+    tn_tensor *inputs[] = {op_contiguous(s, values, dtype), op_contiguous(s, x, dtype)};
+    csr_view a = pattern_rows(s, g);
     if (!scope_ok(s)) return NULL;
     tn_tensor *out = op_allocate(s, dtype, TN_SHAPE(a.rows, x->shape[1]));
     if (tn_count(out)) backend_sparse(s)->extremes(s, out, &a, inputs[ROLE_VALUES], inputs[ROLE_X], kind);
@@ -75,7 +75,7 @@ static tn_tensor *extremes(tn_scope *s, const tn_sparse *a, tn_tensor *x, tn_dty
     tn_tensor *values = tn_to_device(s, a->values, device);
     x = tn_to_device(s, x, device);
     s->device = device;
-    tn_tensor *out = extremes_here(s, a->grid, values, x, dtype_working(dtype_summed(dtype)), kind);
+    tn_tensor *out = extremes_here(s, a->view, values, x, dtype_working(dtype_summed(dtype)), kind);
     s->device = home;
     return tn_astype(s, tn_to_device(s, out, home), dtype);
 }
@@ -84,7 +84,8 @@ static tn_tensor *extremes(tn_scope *s, const tn_sparse *a, tn_tensor *x, tn_dty
 static tn_tensor *means(tn_scope *s, tn_sparse *a, tn_tensor *x, tn_dtype dtype) {
     tn_dtype working = dtype_is_float(dtype) ? dtype_working(dtype) : TN_F64;
     tn_tensor *sums = tn_spmm(s, a, tn_astype(s, x, working));
-    tn_tensor *counts = tn_maximum(s, tn_diff(s, grid_array(s, a->grid, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
+    tn_tensor *counts =
+        tn_maximum(s, tn_diff(s, pattern_array(s, a->view, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
     counts = tn_expand_dims(s, tn_astype(s, counts, working), TN_AXES(1));
     return tn_astype(s, tn_divide(s, sums, counts), dtype_real(dtype));
 }
@@ -113,7 +114,7 @@ tn_tensor *tn_sparse_aggregate(tn_scope *s, tn_sparse *a, tn_tensor *x, tn_aggre
 }
 
 /* A row for each graph, with an entry for each of its nodes. */
-static grid membership(tn_scope *s, tn_tensor *sizes, const tn_tensor *x) {
+static pattern_view membership(tn_scope *s, tn_tensor *sizes, const tn_tensor *x) {
     int64_t nodes = x->shape[0], past = -1;
     tn_device home = s->device;
     sizes = sparse_checked_indices(s, sizes, "sizes", &past);
@@ -122,8 +123,9 @@ static grid membership(tn_scope *s, tn_tensor *sizes, const tn_tensor *x) {
     if (total != (double)nodes)
         tn_fail(s, TN_ERR_SHAPE, "the sizes come to %.0f nodes, but x is %s", total, LABEL(x));
     s->device = TN_CPU;
-    grid g = grid_from_pointers(s, TN_SHAPE(tn_count(sizes), nodes), tn_cumulative_sum(s, sizes, 0, true),
-                                tn_arange(s, TN_I64, 0, nodes, 1), FACTS_COALESCED);
+    pattern_view g =
+        pattern_from_pointers(s, TN_SHAPE(tn_count(sizes), nodes), tn_cumulative_sum(s, sizes, 0, true),
+                              tn_arange(s, TN_I64, 0, nodes, 1), FACTS_COALESCED);
     s->device = home;
     return g;
 }
@@ -132,7 +134,7 @@ tn_tensor *tn_sparse_pool(tn_scope *s, tn_tensor *x, tn_tensor *sizes, tn_aggreg
     op_call call;
     if (!op_begin(&call, s, "sparse_pool", OPERANDS(x))) return NULL;
     if (!op_require_rank(s, x, "x", 1, TN_MAX_RANK)) return op_end(&call, NULL);
-    grid g = membership(s, sizes, x);
+    pattern_view g = membership(s, sizes, x);
     tn_tensor *ones =
         tn_ones(s, how == TN_AGGREGATE_SUM ? dtype_summed(x->dtype) : x->dtype, TN_SHAPE(x->shape[0]));
     return op_end(&call, aggregated(s, sparse_new(s, g, ones), x, how));

@@ -6,7 +6,8 @@
 #include <tenon/index.h>
 #include <tenon/view.h>
 
-/* Through dense operations, which serve any dtype, lanes and device, and are recorded. The bits are the same.
+/* Through dense operations, which serve any dtype, channels and device, and are recorded. The bits are the
+ * same.
  */
 static tn_tensor *linked_values(tn_scope *s, operation op, const merged_entries *m, tn_tensor *a,
                                 tn_tensor *b) {
@@ -19,8 +20,8 @@ static tn_tensor *linked_values(tn_scope *s, operation op, const merged_entries 
     return tn_scatter_add(s, out, tn_to_device(s, m->links[1], s->device), b, 0);
 }
 
-static tn_tensor *array_of(tn_scope *s, grid g, array_kind kind, bool wide) {
-    return op_packed(s, grid_host_array(s, g, kind), index_dtype(wide));
+static tn_tensor *array_of(tn_scope *s, pattern_view g, array_kind kind, bool wide) {
+    return op_contiguous(s, pattern_host_array(s, g, kind), index_dtype(wide));
 }
 
 /* For coalesced matrices that are alike, and of one dtype. */
@@ -32,16 +33,16 @@ static tn_sparse *merged(tn_scope *s, operation op, const tn_sparse *a, const tn
     for (int side = 0; side < 2; side++) {
         const tn_sparse *of = side ? b : a;
         sides[side] =
-            (merge_side){{tn_sparse_count(of), wide, index_data(array_of(s, of->grid, ARRAY_LINES, wide)),
-                          index_data(array_of(s, grid_along(of->grid, 1), ARRAY_LINES, wide))},
-                         compresses ? array_of(s, of->grid, ARRAY_POINTERS, wide) : NULL,
+            (merge_side){{tn_sparse_count(of), wide, index_data(array_of(s, of->view, ARRAY_LINES, wide)),
+                          index_data(array_of(s, pattern_along(of->view, 1), ARRAY_LINES, wide))},
+                         compresses ? array_of(s, of->view, ARRAY_POINTERS, wide) : NULL,
                          plain ? of->values : NULL};
     }
     merged_entries m = host_patterns()->merge(s, op, sides, a->shape[1]);
     if (!m.rows) return NULL;
     tn_tensor *values = plain ? m.values : linked_values(s, op, &m, a->values, b->values);
-    grid g = (compresses ? grid_from_pointers : grid_new)(s, tn_sparse_shape(a), m.rows, m.columns,
-                                                          FACTS_COALESCED);
+    pattern_view g = (compresses ? pattern_from_pointers : pattern_new)(s, tn_sparse_shape(a), m.rows,
+                                                                        m.columns, FACTS_COALESCED);
     return sparse_new(s, g, values);
 }
 
@@ -54,11 +55,11 @@ static tn_sparse *combine(tn_scope *s, const char *name, operation op, tn_sparse
     a = sparse_coalesced(s, a, dtype);
     b = sparse_coalesced(s, b, dtype);
     if (!a || !b) return op_end(&call, NULL);
-    if (!grid_same_positions(s, a->grid, b->grid)) return op_end(&call, merged(s, op, a, b));
+    if (!pattern_same_positions(s, a->view, b->view)) return op_end(&call, merged(s, op, a, b));
     fusion f;
     fusion_begin(&f, s);
     term result = term_binary(&f, op, term_of(&f, a->values), term_of(&f, b->values));
-    return op_end(&call, sparse_new(s, a->grid, fusion_map(&f, result)));
+    return op_end(&call, sparse_new(s, a->view, fusion_map(&f, result)));
 }
 
 tn_sparse *tn_sparse_add(tn_scope *s, tn_sparse *a, tn_sparse *b) {
@@ -75,17 +76,18 @@ tn_sparse *tn_sparse_multiply(tn_scope *s, tn_sparse *a, tn_sparse *b) {
 
 /* The values of `b` in the order of the entries of `a`. Neither has duplicates. */
 static tn_tensor *aligned_values(tn_scope *s, const tn_sparse *a, const tn_sparse *b) {
-    if (grid_same_positions(s, a->grid, b->grid)) return b->values;
-    if (!grid_same_positions(s, grid_coalesced(s, a->grid), grid_coalesced(s, b->grid)))
+    if (pattern_same_positions(s, a->view, b->view)) return b->values;
+    if (!pattern_same_positions(s, pattern_coalesced(s, a->view), pattern_coalesced(s, b->view)))
         tn_fail(s, TN_ERR_ARGUMENT, "the two store different positions, and a missing one is no divisor");
-    tn_tensor *sorted = sparse_pick(s, b->values, grid_array(s, b->grid, ARRAY_ORDER));
-    return grid_is_sorted(s, a->grid) ? sorted : group_spread(s, by_position(a->grid), sorted);
+    tn_tensor *sorted = sparse_pick(s, b->values, pattern_array(s, b->view, ARRAY_ORDER));
+    return pattern_is_sorted(s, a->view) ? sorted : group_spread(s, by_position(a->view), sorted);
 }
 
 tn_sparse *tn_sparse_divide(tn_scope *s, tn_sparse *a, tn_sparse *b) {
     op_call call;
     if (!op_begin(&call, s, "sparse_divide", MATRICES(a, b))) return NULL;
-    if (sparse_require_alike(s, a, b) && (grid_has_duplicates(s, a->grid) || grid_has_duplicates(s, b->grid)))
+    if (sparse_require_alike(s, a, b) &&
+        (pattern_has_duplicates(s, a->view) || pattern_has_duplicates(s, b->view)))
         tn_fail(s, TN_ERR_ARGUMENT, "an operand has duplicate entries; coalesce it first");
-    return op_end(&call, sparse_new(s, a->grid, tn_divide(s, a->values, aligned_values(s, a, b))));
+    return op_end(&call, sparse_new(s, a->view, tn_divide(s, a->values, aligned_values(s, a, b))));
 }

@@ -6,7 +6,7 @@
 #include <tenon/index.h>
 #include <tenon/view.h>
 
-/* Where `x` is not zero in some lane: a vector of places for each of its first `rank` axes. */
+/* Where `x` is not zero in some channel: a vector of places for each of its first `rank` axes. */
 static tn_list *nonzero_places(tn_scope *s, tn_tensor *x, int rank) {
     return tn_nonzero(s, x->rank > rank ? tn_any(s, x, TN_AXES(rank), TN_DROP_AXES) : x);
 }
@@ -25,8 +25,8 @@ tn_sparse *tn_sparse_from_dense(tn_scope *s, tn_tensor *x) {
     int64_t flat_shape[] = {x->shape[0] * x->shape[1], x->shape[x->rank - 1]};
     tn_tensor *flat = tn_reshape(s, x, (tn_ints){flat_shape, (size_t)x->rank - 1});
     tn_tensor *values = tn_take(s, flat, flattened(s, rows, columns, x->shape[1]), 0);
-    grid g = grid_new(s, (tn_ints){x->shape, 2}, tn_to_device(s, rows, TN_CPU),
-                      tn_to_device(s, columns, TN_CPU), FACTS_COALESCED);
+    pattern_view g = pattern_new(s, (tn_ints){x->shape, 2}, tn_to_device(s, rows, TN_CPU),
+                                 tn_to_device(s, columns, TN_CPU), FACTS_COALESCED);
     return op_end(&call, sparse_new(s, g, values));
 }
 
@@ -48,10 +48,10 @@ tn_tensor *tn_sparse_to_dense(tn_scope *s, tn_sparse *a) {
 static tn_list *to_compressed(tn_scope *s, const char *name, tn_sparse *a, int axis) {
     op_call call;
     if (!op_begin(&call, s, name, MATRIX(a))) return NULL;
-    grid g = grid_along(a->grid, axis);
-    return op_end(&call, TN_LIST(s, {"pointers", grid_array(s, g, ARRAY_POINTERS)},
-                                 {"indices", grid_array(s, g, ARRAY_SORTED_ACROSS)},
-                                 {"values", sparse_pick(s, a->values, grid_array(s, g, ARRAY_ORDER))}));
+    pattern_view g = pattern_along(a->view, axis);
+    return op_end(&call, TN_LIST(s, {"pointers", pattern_array(s, g, ARRAY_POINTERS)},
+                                 {"indices", pattern_array(s, g, ARRAY_SORTED_ACROSS)},
+                                 {"values", sparse_pick(s, a->values, pattern_array(s, g, ARRAY_ORDER))}));
 }
 
 tn_list *tn_sparse_to_csr(tn_scope *s, tn_sparse *a) {
@@ -62,16 +62,16 @@ tn_list *tn_sparse_to_csc(tn_scope *s, tn_sparse *a) {
     return to_compressed(s, "sparse_to_csc", a, 1);
 }
 
-static tn_tensor *coalesced_values(tn_scope *s, grid g, tn_tensor *values) {
-    tn_tensor *carried = sparse_values_are_plain(s, values) ? grid_coalesce_carrying(s, g, values) : NULL;
+static tn_tensor *coalesced_values(tn_scope *s, pattern_view g, tn_tensor *values) {
+    tn_tensor *carried = sparse_values_are_plain(s, values) ? pattern_coalesce_carrying(s, g, values) : NULL;
     if (carried || !scope_ok(s)) return carried;
-    if (!grid_has_duplicates(s, g)) return sparse_pick(s, values, grid_array(s, g, ARRAY_ORDER));
+    if (!pattern_has_duplicates(s, g)) return sparse_pick(s, values, pattern_array(s, g, ARRAY_ORDER));
     return tn_astype(s, group_fold(s, by_position(g), values, REDUCE_SUM), values->dtype);
 }
 
 tn_sparse *sparse_coalesced(tn_scope *s, const tn_sparse *a, tn_dtype dtype) {
-    tn_tensor *values = coalesced_values(s, a->grid, tn_astype(s, a->values, dtype));
-    return sparse_new(s, grid_coalesced(s, a->grid), values);
+    tn_tensor *values = coalesced_values(s, a->view, tn_astype(s, a->values, dtype));
+    return sparse_new(s, pattern_coalesced(s, a->view), values);
 }
 
 tn_sparse *tn_sparse_coalesce(tn_scope *s, tn_sparse *a) {
@@ -82,9 +82,9 @@ tn_sparse *tn_sparse_coalesce(tn_scope *s, tn_sparse *a) {
 
 /* The entries at the places `kept`, in that order. */
 static tn_sparse *keeping(tn_scope *s, const tn_sparse *a, tn_tensor *kept) {
-    tn_tensor *rows = sparse_pick(s, grid_host_array(s, a->grid, ARRAY_LINES), kept);
-    tn_tensor *columns = sparse_pick(s, grid_host_array(s, grid_along(a->grid, 1), ARRAY_LINES), kept);
-    grid g = grid_new(s, tn_sparse_shape(a), rows, columns, 0);
+    tn_tensor *rows = sparse_pick(s, pattern_host_array(s, a->view, ARRAY_LINES), kept);
+    tn_tensor *columns = sparse_pick(s, pattern_host_array(s, pattern_along(a->view, 1), ARRAY_LINES), kept);
+    pattern_view g = pattern_new(s, tn_sparse_shape(a), rows, columns, 0);
     return sparse_new(s, g, sparse_pick(s, a->values, kept));
 }
 
@@ -98,8 +98,8 @@ tn_sparse *tn_sparse_drop_zeros(tn_scope *s, tn_sparse *a) {
 static tn_sparse *triangle(tn_scope *s, const char *name, operation within, tn_sparse *a, int64_t diagonal) {
     op_call call;
     if (!op_begin(&call, s, name, MATRIX(a))) return NULL;
-    tn_tensor *rows = grid_host_array(s, a->grid, ARRAY_LINES),
-              *columns = grid_host_array(s, grid_along(a->grid, 1), ARRAY_LINES);
+    tn_tensor *rows = pattern_host_array(s, a->view, ARRAY_LINES),
+              *columns = pattern_host_array(s, pattern_along(a->view, 1), ARRAY_LINES);
     s->device = TN_CPU;
     fusion f;
     fusion_begin(&f, s);

@@ -44,7 +44,8 @@ tn_sparse *tn_sparse_from_coo(tn_scope *s, tn_ints shape, tn_tensor *row, tn_ten
     if (tn_count(col) != count)
         tn_fail(s, TN_ERR_SHAPE, "row and col differ in length: %s and %s", LABEL(row), LABEL(col));
     require_values(s, values, count);
-    grid g = grid_new(s, (tn_ints){sizes, 2}, kept(s, row, sizes, count), kept(s, col, sizes, count), 0);
+    pattern_view g =
+        pattern_new(s, (tn_ints){sizes, 2}, kept(s, row, sizes, count), kept(s, col, sizes, count), 0);
     return op_end(&call, sparse_new(s, g, values));
 }
 
@@ -76,9 +77,9 @@ static tn_sparse *from_compressed(tn_scope *s, const char *name, int axis, tn_in
     across = sparse_checked_indices(s, across, axis ? "row" : "col", &sizes[!axis]);
     pointers = checked_pointers(s, pointers, count, &sizes[axis]);
     require_values(s, values, count);
-    grid g = grid_from_pointers(s, TN_SHAPE(sizes[axis], sizes[!axis]), kept(s, pointers, sizes, count),
-                                kept(s, across, sizes, count), 0);
-    return op_end(&call, sparse_new(s, grid_along(g, axis), values));
+    pattern_view g = pattern_from_pointers(s, TN_SHAPE(sizes[axis], sizes[!axis]),
+                                           kept(s, pointers, sizes, count), kept(s, across, sizes, count), 0);
+    return op_end(&call, sparse_new(s, pattern_along(g, axis), values));
 }
 
 tn_sparse *tn_sparse_from_csr(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *col,
@@ -102,7 +103,7 @@ tn_sparse *tn_sparse_from_diagonal(tn_scope *s, tn_ints shape, tn_tensor *values
     s->device = TN_CPU;
     tn_tensor *lines = tn_arange(s, index_dtype(index_needs_wide(sizes[0], sizes[1], count)), 0, count, 1);
     return op_end(&call,
-                  sparse_new(s, grid_new(s, (tn_ints){sizes, 2}, lines, lines, FACTS_COALESCED), values));
+                  sparse_new(s, pattern_new(s, (tn_ints){sizes, 2}, lines, lines, FACTS_COALESCED), values));
 }
 
 /* What `given` puts along a diagonal of `length`: one number all the way, or the first of its own. */
@@ -151,8 +152,8 @@ tn_sparse *tn_sparse_from_diagonals(tn_scope *s, tn_ints shape, tn_tensors diago
         rows[i] = tn_arange(s, indices, run.row, run.row + run.length, 1);
         columns[i] = tn_arange(s, indices, run.column, run.column + run.length, 1);
     }
-    grid g = grid_new(s, (tn_ints){sizes, 2}, tn_concat(s, (tn_tensors){rows, count}, 0),
-                      tn_concat(s, (tn_tensors){columns, count}, 0), 0);
+    pattern_view g = pattern_new(s, (tn_ints){sizes, 2}, tn_concat(s, (tn_tensors){rows, count}, 0),
+                                 tn_concat(s, (tn_tensors){columns, count}, 0), 0);
     tn_sparse *all = sparse_new(s, g, tn_concat(s, (tn_tensors){values, count}, 0));
     tn_sparse *sorted = tn_sparse_coalesce(s, all);
     if (tn_sparse_count(sorted) != tn_sparse_count(all)) tn_fail(s, TN_ERR_ARGUMENT, "an offset is repeated");
@@ -176,5 +177,5 @@ tn_sparse *tn_sparse_with_values(tn_scope *s, tn_sparse *a, tn_tensor *values) {
     if (!op_begin(&call, s, "sparse_with_values", OPERANDS(values))) return NULL;
     if (!scope_require(s, a, "a") || !require_values(s, values, tn_sparse_count(a)))
         return op_end(&call, NULL);
-    return op_end(&call, sparse_new(s, a->grid, values));
+    return op_end(&call, sparse_new(s, a->view, values));
 }

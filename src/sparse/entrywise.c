@@ -11,7 +11,7 @@ static tn_sparse *with_scalar(tn_scope *s, const char *name, dense_operation *ap
     op_call call;
     if (!op_begin(&call, s, name, MATRIX_AND(a, number))) return NULL;
     op_require_rank(s, number, "number", 0, 0);
-    return op_end(&call, sparse_new(s, a->grid, apply(s, a->values, number)));
+    return op_end(&call, sparse_new(s, a->view, apply(s, a->values, number)));
 }
 
 tn_sparse *tn_sparse_multiply_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number) {
@@ -29,16 +29,16 @@ tn_sparse *tn_sparse_pow_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number) {
 tn_sparse *tn_sparse_negative(tn_scope *s, tn_sparse *a) {
     op_call call;
     if (!op_begin(&call, s, "sparse_negative", MATRIX(a))) return NULL;
-    return op_end(&call, sparse_new(s, a->grid, tn_negative(s, a->values)));
+    return op_end(&call, sparse_new(s, a->view, tn_negative(s, a->values)));
 }
 
 /* The axis of `a` that `v` runs along; -1 on failure. */
 static int vector_axis(tn_scope *s, const tn_sparse *a, const tn_tensor *v) {
     if (!op_require_rank(s, v, "v", 1, a->values->rank + 1)) return -1;
     int64_t rows = v->rank == 1 ? 1 : v->shape[0], columns = v->shape[v->rank > 1];
-    bool lanes_fit = v->rank < 3 || v->shape[2] == a->values->shape[1];
-    if (lanes_fit && rows == 1 && columns == a->shape[1]) return 1;
-    if (lanes_fit && columns == 1 && rows == a->shape[0]) return 0;
+    bool channels_fit = v->rank < 3 || v->shape[2] == a->values->shape[1];
+    if (channels_fit && rows == 1 && columns == a->shape[1]) return 1;
+    if (channels_fit && columns == 1 && rows == a->shape[0]) return 0;
     tn_fail(s, TN_ERR_SHAPE, "%s is neither a row nor a column for %s", LABEL(v), SPARSE_LABEL(a));
     return -1;
 }
@@ -55,9 +55,9 @@ static tn_sparse *with_vector(tn_scope *s, const char *name, dense_operation *ap
     tn_dtype dtype = op_promote(s, call.operands);
     bool widens = scope_ok(s) && dtype_is_half(dtype) && record_needed(s, &v, 1);
     tn_tensor *spread =
-        group_spread(s, by_line(grid_along(a->grid, axis)), widens ? tn_astype(s, v, TN_F32) : v);
+        group_spread(s, by_line(pattern_along(a->view, axis)), widens ? tn_astype(s, v, TN_F32) : v);
     tn_tensor *values = apply(s, a->values, spread);
-    return op_end(&call, sparse_new(s, a->grid, widens ? tn_astype(s, values, dtype) : values));
+    return op_end(&call, sparse_new(s, a->view, widens ? tn_astype(s, values, dtype) : values));
 }
 
 tn_sparse *tn_sparse_add_vector(tn_scope *s, tn_sparse *a, tn_tensor *v) {
@@ -80,9 +80,9 @@ tn_sparse *tn_sparse_invert_diagonal(tn_scope *s, tn_sparse *a) {
     op_call call;
     if (!op_begin(&call, s, "sparse_invert_diagonal", MATRIX(a))) return NULL;
     if (a->shape[0] != a->shape[1]) tn_fail(s, TN_ERR_SHAPE, "%s is not square", SPARSE_LABEL(a));
-    bool on_diagonal = grid_same_positions(s, a->grid, grid_along(a->grid, 1));
-    if (!on_diagonal || tn_sparse_count(a) != a->shape[0] || grid_has_duplicates(s, a->grid))
+    bool on_diagonal = pattern_same_positions(s, a->view, pattern_along(a->view, 1));
+    if (!on_diagonal || tn_sparse_count(a) != a->shape[0] || pattern_has_duplicates(s, a->view))
         tn_fail(s, TN_ERR_ARGUMENT, "%s must store each position of its diagonal once, and no other",
                 SPARSE_LABEL(a));
-    return op_end(&call, sparse_new(s, a->grid, tn_reciprocal(s, a->values)));
+    return op_end(&call, sparse_new(s, a->view, tn_reciprocal(s, a->values)));
 }

@@ -14,8 +14,8 @@ static void spread_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, t
 }
 
 tn_tensor *group_spread(tn_scope *s, grouping groups, tn_tensor *x) {
-    tn_tensor *out = sparse_pick(s, tn_detach(s, x), grid_array(s, groups.grid, groups.members));
-    grad_rule rule = {spread_backward, 0, &groups, sizeof groups, groups.grid.pattern};
+    tn_tensor *out = sparse_pick(s, tn_detach(s, x), pattern_array(s, groups.view, groups.members));
+    grad_rule rule = {spread_backward, 0, &groups, sizeof groups, groups.view.pattern};
     return record_result(s, out, &x, 1, &rule);
 }
 
@@ -39,10 +39,11 @@ static void product_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
  * at zeros. */
 static tn_tensor *product_composite(tn_scope *s, const grad_node *node, tn_tensor *const *inputs) {
     const grouping *groups = node->settings;
-    tn_tensor *order = grid_array(s, groups->grid, ARRAY_ORDER), *one = tn_int(s, 1);
+    tn_tensor *order = pattern_array(s, groups->view, ARRAY_ORDER), *one = tn_int(s, 1);
     tn_tensor *x = sparse_pick(s, tn_astype(s, inputs[0], TN_F64), order);
-    tn_tensor *members = sparse_pick(s, grid_array(s, groups->grid, groups->members), order);
-    tn_tensor *pointers = grid_array(s, groups->grid, groups->pointers), *sizes = tn_diff(s, pointers, 0, 1);
+    tn_tensor *members = sparse_pick(s, pattern_array(s, groups->view, groups->members), order);
+    tn_tensor *pointers = pattern_array(s, groups->view, groups->pointers),
+              *sizes = tn_diff(s, pointers, 0, 1);
     int64_t longest = tn_item_int(s, tn_max(s, sizes, TN_ALL_AXES, TN_DROP_AXES));
     for (int64_t reach = 1; reach < longest; reach *= 2) {
         tn_tensor *alike =
@@ -61,12 +62,12 @@ static void extreme_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
                                        group_spread(s, *groups, node->result), group_spread(s, *groups, dy));
 }
 
-static void mend_sums(tn_scope *s, tn_tensor *out, const csr_view *a, tn_tensor *values) {
+static void fix_overflow(tn_scope *s, tn_tensor *out, const csr_view *a, tn_tensor *values) {
     tn_tensor *shrunk = tn_multiply(s, tn_detach(s, values), tn_float(s, REDUCE_SHRINK));
     tn_tensor *sums = op_allocate(s, TN_F64, tn_shape(out));
     if (!sums) return;
     backend_sparse(s)->fold(s, sums, a, shrunk, REDUCE_SUM);
-    reduce_mend(s, out, sums, 1);
+    reduce_fix_overflow(s, out, sums, 1);
 }
 
 tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction kind) {
@@ -76,22 +77,22 @@ tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction
         [REDUCE_MIN] = {.backward = extreme_backward, .reads = READS_INPUT(0) | READS_RESULT},
         [REDUCE_MAX] = {.backward = extreme_backward, .reads = READS_INPUT(0) | READS_RESULT},
     };
-    const tn_tensor *pointers = grid_array(s, groups.grid, groups.pointers);
+    const tn_tensor *pointers = pattern_array(s, groups.view, groups.pointers);
     if (!pointers) return NULL;
-    const pattern *p = groups.grid.pattern;
+    const pattern *p = groups.view.pattern;
     csr_view a = {
         .rows = pointers->count - 1, .count = p->count, .wide = p->wide, .pointers = pointers->data};
-    if (groups.pointers != ARRAY_POINTERS || !grid_is_grouped(s, groups.grid))
-        a.order = index_data(grid_array(s, groups.grid, ARRAY_ORDER));
+    if (groups.pointers != ARRAY_POINTERS || !pattern_is_grouped(s, groups.view))
+        a.order = index_data(pattern_array(s, groups.view, ARRAY_ORDER));
 
     tn_dtype dtype = dtype_working(dtype_summed(values->dtype));
     shape_buffer shape = sparse_values_shape(values, a.rows);
-    values = op_packed(s, values, dtype);
+    values = op_contiguous(s, values, dtype);
     tn_tensor *out = op_allocate(s, dtype, shape_ints(&shape));
     const struct sparse_entries *entries = backend_sparse(s);
     if (entries && out->count) entries->fold(s, out, &a, values, kind);
     if (scope_ok(s) && kind == REDUCE_SUM && dtype == TN_F64 && reduce_may_have_overflowed(out))
-        mend_sums(s, out, &a, values);
-    grad_rule rule = {rules[kind].backward, rules[kind].reads, &groups, sizeof groups, groups.grid.pattern};
+        fix_overflow(s, out, &a, values);
+    grad_rule rule = {rules[kind].backward, rules[kind].reads, &groups, sizeof groups, groups.view.pattern};
     return record_composite(s, out, &values, 1, &rule, kind == REDUCE_PRODUCT ? product_composite : NULL);
 }

@@ -10,7 +10,7 @@ static tn_tensor *joined_lines(tn_scope *s, tn_sparse *const *blocks, size_t cou
                                tn_tensor *out) {
     int64_t at = 0, offset = 0;
     for (size_t i = 0; i < count; i++) {
-        const tn_tensor *lines = grid_host_array(s, grid_along(blocks[i]->grid, axis), ARRAY_LINES);
+        const tn_tensor *lines = pattern_host_array(s, pattern_along(blocks[i]->view, axis), ARRAY_LINES);
         if (!lines || !scope_poll(s)) return NULL;
         bool wide = out->dtype == TN_I64, was_wide = lines->dtype == TN_I64;
         for (int64_t k = 0; k < lines->count; k++)
@@ -50,7 +50,7 @@ static tn_sparse *joined(tn_scope *s, tn_sparse *const *blocks, size_t count, ax
         lines[axis] =
             joined_lines(s, blocks, count, axis, axis_in(growing, axis),
                          index_array_new(s, entries, index_needs_wide(shape[0], shape[1], entries)));
-    return sparse_new(s, grid_new(s, (tn_ints){shape, 2}, lines[0], lines[1], 0), values);
+    return sparse_new(s, pattern_new(s, (tn_ints){shape, 2}, lines[0], lines[1], 0), values);
 }
 
 tn_sparse *tn_sparse_block_diagonal(tn_scope *s, tn_sparse *const *blocks, size_t count) {
@@ -67,8 +67,8 @@ tn_sparse *tn_sparse_concat(tn_scope *s, tn_sparse *const *blocks, size_t count,
 
 /* The line of each pair of entries, as [entries of a, entries of b]. */
 static tn_tensor *kron_lines(tn_scope *s, const tn_sparse *a, const tn_sparse *b, int axis, tn_dtype dtype) {
-    tn_tensor *outer = tn_astype(s, grid_host_array(s, grid_along(a->grid, axis), ARRAY_LINES), dtype),
-              *inner = tn_astype(s, grid_host_array(s, grid_along(b->grid, axis), ARRAY_LINES), dtype);
+    tn_tensor *outer = tn_astype(s, pattern_host_array(s, pattern_along(a->view, axis), ARRAY_LINES), dtype),
+              *inner = tn_astype(s, pattern_host_array(s, pattern_along(b->view, axis), ARRAY_LINES), dtype);
     /* Without entries, the size of `b` need not fit the dtype. */
     outer = tn_multiply(s, outer, tn_int(s, tn_count(outer) ? b->shape[axis] : 0));
     return tn_add(s, tn_expand_dims(s, outer, TN_AXES(1)), inner);
@@ -87,14 +87,15 @@ tn_sparse *tn_sparse_kron(tn_scope *s, tn_sparse *a, tn_sparse *b) {
     }
     shape_buffer flat = sparse_values_shape(a->values, count), like_b = sparse_values_shape(b->values, count);
     if (!shape_equal(shape_ints(&flat), shape_ints(&like_b)))
-        tn_fail(s, TN_ERR_SHAPE, "the lanes of the values differ: %s and %s", SPARSE_LABEL(a),
+        tn_fail(s, TN_ERR_SHAPE, "the channels of the values differ: %s and %s", SPARSE_LABEL(a),
                 SPARSE_LABEL(b));
     tn_tensor *outer = tn_expand_dims(s, a->values, TN_AXES(1));
     tn_tensor *values =
         (op_promote(s, call.operands) == TN_BOOL ? tn_logical_and : tn_multiply)(s, outer, b->values);
     s->device = TN_CPU;
     tn_dtype dtype = index_dtype(index_needs_wide(shape[0], shape[1], count));
-    grid g = grid_new(s, (tn_ints){shape, 2}, tn_reshape(s, kron_lines(s, a, b, 0, dtype), TN_SHAPE(count)),
-                      tn_reshape(s, kron_lines(s, a, b, 1, dtype), TN_SHAPE(count)), 0);
+    pattern_view g =
+        pattern_new(s, (tn_ints){shape, 2}, tn_reshape(s, kron_lines(s, a, b, 0, dtype), TN_SHAPE(count)),
+                    tn_reshape(s, kron_lines(s, a, b, 1, dtype), TN_SHAPE(count)), 0);
     return op_end(&call, sparse_new(s, g, tn_reshape(s, values, shape_ints(&flat))));
 }

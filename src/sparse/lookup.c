@@ -8,21 +8,21 @@
 #include <tenon/elementwise.h>
 #include <tenon/view.h>
 
-bool line_table_open(tn_scope *s, grid g, line_table *t) {
-    bool has_pointers = !grid_is_mostly_empty(g);
-    const tn_tensor *starts = grid_host_array(s, g, has_pointers ? ARRAY_POINTERS : ARRAY_SORTED_LINES),
-                    *order = grid_host_array(s, g, ARRAY_ORDER),
-                    *across = grid_host_array(s, g, ARRAY_SORTED_ACROSS);
+bool line_table_open(tn_scope *s, pattern_view g, line_table *t) {
+    bool has_pointers = !pattern_is_mostly_empty(g);
+    const tn_tensor *starts = pattern_host_array(s, g, has_pointers ? ARRAY_POINTERS : ARRAY_SORTED_LINES),
+                    *order = pattern_host_array(s, g, ARRAY_ORDER),
+                    *across = pattern_host_array(s, g, ARRAY_SORTED_ACROSS);
     if (!starts || !across) return false;
     *t = (line_table){starts->data,  across->data,    index_data(order),
                       across->count, g.pattern->wide, has_pointers};
     return true;
 }
 
-int lookup_axis(tn_scope *s, grid g) {
+int lookup_axis(tn_scope *s, pattern_view g) {
     /* A pattern's own first axis is asked first, which spares a compressed one from listing its lines. */
-    if (grid_is_sorted(s, grid_along(g, g.axis))) return g.axis;
-    return grid_is_sorted(s, grid_along(g, !g.axis)) ? !g.axis : 0;
+    if (pattern_is_sorted(s, pattern_along(g, g.axis))) return g.axis;
+    return pattern_is_sorted(s, pattern_along(g, !g.axis)) ? !g.axis : 0;
 }
 
 static const char *const AXIS_NAMES[] = {"row", "column"};
@@ -38,7 +38,7 @@ tn_tensor *lookup_places(tn_scope *s, const tn_sparse *a, int axis, tn_tensor *p
     if (scope_require(s, places, axis ? "columns" : "rows") && !dtype_is_integer(places->dtype))
         tn_fail(s, TN_ERR_DTYPE, "%s indices must be integers, got %s", AXIS_NAMES[axis], LABEL(places));
     s->device = TN_CPU;
-    const int64_t *given = index_data(op_packed(s, tn_to_device(s, places, TN_CPU), TN_I64));
+    const int64_t *given = index_data(op_contiguous(s, tn_to_device(s, places, TN_CPU), TN_I64));
     tn_tensor *out = op_allocate(s, TN_I64, tn_shape(places));
     for (int64_t i = 0; out && i < out->count && (i % POOL_GRAIN ? scope_ok(s) : scope_poll(s)); i++) {
         if (given[i] < 0 && dtype_is_unsigned(places->dtype))
@@ -53,7 +53,7 @@ tn_tensor *lookup_places(tn_scope *s, const tn_sparse *a, int axis, tn_tensor *p
 static tn_sparse *entries_at(tn_scope *s, const tn_sparse *a, int axis, const tn_tensor *lines,
                              const tn_tensor *across) {
     line_table table;
-    if (!line_table_open(s, grid_along(a->grid, axis), &table)) return NULL;
+    if (!line_table_open(s, pattern_along(a->view, axis), &table)) return NULL;
     int64_t count = tn_count(lines);
     tn_tensor *pointers = index_array_new(s, count + 1, true);
     int64_t *at = index_data(pointers), *firsts = scope_scratch(s, count, sizeof *firsts);
@@ -73,7 +73,8 @@ static tn_sparse *entries_at(tn_scope *s, const tn_sparse *a, int axis, const tn
     for (int64_t i = 0; picks && i < count && scope_poll(s); i++)
         for (int64_t k = at[i]; k < at[i + 1]; k++)
             ((int64_t *)picks->data)[k] = line_table_entry(&table, firsts[i] + k - at[i]);
-    grid g = grid_from_pointers(s, TN_SHAPE(count, 1), pointers, tn_zeros(s, TN_I32, tn_shape(picks)), 0);
+    pattern_view g =
+        pattern_from_pointers(s, TN_SHAPE(count, 1), pointers, tn_zeros(s, TN_I32, tn_shape(picks)), 0);
     return sparse_new(s, g, sparse_pick(s, a->values, picks));
 }
 
@@ -92,7 +93,7 @@ tn_tensor *tn_sparse_elements(tn_scope *s, tn_sparse *a, tn_tensor *rows, tn_ten
         places[i] = tn_contiguous(s, tn_broadcast_to(s, places[i], shape_ints(&shape)));
     if (!scope_ok(s)) return op_end(&call, NULL);
 
-    int axis = lookup_axis(s, a->grid);
+    int axis = lookup_axis(s, a->view);
     tn_tensor *sums = tn_sparse_sum(s, entries_at(s, a, axis, places[axis], places[!axis]), TN_AXES(1));
     if (a->values->rank == 2) shape.values[shape.rank++] = a->values->shape[1];
     return op_end(&call, tn_reshape(s, tn_astype(s, sums, a->values->dtype), shape_ints(&shape)));

@@ -25,7 +25,7 @@ static inline span span_between(const void *array, bool wide, span in, int64_t l
     return (span){in.start, span_search(array, wide, in, high)};
 }
 
-/* A grid's sorted entries, on the host. */
+/* A pattern's sorted entries, on the host. */
 typedef struct {
     const void *starts; /* the pointers; or if they would be out of proportion, each entry's line */
     const void *across, *order;
@@ -34,7 +34,7 @@ typedef struct {
 } line_table;
 
 /* Returns whether the scope is still good. */
-bool line_table_open(tn_scope *s, grid g, line_table *t);
+bool line_table_open(tn_scope *s, pattern_view g, line_table *t);
 
 static inline span line_table_find(const line_table *t, int64_t line) {
     if (!t->has_pointers) return span_between(t->starts, t->wide, (span){0, t->count}, line, line + 1);
@@ -72,7 +72,7 @@ static inline diagonal_run diagonal_run_of(int64_t rows, int64_t columns, int64_
 }
 
 /* An axis whose lines need no sorting, or else rows. */
-int lookup_axis(tn_scope *s, grid g);
+int lookup_axis(tn_scope *s, pattern_view g);
 
 /* `place` along an axis of `a`, counted from the end if negative, and checked. */
 int64_t lookup_place(tn_scope *s, const tn_sparse *a, int axis, int64_t place);

@@ -8,17 +8,17 @@
 
 static void sparse_destroy(void *object) {
     tn_sparse *a = object;
-    tn_release(a->grid.pattern);
+    tn_release(a->view.pattern);
     tn_release(a->values);
 }
 
-tn_sparse *sparse_new(tn_scope *s, grid g, tn_tensor *values) {
+tn_sparse *sparse_new(tn_scope *s, pattern_view g, tn_tensor *values) {
     op_require_taken(s, tn_dtype_of(values), OP_TAKES_REAL);
     tn_sparse *a = handle_new(s, sizeof *a, 0, sparse_destroy);
     if (!a) return NULL;
-    a->grid = (grid){handle_retain(g.pattern), g.axis};
-    a->shape[0] = grid_size(g, 0);
-    a->shape[1] = grid_size(g, 1);
+    a->view = (pattern_view){handle_retain(g.pattern), g.axis};
+    a->shape[0] = pattern_size(g, 0);
+    a->shape[1] = pattern_size(g, 1);
     a->values = handle_retain(values);
     return a;
 }
@@ -48,7 +48,7 @@ bool sparse_require_alike(tn_scope *s, const tn_sparse *a, const tn_sparse *b) {
     shape_buffer first = sparse_dense_shape(a), second = sparse_dense_shape(b);
     if (!shape_equal(shape_ints(&first), shape_ints(&second)))
         tn_fail(s, TN_ERR_SHAPE, "the %s differ: %s and %s",
-                shape_equal(tn_sparse_shape(a), tn_sparse_shape(b)) ? "lanes of the values" : "shapes",
+                shape_equal(tn_sparse_shape(a), tn_sparse_shape(b)) ? "channels of the values" : "shapes",
                 SPARSE_LABEL(a), SPARSE_LABEL(b));
     return scope_ok(s);
 }
@@ -98,7 +98,7 @@ tn_ints tn_sparse_shape(const tn_sparse *a) {
 }
 
 int64_t tn_sparse_count(const tn_sparse *a) {
-    return a ? a->grid.pattern->count : 0;
+    return a ? a->view.pattern->count : 0;
 }
 
 tn_tensor *tn_sparse_values(tn_scope *s, tn_sparse *a) {
@@ -110,30 +110,30 @@ tn_tensor *tn_sparse_values(tn_scope *s, tn_sparse *a) {
 tn_tensor *tn_sparse_row_indices(tn_scope *s, tn_sparse *a) {
     op_call call;
     if (!op_begin(&call, s, "sparse_row_indices", MATRIX(a))) return NULL;
-    return op_end(&call, grid_array(s, a->grid, ARRAY_LINES));
+    return op_end(&call, pattern_array(s, a->view, ARRAY_LINES));
 }
 
 tn_tensor *tn_sparse_column_indices(tn_scope *s, tn_sparse *a) {
     op_call call;
     if (!op_begin(&call, s, "sparse_column_indices", MATRIX(a))) return NULL;
-    return op_end(&call, grid_array(s, grid_along(a->grid, 1), ARRAY_LINES));
+    return op_end(&call, pattern_array(s, pattern_along(a->view, 1), ARRAY_LINES));
 }
 
 bool tn_sparse_has_duplicates(tn_scope *s, tn_sparse *a) {
     op_call call;
     if (!op_begin(&call, s, "sparse_has_duplicates", MATRIX(a))) return false;
-    bool found = grid_has_duplicates(s, a->grid);
+    bool found = pattern_has_duplicates(s, a->view);
     return op_finish(&call) == TN_OK && found;
 }
 
 tn_sparse *tn_sparse_transpose(tn_scope *s, tn_sparse *a) {
     op_call call;
     if (!op_begin(&call, s, "sparse_transpose", MATRIX(a))) return NULL;
-    return op_end(&call, sparse_new(s, grid_along(a->grid, 1), a->values));
+    return op_end(&call, sparse_new(s, pattern_along(a->view, 1), a->values));
 }
 
 tn_sparse *tn_sparse_to_device(tn_scope *s, tn_sparse *a, tn_device device) {
     op_call call;
     if (!op_begin(&call, s, "sparse_to_device", MATRIX(a))) return NULL;
-    return op_end(&call, sparse_new(s, a->grid, tn_to_device(s, a->values, device)));
+    return op_end(&call, sparse_new(s, a->view, tn_to_device(s, a->values, device)));
 }

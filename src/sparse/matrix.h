@@ -8,13 +8,13 @@
 
 struct tn_sparse {
     handle handle;
-    grid grid;
+    pattern_view view;
     int64_t shape[2];
     tn_tensor *values;
 };
 
 /* For values that fit the pattern. */
-tn_sparse *sparse_new(tn_scope *s, grid g, tn_tensor *values);
+tn_sparse *sparse_new(tn_scope *s, pattern_view g, tn_tensor *values);
 
 /* A matrix takes part in op_begin as its values. */
 static inline tn_tensor *sparse_operand(const tn_sparse *a) {
@@ -27,7 +27,7 @@ static inline tn_tensor *sparse_operand(const tn_sparse *a) {
 #define MATRICES(a, b) NAMED_OPERANDS(#a ", " #b, sparse_operand(a), sparse_operand(b))
 #define MATRIX_AND(a, ...) NAMED_OPERANDS(#a ", " #__VA_ARGS__, sparse_operand(a), __VA_ARGS__)
 
-/* The shape of the dense form: rows, columns, and lanes if the values are vectors. */
+/* The shape of the dense form: rows, columns, and channels if the values are vectors. */
 shape_buffer sparse_dense_shape(const tn_sparse *a);
 
 /* That with the dtype, as in "f32[4, 5]", for a message. Lives to the end of the statement. */
@@ -39,7 +39,7 @@ shape_buffer sparse_values_shape(const tn_tensor *values, int64_t count);
 
 /* Each returns whether the scope is still good. */
 bool sparse_require_scalar_values(tn_scope *s, const tn_sparse *a);
-bool sparse_require_alike(tn_scope *s, const tn_sparse *a, const tn_sparse *b); /* in shape and lanes */
+bool sparse_require_alike(tn_scope *s, const tn_sparse *a, const tn_sparse *b); /* in shape and channels */
 
 /*
  * Checks that `indices` is a vector of integers below `*size`, and returns it on the host. A negative `*size`
@@ -70,15 +70,15 @@ static inline tn_dtype sparse_product_dtype(tn_dtype dtype) {
 
 /* A division of a pattern's entries into groups. */
 typedef struct {
-    grid grid;
+    pattern_view view;
     array_kind pointers, members;
 } grouping;
 
-static inline grouping by_line(grid g) {
+static inline grouping by_line(pattern_view g) {
     return (grouping){g, ARRAY_POINTERS, ARRAY_LINES};
 }
 
-static inline grouping by_position(grid g) {
+static inline grouping by_position(pattern_view g) {
     return (grouping){g, ARRAY_RUNS, ARRAY_RUN_OF};
 }
 

@@ -75,18 +75,18 @@ static void keep_graph(tn_scope *s, tn_neighbor_sampler *self, tn_sparse *graph,
     int64_t entries = tn_sparse_count(graph);
     tn_tensor *weights = o->weights ? checked_weights(s, o->weights, entries) : NULL;
     tn_tensor *drawable = weights ? tn_list_at(s, tn_nonzero(s, weights), 0) : NULL;
-    tn_tensor *rows = grid_host_array(s, graph->grid, ARRAY_LINES);
-    tn_tensor *columns = grid_host_array(s, grid_along(graph->grid, 1), ARRAY_LINES);
-    grid g = grid_new(s, tn_sparse_shape(graph), sparse_pick(s, rows, drawable),
-                      sparse_pick(s, columns, drawable), 0);
-    tn_tensor *order = grid_host_array(s, g, ARRAY_ORDER);
+    tn_tensor *rows = pattern_host_array(s, graph->view, ARRAY_LINES);
+    tn_tensor *columns = pattern_host_array(s, pattern_along(graph->view, 1), ARRAY_LINES);
+    pattern_view g = pattern_new(s, tn_sparse_shape(graph), sparse_pick(s, rows, drawable),
+                                 sparse_pick(s, columns, drawable), 0);
+    tn_tensor *order = pattern_host_array(s, g, ARRAY_ORDER);
     tn_tensor *places = drawable ? sparse_pick(s, drawable, order) : order;
 
-    self->pointers = handle_retain(grid_host_array(s, g, ARRAY_POINTERS));
-    self->neighbours = handle_retain(grid_host_array(s, g, ARRAY_SORTED_ACROSS));
+    self->pointers = handle_retain(pattern_host_array(s, g, ARRAY_POINTERS));
+    self->neighbours = handle_retain(pattern_host_array(s, g, ARRAY_SORTED_ACROSS));
     self->values = handle_retain(values_to_keep(s, graph->values, places));
     if (o->edge_ids && scope_ok(s)) {
-        tn_dtype dtype = index_dtype(graph->grid.pattern->wide);
+        tn_dtype dtype = index_dtype(graph->view.pattern->wide);
         self->edge_ids =
             handle_retain(places ? tn_astype(s, places, dtype) : tn_arange(s, dtype, 0, entries, 1));
     }
@@ -158,7 +158,7 @@ static tn_tensor *add_block(tn_scope *s, tn_list *batch, const tn_neighbor_sampl
                       .streams = nodes};
     if (self->weights) draws.ceilings = tn_astype(s, sparse_pick(s, self->ceilings, nodes), TN_F64);
     const sampling *how = draws.fanout == TN_ALL_NEIGHBORS ? NULL : &draws;
-    tn_tensor *pointers = host_patterns()->allot(s, spans, how);
+    tn_tensor *pointers = host_patterns()->pick_pointers(s, spans, how);
     tn_tensor *picks = host_patterns()->pick(s, spans, pointers, how);
     renumbering reached =
         host_patterns()->number(s, nodes, sparse_pick(s, self->neighbours, picks), self->nodes);

@@ -18,24 +18,25 @@ tn_tensor *tn_sparse_connected_components(tn_scope *s, tn_sparse *a) {
     if (!op_begin(&call, s, "sparse_connected_components", MATRIX(a))) return NULL;
     if (!require_square(s, a)) return op_end(&call, NULL);
     s->device = TN_CPU;
-    coo_view edges = grid_coo(s, a->grid);
+    coo_view edges = pattern_coo(s, a->view);
     tn_tensor *labels = host_patterns()->components(s, &edges, a->shape[0]);
     return op_end(&call, tn_to_device(s, labels, tn_device_of(a->values)));
 }
 
-static int64_t line_of_entry(tn_scope *s, grid g, int64_t entry) {
-    return tn_item_int(s, tn_select(s, grid_host_array(s, g, ARRAY_LINES), 0, entry));
+static int64_t line_of_entry(tn_scope *s, pattern_view g, int64_t entry) {
+    return tn_item_int(s, tn_select(s, pattern_host_array(s, g, ARRAY_LINES), 0, entry));
 }
 
 /* The values as f32 or f64, packed and on the host. */
 static tn_tensor *checked_weights(tn_scope *s, const tn_sparse *a) {
     if (!sparse_require_scalar_values(s, a)) return NULL;
     tn_dtype dtype = dtype_is_float(a->values->dtype) ? dtype_working(a->values->dtype) : TN_F64;
-    tn_tensor *weights = op_packed(s, tn_to_device(s, tn_detach(s, a->values), TN_CPU), dtype);
+    tn_tensor *weights = op_contiguous(s, tn_to_device(s, tn_detach(s, a->values), TN_CPU), dtype);
     double least = tn_count(weights) ? tn_item_float(s, tn_min(s, weights, TN_ALL_AXES, TN_DROP_AXES)) : 0;
     if (scope_ok(s) && !(least >= 0)) {
         int64_t entry = tn_item_int(s, tn_argmin(s, weights, 0, TN_DROP_AXES));
-        int64_t from = line_of_entry(s, a->grid, entry), to = line_of_entry(s, grid_along(a->grid, 1), entry);
+        int64_t from = line_of_entry(s, a->view, entry),
+                to = line_of_entry(s, pattern_along(a->view, 1), entry);
         tn_fail(s, TN_ERR_ARGUMENT, "the edge from %" PRId64 " to %" PRId64 " has a weight that is %s", from,
                 to, least < 0 ? "negative" : "NaN");
     }
@@ -54,8 +55,8 @@ tn_tensor *tn_sparse_shortest_paths(tn_scope *s, tn_sparse *a, int64_t source,
     if (!scope_ok(s)) return op_end(&call, NULL);
     s->device = TN_CPU;
     tn_tensor *weights = o.unweighted ? NULL : checked_weights(s, a);
-    csr_view rows = grid_rows(s, a->grid);
-    if (weights && rows.order) weights = sparse_pick(s, weights, grid_host_array(s, a->grid, ARRAY_ORDER));
+    csr_view rows = pattern_rows(s, a->view);
+    if (weights && rows.order) weights = sparse_pick(s, weights, pattern_host_array(s, a->view, ARRAY_ORDER));
     tn_tensor *distances = o.unweighted ? host_patterns()->hops(s, &rows, source)
                                         : host_patterns()->distances(s, &rows, weights, source);
     return op_end(&call, tn_to_device(s, distances, tn_device_of(a->values)));

@@ -28,11 +28,11 @@ typedef enum {
 } array_kind;
 
 /* A pattern's arrays on one device. */
-typedef struct pattern_shelf {
+typedef struct device_cache {
     tn_device device;
     _Atomic(void *) arrays[2][ARRAY_KINDS];
-    _Atomic(struct pattern_shelf *) next;
-} pattern_shelf;
+    _Atomic(struct device_cache *) next;
+} device_cache;
 
 typedef struct {
     handle handle;
@@ -42,68 +42,70 @@ typedef struct {
     memory_account *account;
     atomic_uint facts[2];
     _Atomic(void *) coalesced[2];
-    pattern_shelf host;
+    device_cache host;
 } pattern;
 
 /* A pattern seen along one axis, as if its lines were rows. That is all there is to a transpose. */
 typedef struct {
     pattern *pattern; /* NULL after a failure */
     int axis;
-} grid;
+} pattern_view;
 
-static inline grid grid_along(grid g, int axis) {
-    return (grid){g.pattern, g.axis ^ axis};
+static inline pattern_view pattern_along(pattern_view g, int axis) {
+    return (pattern_view){g.pattern, g.axis ^ axis};
 }
 
-static inline int64_t grid_size(grid g, int axis) {
+static inline int64_t pattern_size(pattern_view g, int axis) {
     return g.pattern->shape[g.axis ^ axis];
 }
 
 /* Takes host arrays that are in range and that nothing will write again. Converts them if need be. */
-grid grid_new(tn_scope *s, tn_ints shape, tn_tensor *rows, tn_tensor *columns, unsigned facts);
+pattern_view pattern_new(tn_scope *s, tn_ints shape, tn_tensor *rows, tn_tensor *columns, unsigned facts);
 
 /* The same from checked pointers. */
-grid grid_from_pointers(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *columns, unsigned facts);
+pattern_view pattern_from_pointers(tn_scope *s, tn_ints shape, tn_tensor *pointers, tn_tensor *columns,
+                                   unsigned facts);
 
 /* An array on the scope's present device, or on the host. It is read-only, and lives as long as the pattern.
  */
-tn_tensor *grid_array(tn_scope *s, grid g, array_kind kind);
-tn_tensor *grid_host_array(tn_scope *s, grid g, array_kind kind);
+tn_tensor *pattern_array(tn_scope *s, pattern_view g, array_kind kind);
+tn_tensor *pattern_host_array(tn_scope *s, pattern_view g, array_kind kind);
 
 /* All are false on failure. Grouped entries lie line by line, though perhaps not sorted along each. */
-bool grid_is_grouped(tn_scope *s, grid g);
-bool grid_is_sorted(tn_scope *s, grid g);
-bool grid_has_duplicates(tn_scope *s, grid g);
+bool pattern_is_grouped(tn_scope *s, pattern_view g);
+bool pattern_is_sorted(tn_scope *s, pattern_view g);
+bool pattern_has_duplicates(tn_scope *s, pattern_view g);
 
 /* Whether some line has more than SHORT_SUM entries; false on failure. */
-bool grid_has_long_lines(tn_scope *s, grid g);
+bool pattern_has_long_lines(tn_scope *s, pattern_view g);
 
 /* The distinct positions, sorted. It lives as long as the pattern. */
-grid grid_coalesced(tn_scope *s, grid g);
+pattern_view pattern_coalesced(tn_scope *s, pattern_view g);
 
 /*
  * The values of those positions, by carrying plain ones through the sort. NULL on failure, and where picking
  * and folding them serves better.
  */
-tn_tensor *grid_coalesce_carrying(tn_scope *s, grid g, tn_tensor *values);
+tn_tensor *pattern_coalesce_carrying(tn_scope *s, pattern_view g, tn_tensor *values);
 
-/* Whether two grids of one shape have the same positions in the same order; false on failure. */
-bool grid_same_positions(tn_scope *s, grid a, grid b);
+/* Whether two views of one shape have the same positions in the same order; false on failure. */
+bool pattern_same_positions(tn_scope *s, pattern_view a, pattern_view b);
 
 /* Whether there are so many more lines than entries that anything kept for each line is out of proportion. */
-static inline bool grid_is_mostly_empty(grid g) {
-    return grid_size(g, 0) / 16 > g.pattern->count + 1024;
+static inline bool pattern_is_mostly_empty(pattern_view g) {
+    return pattern_size(g, 0) / 16 > g.pattern->count + 1024;
 }
 
 /* The lines renumbered as by tn_sparse_compact. `leading` is checked and on the host. Either may be NULL. */
-grid grid_compacted(tn_scope *s, grid g, tn_tensor *leading, tn_tensor **origins);
+pattern_view pattern_compacted(tn_scope *s, pattern_view g, tn_tensor *leading, tn_tensor **origins);
 
 /* For the back end of the scope's present device. */
-csr_view grid_csr(tn_scope *s, grid g);
-coo_view grid_coo(tn_scope *s, grid g);
+csr_view pattern_csr(tn_scope *s, pattern_view g);
+coo_view pattern_coo(tn_scope *s, pattern_view g);
 
-/* grid_csr for work that takes a row's entries in any order. On the host, grouped ones are left as they lie.
+/* pattern_csr for work that takes a row's entries in any order. On the host, grouped ones are left as they
+ * lie.
  */
-csr_view grid_rows(tn_scope *s, grid g);
+csr_view pattern_rows(tn_scope *s, pattern_view g);
 
 #endif

@@ -19,7 +19,7 @@ static tn_tensor *reduce(tn_scope *s, const char *name, tn_sparse *a, tn_ints ax
     if (!reduced) tn_fail(s, TN_ERR_SHAPE, "needs an axis to reduce, or all of them");
     if (axis_in(reduced, 0) && axis_in(reduced, 1))
         return op_end(&call, of_all(s, a->values, TN_AXES(0), TN_DROP_AXES));
-    return op_end(&call, of_lines(s, by_line(grid_along(a->grid, axis_in(reduced, 0))), a->values));
+    return op_end(&call, of_lines(s, by_line(pattern_along(a->view, axis_in(reduced, 0))), a->values));
 }
 
 static tn_tensor *line_sums(tn_scope *s, grouping lines, tn_tensor *values) {
@@ -41,7 +41,7 @@ static tn_tensor *line_maxima(tn_scope *s, grouping lines, tn_tensor *values) {
 /* How many entries each line has, but at least 1, in a shape that broadcasts to `rank` axes of results. */
 static tn_tensor *line_counts(tn_scope *s, grouping lines, int rank) {
     tn_tensor *counts =
-        tn_maximum(s, tn_diff(s, grid_array(s, lines.grid, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
+        tn_maximum(s, tn_diff(s, pattern_array(s, lines.view, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
     return rank == 2 ? tn_expand_dims(s, counts, TN_AXES(1)) : counts;
 }
 
@@ -58,9 +58,9 @@ static tn_tensor *line_means(tn_scope *s, grouping lines, tn_tensor *values) {
     tn_tensor *means = tn_divide(s, group_fold(s, lines, plain, REDUCE_SUM), counts);
     if (values->dtype == TN_F64 && reduce_may_have_overflowed(means)) {
         tn_tensor *sums = group_fold(s, lines, tn_multiply(s, plain, tn_float(s, REDUCE_SHRINK)), REDUCE_SUM);
-        reduce_mend(s, means, tn_divide(s, sums, counts), 1);
+        reduce_fix_overflow(s, means, tn_divide(s, sums, counts), 1);
     }
-    grad_rule rule = {mean_backward, 0, &lines, sizeof lines, lines.grid.pattern};
+    grad_rule rule = {mean_backward, 0, &lines, sizeof lines, lines.view.pattern};
     return record_result(s, tn_astype(s, means, dtype_real(values->dtype)), &values, 1, &rule);
 }
 
@@ -106,7 +106,7 @@ static tn_tensor *extreme_with_zeros(tn_scope *s, const char *name, tn_sparse *a
     tn_tensor *stored = (greatest ? tn_sparse_max : tn_sparse_min)(s, a, axes);
     tn_tensor *counts =
         whole ? tn_full(s, TN_I64, TN_SCALAR, tn_int(s, tn_sparse_count(a)))
-              : line_counts(s, by_line(grid_along(a->grid, axis_in(reduced, 0))), a->values->rank);
+              : line_counts(s, by_line(pattern_along(a->view, axis_in(reduced, 0))), a->values->rank);
     tn_tensor *has_gaps = tn_less(s, tn_astype(s, counts, TN_F64), tn_float(s, elements));
     tn_tensor *beaten = (greatest ? tn_less : tn_greater)(s, stored, zero);
     return op_end(&call, tn_where(s, tn_logical_and(s, has_gaps, beaten), zero, stored));
@@ -134,7 +134,7 @@ tn_tensor *tn_sparse_mean_with_zeros(tn_scope *s, tn_sparse *a, tn_ints axes) {
 
 /* Where each row of a coalesced matrix first lacks an entry. Up to there, its kth entry is in column k. */
 static tn_tensor *first_gaps(tn_scope *s, grouping rows, tn_tensor *columns) {
-    tn_tensor *starts = group_spread(s, rows, grid_array(s, rows.grid, ARRAY_POINTERS));
+    tn_tensor *starts = group_spread(s, rows, pattern_array(s, rows.view, ARRAY_POINTERS));
     tn_tensor *ranks = tn_subtract(s, tn_arange(s, TN_I64, 0, tn_count(columns), 1), starts);
     return tn_astype(s, group_fold(s, rows, tn_equal(s, ranks, columns), REDUCE_SUM), TN_I64);
 }
@@ -143,11 +143,11 @@ static tn_tensor *place_of_extreme(tn_scope *s, const char *name, tn_sparse *a, 
     op_call call;
     if (!op_begin(&call, s, name, MATRIX(a))) return NULL;
     sparse_require_scalar_values(s, a);
-    grid along = grid_along(a->grid, axis_resolve(s, axis, 2) == 0);
+    pattern_view along = pattern_along(a->view, axis_resolve(s, axis, 2) == 0);
     a = tn_sparse_coalesce(s, sparse_new(s, along, tn_detach(s, a->values)));
     tn_tensor *extremes = extreme_with_zeros(s, name, a, TN_AXES(1), greatest);
     if (!extremes) return op_end(&call, NULL);
-    grouping rows = by_line(a->grid);
+    grouping rows = by_line(a->view);
     tn_tensor *columns = tn_astype(s, tn_sparse_column_indices(s, a), TN_I64);
     tn_tensor *is_extreme =
         tn_logical_or(s, tn_equal(s, a->values, group_spread(s, rows, extremes)), tn_isnan(s, a->values));
@@ -182,16 +182,16 @@ static tn_tensor *softmax(tn_scope *s, grouping lines, tn_tensor *x) {
     term gap = term_binary(&f, OP_subtract, term_of(&f, plain), term_of(&f, largest));
     tn_tensor *weights = fusion_map(&f, term_unary(&f, OP_exp, gap));
     tn_tensor *y = tn_divide(s, weights, group_fold_each(s, &lines, weights, REDUCE_SUM));
-    grad_rule rule = {softmax_backward, READS_RESULT, &lines, sizeof lines, lines.grid.pattern};
+    grad_rule rule = {softmax_backward, READS_RESULT, &lines, sizeof lines, lines.view.pattern};
     return record_result(s, y, &x, 1, &rule);
 }
 
 tn_sparse *tn_sparse_softmax(tn_scope *s, tn_sparse *a, int axis) {
     op_call call;
     if (!op_begin(&call, s, "sparse_softmax", MATRIX(a))) return NULL;
-    grid g = grid_along(a->grid, axis_resolve(s, axis, 2) == 0);
-    if (grid_is_mostly_empty(g)) g = grid_compacted(s, g, NULL, NULL);
+    pattern_view g = pattern_along(a->view, axis_resolve(s, axis, 2) == 0);
+    if (pattern_is_mostly_empty(g)) g = pattern_compacted(s, g, NULL, NULL);
     tn_dtype dtype = dtype_real(a->values->dtype);
     tn_tensor *y = softmax(s, by_line(g), tn_astype(s, a->values, dtype_working(dtype)));
-    return op_end(&call, sparse_new(s, a->grid, tn_astype(s, y, dtype)));
+    return op_end(&call, sparse_new(s, a->view, tn_astype(s, y, dtype)));
 }

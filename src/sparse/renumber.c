@@ -23,22 +23,22 @@ static tn_tensor *assign_numbers(tn_scope *s, const tn_tensor *present, const tn
     return tn_slice(s, origins, 0, 0, count, 1);
 }
 
-grid grid_compacted(tn_scope *s, grid g, tn_tensor *leading, tn_tensor **origins) {
-    tn_tensor *sorted = grid_host_array(s, g, ARRAY_SORTED_LINES),
+pattern_view pattern_compacted(tn_scope *s, pattern_view g, tn_tensor *leading, tn_tensor **origins) {
+    tn_tensor *sorted = pattern_host_array(s, g, ARRAY_SORTED_LINES),
               *runs = host_patterns()->runs(s, sorted, sorted);
-    tn_tensor *present = op_packed(s, sparse_pick(s, sorted, tn_slice(s, runs, 0, 0, -1, 1)), TN_I64);
+    tn_tensor *present = op_contiguous(s, sparse_pick(s, sorted, tn_slice(s, runs, 0, 0, -1, 1)), TN_I64);
     tn_tensor *numbers = index_array_new(s, tn_count(present), true);
-    tn_tensor *old = assign_numbers(s, present, leading ? op_packed(s, leading, TN_I64) : NULL, numbers);
+    tn_tensor *old = assign_numbers(s, present, leading ? op_contiguous(s, leading, TN_I64) : NULL, numbers);
     if (origins) *origins = old;
-    if (!old) return (grid){0};
-    tn_tensor *order = grid_host_array(s, g, ARRAY_ORDER);
+    if (!old) return (pattern_view){0};
+    tn_tensor *order = pattern_host_array(s, g, ARRAY_ORDER);
     tn_tensor *run_of = host_patterns()->unsort(s, host_patterns()->expand(s, runs, sorted->count), order);
-    return grid_new(s, TN_SHAPE(old->count, grid_size(g, 1)), sparse_pick(s, numbers, run_of),
-                    grid_host_array(s, grid_along(g, 1), ARRAY_LINES), 0);
+    return pattern_new(s, TN_SHAPE(old->count, pattern_size(g, 1)), sparse_pick(s, numbers, run_of),
+                       pattern_host_array(s, pattern_along(g, 1), ARRAY_LINES), 0);
 }
 
 static void require_distinct(tn_scope *s, tn_tensor *lines, int64_t size) {
-    lines = op_packed(s, lines, TN_I64);
+    lines = op_contiguous(s, lines, TN_I64);
     tn_tensor *sorted =
         host_patterns()->sort(s, (entry_arrays){lines, lines, NULL}, (sort_plan){.size = size}).lines;
     if (!(host_patterns()->survey(s, sorted, sorted) & FACT_DISTINCT))
@@ -55,9 +55,9 @@ tn_sparse *tn_sparse_compact(tn_scope *s, tn_sparse *a, tn_tensor *leading, int 
     leading = sparse_checked_indices(s, leading, "leading", &size);
     require_distinct(s, leading, size);
     tn_tensor *old = NULL;
-    grid g = grid_compacted(s, grid_along(a->grid, axis), leading, &old);
+    pattern_view g = pattern_compacted(s, pattern_along(a->view, axis), leading, &old);
     old = handle_retain(tn_to_device(s, old, s->device));
-    tn_sparse *result = op_end(&call, sparse_new(s, grid_along(g, axis), a->values));
+    tn_sparse *result = op_end(&call, sparse_new(s, pattern_along(g, axis), a->values));
     *origins = scope_share(s, old);
     tn_release(old);
     return *origins ? result : NULL;

@@ -6,9 +6,11 @@
 #include <tenon/view.h>
 
 /* Long rows are multiplied in pieces, which a fold then adds up in f64. */
-static void spmm_in_pieces(tn_scope *s, tn_tensor *out, grid g, const tn_tensor *values, const tn_tensor *x) {
-    csr_view a = grid_csr(s, g);
-    const tn_tensor *pieces = grid_array(s, g, ARRAY_PIECES), *by_row = grid_array(s, g, ARRAY_LINE_PIECES);
+static void spmm_in_pieces(tn_scope *s, tn_tensor *out, pattern_view g, const tn_tensor *values,
+                           const tn_tensor *x) {
+    csr_view a = pattern_csr(s, g);
+    const tn_tensor *pieces = pattern_array(s, g, ARRAY_PIECES),
+                    *by_row = pattern_array(s, g, ARRAY_LINE_PIECES);
     csr_view rows = {
         .rows = a.rows, .count = tn_count(pieces) - 1, .wide = a.wide, .pointers = index_data(by_row)};
     a.rows = rows.count;
@@ -20,37 +22,37 @@ static void spmm_in_pieces(tn_scope *s, tn_tensor *out, grid g, const tn_tensor 
 
 /* These three are the back end's entries of their names, for contiguous operands of one dtype. */
 
-static tn_tensor *spmm(tn_scope *s, grid g, const tn_tensor *values, const tn_tensor *x) {
+static tn_tensor *spmm(tn_scope *s, pattern_view g, const tn_tensor *values, const tn_tensor *x) {
     const struct sparse_entries *entries = backend_sparse(s);
     if (!entries) return NULL;
-    tn_tensor *out = op_allocate(s, x->dtype, TN_SHAPE(grid_size(g, 0), x->shape[1], x->shape[2]));
+    tn_tensor *out = op_allocate(s, x->dtype, TN_SHAPE(pattern_size(g, 0), x->shape[1], x->shape[2]));
     if (!tn_count(out)) return out;
-    if (entries->scatter_spmv && out->count == out->shape[0] && !grid_is_grouped(s, g)) {
-        coo_view a = grid_coo(s, g);
-        const tn_tensor *spans = grid_array(s, g, ARRAY_SPANS);
+    if (entries->scatter_spmv && out->count == out->shape[0] && !pattern_is_grouped(s, g)) {
+        coo_view a = pattern_coo(s, g);
+        const tn_tensor *spans = pattern_array(s, g, ARRAY_SPANS);
         if (spans) entries->scatter_spmv(s, out, &a, spans, values, x);
         return out;
     }
-    csr_view a = grid_rows(s, g);
-    if (entries->needs_short_rows && dtype_is_float(x->dtype) && grid_has_long_lines(s, g))
+    csr_view a = pattern_rows(s, g);
+    if (entries->needs_short_rows && dtype_is_float(x->dtype) && pattern_has_long_lines(s, g))
         spmm_in_pieces(s, out, g, values, x);
     else if (scope_ok(s))
         entries->spmm(s, out, &a, values, x);
     return out;
 }
 
-static tn_tensor *sddmm(tn_scope *s, grid g, const tn_tensor *left, const tn_tensor *right) {
+static tn_tensor *sddmm(tn_scope *s, pattern_view g, const tn_tensor *left, const tn_tensor *right) {
     if (!scope_ok(s)) return NULL;
     tn_tensor *out = op_allocate(s, left->dtype, TN_SHAPE(g.pattern->count, left->shape[2]));
-    coo_view a = grid_coo(s, g);
+    coo_view a = pattern_coo(s, g);
     const struct sparse_entries *entries = backend_sparse(s);
     if (entries && out->count) entries->sddmm(s, out, &a, left, right);
     return out;
 }
 
-static tn_tensor *weigh(tn_scope *s, grid g, weighted_dots of) {
+static tn_tensor *weigh(tn_scope *s, pattern_view g, weighted_dots of) {
     tn_tensor *out = op_allocate(s, tn_dtype_of(of.weights), tn_shape(of.weights));
-    coo_view a = grid_coo(s, g);
+    coo_view a = pattern_coo(s, g);
     const struct sparse_entries *entries = backend_sparse(s);
     if (entries && out->count) entries->weigh(s, out, &a, &of);
     return out;
@@ -59,7 +61,7 @@ static tn_tensor *weigh(tn_scope *s, grid g, weighted_dots of) {
 static grad_backward spmm_backward, dots_backward;
 
 /* The gradient at each factor reads only the other. */
-static tn_tensor *recorded_product(tn_scope *s, grid g, tn_tensor *out, tn_tensor *a, tn_tensor *b,
+static tn_tensor *recorded_product(tn_scope *s, pattern_view g, tn_tensor *out, tn_tensor *a, tn_tensor *b,
                                    grad_backward *backward) {
     if (!scope_ok(s)) return NULL;
     uint64_t reads = (a->node ? READS_INPUT(1) : 0) | (b->node ? READS_INPUT(0) : 0);
@@ -67,52 +69,52 @@ static tn_tensor *recorded_product(tn_scope *s, grid g, tn_tensor *out, tn_tenso
                          &(grad_rule){backward, reads, &g, sizeof g, g.pattern});
 }
 
-static tn_tensor *recorded_spmm(tn_scope *s, grid g, tn_tensor *values, tn_tensor *x) {
+static tn_tensor *recorded_spmm(tn_scope *s, pattern_view g, tn_tensor *values, tn_tensor *x) {
     return recorded_product(s, g, spmm(s, g, values, x), values, x, spmm_backward);
 }
 
-static tn_tensor *recorded_dots(tn_scope *s, grid g, tn_tensor *left, tn_tensor *right) {
+static tn_tensor *recorded_dots(tn_scope *s, pattern_view g, tn_tensor *left, tn_tensor *right) {
     return recorded_product(s, g, sddmm(s, g, left, right), left, right, dots_backward);
 }
 
 static void spmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grid g = *(const grid *)node->settings;
+    pattern_view g = *(const pattern_view *)node->settings;
     dy = tn_contiguous(s, dy);
     if (grad_wanted(node, 0)) grads[0] = recorded_dots(s, g, dy, node->inputs[1]);
-    if (grad_wanted(node, 1)) grads[1] = recorded_spmm(s, grid_along(g, 1), node->inputs[0], dy);
+    if (grad_wanted(node, 1)) grads[1] = recorded_spmm(s, pattern_along(g, 1), node->inputs[0], dy);
 }
 
 static void dots_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grid g = *(const grid *)node->settings;
+    pattern_view g = *(const pattern_view *)node->settings;
     dy = tn_contiguous(s, dy);
     if (grad_wanted(node, 0)) grads[0] = recorded_spmm(s, g, dy, node->inputs[1]);
-    if (grad_wanted(node, 1)) grads[1] = recorded_spmm(s, grid_along(g, 1), dy, node->inputs[0]);
+    if (grad_wanted(node, 1)) grads[1] = recorded_spmm(s, pattern_along(g, 1), dy, node->inputs[0]);
 }
 
-/* u * v, but 0 where that has strayed, summed over the lanes that `like` lacks. */
+/* u * v, but 0 where that is out of range, summed over the channels that `like` lacks. */
 static tn_tensor *products_in_range(tn_scope *s, tn_tensor *u, tn_tensor *v, const tn_tensor *like) {
     fusion f;
     fusion_begin(&f, s);
     term product = term_binary(&f, OP_multiply, term_of(&f, u), term_of(&f, v));
     term tiny =
         term_binary(&f, OP_less, term_unary(&f, OP_abs, product), term_float(least_normal(like->dtype)));
-    term strayed = term_binary(&f, OP_logical_or, tiny, term_unary(&f, OP_isinf, product));
-    return tn_contiguous(s, fusion_sum_to(&f, term_where(&f, strayed, term_int(0), product), like));
+    term out_of_range = term_binary(&f, OP_logical_or, tiny, term_unary(&f, OP_isinf, product));
+    return tn_contiguous(s, fusion_sum_to(&f, term_where(&f, out_of_range, term_int(0), product), like));
 }
 
 /* The spmm whose values are u * v, of which `in_range` has most. */
-static tn_tensor *spmm_of_products(tn_scope *s, grid g, const tn_tensor *in_range, const tn_tensor *u,
+static tn_tensor *spmm_of_products(tn_scope *s, pattern_view g, const tn_tensor *in_range, const tn_tensor *u,
                                    const tn_tensor *v, const tn_tensor *x) {
     tn_tensor *out = spmm(s, g, in_range, x);
-    csr_view a = tn_count(out) ? grid_rows(s, g) : (csr_view){0};
-    if (scope_ok(s) && out->count) backend_sparse(s)->add_strays(s, out, &a, u, v, x);
+    csr_view a = tn_count(out) ? pattern_rows(s, g) : (csr_view){0};
+    if (scope_ok(s) && out->count) backend_sparse(s)->add_out_of_range(s, out, &a, u, v, x);
     return out;
 }
 
 enum { WEIGHTS, LEFT, RIGHT, DOTS };
 
 static void sddmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    grid g = *(const grid *)node->settings;
+    pattern_view g = *(const pattern_view *)node->settings;
     tn_tensor *const *in = node->inputs;
     dy = tn_contiguous(s, dy);
     if (grad_wanted(node, WEIGHTS))
@@ -121,16 +123,17 @@ static void sddmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn
     const tn_tensor *in_range = products_in_range(s, dy, in[WEIGHTS], in[DOTS]);
     if (grad_wanted(node, LEFT)) grads[LEFT] = spmm_of_products(s, g, in_range, dy, in[WEIGHTS], in[RIGHT]);
     if (grad_wanted(node, RIGHT))
-        grads[RIGHT] = spmm_of_products(s, grid_along(g, 1), in_range, dy, in[WEIGHTS], in[LEFT]);
+        grads[RIGHT] = spmm_of_products(s, pattern_along(g, 1), in_range, dy, in[WEIGHTS], in[LEFT]);
 }
 
 static tn_tensor *sddmm_composite(tn_scope *s, const grad_node *node, tn_tensor *const *inputs) {
-    grid g = *(const grid *)node->settings;
+    pattern_view g = *(const pattern_view *)node->settings;
     return tn_multiply(s, inputs[WEIGHTS], recorded_dots(s, g, inputs[LEFT], inputs[RIGHT]));
 }
 
 /* Three floats meet in each term here, and any two of them may leave the range when the whole does not. */
-static tn_tensor *recorded_sddmm(tn_scope *s, grid g, tn_tensor *weights, tn_tensor *left, tn_tensor *right) {
+static tn_tensor *recorded_sddmm(tn_scope *s, pattern_view g, tn_tensor *weights, tn_tensor *left,
+                                 tn_tensor *right) {
     tn_tensor *dots = sddmm(s, g, left, right);
     if (!scope_ok(s) || !dtype_is_float(dots->dtype)) return tn_multiply(s, weights, dots);
     if (weights->shape[1] == 1) weights = tn_contiguous(s, tn_broadcast_to(s, weights, tn_shape(dots)));
@@ -159,7 +162,7 @@ static tn_tensor *times_dense(op_call *call, const tn_sparse *a, tn_tensor *x) {
     tn_dtype dtype = op_promote(s, call->operands);
     shape_buffer shape = sparse_values_shape(x, a->shape[0]);
     tn_tensor *values = tn_contiguous(s, factor(s, a->values, dtype, 2));
-    tn_tensor *out = recorded_spmm(s, a->grid, values, tn_contiguous(s, factor(s, x, dtype, 3)));
+    tn_tensor *out = recorded_spmm(s, a->view, values, tn_contiguous(s, factor(s, x, dtype, 3)));
     return op_end(call, tn_reshape(s, tn_astype(s, out, dtype), shape_ints(&shape)));
 }
 
@@ -176,11 +179,11 @@ tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x) {
     if (!op_begin(&call, s, "bspmm", MATRIX_AND(a, x))) return NULL;
     if (op_require_rank(s, a->values, "the values", 2, 2) && op_require_rank(s, x, "x", 3, 3) &&
         x->shape[2] != a->values->shape[1])
-        tn_fail(s, TN_ERR_SHAPE, "the lanes differ: %s and %s", SPARSE_LABEL(a), LABEL(x));
+        tn_fail(s, TN_ERR_SHAPE, "the channels differ: %s and %s", SPARSE_LABEL(a), LABEL(x));
     return times_dense(&call, a, x);
 }
 
-/* The result has vector values if `a` has, or if the factors have lanes. */
+/* The result has vector values if `a` has, or if the factors have channels. */
 static tn_sparse *sampled(op_call *call, const tn_sparse *a, tn_tensor *left, tn_tensor *right) {
     tn_scope *s = call->scope.s;
     if (!op_require_rank(s, right, "right", left->rank, left->rank)) return op_end(call, NULL);
@@ -188,14 +191,14 @@ static tn_sparse *sampled(op_call *call, const tn_sparse *a, tn_tensor *left, tn
     tn_tensor *by_row = factor(s, left, dtype, 3), *by_column = factor(s, right, dtype, 3);
     if (right->rank > 1) by_column = tn_permute_dims(s, by_column, TN_AXES(1, 0, 2));
     if (!scope_ok(s)) return op_end(call, NULL);
-    int64_t lanes = left->rank == 3 && a->values->rank == 2 ? a->values->shape[1] : by_row->shape[2];
-    if (!shape_equal(tn_shape(by_row), TN_SHAPE(a->shape[0], by_row->shape[1], lanes)) ||
-        !shape_equal(tn_shape(by_column), TN_SHAPE(a->shape[1], by_row->shape[1], lanes)))
+    int64_t channels = left->rank == 3 && a->values->rank == 2 ? a->values->shape[1] : by_row->shape[2];
+    if (!shape_equal(tn_shape(by_row), TN_SHAPE(a->shape[0], by_row->shape[1], channels)) ||
+        !shape_equal(tn_shape(by_column), TN_SHAPE(a->shape[1], by_row->shape[1], channels)))
         tn_fail(s, TN_ERR_SHAPE, "%s times %s does not give %s", LABEL(left), LABEL(right), SPARSE_LABEL(a));
-    tn_tensor *values = recorded_sddmm(s, a->grid, tn_contiguous(s, factor(s, a->values, dtype, 2)),
+    tn_tensor *values = recorded_sddmm(s, a->view, tn_contiguous(s, factor(s, a->values, dtype, 2)),
                                        tn_contiguous(s, by_row), tn_contiguous(s, by_column));
     if (left->rank < 3) values = tn_reshape(s, values, tn_shape(a->values));
-    return op_end(call, sparse_new(s, a->grid, tn_astype(s, values, dtype)));
+    return op_end(call, sparse_new(s, a->view, tn_astype(s, values, dtype)));
 }
 
 tn_sparse *tn_sddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right) {

@@ -5,15 +5,16 @@
 #include <tenon/grad.h>
 
 /* With the values unrecorded. */
-static csr_matrix compressed(tn_scope *s, grid g, tn_tensor *values, tn_dtype dtype) {
-    values = op_packed(s, sparse_pick(s, tn_detach(s, values), grid_array(s, g, ARRAY_ORDER)), dtype);
-    return (csr_matrix){grid_csr(s, g), grid_size(g, 1), values,
-                        grid_is_sorted(s, g) && !grid_has_duplicates(s, g)};
+static csr_matrix compressed(tn_scope *s, pattern_view g, tn_tensor *values, tn_dtype dtype) {
+    values = op_contiguous(s, sparse_pick(s, tn_detach(s, values), pattern_array(s, g, ARRAY_ORDER)), dtype);
+    return (csr_matrix){pattern_csr(s, g), pattern_size(g, 1), values,
+                        pattern_is_sorted(s, g) && !pattern_has_duplicates(s, g)};
 }
 
-static tn_tensor *left_gradient(tn_scope *s, grid a, grid b, grid c, tn_tensor *b_values, tn_tensor *dy) {
+static tn_tensor *left_gradient(tn_scope *s, pattern_view a, pattern_view b, pattern_view c,
+                                tn_tensor *b_values, tn_tensor *dy) {
     tn_tensor *da = op_allocate(s, TN_F64, TN_SHAPE(a.pattern->count));
-    csr_view left = grid_csr(s, a);
+    csr_view left = pattern_csr(s, a);
     csr_matrix right = compressed(s, b, b_values, TN_F64), dc = compressed(s, c, dy, TN_F64);
     const struct sparse_entries *entries = backend_sparse(s);
     if (entries) entries->spspmm_gradient(s, da, &left, &right, &dc);
@@ -26,7 +27,7 @@ enum { LEFT, RIGHT, PRODUCT, ROLES };
 
 typedef struct {
     handle handle;
-    grid grids[ROLES];
+    pattern_view grids[ROLES];
 } held_grids;
 
 static void held_grids_destroy(void *object) {
@@ -35,26 +36,27 @@ static void held_grids_destroy(void *object) {
         tn_release(held->grids[role].pattern);
 }
 
-static held_grids *hold(tn_scope *s, grid a, grid b, grid c) {
+static held_grids *hold(tn_scope *s, pattern_view a, pattern_view b, pattern_view c) {
     held_grids *held = handle_new(s, sizeof *held, 0, held_grids_destroy);
-    const grid grids[ROLES] = {a, b, c};
+    const pattern_view grids[ROLES] = {a, b, c};
     for (int role = 0; held && role < ROLES; role++)
-        held->grids[role] = (grid){handle_retain(grids[role].pattern), grids[role].axis};
+        held->grids[role] = (pattern_view){handle_retain(grids[role].pattern), grids[role].axis};
     return held;
 }
 
-static csr_arrays product_of(tn_scope *s, grid a, tn_tensor *a_values, grid b, tn_tensor *b_values,
-                             tn_dtype dtype) {
+static csr_arrays product_of(tn_scope *s, pattern_view a, tn_tensor *a_values, pattern_view b,
+                             tn_tensor *b_values, tn_dtype dtype) {
     csr_matrix left = compressed(s, a, a_values, dtype), right = compressed(s, b, b_values, dtype);
     const struct sparse_entries *entries = backend_sparse(s);
     return entries ? entries->spspmm(s, &left, &right) : (csr_arrays){0};
 }
 
-static tn_tensor *values_for(tn_scope *s, const grid g[ROLES], int role, tn_tensor *const values[ROLES]) {
+static tn_tensor *values_for(tn_scope *s, const pattern_view g[ROLES], int role,
+                             tn_tensor *const values[ROLES]) {
     if (role == PRODUCT) return product_of(s, g[LEFT], values[LEFT], g[RIGHT], values[RIGHT], TN_F64).values;
     if (role == LEFT) return left_gradient(s, g[LEFT], g[RIGHT], g[PRODUCT], values[RIGHT], values[PRODUCT]);
-    return left_gradient(s, grid_along(g[RIGHT], 1), grid_along(g[LEFT], 1), grid_along(g[PRODUCT], 1),
-                         values[LEFT], values[PRODUCT]);
+    return left_gradient(s, pattern_along(g[RIGHT], 1), pattern_along(g[LEFT], 1),
+                         pattern_along(g[PRODUCT], 1), values[LEFT], values[PRODUCT]);
 }
 
 static grad_backward spspmm_backward;
@@ -80,17 +82,17 @@ static void spspmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, t
 /* For matrices none of whose sizes is out of proportion to its entries. */
 static tn_sparse *multiply(tn_scope *s, const tn_sparse *a, const tn_sparse *b, tn_dtype dtype) {
     if (!scope_ok(s)) return NULL;
-    csr_arrays product = product_of(s, a->grid, a->values, b->grid, b->values, dtype);
-    grid c = grid_from_pointers(s, TN_SHAPE(a->shape[0], b->shape[1]), product.pointers, product.columns,
-                                FACTS_COALESCED);
+    csr_arrays product = product_of(s, a->view, a->values, b->view, b->values, dtype);
+    pattern_view c = pattern_from_pointers(s, TN_SHAPE(a->shape[0], b->shape[1]), product.pointers,
+                                           product.columns, FACTS_COALESCED);
     tn_tensor *values[ROLES] = {a->values, b->values, NULL};
-    return sparse_new(s, c, recorded(s, product.values, hold(s, a->grid, b->grid, c), PRODUCT, values));
+    return sparse_new(s, c, recorded(s, product.values, hold(s, a->view, b->view, c), PRODUCT, values));
 }
 
 static tn_sparse *compacted(tn_scope *s, const tn_sparse *a, int axis, tn_tensor **origins) {
     if (!scope_ok(s)) return NULL;
-    return sparse_new(s, grid_along(grid_compacted(s, grid_along(a->grid, axis), NULL, origins), axis),
-                      a->values);
+    return sparse_new(
+        s, pattern_along(pattern_compacted(s, pattern_along(a->view, axis), NULL, origins), axis), a->values);
 }
 
 /* Leaves out the empty lines of all three axes, which keeps the others in order, and numbers them back after.
@@ -99,9 +101,9 @@ static tn_sparse *multiply_compacted(tn_scope *s, const tn_sparse *a, tn_sparse 
     tn_tensor *rows = NULL, *inner = NULL, *columns = NULL;
     const tn_sparse *left = compacted(s, compacted(s, a, 0, &rows), 1, &inner);
     tn_sparse *c = multiply(s, left, compacted(s, tn_sparse_take(s, b, inner, 0), 1, &columns), dtype);
-    grid g =
-        grid_new(s, TN_SHAPE(a->shape[0], b->shape[1]), sparse_pick(s, rows, tn_sparse_row_indices(s, c)),
-                 sparse_pick(s, columns, tn_sparse_column_indices(s, c)), FACTS_COALESCED);
+    pattern_view g =
+        pattern_new(s, TN_SHAPE(a->shape[0], b->shape[1]), sparse_pick(s, rows, tn_sparse_row_indices(s, c)),
+                    sparse_pick(s, columns, tn_sparse_column_indices(s, c)), FACTS_COALESCED);
     return sparse_new(s, g, sparse_operand(c));
 }
 
@@ -115,8 +117,8 @@ tn_sparse *tn_spspmm(tn_scope *s, tn_sparse *a, tn_sparse *b) {
     const struct sparse_entries *entries = backend_sparse(s);
     if (entries && !entries->spspmm) backend_lacks_kernel(s);
     if (!scope_ok(s)) return op_end(&call, NULL);
-    bool scattered = grid_is_mostly_empty(a->grid) || grid_is_mostly_empty(b->grid) ||
-                     grid_is_mostly_empty(grid_along(b->grid, 1));
+    bool scattered = pattern_is_mostly_empty(a->view) || pattern_is_mostly_empty(b->view) ||
+                     pattern_is_mostly_empty(pattern_along(b->view, 1));
     tn_sparse *c = scattered ? multiply_compacted(s, a, b, working) : multiply(s, a, b, working);
     tn_tensor *values = tn_astype(s, sparse_operand(c), dtype);
     return op_end(&call, tn_sparse_with_values(s, c, values));

@@ -1,6 +1,6 @@
 /* The entries that lie in some rows and some columns. */
 #include "base/pool.h"
-#include "ops/cut.h"
+#include "ops/slicer.h"
 #include "sparse/lookup.h"
 
 #include <string.h>
@@ -60,10 +60,10 @@ enum { BLOCK = 64 };
 typedef struct {
     tn_scope *s;
     line_table from;
-    const char *values; /* plain ones, which are the cargo; otherwise that is each entry's stored place */
-    bool wide, wide_cargo;
+    const char *values; /* plain ones, which are the payload; otherwise that is each entry's stored place */
+    bool wide, wide_payload;
     int64_t count, *pointers;
-    void *lines, *across, *cargo;
+    void *lines, *across, *payload;
     int64_t block[BLOCK];
 } walk;
 
@@ -73,11 +73,11 @@ static ALWAYS_INLINE void put(walk *w, int64_t k, int64_t across) {
     int64_t entry = line_table_entry(&w->from, k);
     index_set(w->across, at, across, w->wide);
     if (!w->values)
-        index_set(w->cargo, at, entry, w->wide_cargo);
-    else if (w->wide_cargo)
-        memcpy((char *)w->cargo + 8 * at, w->values + 8 * entry, 8);
+        index_set(w->payload, at, entry, w->wide_payload);
+    else if (w->wide_payload)
+        memcpy((char *)w->payload + 8 * at, w->values + 8 * entry, 8);
     else
-        memcpy((char *)w->cargo + 4 * at, w->values + 4 * entry, 4);
+        memcpy((char *)w->payload + 4 * at, w->values + 4 * entry, 4);
 }
 
 static bool goes_on(const walk *w, int64_t k) {
@@ -92,10 +92,10 @@ static void put_run(walk *w, span entries, int64_t first) {
         return;
     }
     if (w->across && length) {
-        int64_t index = w->wide ? 8 : 4, value = w->wide_cargo ? 8 : 4;
+        int64_t index = w->wide ? 8 : 4, value = w->wide_payload ? 8 : 4;
         memcpy((char *)w->across + index * w->count, (const char *)w->from.across + index * entries.start,
                (size_t)(index * length));
-        memcpy((char *)w->cargo + value * w->count, w->values + value * entries.start,
+        memcpy((char *)w->payload + value * w->count, w->values + value * entries.start,
                (size_t)(value * length));
     }
     if (__builtin_add_overflow(w->count, length, &w->count))
@@ -178,7 +178,7 @@ static void put_lines(walk *w, const choice *lines, const matcher *m) {
         if (lines->places && i + LINES_AHEAD < lines->count && (w->across || m->sorted || m->narrows)) {
             int64_t ahead = choice_at(lines, i + LINES_AHEAD);
             line_table_prefetch(&w->from, ahead, w->from.across, w->from.wide);
-            line_table_prefetch(&w->from, ahead, w->values, w->wide_cargo);
+            line_table_prefetch(&w->from, ahead, w->values, w->wide_payload);
         }
         int64_t before = w->count;
         put_line(w, entries, m);
@@ -195,7 +195,7 @@ static void put_lines(walk *w, const choice *lines, const matcher *m) {
 static tn_sparse *submatrix(tn_scope *s, const tn_sparse *a, int axis, choice lines, choice across) {
     if (!scope_ok(s)) return NULL;
     s->device = TN_CPU;
-    grid from = grid_along(a->grid, axis);
+    pattern_view from = pattern_along(a->view, axis);
     double share = (double)lines.count / (double)larger(a->shape[axis], 1);
     matcher m = matcher_of(s, across, a->shape[!axis], share * (double)from.pattern->count);
     walk w = {.s = s};
@@ -211,19 +211,19 @@ static tn_sparse *submatrix(tn_scope *s, const tn_sparse *a, int axis, choice li
     w.wide = index_needs_wide(lines.count, across.count, w.count);
     tn_tensor *new_lines = pointers ? NULL : index_array_new(s, w.count, w.wide),
               *new_across = index_array_new(s, w.count, w.wide),
-              *cargo = host_vector_new(s, plain ? a->values->dtype : index_dtype(w.from.wide), w.count);
+              *payload = host_vector_new(s, plain ? a->values->dtype : index_dtype(w.from.wide), w.count);
     if (!scope_ok(s)) return NULL;
     w.values = plain ? a->values->data : NULL;
-    w.wide_cargo = dtype_size(cargo->dtype) == 8;
+    w.wide_payload = dtype_size(payload->dtype) == 8;
     w.lines = index_data(new_lines);
     w.across = index_data(new_across);
-    w.cargo = index_data(cargo);
+    w.payload = index_data(payload);
     put_lines(&w, &lines, &m);
 
     tn_ints shape = TN_SHAPE(lines.count, across.count);
-    grid g = pointers ? grid_from_pointers(s, shape, pointers, new_across, 0)
-                      : grid_new(s, shape, new_lines, new_across, 0);
-    return sparse_new(s, grid_along(g, axis), plain ? cargo : sparse_pick(s, a->values, cargo));
+    pattern_view g = pointers ? pattern_from_pointers(s, shape, pointers, new_across, 0)
+                              : pattern_new(s, shape, new_lines, new_across, 0);
+    return sparse_new(s, pattern_along(g, axis), plain ? payload : sparse_pick(s, a->values, payload));
 }
 
 static choice choice_by(tn_scope *s, const tn_sparse *a, int axis, tn_tensor *by) {
@@ -246,7 +246,7 @@ static choice choice_of_item(tn_scope *s, const tn_sparse *a, int axis, tn_index
         tn_fail(s, TN_ERR_ARGUMENT, "an item must be TN_AT, TN_RANGE or TN_BY, got kind %d", (int)item.kind);
     if (!item.step) tn_fail(s, TN_ERR_ARGUMENT, "the step must not be 0");
     if (!scope_ok(s)) return choice_of_run(0, 0);
-    cut_part part = cut_part_of_range(a->shape[axis], item.start, item.stop, item.step);
+    slice_part part = slice_part_of_range(a->shape[axis], item.start, item.stop, item.step);
     return (choice){part.start, part.step, part.count, NULL};
 }
 
@@ -259,7 +259,7 @@ tn_sparse *tn_sparse_submatrix(tn_scope *s, tn_sparse *a, tn_index_item rows, tn
     /* Sorting by the other axis, once, pays if it spares many lines, and a much smaller share of its own is
      * chosen. */
     enum { MANY = 16 };
-    int axis = lookup_axis(s, a->grid);
+    int axis = lookup_axis(s, a->view);
     double lines = (double)chosen[axis].count, others = (double)chosen[!axis].count;
     if (lines > MANY && MANY * others * (double)a->shape[axis] < lines * (double)a->shape[!axis])
         axis = !axis;
@@ -273,7 +273,7 @@ tn_sparse *tn_sparse_take(tn_scope *s, tn_sparse *a, tn_tensor *indices, int axi
     int64_t size = a->shape[axis];
     s->device = TN_CPU;
     choice lines =
-        choice_of_places(op_packed(s, sparse_checked_indices(s, indices, "indices", &size), TN_I64));
+        choice_of_places(op_contiguous(s, sparse_checked_indices(s, indices, "indices", &size), TN_I64));
     return op_end(&call, submatrix(s, a, axis, lines, choice_of_run(0, a->shape[!axis])));
 }
 

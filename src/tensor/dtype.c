@@ -9,9 +9,9 @@
 
 #define FACTS(constant, name, type, kind, digits, working) \
     [constant] = {#name, #type, sizeof(type), TN_KIND_##kind, digits, working},
-const dtype_facts dtype_table[DTYPE_END] = {[0] = {.name = "?"}, DTYPES(FACTS)};
+const dtype_info dtype_table[DTYPE_END] = {[0] = {.name = "?"}, DTYPES(FACTS)};
 
-static const dtype_facts *facts_of(tn_dtype dtype) {
+static const dtype_info *facts_of(tn_dtype dtype) {
     return &dtype_table[(unsigned)dtype < DTYPE_END ? dtype : 0];
 }
 

@@ -38,9 +38,9 @@ enum { ROW_OF_NO_DTYPE, DTYPES(DTYPE_ROW) DTYPE_END };
 typedef struct {
     const char *name, *c_type;
     uint8_t size, kind, digits, working;
-} dtype_facts;
+} dtype_info;
 
-extern const dtype_facts dtype_table[DTYPE_END];
+extern const dtype_info dtype_table[DTYPE_END];
 
 /* These take a dtype that is known to be one, or 0. */
 

@@ -7,10 +7,10 @@
 
 #define ROW(name, encoding, dtype, elements, bytes) \
     {(encoding) == TN_PACKED ? "packed" : #name, encoding, dtype, elements, bytes},
-const encoding_facts encoding_table[] = {FOR_EACH_ENCODING(ROW)};
+const encoding_info encoding_table[] = {FOR_EACH_ENCODING(ROW)};
 
-const encoding_facts *encoding_find(tn_encoding encoding, tn_dtype dtype) {
-    for (const encoding_facts *row = encoding_table; row < encoding_table + COUNT_OF(encoding_table); row++)
+const encoding_info *encoding_find(tn_encoding encoding, tn_dtype dtype) {
+    for (const encoding_info *row = encoding_table; row < encoding_table + COUNT_OF(encoding_table); row++)
         if (row->encoding == encoding && (encoding_is_quantised(row) || row->dtype == dtype)) return row;
     return NULL;
 }
@@ -20,7 +20,7 @@ tn_encoding tn_encoding_of(const tn_tensor *t) {
 }
 
 const char *tn_encoding_name(tn_encoding encoding) {
-    const encoding_facts *row = encoding_find(encoding, TN_F32);
+    const encoding_info *row = encoding_find(encoding, TN_F32);
     return row ? row->name : NULL;
 }
 

@@ -23,19 +23,19 @@
     ELEMENTS_IN_##name = (elements), BYTES_IN_##name = (bytes),
 enum { FOR_EACH_ENCODING(ENCODING_SIZES) };
 
-typedef struct encoding_facts {
+typedef struct encoding_info {
     const char *name;
     tn_encoding encoding;
     tn_dtype dtype;
     int64_t block_elements, block_bytes;
-} encoding_facts;
+} encoding_info;
 
-extern const encoding_facts encoding_table[];
+extern const encoding_info encoding_table[];
 
 /* The row of an encoding, which for TN_PACKED depends on `dtype` too; or NULL. */
-const encoding_facts *encoding_find(tn_encoding encoding, tn_dtype dtype);
+const encoding_info *encoding_find(tn_encoding encoding, tn_dtype dtype);
 
-static inline bool encoding_is_quantised(const encoding_facts *facts) {
+static inline bool encoding_is_quantised(const encoding_info *facts) {
     return facts->encoding != TN_PACKED;
 }
 

@@ -20,8 +20,8 @@ typedef struct storage {
     uint64_t tie;                 /* equal and not 0 in the copies of a tied weight's gradient */
     void (*release)(void *context);
     void *context;
-    const struct encoding_facts *encoding; /* NULL unless it holds an encoded weight */
-    int64_t encoded_row;                   /* the elements in a row of that */
+    const struct encoding_info *encoding; /* NULL unless it holds an encoded weight */
+    int64_t encoded_row;                  /* the elements in a row of that */
 } storage;
 
 /* Aligned, uninitialised host memory. */

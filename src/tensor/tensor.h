@@ -39,7 +39,7 @@ static inline bool tensor_is_weak(const tn_tensor *t) {
 }
 
 /* NULL for an ordinary tensor. An encoded one has the strides of an ordinary one, but no element is there. */
-static inline const encoding_facts *tensor_encoding(const tn_tensor *t) {
+static inline const encoding_info *tensor_encoding(const tn_tensor *t) {
     return t->storage ? t->storage->encoding : NULL;
 }
 

@@ -28,7 +28,7 @@ static inline memo_table memo_new(tn_scope *s, size_t count) {
     size_t size = 16;
     while (size < count && size < MOST_ENTRIES)
         size *= 2;
-    memo_entry *entries = memory_allocate_lasting(s, size * sizeof *entries);
+    memo_entry *entries = memory_allocate_persistent(s, size * sizeof *entries);
     return entries ? (memo_table){memset(entries, 0, size * sizeof *entries), size - 2} : (memo_table){0};
 }
 

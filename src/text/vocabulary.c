@@ -2,7 +2,7 @@
 #include "text/vocabulary.h"
 
 static void *allocate_filled(tn_scope *s, size_t count, size_t size, int byte) {
-    void *block = memory_allocate_lasting(s, (uint64_t)count * size);
+    void *block = memory_allocate_persistent(s, (uint64_t)count * size);
     return block ? memset(block, byte, count * size) : NULL;
 }
 

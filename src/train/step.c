@@ -153,15 +153,15 @@ bool step_prepare(step_call *step, tn_list *parameters, tn_list *gradients, tn_l
     return scope_ok(s);
 }
 
-static void count_step(tn_scope *s, tn_tensor *counter, bool rehearsal) {
+static void count_step(tn_scope *s, tn_tensor *counter, bool dry_run) {
     fusion f;
     fusion_begin(&f, s);
     term next = term_binary(&f, OP_add, term_of(&f, counter), term_int(1));
-    (rehearsal ? fusion_rehearse_store : fusion_store)(&f, &next, &counter, 1);
+    (dry_run ? fusion_prepare_store : fusion_store)(&f, &next, &counter, 1);
 }
 
 /* A GPU compiles and loads a kernel when it is first used, which takes memory. */
-static void rehearse_step(tn_scope *s, const step_call *step, const update_rule *rule) {
+static void dry_run_step(tn_scope *s, const step_call *step, const update_rule *rule) {
     for (const step_entry *e = step->entries; e < step->entries + step->count; e++)
         if (e->gradient) update_entry(s, rule, e, true);
     if (step->counter) count_step(s, step->counter, true);
@@ -180,7 +180,7 @@ static void take_step(tn_scope *s, step_call *step, const update_rule *rule) {
 
 tn_status step_finish(step_call *step, const update_rule *rule) {
     tn_scope *s = step->call.scope.s;
-    if (scope_ok(s) && backend_of(s)->rehearse_map) rehearse_step(s, step, rule);
+    if (scope_ok(s) && backend_of(s)->prepare_map) dry_run_step(s, step, rule);
     if (scope_commit(s)) take_step(s, step, rule);
     tn_set_recording(s, step->was_recording);
     return op_finish(&step->call);

@@ -85,7 +85,7 @@ static term adam_change(update *u, term gradient) {
                        term_of(f, u->rule->stride[wide]));
 }
 
-static void run_formula(tn_scope *s, const update_rule *rule, const step_entry *e, bool rehearsal) {
+static void run_formula(tn_scope *s, const update_rule *rule, const step_entry *e, bool dry_run) {
     update u = {.rule = rule, .entry = e, .working = dtype_working(e->targets[UPDATE_PARAMETER]->dtype)};
     fusion *f = &u.fusion;
     fusion_begin(f, s);
@@ -101,7 +101,7 @@ static void run_formula(tn_scope *s, const update_rule *rule, const step_entry *
     int count = 0;
     for (int k = 0; k < UPDATE_TARGETS; k++)
         if (e->targets[k]) targets[count] = e->targets[k], u.next[count++] = u.next[k];
-    (rehearsal ? fusion_rehearse_store : fusion_store)(f, u.next, targets, count);
+    (dry_run ? fusion_prepare_store : fusion_store)(f, u.next, targets, count);
 }
 
 static bool suits_kernel(const step_entry *e) {
@@ -112,10 +112,10 @@ static bool suits_kernel(const step_entry *e) {
     return suits;
 }
 
-void update_entry(tn_scope *s, const update_rule *rule, const step_entry *e, bool rehearsal) {
+void update_entry(tn_scope *s, const update_rule *rule, const step_entry *e, bool dry_run) {
     const backend *device = backend_of(s);
-    if (device && !rehearsal && device->optimisers && suits_kernel(e))
+    if (device && !dry_run && device->optimisers && suits_kernel(e))
         device->optimisers->update(s, rule, e->targets, e->gradient);
     else if (device)
-        run_formula(s, rule, e, rehearsal);
+        run_formula(s, rule, e, dry_run);
 }

@@ -4,7 +4,7 @@
 
 #include "train/step.h"
 
-/* Writes the entry's targets, which have passed op_begin_write, in one pass. A `rehearsal` writes nothing. */
-void update_entry(tn_scope *s, const update_rule *rule, const step_entry *e, bool rehearsal);
+/* Writes the entry's targets, which have passed op_begin_write, in one pass. A `dry_run` writes nothing. */
+void update_entry(tn_scope *s, const update_rule *rule, const step_entry *e, bool dry_run);
 
 #endif

@@ -106,7 +106,7 @@ TEST(a_conversation_is_that_of_running_each_whole_prompt) {
 
 TEST(only_what_is_new_is_fed_and_a_chat_stays_text) {
     enter_folder();
-    const char *path = reciter("no ending", (recital){.script = "ok"});
+    const char *path = reciter("no suffix", (recital){.script = "ok"});
     expect_reply(GENERATE(path, "<|im_end|>"), "ok\n", "prompt: 1 token,");
     expect_reply(GENERATE(path, ""), "ok\n", "prompt: 1 token,");
     expect_reply(GENERATE_FROM("x\ny", path, "-"), "ok\n", "prompt: 3 tokens,");

@@ -17,7 +17,7 @@ static convolution_case random_case(void) {
                               .packed = random_below(2),
                               .any_layout = !usual && random_below(2),
                               .gradients = true,
-                              .ending = (case_ending)random_below(ENDING_COUNT)};
+                              .epilogue = (case_epilogue)random_below(EPILOGUE_COUNT)};
 }
 
 static side random_side(int64_t taps, int64_t most_places) {
@@ -62,11 +62,11 @@ TEST(windows_are_right_across_slices_and_pieces) {
     }
 }
 
-TEST(few_outputs_take_every_ending) {
+TEST(few_outputs_take_every_epilogue) {
     side three = {3, 3, 1, 1, 1, 0};
-    for (int ending = 0; ending < ENDING_COUNT; ending++) {
+    for (int epilogue = 0; epilogue < EPILOGUE_COUNT; epilogue++) {
         convolution_case c = random_case();
-        c.ending = (case_ending)ending;
+        c.epilogue = (case_epilogue)epilogue;
         c.packed = false;
         c.inputs = 160;
         c.outputs = 2;
@@ -98,7 +98,7 @@ TEST(depthwise_is_right_along_the_rows_of_planes) {
         c.channels_last = false;
         c.groups = trial % 8 ? 2 : 32;
         c.inputs = c.outputs = 1;
-        if (c.groups == 32) c.ending = BIAS_ONLY;
+        if (c.groups == 32) c.epilogue = BIAS_ONLY;
         c.down =
             (side){trial % 8 == 1 ? 75 : 12 + random_below(6), 1 + random_below(7), 1, random_below(4), 1, 0};
         c.across =
@@ -205,7 +205,7 @@ TEST(the_number_of_threads_changes_no_bit) {
 }
 
 RUN_TESTS(CASE(windows_are_right_for_any_strip_and_any_part_of_a_panel),
-          CASE(windows_are_right_across_slices_and_pieces), CASE(few_outputs_take_every_ending),
+          CASE(windows_are_right_across_slices_and_pieces), CASE(few_outputs_take_every_epilogue),
           CASE(depthwise_is_right_in_place_and_through_bands),
           CASE(depthwise_is_right_along_the_rows_of_planes),
           CASE(padding_that_dwarfs_the_image_takes_no_memory),

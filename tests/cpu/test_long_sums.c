@@ -51,7 +51,7 @@ TEST(so_do_unsorted_rows) {
     assert_all(tn_spmm(s, a, ones(TN_SHAPE(2))), MANY / 10.0);
 }
 
-TEST(long_rows_hold_at_every_size_of_panel_and_with_lanes) {
+TEST(long_rows_hold_at_every_size_of_panel_and_with_channels) {
     const int64_t widths[] = {3, 16, 17, 40, 64, 131};
     for (size_t i = 0; i < LENGTH(widths); i++) {
         assert_all(tn_spmm(s, heap_of(tenths(TN_F32, TN_SHAPE(MANY))), ones(TN_SHAPE(1, widths[i]))),
@@ -66,8 +66,8 @@ TEST(so_do_long_dot_products) {
     tn_sparse *a = heap_of(ones(TN_SHAPE(2)));
     tn_sparse *plain = tn_sddmm(s, a, tenths(TN_F32, TN_SHAPE(1, 10 * MANY)), ones(TN_SHAPE(10 * MANY, 1)));
     assert_all(tn_sparse_values(s, plain), MANY);
-    tn_sparse *by_lane = tn_bsddmm(s, a, tenths(TN_F32, TN_SHAPE(1, MANY, 3)), ones(TN_SHAPE(MANY, 1, 3)));
-    assert_all(tn_sparse_values(s, by_lane), MANY / 10.0);
+    tn_sparse *by_channel = tn_bsddmm(s, a, tenths(TN_F32, TN_SHAPE(1, MANY, 3)), ones(TN_SHAPE(MANY, 1, 3)));
+    assert_all(tn_sparse_values(s, by_channel), MANY / 10.0);
 }
 
 TEST(so_do_sparse_products_whichever_factor_brings_the_terms) {
@@ -116,7 +116,7 @@ TEST(long_runs_of_duplicates_come_to_the_same_bits_either_way) {
 }
 
 RUN_TESTS(CASE(so_do_unsorted_rows), CASE(a_row_of_three_million_tenths_comes_to_three_hundred_thousand),
-          CASE(long_rows_hold_at_every_size_of_panel_and_with_lanes), CASE(so_do_long_dot_products),
+          CASE(long_rows_hold_at_every_size_of_panel_and_with_channels), CASE(so_do_long_dot_products),
           CASE(so_do_sparse_products_whichever_factor_brings_the_terms),
           CASE(so_do_the_gradients_of_products), CASE(so_do_reductions_softmax_and_scattering),
           CASE(long_runs_of_duplicates_come_to_the_same_bits_either_way))

@@ -87,12 +87,12 @@ TEST(every_dtype_is_ordered_at_lengths_around_a_block) {
     }
 }
 
-TEST(lanes_are_ordered_when_threads_share_one_or_take_many) {
+TEST(rows_are_ordered_when_threads_share_one_or_take_many) {
     check_every_order(random_tensor(TN_F32, TN_SHAPE(1, 66001), -1, 1));
     check_every_order(random_tensor(TN_I16, TN_SHAPE(35, 1000), -500, 500));
 }
 
-TEST(constant_sorted_and_skewed_lanes_are_ordered) {
+TEST(constant_sorted_and_skewed_rows_are_ordered) {
     tn_tensor *steps = tn_reshape(s, tn_arange(s, TN_F64, -500, 500, 1), TN_SHAPE(1, -1));
     check_every_order(steps);
     check_every_order(tn_negative(s, steps));
@@ -115,7 +115,7 @@ TEST(keys_of_any_number_of_bits_are_ordered) {
 }
 
 /* A pass over more than 2^20 items is made in stretches. The keys rise, except in the last stretch. */
-TEST(a_very_long_lane_is_ordered) {
+TEST(a_very_long_row_is_ordered) {
     int64_t length = (1 << 20) + 9;
     tn_tensor *places = tn_arange(s, TN_I64, 0, length, 1), *size = tn_int(s, length);
     tn_tensor *x = tn_astype(s, tn_remainder(s, tn_add(s, places, tn_int(s, 3)), size), TN_F32);
@@ -145,8 +145,8 @@ TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(keys_of_any_number_of_bits_are_ordered), CASE(a_very_long_lane_is_ordered),
+RUN_TESTS(CASE(keys_of_any_number_of_bits_are_ordered), CASE(a_very_long_row_is_ordered),
           CASE(every_dtype_is_ordered_at_lengths_around_a_block),
-          CASE(lanes_are_ordered_when_threads_share_one_or_take_many),
-          CASE(constant_sorted_and_skewed_lanes_are_ordered),
+          CASE(rows_are_ordered_when_threads_share_one_or_take_many),
+          CASE(constant_sorted_and_skewed_rows_are_ordered),
           CASE(searchsorted_counts_what_comes_before_in_every_dtype))

@@ -24,17 +24,17 @@ static void check_spmm(tn_sparse *a, int64_t width, layout how) {
     tn_tensor *values = tn_sparse_values(s, a);
     size_t rank = (size_t)tn_rank(values) + 1;
     tn_tensor *x =
-        random_whole(tn_dtype_of(values), (tn_ints){TN_SHAPE(e.columns, width, e.lanes).values, rank});
+        random_whole(tn_dtype_of(values), (tn_ints){TN_SHAPE(e.columns, width, e.channels).values, rank});
     const number *dense = values_of(x);
-    int64_t length = width * e.lanes;
+    int64_t length = width * e.channels;
     number *expected = test_memory((size_t)(e.rows * length), sizeof *expected);
     for (int64_t k = 0; k < e.count; k++)
         for (int64_t i = 0; i < length; i++)
             expected[(int64_t)e.row[k] * length + i] +=
-                e.values[k * e.lanes + i % e.lanes] * dense[(int64_t)e.column[k] * length + i];
+                e.values[k * e.channels + i % e.channels] * dense[(int64_t)e.column[k] * length + i];
     a = tn_sparse_with_values(s, a, laid_out(values, how));
     check_all((rank == 2 ? tn_spmm : tn_bspmm)(s, a, laid_out(x, how)), tn_dtype_of(x),
-              (tn_ints){TN_SHAPE(e.rows, width, e.lanes).values, rank}, expected);
+              (tn_ints){TN_SHAPE(e.rows, width, e.channels).values, rank}, expected);
 }
 
 static void check_sddmm(tn_sparse *a, int64_t depth, layout how) {
@@ -42,16 +42,16 @@ static void check_sddmm(tn_sparse *a, int64_t depth, layout how) {
     tn_tensor *values = tn_sparse_values(s, a);
     tn_dtype dtype = tn_dtype_of(values);
     size_t rank = (size_t)tn_rank(values) + 1;
-    tn_tensor *left = random_whole(dtype, (tn_ints){TN_SHAPE(e.rows, depth, e.lanes).values, rank});
-    tn_tensor *right = random_whole(dtype, (tn_ints){TN_SHAPE(depth, e.columns, e.lanes).values, rank});
+    tn_tensor *left = random_whole(dtype, (tn_ints){TN_SHAPE(e.rows, depth, e.channels).values, rank});
+    tn_tensor *right = random_whole(dtype, (tn_ints){TN_SHAPE(depth, e.columns, e.channels).values, rank});
     const number *x = values_of(left), *y = values_of(right);
-    number *expected = test_memory((size_t)(e.count * e.lanes), sizeof *expected);
-    for (int64_t i = 0; i < e.count * e.lanes; i++) {
-        int64_t row = (int64_t)e.row[i / e.lanes], column = (int64_t)e.column[i / e.lanes],
-                lane = i % e.lanes;
+    number *expected = test_memory((size_t)(e.count * e.channels), sizeof *expected);
+    for (int64_t i = 0; i < e.count * e.channels; i++) {
+        int64_t row = (int64_t)e.row[i / e.channels], column = (int64_t)e.column[i / e.channels],
+                channel = i % e.channels;
         for (int64_t d = 0; d < depth; d++)
-            expected[i] += e.values[i] * x[(row * depth + d) * e.lanes + lane] *
-                           y[(d * e.columns + column) * e.lanes + lane];
+            expected[i] += e.values[i] * x[(row * depth + d) * e.channels + channel] *
+                           y[(d * e.columns + column) * e.channels + channel];
     }
     tn_sparse *got = (rank == 2 ? tn_sddmm : tn_bsddmm)(s, a, laid_out(left, how), laid_out(right, how));
     check_all(tn_sparse_values(s, got), dtype, tn_shape(values), expected);
@@ -70,12 +70,12 @@ TEST(products_match_plain_loops_at_every_width) {
     }
 }
 
-TEST(products_match_plain_loops_for_any_lanes) {
+TEST(products_match_plain_loops_for_any_channels) {
     for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
-        for (int64_t lanes = 1; lanes <= 17; lanes++) {
-            tn_sparse *a = random_matrix(kernel_dtypes[i], 9, 7, 30, lanes);
-            check_spmm(a, lanes % 5, CONTIGUOUS);
-            check_sddmm(a, lanes % 5, CONTIGUOUS);
+        for (int64_t channels = 1; channels <= 17; channels++) {
+            tn_sparse *a = random_matrix(kernel_dtypes[i], 9, 7, 30, channels);
+            check_spmm(a, channels % 5, CONTIGUOUS);
+            check_sddmm(a, channels % 5, CONTIGUOUS);
         }
     }
 }
@@ -146,7 +146,7 @@ TEST(unsorted_products_with_a_vector_hold_in_any_number_of_parts) {
     }
 }
 
-/* Around the length at which a sum is taken in runs, and the number of lanes that go in one strip. */
+/* Around the length at which a sum is taken in runs, and the number of channels that go in one strip. */
 TEST(long_sums_match_plain_loops) {
     for (size_t i = 0; i < LENGTH(kernel_dtypes); i++) {
         tn_dtype dtype = kernel_dtypes[i];
@@ -275,13 +275,13 @@ TEST(products_reach_past_32_bits) {
 }
 #endif
 
-/* For each row and lane: the sum, the product, the least, the greatest and the mean. */
+/* For each row and channel: the sum, the product, the least, the greatest and the mean. */
 static void fold_rows(entry_list e, number *results[5]) {
-    number *counts = test_memory((size_t)(e.rows * e.lanes), sizeof *counts);
+    number *counts = test_memory((size_t)(e.rows * e.channels), sizeof *counts);
     for (int i = 0; i < 5; i++)
-        results[i] = test_memory((size_t)(e.rows * e.lanes), sizeof(number));
-    for (int64_t i = 0; i < e.count * e.lanes; i++) {
-        int64_t at = (int64_t)e.row[i / e.lanes] * e.lanes + i % e.lanes;
+        results[i] = test_memory((size_t)(e.rows * e.channels), sizeof(number));
+    for (int64_t i = 0; i < e.count * e.channels; i++) {
+        int64_t at = (int64_t)e.row[i / e.channels] * e.channels + i % e.channels;
         number value = e.values[i];
         bool first = counts[at]++ == 0;
         results[0][at] += value;
@@ -296,14 +296,14 @@ TEST(folds_match_plain_loops_for_every_dtype) {
     FOR_EACH_DTYPE(dtype) {
         tn_kind kind = tn_dtype_kind(dtype);
         tn_dtype summed = kind == TN_KIND_FLOAT ? dtype : kind == TN_KIND_UNSIGNED ? TN_U64 : TN_I64;
-        for (int lanes = 0; lanes < 4; lanes++) {
-            tn_sparse *a = random_matrix(dtype, 30, 20, 40, lanes);
-            a = tn_sparse_with_values(s, a, laid_out(tn_sparse_values(s, a), (layout)lanes));
-            int axis = lanes % 2;
+        for (int channels = 0; channels < 4; channels++) {
+            tn_sparse *a = random_matrix(dtype, 30, 20, 40, channels);
+            a = tn_sparse_with_values(s, a, laid_out(tn_sparse_values(s, a), (layout)channels));
+            int axis = channels % 2;
             entry_list e = entries_of(axis ? a : tn_sparse_transpose(s, a));
             number *expected[5];
             fold_rows(e, expected);
-            tn_ints shape = {TN_SHAPE(e.rows, lanes).values, lanes ? 2 : 1};
+            tn_ints shape = {TN_SHAPE(e.rows, channels).values, channels ? 2 : 1};
             check_all(tn_sparse_sum(s, a, TN_AXES(axis)), summed, shape, expected[0]);
             check_all(tn_sparse_prod(s, a, TN_AXES(axis)), summed, shape, expected[1]);
             check_all(tn_sparse_min(s, a, TN_AXES(axis - 2)), dtype, shape, expected[2]);
@@ -320,7 +320,7 @@ RUN_TESTS(CASE(products_with_a_vector_hold_where_rows_are_short),
           CASE(products_with_a_vector_hold_for_rows_of_any_length),
           CASE(sparse_products_hold_for_rows_of_any_number_of_terms), CASE(sparse_products_hold_at_any_width),
           CASE(sparse_products_hold_where_many_terms_meet), CASE(products_match_plain_loops_at_every_width),
-          CASE(products_match_plain_loops_for_any_lanes), CASE(products_take_every_dtype_and_layout),
+          CASE(products_match_plain_loops_for_any_channels), CASE(products_take_every_dtype_and_layout),
           CASE(products_are_shared_among_threads_without_a_gap), CASE(products_of_empty_matrices_are_zeros),
           CASE(what_lies_beside_a_row_does_not_reach_it),
           CASE_IF(TEST_HAS_64_BITS, products_reach_past_32_bits),

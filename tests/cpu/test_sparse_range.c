@@ -33,18 +33,18 @@ static void check_sum_of_products(tn_tensor *got, tn_dtype dtype, int exponent, 
 
 /* A full 2 by 2 matrix, out of order. `e` has the exponents of its values, the two factors and the gradient.
  */
-static void check_sddmm(tn_dtype dtype, const int e[4], int64_t value_lanes, int64_t factor_lanes) {
-    size_t rank = factor_lanes ? 3 : 2;
+static void check_sddmm(tn_dtype dtype, const int e[4], int64_t value_channels, int64_t factor_channels) {
+    size_t rank = factor_channels ? 3 : 2;
     tn_tensor *inputs[] = {
-        filled(dtype, (tn_ints){TN_SHAPE(4, value_lanes).values, value_lanes ? 2 : 1}, e[0]),
-        filled(dtype, (tn_ints){TN_SHAPE(2, 5, factor_lanes).values, rank}, e[1]),
-        filled(dtype, (tn_ints){TN_SHAPE(5, 2, factor_lanes).values, rank}, e[2])};
+        filled(dtype, (tn_ints){TN_SHAPE(4, value_channels).values, value_channels ? 2 : 1}, e[0]),
+        filled(dtype, (tn_ints){TN_SHAPE(2, 5, factor_channels).values, rank}, e[1]),
+        filled(dtype, (tn_ints){TN_SHAPE(5, 2, factor_channels).values, rank}, e[2])};
     for (int k = 0; k < 3; k++) {
         tn_tensor *in[] = {inputs[0], inputs[1], inputs[2]};
         in[k] = tn_variable(s, in[k]);
         tn_sparse *a = tn_sparse_from_coo(s, TN_SHAPE(2, 2), VECTOR(TN_I32, 1, 0, 0, 1),
                                           VECTOR(TN_I32, 1, 1, 0, 0), in[0]);
-        tn_tensor *out = tn_sparse_values(s, (factor_lanes ? tn_bsddmm : tn_sddmm)(s, a, in[1], in[2]));
+        tn_tensor *out = tn_sparse_values(s, (factor_channels ? tn_bsddmm : tn_sddmm)(s, a, in[1], in[2]));
         check_sum_of_products(out, dtype, e[0] + e[1] + e[2], 5);
         check_sum_of_products(gradient(out, filled(dtype, tn_shape(out), e[3]), in[k]), dtype,
                               e[0] + e[1] + e[2] + e[3] - e[k], 5 * tn_count(out) / tn_count(in[k]));

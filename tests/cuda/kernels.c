@@ -70,13 +70,13 @@ static void check_formula(const char *text, tn_dtype dtype) {
  * sorts. */
 TEST(every_formula_compiles_and_agrees_in_other_dtypes) {
 #define FACTS(name, operands, takes, gives) {#name, operands, TAKES_##takes, GIVES_##gives},
-    static const operation_facts all[] = {ELEMENTWISE_OPERATIONS(FACTS)};
+    static const operation_info all[] = {ELEMENTWISE_OPERATIONS(FACTS)};
     const tn_dtype dtypes[] = {TN_F64, TN_I64, TN_U8, TN_BOOL};
     enum { TO_A_KERNEL = 12 };
     for (size_t d = 0; d < LENGTH(dtypes); d++) {
         char text[1000] = "f64(x)";
         for (size_t op = 0, terms = 0; op < LENGTH(all); op++) {
-            const operation_facts *f = &all[op];
+            const operation_info *f = &all[op];
             if (!(f->takes >> tn_dtype_kind(dtypes[d]) & 1) ||
                 (f->gives == GIVES_REAL && dtypes[d] != TN_F64))
                 continue;
@@ -134,7 +134,7 @@ TEST(reductions_of_every_outline) {
     assert_agrees(eval("max(x, axis=1)", x, y), small, small, 0);
 }
 
-TEST(lanes_of_every_length) {
+TEST(rows_of_every_length) {
     const int64_t lengths[] = {1, 5, 33, 700, 20000};
     for (size_t i = 0; i < LENGTH(lengths) - !is_real_gpu(); i++) {
         int64_t n = lengths[i];
@@ -348,7 +348,7 @@ RUN_TESTS(CASE(casts_give_the_same_bits), CASE(complex_numbers_and_8_bit_floats_
           CASE(every_formula_compiles_and_agrees_in_other_dtypes),
           CASE(integers_and_floats_are_compared_exactly), CASE(intermediates_stay_in_range),
           CASE(maps_take_wide_loads_tails_and_any_alignment), CASE(reductions_of_every_outline),
-          CASE(lanes_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
+          CASE(rows_of_every_length), CASE(indices_may_repeat), CASE(products_of_every_layout),
           CASE(random_streams_are_those_of_the_cpu), CASE(sparse_products_small_and_large),
           CASE(long_sparse_sums_do_not_drift), CASE(sparse_intermediates_may_leave_the_range),
           CASE(mixing_devices_is_an_error), CASE(an_operation_without_a_kernel_says_so),

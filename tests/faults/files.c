@@ -317,12 +317,12 @@ static void kill_at_each_file_call(const job *j) {
             save(s, j, j->fresh);
             _exit(tn_error(s));
         }
-        int ending = -1;
-        assert_int_equal(waitpid(child, &ending, 0), child);
-        status = ending;
-        assert_true(ending == 0 || (WIFSIGNALED(ending) && WTERMSIG(ending) == SIGKILL));
-        kills += ending != 0;
-        expect(holds(j, j->fresh) || (ending && holds(j, j->old)), j, s, "a kill left neither file");
+        int wait_status = -1;
+        assert_int_equal(waitpid(child, &wait_status, 0), child);
+        status = wait_status;
+        assert_true(wait_status == 0 || (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL));
+        kills += wait_status != 0;
+        expect(holds(j, j->fresh) || (wait_status && holds(j, j->old)), j, s, "a kill left neither file");
         count_and_sweep(temporary_folder());
         expect_nothing_left(j);
         save(s, j, j->old);

@@ -100,7 +100,7 @@ static tn_list *odd_list(trial *t, tn_list *like) {
 /* A matrix with no entries: of an odd shape if that has two axes, and else of its own. */
 static tn_sparse *odd_matrix(trial *t, tn_sparse *like) {
     tn_tensor *none = tn_zeros(s, TN_I64, TN_SHAPE(0)), *values = tn_sparse_values(s, like);
-    if (t->form == RANK_0) /* or with its entries, and no lanes */
+    if (t->form == RANK_0) /* or with its entries, and no channels */
         return tn_sparse_with_values(s, like,
                                      tn_zeros(s, tn_dtype_of(values), TN_SHAPE(tn_sparse_count(like), 0)));
     tn_ints shape = odd_shape(t, tn_sparse_shape(like));

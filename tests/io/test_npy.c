@@ -120,7 +120,7 @@ TEST(idx_is_big_endian) {
     bytes file = BYTES("\0\0\x0b\2\0\0\0\1\0\0\0\2\1\2\xff\xfe");
     tn_tensor *t = load(put_bytes("train-idx2-ubyte", file));
     assert_tensor(t, TN_I16, TN_SHAPE(1, 2), VALUES(258, -2));
-    assert_same(load(put_bytes("no-ending", file)), t);
+    assert_same(load(put_bytes("no-suffix", file)), t);
     tn_save_tensor(s, temporary_path("out.idx"), t, NULL);
     assert_int_equal(content_of(temporary_path("out.idx")).length, file.length);
     assert_memory_equal(content_of(temporary_path("out.idx")).data, file.data, file.length);

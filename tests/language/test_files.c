@@ -76,7 +76,7 @@ TEST(metadata_that_is_absurd_inconsistent_or_not_implemented_is_refused_by_name)
                   TN_ERR_UNSUPPORTED, "head_count for each layer");
 }
 
-TEST(a_feature_that_is_switched_off_and_a_name_with_no_ending_change_nothing) {
+TEST(a_feature_that_is_switched_off_and_a_name_with_no_suffix_change_nothing) {
     tn_tensor *expected = logits_of(opened(tiny_gguf("blob", (tiny_model){0})));
     assert_same(logits_of(opened(gguf_with(number_entry("llama.expert_count", TN_U32, 0)))), expected);
     assert_same(logits_of(opened(gguf_with(text_entry("llama.tensor_data_layout", "any")))), expected);
@@ -274,7 +274,7 @@ TEST(a_folder_names_the_package_that_it_needs) {
 #endif
 
 RUN_TESTS(CASE(metadata_that_is_absurd_inconsistent_or_not_implemented_is_refused_by_name),
-          CASE(a_feature_that_is_switched_off_and_a_name_with_no_ending_change_nothing),
+          CASE(a_feature_that_is_switched_off_and_a_name_with_no_suffix_change_nothing),
           CASE(tensors_that_are_missing_spare_or_misshapen_are_refused_by_name),
           CASE(a_file_that_is_cut_off_anywhere_is_refused), CASE(a_saved_model_keeps_its_settings),
           CASE(a_saved_model_keeps_its_tokenizer),

@@ -6,7 +6,7 @@ static tn_tensor *gradient_of_sum(tn_tensor *y, tn_tensor *x) {
     return tn_list_at(s, tn_grad(s, total, TN_LIST(s, {"x", x}), NULL), 0);
 }
 
-TEST(an_empty_lane_can_still_start_with_the_identity) {
+TEST(an_empty_slice_can_still_start_with_the_identity) {
     tn_tensor *none = tn_zeros(s, TN_F32, TN_SHAPE(2, 0));
     assert_tensor(tn_cumulative_sum(s, none, 1, true), TN_F32, TN_SHAPE(2, 1), VALUES(0, 0));
     assert_tensor(tn_cumulative_prod(s, none, 1, true), TN_F32, TN_SHAPE(2, 1), VALUES(1, 1));
@@ -50,7 +50,7 @@ TEST(bad_arguments_are_named) {
     assert_fails(tn_logsumexp(s, x, TN_AXES(0, 0), TN_DROP_AXES), TN_ERR_SHAPE, "logsumexp");
 }
 
-RUN_TESTS(CASE(an_empty_lane_can_still_start_with_the_identity),
+RUN_TESTS(CASE(an_empty_slice_can_still_start_with_the_identity),
           CASE(the_gradient_of_a_running_product_is_right_at_zeros),
           CASE(diff_repeats_until_the_axis_is_empty), CASE(a_masked_element_gets_no_gradient),
           CASE(bad_arguments_are_named))

@@ -22,7 +22,7 @@ TEST(convolutions_are_right_over_all_their_settings) {
                               .packed = trial % 4 < 3 && !random_below(4),
                               .any_layout = true,
                               .gradients = true,
-                              .ending = (case_ending)random_below(ENDING_COUNT)};
+                              .epilogue = (case_epilogue)random_below(EPILOGUE_COUNT)};
         if (random_below(3)) c.down = random_side(c.transposed);
         c.across = random_side(c.transposed);
         check_convolution(c);

@@ -3,12 +3,12 @@
 
 enum { LANES = 200, LONGEST = 5 };
 
-/* One lane. A reference fills in the results and the gradient, and the sizes that errors are measured by. */
+/* One row. A reference fills in the results and the gradient, and the sizes that errors are measured by. */
 typedef struct {
     int n;
     const number *x, *dy;
     number y[LONGEST], dx[LONGEST], y_size, dx_size;
-} lane;
+} row_case;
 
 static number total(const number *x, int n) {
     return n ? total(x, n - 1) + x[n - 1] : 0;
@@ -22,27 +22,27 @@ static number product_without(const number *x, int n, int skipped) {
     return n ? product_without(x, n - 1, skipped) * (n - 1 == skipped ? 1 : x[n - 1]) : 1;
 }
 
-static void sum_reference(lane *l) {
+static void sum_reference(row_case *l) {
     l->y[0] = total(l->x, l->n);
     l->y_size = largest(l->x, l->n);
     for (int i = 0; i < l->n; i++)
         l->dx[i] = l->dy[0];
 }
 
-static void mean_reference(lane *l) {
+static void mean_reference(row_case *l) {
     sum_reference(l);
     l->y[0] /= l->n;
     for (int i = 0; i < l->n; i++)
         l->dx[i] /= l->n;
 }
 
-static void prod_reference(lane *l) {
+static void prod_reference(row_case *l) {
     l->y[0] = product_without(l->x, l->n, -1);
     for (int i = 0; i < l->n; i++)
         l->dx[i] = l->dy[0] * product_without(l->x, l->n, i);
 }
 
-static void var_reference(lane *l) {
+static void var_reference(row_case *l) {
     for (int i = 0; i < l->n; i++) {
         number gap = 0;
         for (int j = 0; j < l->n; j++)
@@ -53,7 +53,7 @@ static void var_reference(lane *l) {
     l->dx_size = largest(l->dx, l->n);
 }
 
-static void std_reference(lane *l) {
+static void std_reference(row_case *l) {
     var_reference(l);
     l->y[0] = sqrtl(l->y[0]);
     for (int i = 0; i < l->n; i++)
@@ -61,7 +61,7 @@ static void std_reference(lane *l) {
     l->dx_size = largest(l->dx, l->n);
 }
 
-static void normalize_reference(lane *l) {
+static void normalize_reference(row_case *l) {
     number length = 0, along = 0;
     for (int i = 0; i < l->n; i++)
         length = hypotl(length, l->x[i]);
@@ -72,7 +72,7 @@ static void normalize_reference(lane *l) {
     l->dx_size = largest(l->dy, l->n) / length;
 }
 
-static void cumulative_sum_reference(lane *l) {
+static void cumulative_sum_reference(row_case *l) {
     for (int i = 0; i < l->n; i++) {
         l->y[i] = total(l->x, i + 1);
         l->dx[i] = total(l->dy + i, l->n - i);
@@ -81,7 +81,7 @@ static void cumulative_sum_reference(lane *l) {
     l->dx_size = largest(l->dy, l->n);
 }
 
-static void cumulative_prod_reference(lane *l) {
+static void cumulative_prod_reference(row_case *l) {
     for (int j = 0; j < l->n; j++) {
         l->y[j] = product_without(l->x, j + 1, -1);
         for (int i = 0; i <= j; i++)
@@ -105,7 +105,7 @@ REDUCTION(cumulative_prod, 1, false)
 typedef struct {
     const char *name;
     tn_tensor *(*run)(tn_tensor *x);
-    void (*reference)(lane *l);
+    void (*reference)(row_case *l);
     bool positive; /* its errors are relative, so its terms must not cancel */
 } rule;
 
@@ -138,7 +138,7 @@ static void sweep(const rule *r, tn_dtype dtype, int n) {
     const number *x = values_of(input), *y = values_of(result), *dy = values_of(given);
     const number *dx = values_of(gradient_of(result, input, given));
     for (int64_t row = 0; row < LANES; row++) {
-        lane l = {.n = n, .x = x + row * n, .dy = dy + row * results};
+        row_case l = {.n = n, .x = x + row * n, .dy = dy + row * results};
         r->reference(&l);
         for (int i = 0; i < results; i++)
             check(r->name, "the result", dtype, y[row * results + i], l.y[i], l.y_size);

@@ -10,7 +10,7 @@ static void check_result(tn_sparse *got, tn_dtype dtype, const number *expected,
     assert_true(is_coalesced(got));
     assert_int_equal(tn_dtype_of(tn_sparse_values(s, got)), dtype);
     const number *values = summed_densely(got), *counts = stored_densely(got);
-    for (int64_t i = 0; i < e.rows * e.columns * e.lanes; i++) {
+    for (int64_t i = 0; i < e.rows * e.columns * e.channels; i++) {
         assert_true(counts[i] == (stored[i] != 0));
         assert_true(values[i] == rounded_to(dtype, expected[i]));
     }
@@ -20,7 +20,7 @@ static void check_merges(tn_sparse *a, tn_sparse *b, tn_dtype dtype) {
     entry_list e = entries_of(a);
     const number *x = summed_densely(a), *y = summed_densely(b), *in_a = stored_densely(a),
                  *in_b = stored_densely(b);
-    size_t size = (size_t)(e.rows * e.columns * e.lanes);
+    size_t size = (size_t)(e.rows * e.columns * e.channels);
     number *expected = test_memory(size, sizeof *expected), *stored = test_memory(size, sizeof *stored);
     tn_sparse *results[] = {tn_sparse_add(s, a, b), tn_sparse_subtract(s, a, b), tn_sparse_multiply(s, a, b)};
     for (int op = 0; op < 3; op++) {
@@ -34,9 +34,9 @@ static void check_merges(tn_sparse *a, tn_sparse *b, tn_dtype dtype) {
 
 TEST(merges_match_dense_arithmetic_for_every_dtype) {
     for (tn_dtype dtype = TN_I8; dtype <= TN_F64; dtype++) {
-        for (int lanes = 0; lanes < 3; lanes++) {
-            tn_sparse *a = random_matrix(dtype, 12, 9, random_below(60), lanes);
-            check_merges(a, random_matrix(dtype, 12, 9, random_below(60), lanes), dtype);
+        for (int channels = 0; channels < 3; channels++) {
+            tn_sparse *a = random_matrix(dtype, 12, 9, random_below(60), channels);
+            check_merges(a, random_matrix(dtype, 12, 9, random_below(60), channels), dtype);
             check_merges(a, tn_sparse_with_values(s, a, tn_flip(s, tn_sparse_values(s, a), TN_AXES(0))),
                          dtype);
         }
@@ -211,7 +211,7 @@ TEST(long_columns_are_summed_without_drift) {
     assert_same(tn_sparse_values(s, a), tn_full(s, TN_F16, TN_SHAPE(8192), tn_float(s, 0x1p-13)));
 }
 
-TEST(a_vector_may_give_each_lane_its_own_number) {
+TEST(a_vector_may_give_each_channel_its_own_number) {
     tn_sparse *a = tn_sparse_from_coo(s, TN_SHAPE(2, 3), VECTOR(TN_I8, 1, 0), VECTOR(TN_I8, 0, 2),
                                       tensor_of(TN_I32, TN_SHAPE(2, 2), VALUES(1, 2, 3, 4)));
     tn_tensor *v = tensor_of(TN_I32, TN_SHAPE(2, 1, 2), VALUES(10, 20, 30, 40));
@@ -246,7 +246,7 @@ TEST(bad_operands_are_refused) {
     assert_fails(tn_sparse_add(s, flags, flags), TN_ERR_DTYPE, "needs numbers");
     assert_fails(tn_sparse_add(s, a, random_matrix(TN_U64, 2, 3, 4, 0)), TN_ERR_DTYPE, "u64");
     assert_fails(tn_sparse_add(s, a, tn_sparse_transpose(s, a)), TN_ERR_SHAPE, "i8[2, 3] and i8[3, 2]");
-    assert_fails(tn_sparse_add(s, a, random_matrix(TN_I8, 2, 3, 4, 1)), TN_ERR_SHAPE, "lanes");
+    assert_fails(tn_sparse_add(s, a, random_matrix(TN_I8, 2, 3, 4, 1)), TN_ERR_SHAPE, "channels");
     assert_fails(tn_sparse_multiply_scalar(s, a, tn_int(s, 300)), TN_ERR_DTYPE, "300");
     assert_fails(tn_spmm(s, a, NULL), TN_ERR_ARGUMENT, "x is NULL");
     assert_fails(tn_spmm(s, a, tn_float(s, 1)), TN_ERR_SHAPE, "x must have rank");
@@ -271,5 +271,5 @@ RUN_TESTS(CASE(merges_match_dense_arithmetic_for_every_dtype),
           CASE(an_empty_product_is_still_checked_and_recorded),
           CASE(a_write_to_values_that_a_gradient_needs_is_an_error),
           CASE(zeros_do_not_upset_the_gradients_of_reductions), CASE(long_columns_are_summed_without_drift),
-          CASE(a_vector_may_give_each_lane_its_own_number), CASE(only_a_full_diagonal_is_inverted),
+          CASE(a_vector_may_give_each_channel_its_own_number), CASE(only_a_full_diagonal_is_inverted),
           CASE(bad_operands_are_refused))

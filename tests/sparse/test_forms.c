@@ -86,7 +86,7 @@ TEST(duplicates_are_summed_in_full_precision) {
     assert_tensor(tn_sparse_to_dense(s, a), TN_BOOL, TN_SHAPE(1, 1), VALUES(1));
 }
 
-TEST(only_entries_that_are_zero_in_every_lane_are_dropped) {
+TEST(only_entries_that_are_zero_in_every_channel_are_dropped) {
     tn_sparse *a =
         matrix_of(TN_F32, TN_SHAPE(4, 4), VALUES(3, 0, 3, 1), VALUES(1, 2, 1, 0), VALUES(5, -0.0, NAN, 0));
     assert_matrix(tn_sparse_drop_zeros(s, a), TN_F32, TN_SHAPE(4, 4), VALUES(3, 3), VALUES(1, 1),
@@ -265,7 +265,7 @@ RUN_TESTS(CASE(entries_keep_their_order_and_duplicates), CASE(values_are_shared_
           CASE(reading_a_matrix_does_not_sort_its_input), CASE(compressed_columns_are_read),
           CASE(diagonals_are_ordinary_patterns), CASE(dense_matrices_go_there_and_back),
           CASE(duplicates_are_summed_in_full_precision),
-          CASE(only_entries_that_are_zero_in_every_lane_are_dropped), CASE(sorting_matches_qsort),
+          CASE(only_entries_that_are_zero_in_every_channel_are_dropped), CASE(sorting_matches_qsort),
           CASE(coalescing_again_gives_the_same_bits),
           CASE(sorted_duplicates_and_long_rows_survive_compressing), CASE(bad_coordinates_are_refused),
           CASE(bad_pointers_are_refused), CASE(forms_that_cannot_fit_are_refused))

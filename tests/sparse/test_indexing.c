@@ -7,8 +7,8 @@
 static const tn_dtype DTYPES[] = {TN_F32, TN_F64, TN_I16, TN_F16};
 
 /* In stored order, by rows or by columns, as the round has it. */
-static tn_sparse *some_matrix(int round, int64_t rows, int64_t columns, int64_t lanes) {
-    tn_sparse *a = random_matrix(DTYPES[round % 4], rows, columns, random_below(rows * columns), lanes);
+static tn_sparse *some_matrix(int round, int64_t rows, int64_t columns, int64_t channels) {
+    tn_sparse *a = random_matrix(DTYPES[round % 4], rows, columns, random_below(rows * columns), channels);
     if (round % 3 == 1) return tn_sparse_coalesce(s, a);
     return round % 3 ? tn_sparse_transpose(s, tn_sparse_coalesce(s, tn_sparse_transpose(s, a))) : a;
 }
@@ -58,11 +58,11 @@ TEST(ranges_of_a_mostly_empty_matrix_skip_the_empty_lines) {
 TEST(elements_places_and_triangles_are_those_of_the_dense_form) {
     tn_mark mark = tn_scope_mark(s);
     for (int round = 0; round < 60; round++) {
-        tn_sparse *a = some_matrix(round, 5, 7, 0), *laned = some_matrix(round, 5, 7, 2);
+        tn_sparse *a = some_matrix(round, 5, 7, 0), *vector_valued = some_matrix(round, 5, 7, 2);
         tn_tensor *rows = random_tensor(TN_I32, TN_SHAPE(3, 1), -5, 5),
                   *columns = random_tensor(TN_I64, TN_SHAPE(random_below(6)), -7, 7);
-        assert_same(tn_sparse_elements(s, laned, rows, columns),
-                    tn_index(s, DENSE(laned), TN_INDEX(TN_BY(rows), TN_BY(columns))));
+        assert_same(tn_sparse_elements(s, vector_valued, rows, columns),
+                    tn_index(s, DENSE(vector_valued), TN_INDEX(TN_BY(rows), TN_BY(columns))));
         int64_t offset = round < 2 ? (round ? INT64_MAX : INT64_MIN) : random_below(17) - 8;
         assert_same(tn_sparse_diagonal(s, a, offset), tn_diagonal(s, DENSE(a), offset));
         assert_same(tn_sparse_argmax(s, a, round % 2), tn_argmax(s, DENSE(a), round % 2, TN_DROP_AXES));
@@ -120,7 +120,7 @@ TEST(a_row_takes_no_memory_for_the_rest_of_the_matrix) {
 }
 
 TEST(mistakes_are_named) {
-    tn_sparse *a = random_matrix(TN_F32, 3, 4, 5, 0), *laned = random_matrix(TN_F32, 3, 4, 5, 2);
+    tn_sparse *a = random_matrix(TN_F32, 3, 4, 5, 0), *vector_valued = random_matrix(TN_F32, 3, 4, 5, 2);
     tn_sparse *huge = matrix_of(TN_F32, TN_SHAPE(INT64_MAX, 1), NO_VALUES, NO_VALUES, NO_VALUES);
     assert_fails(tn_sparse_submatrix(s, a, TN_AT(-4), TN_WHOLE), TN_ERR_INDEX, "row -4");
     assert_fails(tn_sparse_submatrix(s, a, TN_WHOLE, TN_BY(INDICES(4))), TN_ERR_INDEX, "column 4");
@@ -131,13 +131,13 @@ TEST(mistakes_are_named) {
     assert_fails(tn_sparse_elements(s, a, VECTOR(TN_F32, 1), INDICES(0)), TN_ERR_DTYPE, "integers");
     assert_fails(tn_sparse_eval(s, "cos(a)", a, NULL, NULL), TN_ERR_ARGUMENT, "would be dense");
     assert_fails(tn_sparse_eval(s, "0", a, NULL, NULL), TN_ERR_ARGUMENT, "must name a matrix");
-    assert_fails(tn_sparse_kron(s, a, laned), TN_ERR_SHAPE, "lanes");
+    assert_fails(tn_sparse_kron(s, a, vector_valued), TN_ERR_SHAPE, "channels");
     assert_fails(tn_sparse_kron(s, a, huge), TN_ERR_LIMIT, "63 bits");
     assert_fails(tn_sparse_concat(s, (tn_sparse *[]){huge, huge}, 2, 0), TN_ERR_LIMIT, "63 bits");
     assert_fails(tn_sparse_concat(s, (tn_sparse *[]){a, huge}, 2, 1), TN_ERR_SHAPE, "in its rows");
     assert_fails(tn_sparse_from_diagonals(s, TN_INFER_SHAPE, TN_TENSORS(INDICES(1)), TN_INTS(INT64_MIN)),
                  TN_ERR_LIMIT, "63 bits");
-    assert_fails(tn_matmul_sparse(s, INDICES(1, 2, 3), laned), TN_ERR_SHAPE, "scalar values");
+    assert_fails(tn_matmul_sparse(s, INDICES(1, 2, 3), vector_valued), TN_ERR_SHAPE, "scalar values");
 }
 
 RUN_TESTS(CASE(a_submatrix_is_that_of_the_dense_form),

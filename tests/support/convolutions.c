@@ -69,13 +69,13 @@ static void differentiate(const convolution_case *c, operand x, operand weight, 
 
 static tn_tensor *convolved(const convolution_case *c, tn_tensor *x, tn_tensor *weight, tn_tensor *bias,
                             tn_tensor *other) {
-    const char *formula = c->ending == RESIDUAL_AND_RELU ? "relu(y + other)"
-                          : c->ending == RELU_ALONE      ? "relu(y)"
-                                                         : "y * other";
-    tn_expression *epilogue = c->ending >= RESIDUAL_AND_RELU ? tn_expression_compile(s, formula) : NULL;
+    const char *formula = c->epilogue == RESIDUAL_AND_RELU ? "relu(y + other)"
+                          : c->epilogue == RELU_ALONE      ? "relu(y)"
+                                                           : "y * other";
+    tn_expression *epilogue = c->epilogue >= RESIDUAL_AND_RELU ? tn_expression_compile(s, formula) : NULL;
     tn_list *operands = TN_LIST(s, {"other", other});
     side a = c->down, b = c->across;
-    if (c->ending == NO_BIAS || c->ending == RELU_ALONE) bias = NULL;
+    if (c->epilogue == NO_BIAS || c->epilogue == RELU_ALONE) bias = NULL;
     if (tn_rank(x) == 3)
         return (c->transposed ? tn_conv_transpose1d : tn_conv1d)(
             s, x, weight,
@@ -106,31 +106,32 @@ void check_convolution(convolution_case c) {
         operand_of(&c, flat, TN_SHAPE(c.groups * c.outputs, c.inputs, c.down.taps, c.across.taps));
     operand bias = operand_of(&c, flat, TN_SHAPE(shape[1]));
     operand other = operand_of(
-        &c, flat, c.ending == SCALED_BY_PIXEL ? TN_SHAPE(1, 1, shape[2], shape[3]) : (tn_ints){shape, 4});
+        &c, flat, c.epilogue == SCALED_BY_PIXEL ? TN_SHAPE(1, 1, shape[2], shape[3]) : (tn_ints){shape, 4});
     differentiate(&c, x, weight, y);
 
     /* The values of `out` serve as the gradient at the result. */
     operand in = c.transposed ? y : x, out = c.transposed ? x : y;
     for (int64_t i = 0; i < out.count; i++) {
-        if (c.ending == RELU_ALONE) out.sums[i] = fmax(out.sums[i], 0);
-        if (c.ending != NO_BIAS && c.ending != RELU_ALONE) out.sums[i] += bias.values[i / pixels % shape[1]];
-        if (c.ending != NO_BIAS) bias.sums[i / pixels % shape[1]] += out.values[i];
-        if (c.ending == RESIDUAL_AND_RELU) out.sums[i] = fmax(out.sums[i] + other.values[i], 0);
-        if (c.ending == SCALED_BY_PIXEL) out.sums[i] *= other.values[i % pixels];
+        if (c.epilogue == RELU_ALONE) out.sums[i] = fmax(out.sums[i], 0);
+        if (c.epilogue != NO_BIAS && c.epilogue != RELU_ALONE)
+            out.sums[i] += bias.values[i / pixels % shape[1]];
+        if (c.epilogue != NO_BIAS) bias.sums[i / pixels % shape[1]] += out.values[i];
+        if (c.epilogue == RESIDUAL_AND_RELU) out.sums[i] = fmax(out.sums[i] + other.values[i], 0);
+        if (c.epilogue == SCALED_BY_PIXEL) out.sums[i] *= other.values[i % pixels];
     }
     tn_tensor *filters = c.packed ? tn_pack(s, weight.given) : weight.given;
     assert_sums(&c, convolved(&c, in.given, filters, bias.given, other.given), out);
-    if (c.gradients && c.ending < RESIDUAL_AND_RELU) {
+    if (c.gradients && c.epilogue < RESIDUAL_AND_RELU) {
         tn_tensor *v[] = {tn_variable(s, in.given), tn_variable(s, weight.given), tn_variable(s, bias.given)};
         tn_list *variables = TN_LIST(s, {"x", v[0]});
         if (!c.packed) variables = TN_LIST(s, {"x", v[0]}, {"weight", v[1]});
-        if (!c.packed && c.ending != NO_BIAS)
+        if (!c.packed && c.epilogue != NO_BIAS)
             variables = TN_LIST(s, {"x", v[0]}, {"weight", v[1]}, {"bias", v[2]});
         tn_list *grads = tn_grad(s, convolved(&c, v[0], c.packed ? filters : v[1], v[2], other.given),
                                  variables, TN_OPTIONS(tn_grad_options, .gradient = out.given));
         assert_sums(&c, tn_list_get(s, grads, "x"), in);
         if (!c.packed) assert_sums(&c, tn_list_get(s, grads, "weight"), weight);
-        if (!c.packed && c.ending != NO_BIAS) assert_sums(&c, tn_list_get(s, grads, "bias"), bias);
+        if (!c.packed && c.epilogue != NO_BIAS) assert_sums(&c, tn_list_get(s, grads, "bias"), bias);
     }
     tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
 }

@@ -9,11 +9,18 @@ typedef struct {
     int64_t length, taps, stride, padding, dilation, extra_padding;
 } side;
 
-typedef enum { BIAS_ONLY, NO_BIAS, RESIDUAL_AND_RELU, SCALED_BY_PIXEL, RELU_ALONE, ENDING_COUNT } case_ending;
+typedef enum {
+    BIAS_ONLY,
+    NO_BIAS,
+    RESIDUAL_AND_RELU,
+    SCALED_BY_PIXEL,
+    RELU_ALONE,
+    EPILOGUE_COUNT
+} case_epilogue;
 
 typedef struct {
     tn_dtype dtype;
-    case_ending ending;
+    case_epilogue epilogue;
     int64_t images, groups, inputs, outputs; /* the last two in each group, of the untransposed convolution */
     side down, across;                       /* with no taps down, it has one dimension */
     bool transposed, channels_last, packed, direct;

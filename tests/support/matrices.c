@@ -8,7 +8,7 @@ entry_list entries_of(tn_sparse *a) {
     return (entry_list){.rows = shape[0],
                         .columns = shape[1],
                         .count = tn_sparse_count(a),
-                        .lanes = tn_rank(values) == 2 ? tn_dim(s, values, 1) : 1,
+                        .channels = tn_rank(values) == 2 ? tn_dim(s, values, 1) : 1,
                         .row = values_of(tn_sparse_row_indices(s, a)),
                         .column = values_of(tn_sparse_column_indices(s, a)),
                         .values = values_of(values)};
@@ -29,7 +29,7 @@ tn_tensor *random_whole(tn_dtype dtype, tn_ints shape) {
     return tensor_of(dtype, shape, (numbers){values_of(whole), (size_t)tn_count(whole)});
 }
 
-tn_sparse *random_matrix(tn_dtype dtype, int64_t rows, int64_t columns, int64_t count, int64_t lanes) {
+tn_sparse *random_matrix(tn_dtype dtype, int64_t rows, int64_t columns, int64_t count, int64_t channels) {
     number *row = test_memory((size_t)count, sizeof *row),
            *column = test_memory((size_t)count, sizeof *column);
     for (int64_t k = 0; k < count; k++) {
@@ -38,16 +38,16 @@ tn_sparse *random_matrix(tn_dtype dtype, int64_t rows, int64_t columns, int64_t 
     }
     return tn_sparse_from_coo(s, TN_SHAPE(rows, columns), vector_of(TN_I64, (numbers){row, (size_t)count}),
                               vector_of(TN_I64, (numbers){column, (size_t)count}),
-                              random_whole(dtype, lanes ? TN_SHAPE(count, lanes) : TN_SHAPE(count)));
+                              random_whole(dtype, channels ? TN_SHAPE(count, channels) : TN_SHAPE(count)));
 }
 
 static number *added_up(tn_sparse *a, bool counting) {
     entry_list e = entries_of(a);
-    number *dense = test_memory((size_t)(e.rows * e.columns * e.lanes), sizeof *dense);
+    number *dense = test_memory((size_t)(e.rows * e.columns * e.channels), sizeof *dense);
     for (int64_t k = 0; k < e.count; k++)
-        for (int64_t lane = 0; lane < e.lanes; lane++)
-            dense[(int64_t)(e.row[k] * e.columns + e.column[k]) * e.lanes + lane] +=
-                counting ? 1 : e.values[k * e.lanes + lane];
+        for (int64_t channel = 0; channel < e.channels; channel++)
+            dense[(int64_t)(e.row[k] * e.columns + e.column[k]) * e.channels + channel] +=
+                counting ? 1 : e.values[k * e.channels + channel];
     return dense;
 }
 

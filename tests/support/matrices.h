@@ -6,7 +6,7 @@
 
 /* A matrix as plain arrays, which live like test_memory. */
 typedef struct {
-    int64_t rows, columns, count, lanes;
+    int64_t rows, columns, count, channels;
     const number *row, *column, *values;
 } entry_list;
 
@@ -17,14 +17,14 @@ tn_sparse *matrix_of(tn_dtype dtype, tn_ints shape, numbers rows, numbers column
 
 /*
  * Small whole numbers, which every sum and product here holds exactly, at positions in no order that may
- * repeat. The first rows are much the fullest. `lanes` is 0 for scalar values.
+ * repeat. The first rows are much the fullest. `channels` is 0 for scalar values.
  */
-tn_sparse *random_matrix(tn_dtype dtype, int64_t rows, int64_t columns, int64_t count, int64_t lanes);
+tn_sparse *random_matrix(tn_dtype dtype, int64_t rows, int64_t columns, int64_t count, int64_t channels);
 
 /* Whole numbers like those. */
 tn_tensor *random_whole(tn_dtype dtype, tn_ints shape);
 
-/* [rows, columns, lanes] in row-major order, with duplicates summed. */
+/* [rows, columns, channels] in row-major order, with duplicates summed. */
 number *summed_densely(tn_sparse *a);
 
 /* The same layout, with how often each position is stored. */

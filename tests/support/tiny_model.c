@@ -95,11 +95,11 @@ static void put(metadata *all, tn_typed_metadata entry) {
     if (entry.type) all->entries[all->count++] = entry;
 }
 
-static void put_setting(metadata *all, const tiny_model *m, const char *ending, tn_dtype dtype,
+static void put_setting(metadata *all, const tiny_model *m, const char *suffix, tn_dtype dtype,
                         double value) {
     enum { ROOM = 96 };
     char *key = test_memory(ROOM, 1);
-    snprintf(key, ROOM, "%s.%s", m->architecture, ending);
+    snprintf(key, ROOM, "%s.%s", m->architecture, suffix);
     put(all, number_entry(key, dtype, value));
 }
 

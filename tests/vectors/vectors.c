@@ -146,7 +146,7 @@ static void check_error(json_t *kind, operand result) {
         {"condition_length", "", TN_ERR_SHAPE},
         {"not_broadcastable", "", TN_ERR_SHAPE},
         {"shape_mismatch", "", TN_ERR_SHAPE},
-        {"value_shape_mismatch", "lanes", TN_ERR_SHAPE},
+        {"value_shape_mismatch", "channels", TN_ERR_SHAPE},
         {"vector_values_unsupported", "scalar values", TN_ERR_SHAPE},
         {"empty_reduction", "empty", TN_ERR_SHAPE},
         {"duplicate_entries", "duplicate", TN_ERR_ARGUMENT},

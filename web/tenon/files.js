@@ -9,7 +9,7 @@ import { copyOf, dtypeName, list, newTensor, newTensors } from "./tensor.js";
 /**
  * @typedef {ArrayBuffer | ArrayBufferView} Bytes
  * @typedef {object} FileOptions
- * @property {string} [name] The file's name, for messages. Its ending gives the format, or else the first bytes do.
+ * @property {string} [name] The file's name, for messages. Its suffix gives the format, or else the first bytes do.
  * @typedef {object} LoadOptions
  * @property {string} [member] Load only the tensor of this name.
  */

@@ -84,7 +84,7 @@ static ALWAYS_INLINE void score_queries(const attention_rows *r, int64_t first, 
         for (; at + WIDTH <= own.size; at += WIDTH) {
             if (at * element_bytes(dtype) % LINE_BYTES == 0) {
                 UNROLL for (int j = 0; j < KEYS; j++)
-                    fetch_lines(row_of(upcoming, key + j), at * element_bytes(dtype), 1);
+                    prefetch_lines(row_of(upcoming, key + j), at * element_bytes(dtype), 1);
             }
             add_products(sums, vectors, own.size, rows, at, 0, queries, dtype);
         }
@@ -105,7 +105,8 @@ static ALWAYS_INLINE void gather_columns(const attention_rows *r, int64_t first,
         UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = f32_splat(0);
     }
     for (int64_t key = 0; key < own.keys; key++) {
-        fetch_lines(row_of(upcoming, key), at * element_bytes(dtype), vectors * element_bytes(dtype) * WIDTH);
+        prefetch_lines(row_of(upcoming, key), at * element_bytes(dtype),
+                       vectors * element_bytes(dtype) * WIDTH);
         f32_vector weights[QUERIES];
         UNROLL for (int i = 0; i < queries; i++) weights[i] =
             f32_splat(own.scores[(first + i) * ROW_KEYS + key]);

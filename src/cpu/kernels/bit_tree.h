@@ -3,7 +3,7 @@
 #define TENON_CPU_KERNELS_BIT_TREE_H
 
 #include "base/arithmetic.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 
 enum { BIT_TREE_LEVELS = 10, BIT_TREE_TOP_WORDS = 16, BIT_TREE_GROUP = 8 };
 
@@ -51,7 +51,7 @@ static ALWAYS_INLINE uint64_t bit_of(int64_t number) {
 
 static inline void bit_tree_add(const bit_tree *tree, const int64_t *numbers, int64_t count) {
     uint64_t *leaves = tree->words[0], *twigs = tree->words[1];
-    IN_FOURS for (int64_t k = 0; k < count; k++) {
+    UNROLL_4 for (int64_t k = 0; k < count; k++) {
         int64_t number = numbers[k];
         leaves[number >> 6] |= bit_of(number);
         twigs[number >> 12] |= bit_of(number >> 6);

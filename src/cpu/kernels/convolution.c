@@ -4,13 +4,13 @@
 static ALWAYS_INLINE void fetch_tile(block b, int64_t row, int64_t column, int rows, int vectors) {
     const char *first = b.data + row * b.row_stride + column * (int64_t)sizeof(float);
     UNROLL for (int i = 0; i < rows; i++)
-        fetch_lines(first + i * b.row_stride, 0, (int64_t)vectors * VECTOR_BYTES);
+        prefetch_lines(first + i * b.row_stride, 0, (int64_t)vectors * VECTOR_BYTES);
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): a table mixes addresses in an image with those of zeros. */
 static ALWAYS_INLINE void dense_tile(const window_strip *w, int64_t column, int64_t count, int rows,
                                      int vectors) {
-    const tile_ending *e = w->ending;
+    const tile_epilogue *e = w->fused;
     const int64_t further = column / PANEL * w->panel_step, length = w->length;
     const float *weights = w->weights + further;
     look_ahead ahead = {w->ahead.next + further * (int64_t)sizeof(float), w->ahead.step};
@@ -25,7 +25,7 @@ static ALWAYS_INLINE void dense_tile(const window_strip *w, int64_t column, int6
         add_product(sums, a, weights, length, &ahead, rows, vectors);
         weights += length * PANEL;
     }
-    end_sums(sums, e, w->row, w->column + column, count, rows, vectors);
+    finish_sums(sums, e, w->row, w->column + column, count, rows, vectors);
 }
 
 static ALWAYS_INLINE void narrow_tile(const window_strip *w, int64_t row, int64_t column, int rows,
@@ -40,9 +40,9 @@ static ALWAYS_INLINE void narrow_tile(const window_strip *w, int64_t row, int64_
                 f32_muladd(f32_load((const float *)run[i] + k), f32_load(weights + j * step), sums[i][j]);
     EACH_SUM(rows, columns) {
         if (row + i >= w->rows) continue;
-        float *to = (float *)block_at(w->ending->out, w->row + row + i, w->column + column + j);
-        float sum = f32_total(sums[i][j]) + (w->ending->addend_count ? *to : 0);
-        *to = w->ending->relu && sum <= 0 ? 0 : sum;
+        float *to = (float *)block_at(w->fused->out, w->row + row + i, w->column + column + j);
+        float sum = f32_total(sums[i][j]) + (w->fused->addend_count ? *to : 0);
+        *to = w->fused->relu && sum <= 0 ? 0 : sum;
     }
 }
 
@@ -69,8 +69,8 @@ static ALWAYS_INLINE void depthwise_tile(const window_strip *w, int64_t column, 
     if (w->ahead.step) {
         const uintptr_t *last = tap + (w->runs * w->length - 1) * TILE_ROWS;
         UNROLL for (int i = 0; i < rows; i++)
-            fetch_lines((const char *)(last[i] + shift), w->ahead.step, (int64_t)vectors * VECTOR_BYTES);
-        fetch_tile(w->ending->out, w->row + 2L * TILE_ROWS, column, rows, vectors);
+            prefetch_lines((const char *)(last[i] + shift), w->ahead.step, (int64_t)vectors * VECTOR_BYTES);
+        fetch_tile(w->fused->out, w->row + 2L * TILE_ROWS, column, rows, vectors);
     }
     tile_sums sums;
     EACH_SUM(rows, vectors) sums[i][j] = f32_splat(0);
@@ -84,7 +84,7 @@ static ALWAYS_INLINE void depthwise_tile(const window_strip *w, int64_t column, 
                 sums[i][j] = f32_muladd(pixel, f32_load(weights + j * WIDTH), sums[i][j]);
             }
     }
-    end_sums(sums, w->ending, w->row, w->column + column, count, rows, vectors);
+    finish_sums(sums, w->fused, w->row, w->column + column, count, rows, vectors);
 }
 
 /* For elements [first, first + count) of one run. */
@@ -101,7 +101,7 @@ static ALWAYS_INLINE void sum_elements(const run_sums *r, int64_t run, int64_t f
         EACH_SUM(rows, TILE_VECTORS)
         sums[i][j] = f32_muladd(f32_splat(x[i < count ? i : 0]), f32_load(dy + j * WIDTH), sums[i][j]);
     }
-    end_sums(sums, &(tile_ending){out, {out}, r->add, false}, first, 0, count, rows, TILE_VECTORS);
+    finish_sums(sums, &(tile_epilogue){out, {out}, r->add, false}, first, 0, count, rows, TILE_VECTORS);
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
@@ -162,7 +162,8 @@ static ALWAYS_INLINE void plane_tile(const plane_product *p, int64_t row, int64_
         for (int64_t across = 0; across < p->taps_across; across++)
             add_taps_down(sums, p, corner + down * p->pitch + across,
                           p->weights + (down * p->taps_across + across) * PANEL, 1, vectors);
-    end_sums(sums, &(tile_ending){p->out, .relu = p->relu}, row, column, p->rows - row, PLANE_ROWS, vectors);
+    finish_sums(sums, &(tile_epilogue){p->out, .relu = p->relu}, row, column, p->rows - row, PLANE_ROWS,
+                vectors);
 }
 
 /* The last tile of a row steps back to end at the edge. */
@@ -204,7 +205,7 @@ static ALWAYS_INLINE void sum_some_taps(const tap_sums *t, int64_t first, int ta
             }
     }
     block out = {(char *)t->sums, PANEL * sizeof(float), sizeof(float)};
-    end_sums(sums, &(tile_ending){out, {out}, 1, false}, first, 0, t->taps - first, taps, TILE_VECTORS);
+    finish_sums(sums, &(tile_epilogue){out, {out}, 1, false}, first, 0, t->taps - first, taps, TILE_VECTORS);
 }
 
 static void sum_taps(const tap_sums *t) {

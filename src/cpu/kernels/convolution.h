@@ -14,7 +14,7 @@ typedef struct {
     block addends[3]; /* added in this order; the first may be `out` */
     int addend_count;
     bool relu;
-} tile_ending;
+} tile_epilogue;
 
 /* Memory that a kernel asks for as it goes: `step` bytes further on for each element of the depth. */
 typedef struct {
@@ -51,8 +51,8 @@ typedef struct {
     const float *weights;
     int64_t panel_step; /* in floats */
     look_ahead ahead;   /* for the first panel; each of the others asks as much further on as it lies */
-    const tile_ending *ending;
-    int64_t row, rows, column, columns; /* in the ending. The columns are whole vectors. */
+    const tile_epilogue *fused;
+    int64_t row, rows, column, columns; /* in the tile epilogue. The columns are whole vectors. */
     bool slides; /* each tap of a depthwise window reads what the one before does in the next window */
 } window_strip;
 
@@ -138,11 +138,11 @@ struct winograd_kernels {
     void (*measure_pixels)(float *sizes, const float *const pixels[WINOGRAD_POINTS], int64_t channels);
     void (*multiply)(const winograd_product *p);
     /*
-     * Transforms a square's sums back, and ends `rows` by `width` results from row `row` of the ending on,
-     * where an image's rows are `pitch` apart. Returns false if a sum is not finite, and the results
-     * worthless.
+     * Transforms a square's sums back, and finishes `rows` by `width` results from row `row` of the tile
+     * epilogue on, where an image's rows are `pitch` apart. Returns false if a sum is not finite, and the
+     * results worthless.
      */
-    bool (*transform_sums)(const float *sums, int64_t point_step, const tile_ending *e, int64_t row,
+    bool (*transform_sums)(const float *sums, int64_t point_step, const tile_epilogue *e, int64_t row,
                            int64_t pitch, int rows, int width, int64_t columns);
 };
 

@@ -23,7 +23,7 @@ static ALWAYS_INLINE void add_product(tile_sums sums, const float *const a[], co
                                       look_ahead *ahead, int rows, int vectors) {
     _Pragma("GCC unroll 1") for (int64_t k = 0; k < depth; k++, b += PANEL, ahead->next += ahead->step) {
         f32_vector across[TILE_VECTORS];
-        fetch_lines_early(ahead->next, 0, 1);
+        prefetch_lines_l2(ahead->next, 0, 1);
         UNROLL for (int64_t j = 0; j < vectors; j++) across[j] = f32_load(b + j * WIDTH);
         UNROLL for (int i = 0; i < rows; i++) {
             f32_vector factor = f32_splat(a[i][k]);
@@ -33,9 +33,9 @@ static ALWAYS_INLINE void add_product(tile_sums sums, const float *const a[], co
     }
 }
 
-/* Ends the first `count` of `rows`. */
-static ALWAYS_INLINE void end_sums(tile_sums sums, const tile_ending *e, int64_t row, int64_t column,
-                                   int64_t count, int rows, int vectors) {
+/* Finishes the first `count` of `rows`. */
+static ALWAYS_INLINE void finish_sums(tile_sums sums, const tile_epilogue *e, int64_t row, int64_t column,
+                                      int64_t count, int rows, int vectors) {
     for (int k = 0; k < e->addend_count; k++) {
         const int64_t stride = e->addends[k].row_stride;
         const char *from = e->addends[k].data + row * stride + column * (int64_t)sizeof(float);

@@ -111,7 +111,7 @@ static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t 
     }                                                                                                   \
     static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                    \
         if (columns < SHORT_ROW && rows > columns) {                                                    \
-            copy_rows_##T(block_turned(to), block_turned(from), columns, rows);                         \
+            copy_rows_##T(block_transposed(to), block_transposed(from), columns, rows);                 \
             return;                                                                                     \
         }                                                                                               \
         for (int64_t row = 0; row < rows; row++)                                                        \
@@ -121,7 +121,7 @@ static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t 
     }                                                                                                   \
     static void copy_##T(block to, block from, int64_t rows, int64_t columns) {                         \
         if (!transpose(to, from, rows, columns, sizeof(T)) &&                                           \
-            !transpose(block_turned(to), block_turned(from), columns, rows, sizeof(T)))                 \
+            !transpose(block_transposed(to), block_transposed(from), columns, rows, sizeof(T)))         \
             copy_rows_##T(to, from, rows, columns);                                                     \
     }
 

@@ -21,7 +21,7 @@ static inline block block_from(block b, int64_t row, int64_t column) {
     return (block){block_at(b, row, column), b.row_stride, b.column_stride};
 }
 
-static inline block block_turned(block b) {
+static inline block block_transposed(block b) {
     return (block){b.data, b.column_stride, b.row_stride};
 }
 

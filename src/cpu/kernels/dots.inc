@@ -36,7 +36,7 @@ static ALWAYS_INLINE void NAME(dot)(const tile *t, int rows, int columns, int64_
     int64_t k = 0;
     for (; k + 2L * LANES(T) <= t->depth; k += 2L * LANES(T)) {
         UNROLL for (int i = 0; i < rows; i++) {
-            fetch_lines((const STORED *)block_at(t->a, i, 0) + k, ahead, 2L * LANES(T) * (int64_t)sizeof(STORED));
+            prefetch_lines((const STORED *)block_at(t->a, i, 0) + k, ahead, 2L * LANES(T) * (int64_t)sizeof(STORED));
         }
         NAME(add)(even, t, rows, columns, k, 0);
         NAME(add)(columns == 1 ? odd : even, t, rows, columns, k + LANES(T), 0);

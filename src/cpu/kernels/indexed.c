@@ -49,7 +49,7 @@ static void gather_runs(const indexed_block *b, int64_t size) {
     int64_t bytes = b->columns * size, ahead = smaller(divide_up(FETCH_AHEAD_BYTES, bytes), MOST_ROWS_AHEAD);
     for (int64_t row = -ahead; row < b->rows; row++) {
         if (row + ahead < b->rows)
-            fetch_lines(paired(b, row + ahead, 0, size), 0, smaller(bytes, FETCH_AHEAD_BYTES));
+            prefetch_lines(paired(b, row + ahead, 0, size), 0, smaller(bytes, FETCH_AHEAD_BYTES));
         if (row >= 0) memcpy(block_at(b->values, row, 0), paired(b, row, 0, size), (size_t)bytes);
     }
 }

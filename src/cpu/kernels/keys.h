@@ -2,18 +2,18 @@
 #ifndef TENON_CPU_KERNELS_KEYS_H
 #define TENON_CPU_KERNELS_KEYS_H
 
-#include "backend/lanes.h"
+#include "backend/axis.h"
 #include "cpu/isa.h"
 
 enum { KEY_BLOCK = 64 };
 
 typedef struct {
     /* The key of each element. */
-    void (*keys)(int64_t *keys, const void *x, int64_t count, lane_order order);
+    void (*keys)(int64_t *keys, const void *x, int64_t count, sort_order order);
     /* The least key in each of `blocks` runs of KEY_BLOCK elements. */
-    void (*minima)(int64_t *minima, const void *x, int64_t blocks, lane_order order);
-    /* The first place of the least key in each of `lanes` runs of `length` elements. NaN must come first. */
-    void (*firsts)(int64_t *places, const void *x, int64_t lanes, int64_t length, lane_order order);
+    void (*minima)(int64_t *minima, const void *x, int64_t blocks, sort_order order);
+    /* The first place of the least key in each of `rows` runs of `length` elements. NaN must come first. */
+    void (*firsts)(int64_t *places, const void *x, int64_t rows, int64_t length, sort_order order);
     /* As the entry `search`. */
     void (*search)(int64_t *places, const void *sorted, int64_t length, const void *values, int64_t count,
                    bool after_equals);

@@ -149,7 +149,7 @@ static void forward(const norm_plan *plan, float *y, const float *x) {
     }
     int64_t at = 0;
     for (; at + CHAINS * WIDTH <= p.width; at += CHAINS * WIDTH) {
-        fetch_lines(x + at, p.ahead, CHAINS * VECTOR_BYTES);
+        prefetch_lines(x + at, p.ahead, CHAINS * VECTOR_BYTES);
         forward_piece(p, y, x, t, (piece){at, CHAINS, WIDTH});
     }
     for (; at < p.width; at += WIDTH)
@@ -246,8 +246,8 @@ static void backward(const norm_plan *plan, float *dx, const norm_sums *sums, co
     float *recent = sums ? sums->recent : NULL;
     int64_t at = 0;
     for (; at + CHAINS * WIDTH <= p.width; at += CHAINS * WIDTH) {
-        fetch_lines(x + at, p.ahead, CHAINS * VECTOR_BYTES);
-        fetch_lines(dy + at, p.ahead, CHAINS * VECTOR_BYTES);
+        prefetch_lines(x + at, p.ahead, CHAINS * VECTOR_BYTES);
+        prefetch_lines(dy + at, p.ahead, CHAINS * VECTOR_BYTES);
         backward_piece(p, dx, recent, x, dy, t, along, (piece){at, CHAINS, WIDTH});
     }
     for (; at < p.width; at += WIDTH)

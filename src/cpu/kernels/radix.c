@@ -1,7 +1,7 @@
 /*
- * A pile that fits the cache, and whose keys differ in few digits, is sorted from the lowest digit up. Any
- * other is dealt into buckets by its top digit, and each of those is a pile in turn. Dealing takes at least
- * five bits off the range of the keys, which bounds the depth at 13.
+ * An array that fits the cache, and whose keys differ in few digits, is sorted from the lowest digit up. Any
+ * other is distributed into buckets by its top digit, and each of those is sorted in turn. Distributing takes
+ * at least five bits off the range of the keys, which bounds the depth at 13.
  */
 #include "cpu/kernels/radix.h"
 
@@ -45,7 +45,7 @@ static ALWAYS_INLINE void insert_as(char *items, int64_t begin, int64_t end, boo
     }
 }
 
-static void sort_by_insertion(const pile *p, int64_t begin, int64_t end) {
+static void sort_by_insertion(const radix_array *p, int64_t begin, int64_t end) {
     if (p->wide)
         insert_as(p->items, begin, end, true);
     else
@@ -57,29 +57,29 @@ static ALWAYS_INLINE void sort_by_digit(char *to, const char *from, int64_t coun
     uint32_t places[1 << DIGIT_BITS];
     uint64_t mask = ((uint64_t)1 << bits) - 1;
     memset(places, 0, sizeof *places << bits);
-    IN_FOURS for (int64_t k = 0; k < count; k++) places[key_at(from, k, wide) >> shift & mask]++;
+    UNROLL_4 for (int64_t k = 0; k < count; k++) places[key_at(from, k, wide) >> shift & mask]++;
     for (uint32_t digit = 0, place = 0; digit <= mask; digit++) {
         uint32_t size = places[digit];
         places[digit] = place;
         place += size;
     }
-    IN_FOURS for (int64_t k = 0; k < count; k++) {
+    UNROLL_4 for (int64_t k = 0; k < count; k++) {
         move_item(to, places[key_at(from, k, wide) >> shift & mask]++, from, k, wide);
     }
 }
 
-static int digit_bits(const pile *p) {
+static int digit_bits(const radix_array *p) {
     return (int)smaller(bit_length((uint64_t)p->count), DIGIT_BITS);
 }
 
-/* Whether sorting from the lowest digit up takes so few passes that dealing would cost more. */
-static bool suits_digits(const pile *p, int key_bits) {
+/* Whether sorting from the lowest digit up takes so few passes that distributing would cost more. */
+static bool suits_digits(const radix_array *p, int key_bits) {
     int most_passes = bit_length((uint64_t)p->count) / 3;
     return p->count <= CACHED_ITEMS && p->wanted >= p->count &&
            key_bits - p->sorted_bits <= most_passes * digit_bits(p);
 }
 
-static char *sort_by_digits(const pile *p, int key_bits) {
+static char *sort_by_digits(const radix_array *p, int key_bits) {
     int left = key_bits - p->sorted_bits, most_bits = digit_bits(p);
     char *items = p->items, *spare = p->spare;
     for (int bits; left > 0; left -= bits) {
@@ -96,11 +96,11 @@ static char *sort_by_digits(const pile *p, int key_bits) {
 }
 
 /* The end of the stretch from item `k`, which is empty once the scope has been cancelled. */
-static ALWAYS_INLINE int64_t stretch_end(const pile *p, int64_t k) {
+static ALWAYS_INLINE int64_t stretch_end(const radix_array *p, int64_t k) {
     return p->count > STRETCH && scope_should_stop(p->s) ? k : smaller(k + STRETCH, p->count);
 }
 
-static ALWAYS_INLINE key_range range_as(const pile *p, bool wide) {
+static ALWAYS_INLINE key_range range_as(const radix_array *p, bool wide) {
     const char *items = p->items;
     key_range r = {key_at(items, 0, wide), key_at(items, 0, wide), true};
     int64_t k = 1;
@@ -118,13 +118,13 @@ static ALWAYS_INLINE key_range range_as(const pile *p, bool wide) {
     return r;
 }
 
-static key_range range_of(const pile *p) {
+static key_range range_of(const radix_array *p) {
     return p->wide ? range_as(p, true) : range_as(p, false);
 }
 
 /* The buckets divide the range of the keys evenly. */
-static ALWAYS_INLINE int64_t deal_as(pile_buckets *b, key_range r, bool wide) {
-    const pile p = b->whole;
+static ALWAYS_INLINE int64_t distribute_as(radix_buckets *b, key_range r, bool wide) {
+    const radix_array p = b->whole;
     int64_t *ends = b->ends, k = 0;
     int64_t bits = smaller(bit_length((uint64_t)p.count), RADIX_TOP_BITS);
     int64_t shift = larger(bit_length(r.high - r.low) - bits, 0);
@@ -148,27 +148,27 @@ static ALWAYS_INLINE int64_t deal_as(pile_buckets *b, key_range r, bool wide) {
     return shift ? used : 0;
 }
 
-static int64_t deal_range(pile_buckets *b, key_range r) {
-    return b->whole.wide ? deal_as(b, r, true) : deal_as(b, r, false);
+static int64_t distribute_range(radix_buckets *b, key_range r) {
+    return b->whole.wide ? distribute_as(b, r, true) : distribute_as(b, r, false);
 }
 
-static int64_t deal(pile_buckets *b) {
+static int64_t distribute(radix_buckets *b) {
     key_range r = range_of(&b->whole);
-    return r.in_order ? 0 : deal_range(b, r);
+    return r.in_order ? 0 : distribute_range(b, r);
 }
 
-static char *sort_many(const pile *p);
+static char *sort_many(const radix_array *p);
 
 /* Small buckets that lie side by side are sorted as one, since no item has to leave its own. */
-static void sort_buckets(const pile_buckets *b, int64_t begin, int64_t end) {
-    const pile *p = &b->whole;
+static void sort_buckets(const radix_buckets *b, int64_t begin, int64_t end) {
+    const radix_array *p = &b->whole;
     int64_t start = begin ? b->ends[begin - 1] : 0, unsorted = start, bytes = item_bytes(p->wide);
     for (int64_t digit = begin; digit < end && start < p->wanted; start = b->ends[digit++]) {
         if (b->ends[digit] - start <= FEW_ITEMS) continue;
         if (p->count > STRETCH && scope_should_stop(p->s)) return;
         sort_by_insertion(p, unsorted, start);
         unsorted = b->ends[digit];
-        pile part = *p;
+        radix_array part = *p;
         part.items += start * bytes;
         part.spare += start * bytes;
         part.count = unsorted - start;
@@ -179,22 +179,22 @@ static void sort_buckets(const pile_buckets *b, int64_t begin, int64_t end) {
     sort_by_insertion(p, unsorted, start);
 }
 
-static NEVER_INLINE char *sort_many(const pile *p) {
+static NEVER_INLINE char *sort_many(const radix_array *p) {
     if (p->key_bits && suits_digits(p, p->key_bits)) return sort_by_digits(p, p->key_bits);
     key_range r = range_of(p);
     if (r.in_order) return p->items;
     int key_bits = bit_length(r.low ^ r.high);
     if (suits_digits(p, key_bits)) return sort_by_digits(p, key_bits);
-    pile_buckets b;
+    radix_buckets b;
     b.whole = *p;
-    sort_buckets(&b, 0, deal_range(&b, r));
+    sort_buckets(&b, 0, distribute_range(&b, r));
     return p->items;
 }
 
-static char *sort(const pile *p) {
+static char *sort(const radix_array *p) {
     if (p->count > FEW_ITEMS) return sort_many(p);
     sort_by_insertion(p, 0, p->count);
     return p->items;
 }
 
-const struct radix_kernels KERNEL_TABLE(radix_kernels) = {sort, deal, sort_buckets};
+const struct radix_kernels KERNEL_TABLE(radix_kernels) = {sort, distribute, sort_buckets};

@@ -1,9 +1,10 @@
-/* The one radix sort, of items that are a key and a cargo. It serves lanes and sparse matrices alike. */
+/* The one radix sort, of items that are a key and a payload. It serves dense tensors and sparse matrices
+ * alike. */
 #ifndef TENON_CPU_KERNELS_RADIX_H
 #define TENON_CPU_KERNELS_RADIX_H
 
-#include "cpu/fetch.h"
 #include "cpu/isa.h"
+#include "cpu/prefetch.h"
 
 #include <tenon/scope.h>
 
@@ -11,7 +12,7 @@ enum { RADIX_TOP_BITS = 8 };
 
 /* A wide item lies in memory like this. Of a narrow one, each number has 32 bits. */
 typedef struct {
-    uint64_t key, cargo;
+    uint64_t key, payload;
 } item;
 
 static ALWAYS_INLINE int64_t item_bytes(bool wide) {
@@ -29,7 +30,7 @@ static ALWAYS_INLINE void item_set(void *items, int64_t k, item x, bool wide) {
     if (wide)
         ((item *)items)[k] = x;
     else
-        ((uint64_t *)items)[k] = x.key | x.cargo << 32;
+        ((uint64_t *)items)[k] = x.key | x.payload << 32;
 }
 
 /* Items of which the first `wanted` are to be put in order, and as much room again. */
@@ -40,24 +41,24 @@ typedef struct {
     bool wide;
     int sorted_bits; /* they are in order of this many low bits already */
     int key_bits;    /* their keys agree above this many; 0 if that is not known */
-} pile;
+} radix_array;
 
-/* A pile that has been dealt into buckets, which are in order among themselves. */
+/* An array that has been distributed into buckets, which are in order among themselves. */
 typedef struct {
-    pile whole;
+    radix_array whole;
     int64_t ends[1 << RADIX_TOP_BITS];
-} pile_buckets;
+} radix_buckets;
 
 struct radix_kernels {
     /* Stable. Returns where the items then are: where they were, or in the spare room. */
-    char *(*sort)(const pile *p);
+    char *(*sort)(const radix_array *p);
 
     /*
      * The same in two steps, for threads to share the second, and leaving the items where they were. The
      * first returns how many buckets need sorting.
      */
-    int64_t (*deal)(pile_buckets *b);
-    void (*sort_buckets)(const pile_buckets *b, int64_t begin, int64_t end);
+    int64_t (*distribute)(radix_buckets *b);
+    void (*sort_buckets)(const radix_buckets *b, int64_t begin, int64_t end);
 };
 
 DECLARE_KERNELS(struct radix_kernels, radix_kernels)

@@ -37,23 +37,23 @@ static ALWAYS_INLINE csr_view as_usual(const csr_view *a) {
 #define TOTAL uint64_t
 #include "cpu/kernels/sparse.inc"
 
-#define RANGE_CHECKS(name, T, Bits, size_of, least)                                             \
-    static bool name##_weigh(void *out, const void *weights, const void *dots, int64_t count) { \
-        Bits strays = 0;                                                                        \
-        for (int64_t i = 0; i < count; i++) {                                                   \
-            T weight = ((const T *)weights)[i], dot = ((const T *)dots)[i];                     \
-            ((T *)out)[i] = weight * dot;                                                       \
-            strays |= -(Bits)DOT_STRAYS(size_of(dot), size_of(weight), least);                  \
-        }                                                                                       \
-        return !strays;                                                                         \
-    }                                                                                           \
-    static bool name##_any_strays(const void *u, const void *v, int64_t count) {                \
-        Bits strays = 0;                                                                        \
-        for (int64_t i = 0; i < count; i++) {                                                   \
-            T a = ((const T *)u)[i], b = ((const T *)v)[i], size = size_of(a * b);              \
-            strays |= -(Bits)(((size < (least)) | (size == INFINITY)) & (a != 0) & (b != 0));   \
-        }                                                                                       \
-        return strays;                                                                          \
+#define RANGE_CHECKS(name, T, Bits, size_of, least)                                                 \
+    static bool name##_weigh(void *out, const void *weights, const void *dots, int64_t count) {     \
+        Bits out_of_range = 0;                                                                      \
+        for (int64_t i = 0; i < count; i++) {                                                       \
+            T weight = ((const T *)weights)[i], dot = ((const T *)dots)[i];                         \
+            ((T *)out)[i] = weight * dot;                                                           \
+            out_of_range |= -(Bits)DOT_OUT_OF_RANGE(size_of(dot), size_of(weight), least);          \
+        }                                                                                           \
+        return !out_of_range;                                                                       \
+    }                                                                                               \
+    static bool name##_any_out_of_range(const void *u, const void *v, int64_t count) {              \
+        Bits out_of_range = 0;                                                                      \
+        for (int64_t i = 0; i < count; i++) {                                                       \
+            T a = ((const T *)u)[i], b = ((const T *)v)[i], size = size_of(a * b);                  \
+            out_of_range |= -(Bits)(((size < (least)) | (size == INFINITY)) & (a != 0) & (b != 0)); \
+        }                                                                                           \
+        return out_of_range;                                                                        \
     }
 
 RANGE_CHECKS(f32, float, int32_t, fabsf, FLT_MIN)
@@ -63,5 +63,5 @@ const struct sparse_kernels KERNEL_TABLE(sparse_kernels) = {
     .spmm = {[TN_F32] = f32_spmm, [TN_F64] = f64_spmm, [TN_I64] = u64_spmm},
     .sddmm = {[TN_F32] = f32_sddmm, [TN_F64] = f64_sddmm, [TN_I64] = u64_sddmm},
     .weigh = {[TN_F32] = f32_weigh, [TN_F64] = f64_weigh},
-    .any_strays = {[TN_F32] = f32_any_strays, [TN_F64] = f64_any_strays},
+    .any_out_of_range = {[TN_F32] = f32_any_out_of_range, [TN_F64] = f64_any_out_of_range},
 };

@@ -13,7 +13,7 @@ typedef struct {
     tn_dtype dtype;
     void *out;
     const void *values, *x;
-    int64_t width, lanes;
+    int64_t width, channels;
 } spmm_job;
 
 typedef struct {
@@ -22,19 +22,19 @@ typedef struct {
     tn_dtype dtype;
     void *out;
     const void *left, *right;
-    int64_t width, lanes;
+    int64_t width, channels;
 } sddmm_job;
 
 /* Whether a dot product of this size has lost what a weight of that size might bring back into range. */
-#define DOT_STRAYS(dot, weight, least) ((!((dot) < INFINITY)) | (((dot) < (least)) & ((weight) > 1)))
+#define DOT_OUT_OF_RANGE(dot, weight, least) ((!((dot) < INFINITY)) | (((dot) < (least)) & ((weight) > 1)))
 
 struct sparse_kernels {
     void (*spmm[DTYPE_END])(const spmm_job *job, int64_t begin, int64_t end);   /* rows */
     void (*sddmm[DTYPE_END])(const sddmm_job *job, int64_t begin, int64_t end); /* entries */
 
-    /* Both for floats. The first multiplies, and returns whether no dot strays. */
+    /* Both for floats. The first multiplies, and returns whether no dot is out of range. */
     bool (*weigh[DTYPE_END])(void *out, const void *weights, const void *dots, int64_t count);
-    bool (*any_strays[DTYPE_END])(const void *u, const void *v, int64_t count); /* of their products */
+    bool (*any_out_of_range[DTYPE_END])(const void *u, const void *v, int64_t count); /* of their products */
 };
 
 DECLARE_KERNELS(struct sparse_kernels, sparse_kernels)

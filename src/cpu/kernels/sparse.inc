@@ -55,9 +55,9 @@ static ALWAYS_INLINE void OWN(multiply_entries)(T *restrict products, const spmm
 /* With short rows, the pointers, the result and, in a banded matrix, `x` are much of what is read. */
 static ALWAYS_INLINE void OWN(fetch_for_few)(const spmm_job *job, const csr_view *a, int64_t row, int64_t k) {
     int64_t column = index_get(a->columns, k, a->wide), size = sizeof(T);
-    fetch_lines(a->pointers, row * (a->wide ? 8 : 4) + FETCH_AHEAD_BYTES, 1);
-    fetch_lines(job->out, row * size + FETCH_AHEAD_BYTES, 1);
-    fetch_lines(job->x, column * size + FETCH_AHEAD_BYTES, 1);
+    prefetch_lines(a->pointers, row * (a->wide ? 8 : 4) + FETCH_AHEAD_BYTES, 1);
+    prefetch_lines(job->out, row * size + FETCH_AHEAD_BYTES, 1);
+    prefetch_lines(job->x, column * size + FETCH_AHEAD_BYTES, 1);
 }
 
 /* One column. A block's products are made with no thought of rows, so that nothing holds up their loads. */
@@ -185,14 +185,14 @@ PANEL(7)
 PANEL(8)
 #undef PANEL
 
-/* sums[l] += a[l] * b[l]. Lanes are few, so the steps are short. */
-static ALWAYS_INLINE void OWN(add_products)(T *sums, const T *a, const T *b, int64_t lanes) {
+/* sums[l] += a[l] * b[l]. Channels are few, so the steps are short. */
+static ALWAYS_INLINE void OWN(add_products)(T *sums, const T *a, const T *b, int64_t channels) {
     int64_t l = 0;
-    for (; l + 4 <= lanes; l += 4) {
+    for (; l + 4 <= channels; l += 4) {
         VECTORISE for (int i = 0; i < 4; i++) sums[l + i] += a[l + i] * b[l + i];
     }
     UNROLL for (int i = 0; i < 3; i++) {
-        if (l + i < lanes) sums[l + i] += a[l + i] * b[l + i];
+        if (l + i < channels) sums[l + i] += a[l + i] * b[l + i];
     }
 }
 
@@ -205,8 +205,8 @@ static void OWN(carry)(TOTAL *totals, T *sums, int64_t count) {
 /* Elements [first, first + count) of a long row, which are of one column or else of whole ones. */
 static void OWN(spmm_strip)(const spmm_job *job, int64_t row, int64_t first, int64_t count) {
     const csr_view a = job->a;
-    int64_t lanes = job->lanes, length = job->width * lanes, step = smaller(lanes, count);
-    const T *values = (const T *)job->values + first % lanes, *x = (const T *)job->x + first;
+    int64_t channels = job->channels, length = job->width * channels, step = smaller(channels, count);
+    const T *values = (const T *)job->values + first % channels, *x = (const T *)job->x + first;
     int64_t start = index_get(a.pointers, row, a.wide), stop = index_get(a.pointers, row + 1, a.wide);
     T *sums = (T *)job->out + row * length + first;
     TOTAL totals[STRIP] = {0};
@@ -216,24 +216,24 @@ static void OWN(spmm_strip)(const spmm_job *job, int64_t row, int64_t first, int
             fetch_row(x + index_get(a.columns, later, a.wide) * length, bytes, bytes);
             const T *from = x + index_get(a.columns, k, a.wide) * length;
             for (int64_t at = 0; at < count; at += step)
-                OWN(add_products)(sums + at, values + csr_entry(&a, k) * lanes, from + at, step);
+                OWN(add_products)(sums + at, values + csr_entry(&a, k) * channels, from + at, step);
         }
     }
     for (int64_t i = 0; i < count; i++)
         sums[i] = (T)totals[i];
 }
 
-static void OWN(spmm_lanes)(const spmm_job *job, int64_t begin, int64_t end) {
+static void OWN(spmm_channels)(const spmm_job *job, int64_t begin, int64_t end) {
     const csr_view a = job->a;
     const T *values = job->values, *x = job->x;
-    int64_t lanes = job->lanes, length = job->width * lanes, bytes = length * (int64_t)sizeof(T);
+    int64_t channels = job->channels, length = job->width * channels, bytes = length * (int64_t)sizeof(T);
     for (int64_t row = begin, k = index_get(a.pointers, begin, a.wide); row < end; row++) {
         T *sums = memset((T *)job->out + row * length, 0, (size_t)bytes);
         int64_t stop = index_get(a.pointers, row + 1, a.wide);
         if (IS_LONG(stop - k)) {
             for (int64_t first = 0, count; first < length; first += count) {
-                count = lanes > STRIP ? smaller(lanes - first % lanes, STRIP)
-                                      : smaller(length - first, STRIP / lanes * lanes);
+                count = channels > STRIP ? smaller(channels - first % channels, STRIP)
+                                      : smaller(length - first, STRIP / channels * channels);
                 OWN(spmm_strip)(job, row, first, count);
             }
             k = stop;
@@ -241,10 +241,10 @@ static void OWN(spmm_lanes)(const spmm_job *job, int64_t begin, int64_t end) {
         for (; k < stop; k++) {
             int64_t later = smaller(k + AHEAD, a.count - 1);
             fetch_row(x + index_get(a.columns, later, a.wide) * length, bytes, bytes);
-            const T *weights = values + csr_entry(&a, k) * lanes;
+            const T *weights = values + csr_entry(&a, k) * channels;
             const T *from = x + index_get(a.columns, k, a.wide) * length;
-            for (int64_t at = 0; at < length; at += lanes)
-                OWN(add_products)(sums + at, weights, from + at, lanes);
+            for (int64_t at = 0; at < length; at += channels)
+                OWN(add_products)(sums + at, weights, from + at, channels);
         }
     }
 }
@@ -268,8 +268,8 @@ static void OWN(spmm_by_panels)(const spmm_job *job, int64_t begin, int64_t end)
 }
 
 static void OWN(spmm)(const spmm_job *job, int64_t begin, int64_t end) {
-    if (job->lanes > 1)
-        OWN(spmm_lanes)(job, begin, end);
+    if (job->channels > 1)
+        OWN(spmm_channels)(job, begin, end);
     else if (job->width > 1)
         OWN(spmm_by_panels)(job, begin, end);
     else
@@ -299,27 +299,27 @@ static T OWN(long_dot)(const tn_scope *s, const T *a, const T *b, int64_t length
     return (T)total;
 }
 
-/* One for each lane, into `sums`, which are zeros. */
+/* One for each channel, into `sums`, which are zeros. */
 static void OWN(long_dots)(const sddmm_job *job, T *sums, const T *a, const T *b) {
-    for (int64_t lanes = job->lanes, first = 0, count; first < lanes; first += count) {
-        count = smaller(lanes - first, STRIP);
+    for (int64_t channels = job->channels, first = 0, count; first < channels; first += count) {
+        count = smaller(channels - first, STRIP);
         TOTAL totals[STRIP];
         memset(totals, 0, (size_t)count * sizeof *totals);
         for (int64_t w = 0; w < job->width && goes_on(job->s, w); OWN(carry)(totals, sums + first, count))
             for (int64_t run_end = smaller(w + RUN_TERMS, job->width); w < run_end; w++)
-                OWN(add_products)(sums + first, a + w * lanes + first, b + w * lanes + first, count);
+                OWN(add_products)(sums + first, a + w * channels + first, b + w * channels + first, count);
         for (int64_t i = 0; i < count; i++)
             sums[first + i] = (T)totals[i];
     }
 }
 
-/* For rows of that many vectors, or with 0 for several lanes. Each lane of a vector is a sum by itself. */
+/* For rows of that many vectors, or with 0 for several channels. Each lane of a vector is a sum by itself. */
 static ALWAYS_INLINE void OWN(sample)(const sddmm_job *job, int64_t begin, int64_t end, int64_t vectors,
                                       bool wide) {
     const coo_view a = job->a;
     const T *left = job->left, *right = job->right;
     T *out = job->out;
-    int64_t lanes = job->lanes, length = job->width * lanes, bytes = length * (int64_t)sizeof(T);
+    int64_t channels = job->channels, length = job->width * channels, bytes = length * (int64_t)sizeof(T);
     int64_t certain = vectors ? (vectors - 1) * VECTOR_BYTES + 1 : bytes;
     int64_t ahead = smaller(a.count - end, AHEAD);
     bool is_long = vectors ? IS_LONG(length) && vectors > 2L * RUN_TERMS : IS_LONG(job->width);
@@ -333,10 +333,10 @@ static ALWAYS_INLINE void OWN(sample)(const sddmm_job *job, int64_t begin, int64
             out[k] = is_long ? OWN(long_dot)(job->s, x, y, length)
                              : OWN(dot)(x, y, vectors, (int)(length - (vectors - 1) * LANES(T)));
         else if (is_long)
-            OWN(long_dots)(job, out + k * lanes, x, y);
+            OWN(long_dots)(job, out + k * channels, x, y);
         else
-            for (int64_t at = 0; at < length; at += lanes)
-                OWN(add_products)(out + k * lanes, x + at, y + at, lanes);
+            for (int64_t at = 0; at < length; at += channels)
+                OWN(add_products)(out + k * channels, x + at, y + at, channels);
     }
 }
 
@@ -352,9 +352,9 @@ SAMPLE(8)
 #undef SAMPLE
 
 static void OWN(sddmm)(const sddmm_job *job, int64_t begin, int64_t end) {
-    int64_t vectors = job->lanes > 1 ? 0 : divide_up(job->width, LANES(T));
+    int64_t vectors = job->channels > 1 ? 0 : divide_up(job->width, LANES(T));
     if (vectors == 0)
-        memset((T *)job->out + begin * job->lanes, 0, (size_t)((end - begin) * job->lanes) * sizeof(T));
+        memset((T *)job->out + begin * job->channels, 0, (size_t)((end - begin) * job->channels) * sizeof(T));
     switch (job->a.wide ? 0 : vectors) {
     case 1: OWN(sample_1)(job, begin, end); break;
     case 2: OWN(sample_2)(job, begin, end); break;

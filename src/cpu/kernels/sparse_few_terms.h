@@ -21,9 +21,9 @@ static ALWAYS_INLINE void fetch_ahead(const spspmm_job *job, int64_t i, int64_t 
     if (i + 2L * AHEAD >= a->count) return;
     int64_t index_bytes = wide ? 8 : 4;
     int64_t start = index_get(b->pointers, index_get(a->columns, i + AHEAD, a->wide), wide);
-    fetch_lines(b->pointers, index_get(a->columns, i + 2L * AHEAD, a->wide) * index_bytes, 1);
-    fetch_lines(b->columns, start * index_bytes, 2L * LINE_BYTES);
-    if (value_bytes) fetch_lines(job->b_values, start * value_bytes, 2L * LINE_BYTES);
+    prefetch_lines(b->pointers, index_get(a->columns, i + 2L * AHEAD, a->wide) * index_bytes, 1);
+    prefetch_lines(b->columns, start * index_bytes, 2L * LINE_BYTES);
+    if (value_bytes) prefetch_lines(job->b_values, start * value_bytes, 2L * LINE_BYTES);
 }
 
 /* All the terms of a row, where indices are narrow. The columns are followed by a vector of INT32_MAX. */
@@ -109,7 +109,7 @@ static ALWAYS_INLINE void add_in_lanes(const spspmm_job *job, int64_t place, con
     for (int first = 0; first < count; first += WORD_LANES) {
         word_vector columns = {0}, lanes = first + lane_numbers();
         f32_vector sums = {0};
-        IN_FOURS for (int k = 0; k < count; k++) {
+        UNROLL_4 for (int k = 0; k < count; k++) {
             word_vector joins = lanes == lesser[k];
             columns |= joins & ~terms->columns[k];
             sums += (f32_vector)(joins & (word_vector)f32_splat(terms->values.f32[k]));

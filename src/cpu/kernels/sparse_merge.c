@@ -61,8 +61,8 @@ static ALWAYS_INLINE word_vector keys_at(const terrain *t, const walk *w, const 
 }
 
 static ALWAYS_INLINE void fetch_positions(const coo_view *side, int64_t k) {
-    fetch_lines(side->rows, (k + FETCH_ENTRIES) * 4, 3L * LINE_BYTES);
-    fetch_lines(side->columns, (k + FETCH_ENTRIES) * 4, 3L * LINE_BYTES);
+    prefetch_lines(side->rows, (k + FETCH_ENTRIES) * 4, 3L * LINE_BYTES);
+    prefetch_lines(side->columns, (k + FETCH_ENTRIES) * 4, 3L * LINE_BYTES);
 }
 
 /* Set against each other in opposite orders, the lesser of each pair of keys are the next to be merged. */

@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/scope.h"
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 
 enum {
     RUN_TERMS = 32,      /* of a long sum, that are added in their own dtype before they join its total */
@@ -16,7 +16,7 @@ enum {
 
 /* A row of `bytes`. The compiler knows of `certain` of them, and the rest are less than a vector. */
 static ALWAYS_INLINE void fetch_row(const void *row, int64_t certain, int64_t bytes) {
-    fetch_lines_early(row, 0, smaller(certain, FETCH_BYTES));
+    prefetch_lines_l2(row, 0, smaller(certain, FETCH_BYTES));
     if (((uintptr_t)row | (uintptr_t)bytes) % LINE_BYTES)
         __builtin_prefetch((const char *)row + bytes - 1, 0, 2);
 }

@@ -9,7 +9,7 @@ enum { PACK_AHEAD = 8 }; /* how many items on a bucket's memory is asked for */
 
 /* Which numbers take 8 bytes rather than 4. An item's do if any others do. */
 typedef struct {
-    bool index, cargo, item;
+    bool index, payload, item;
 } widths;
 
 /*
@@ -28,8 +28,8 @@ struct entry_kernels {
     void (*pack)(const entry_coding *c, char *items, int64_t *cursors, int64_t begin, int64_t end);
 
     /*
-     * Leaves in `to` an item for each run of one key, with the sum of its cargoes, and returns how many.
-     * `to` is either of the two rooms of the sorted pile.
+     * Leaves in `to` an item for each run of one key, with the sum of its payloads, and returns how many.
+     * `to` is either of the two rooms of the sorted array.
      */
     int64_t (*sum_runs)(const entry_coding *c, char *to, char *items, char *spare, int64_t count);
 

@@ -55,16 +55,16 @@ static ALWAYS_INLINE void NAME(descend)(NAME(factors) f, T *p, T *mean, T slope,
 /* Returns false, having written nothing, if a mean square is out of range before or after. */
 static ALWAYS_INLINE bool NAME(adam_block)(NAME(factors) f, T p[], const T g[], T mean[], T square[]) {
     T slopes[BLOCK], next[BLOCK];
-    u64_vector strays = {0};
+    u64_vector out_of_range = {0};
     UNROLL for (int i = 0; i < BLOCK; i += LANES(T)) {
         VECTOR(vector) slope = VECTOR(load)(g + i), before = VECTOR(load)(square + i);
         if (f.decay != 0) slope += f.decay * VECTOR(load)(p + i);
         VECTOR(vector) after = f.beta2 * before + f.gain2 * (slope * slope);
         VECTOR(store)(slopes + i, slope);
         VECTOR(store)(next + i, after);
-        strays |= ~(u64_vector)(((before >= 0) & (after >= f.least) & (after < (T)INFINITY)) | ((before == 0) & (slope == 0)));
+        out_of_range |= ~(u64_vector)(((before >= 0) & (after >= f.least) & (after < (T)INFINITY)) | ((before == 0) & (slope == 0)));
     }
-    if (vector_has_bits(strays)) return false;
+    if (vector_has_bits(out_of_range)) return false;
     VECTORISE for (int i = 0; i < BLOCK; i++)
         NAME(descend)(f, p + i, mean + i, slopes[i], LIBM(sqrt)(square[i] = next[i]));
     return true;
@@ -87,7 +87,7 @@ static void NAME(adam)(const update_rule *rule, void *parameter, const void *gra
     const T *g = gradient;
     for (int64_t at = 0; at < count; at += BLOCK) {
         const T *streams[] = {p, g, mean, square};
-        UNROLL for (int k = 0; k < 4; k++) fetch_lines(streams[k] + at, STREAM_AHEAD_BYTES, BLOCK * sizeof(T));
+        UNROLL for (int k = 0; k < 4; k++) prefetch_lines(streams[k] + at, STREAM_AHEAD_BYTES, BLOCK * sizeof(T));
         if (at + BLOCK <= count && NAME(adam_block)(f, p + at, g + at, mean + at, square + at)) continue;
         for (int64_t i = at; i < smaller(at + BLOCK, count); i++) {
             T slope = NAME(plus_share)(g[i], f.decay, p[i]);

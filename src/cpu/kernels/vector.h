@@ -2,7 +2,7 @@
 #ifndef TENON_CPU_KERNELS_VECTOR_H
 #define TENON_CPU_KERNELS_VECTOR_H
 
-#include "cpu/fetch.h"
+#include "cpu/prefetch.h"
 
 #include <stdbool.h>
 #include <stdint.h>

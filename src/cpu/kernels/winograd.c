@@ -99,11 +99,11 @@ static ALWAYS_INLINE void multiply_tile(const winograd_product *p, float *out, c
     tile_sums sums;
     const float *a[TILE_ROWS];
     UNROLL for (int64_t i = 0; i < rows; i++) a[i] = squares + (i < count ? i : 0) * DEPTH;
-    fetch_lines(out, 0, (int64_t)rows * TILE_VECTORS * VECTOR_BYTES);
+    prefetch_lines(out, 0, (int64_t)rows * TILE_VECTORS * VECTOR_BYTES);
     EACH_SUM(rows, TILE_VECTORS) sums[i][j] = f32_splat(0);
     add_product(sums, a, weights, p->channels, ahead, rows, TILE_VECTORS);
     block to = {(char *)out, PANEL * sizeof(float), sizeof(float)};
-    end_sums(sums, &(tile_ending){to, {to}, p->add, false}, 0, 0, count, rows, TILE_VECTORS);
+    finish_sums(sums, &(tile_epilogue){to, {to}, p->add, false}, 0, 0, count, rows, TILE_VECTORS);
 }
 
 static void multiply(const winograd_product *p) {
@@ -136,7 +136,7 @@ static void multiply(const winograd_product *p) {
     }
 }
 
-static bool transform_sums(const float *sums, int64_t point_step, const tile_ending *e, int64_t row,
+static bool transform_sums(const float *sums, int64_t point_step, const tile_epilogue *e, int64_t row,
                            int64_t pitch, int rows, int width, int64_t columns) {
     enum { RESULTS = WINOGRAD_RESULTS };
     f32_vector results[RESULTS][TILE_ROWS][TILE_VECTORS], corners = f32_splat(0);
@@ -160,12 +160,12 @@ static bool transform_sums(const float *sums, int64_t point_step, const tile_end
         tile_sums line;
         if (columns == PANEL) {
             EACH_SUM(RESULTS, TILE_VECTORS) line[i][j] = results[y][i][j];
-            end_sums(line, e, row + y * pitch, 0, width, RESULTS, TILE_VECTORS);
+            finish_sums(line, e, row + y * pitch, 0, width, RESULTS, TILE_VECTORS);
             continue;
         }
         for (int64_t v = 0; v * WIDTH < columns; v++) {
             EACH_SUM(RESULTS, 1) line[i][j] = results[y][i][v];
-            end_sums(line, e, row + y * pitch, v * WIDTH, width, RESULTS, 1);
+            finish_sums(line, e, row + y * pitch, v * WIDTH, width, RESULTS, 1);
         }
     }
     return true;

@@ -39,7 +39,7 @@ const backend cuda_backend = {.allocate = allocate,
                               .transfer = transfer,
                               .wait = wait_for,
                               .map = map,
-                              .rehearse_map = map,
+                              .prepare_map = map,
                               .reduce = reduce};
 
 int tn_cuda_count(void) {

@@ -3,10 +3,10 @@
 
 KERNEL(int64_t *to, const int64_t *from, const T *x, int64_t count, int64_t length, int64_t run) {
     if (thread_number() >= count) return;
-    const int64_t i = thread_number() % length, lane = thread_number() - i;
+    const int64_t i = thread_number() % length, row = thread_number() - i;
     auto item_at = [&](int64_t k) {
-        int64_t place = run == 1 ? k : from[lane + k];
-        return item{widen(x[lane + place]), place};
+        int64_t place = run == 1 ? k : from[row + k];
+        return item{widen(x[row + place]), place};
     };
     const item mine = item_at(i);
     const int64_t own = i / run * run, other = own ^ run;
@@ -18,5 +18,5 @@ KERNEL(int64_t *to, const int64_t *from, const T *x, int64_t count, int64_t leng
         else
             high = middle;
     }
-    to[lane + (own & ~run) + (i - own) + (low - other)] = mine.place;
+    to[row + (own & ~run) + (i - own) + (low - other)] = mine.place;
 }

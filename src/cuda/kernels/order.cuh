@@ -1,4 +1,4 @@
-/* The order of backend/lanes.h. VARIANT is 1 for descending, plus 2 for NaN first. */
+/* The order of backend/axis.h. VARIANT is 1 for descending, plus 2 for NaN first. */
 struct item {
     Working value;
     int64_t place;

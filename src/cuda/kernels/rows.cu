@@ -24,11 +24,12 @@ static inline scaled scaled_product(scaled a, scaled b) {
 }
 
 KERNEL(T *out, const I *pointers, const I *columns, const I *order, const T *values, const T *x,
-       int64_t count, int64_t width, int64_t lanes, int64_t size, int64_t spacing) {
+       int64_t count, int64_t width, int64_t channels, int64_t size, int64_t spacing) {
     const team t(size, spacing);
-    const int64_t piece = t.piece(), row = piece / width, across = piece - row * width, lane = across % lanes;
+    const int64_t piece = t.piece(), row = piece / width, across = piece - row * width,
+                  channel = across % channels;
     const int64_t begin = piece < count ? pointers[row] : 0, end = piece < count ? pointers[row + 1] : 0;
-    auto value_at = [&](int64_t k) { return values[(order ? order[k] : k) * lanes + lane]; };
+    auto value_at = [&](int64_t k) { return values[(order ? order[k] : k) * channels + channel]; };
 
     if (KIND == REDUCE_PRODUCT && (T)0.5 != 0) {
         scaled product = {begin == end ? 0.0 : 1.0, 0};

@@ -1,8 +1,8 @@
-/* Softmax of each lane, or with VARIANT its logarithm. */
-KERNEL(T *out, const T *x, int64_t lanes, int64_t length, int64_t size) {
+/* Softmax of each row, or with VARIANT its logarithm. */
+KERNEL(T *out, const T *x, int64_t rows, int64_t length, int64_t size) {
     const team t(size);
     const int64_t first = t.piece() * length + t.member,
-                  end = t.piece() < lanes ? (t.piece() + 1) * length : 0;
+                  end = t.piece() < rows ? (t.piece() + 1) * length : 0;
     T largest = -INFINITY;
     for (int64_t i = first; i < end; i += size)
         largest = combine<REDUCE_MAX>(largest, x[i]);

@@ -82,7 +82,7 @@ tn_tensor *onnx_log_softmax(tn_scope *s, tn_tensor *x, int axis) {
 enum { SOFTMAX, LOG_SOFTMAX, HARDMAX };
 
 /* Before opset 13, all the axes from `axis` on count as one. */
-static tn_tensor *over_lanes(onnx_call *c) {
+static tn_tensor *along_axis(onnx_call *c) {
     static tn_tensor *(*const functions[])(tn_scope *, tn_tensor *, int) = {tn_softmax, onnx_log_softmax,
                                                                             hardmax};
     tn_scope *s = c->s;
@@ -112,7 +112,7 @@ const onnx_operator onnx_activations[] = {
     {"Shrink", 9, 1, 1, activate, "lambd bias", .widens = true},
     {"GeGLU", 29, 2, 2, gated_gelu, "approximate=none|tanh", .widens = true},
     {"SwiGLU", 28, 2, 2, gated_swish, "alpha", .widens = true},
-    {"Softmax", 1, 1, 1, over_lanes, "axis", .variant = SOFTMAX},
-    {"LogSoftmax", 1, 1, 1, over_lanes, "axis", .variant = LOG_SOFTMAX},
-    {"Hardmax", 1, 1, 1, over_lanes, "axis", .variant = HARDMAX},
+    {"Softmax", 1, 1, 1, along_axis, "axis", .variant = SOFTMAX},
+    {"LogSoftmax", 1, 1, 1, along_axis, "axis", .variant = LOG_SOFTMAX},
+    {"Hardmax", 1, 1, 1, along_axis, "axis", .variant = HARDMAX},
     {0}};

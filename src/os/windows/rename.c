@@ -52,10 +52,10 @@ static bool replace(const wchar_t *from, const wchar_t *to) {
 
 /* A file in use that cannot be replaced can still be renamed, and marked to go with its last user. */
 static bool replace_in_two_steps(const wchar_t *from, const wchar_t *to) {
-    static const wchar_t ENDING[] = L".old";
-    wchar_t aside[(sizeof(os_path_room) + sizeof ENDING) / sizeof *ENDING];
+    static const wchar_t SUFFIX[] = L".old";
+    wchar_t aside[(sizeof(os_path_room) + sizeof SUFFIX) / sizeof *SUFFIX];
     size_t length = wcslen(from);
-    wmemcpy(wmemcpy(aside, from, length) + length, ENDING, sizeof ENDING / sizeof *ENDING);
+    wmemcpy(wmemcpy(aside, from, length) + length, SUFFIX, sizeof SUFFIX / sizeof *SUFFIX);
     DWORD attributes = GetFileAttributesW(to);
     if (!win32_check(attributes != INVALID_FILE_ATTRIBUTES)) return false;
     errno = EACCES;

@@ -7,7 +7,7 @@ enum { BLOCK_BYTES = JOIN(BYTES_IN_, ENCODING) * PANEL, SLICE_BLOCKS = 256 };
 static void decode(float *to, const char *panel, int64_t first, int64_t count) {
     const char *start = panel + first / 2 * BLOCK_BYTES;
     for (int64_t k = 0; k < count; k += 2, start += BLOCK_BYTES) {
-        fetch_lines(start, FETCH_AHEAD_BYTES, BLOCK_BYTES);
+        prefetch_lines(start, FETCH_AHEAD_BYTES, BLOCK_BYTES);
         UNROLL for (int i = 0; i < 2; i++) {
             UNROLL for (int64_t v = 0; v < TILE_VECTORS; v++) {
                 f32_store(to + (k + i) * PANEL + v * WIDTH, unpack(blocks_at(start, HALVES, v), i));
@@ -35,12 +35,12 @@ static ALWAYS_INLINE void add_slice(row_totals totals[], const panel_product *p,
     const int64_t pace = divide_up(BLOCK_BYTES, divide_up(p->rows, TILE_ROWS));
     int64_t ahead = end * BLOCK_BYTES + s.row / TILE_ROWS * pace * (end - begin);
     for (int64_t at = begin; at < end; at++, ahead += pace) {
-        if (s.row_gap) fetch_lines_early(panel, ahead, LINE_BYTES);
-        if (s.row_gap && pace > LINE_BYTES) fetch_lines_early(panel, ahead + LINE_BYTES, BLOCK_BYTES - LINE_BYTES);
+        if (s.row_gap) prefetch_lines_l2(panel, ahead, LINE_BYTES);
+        if (s.row_gap && pace > LINE_BYTES) prefetch_lines_l2(panel, ahead + LINE_BYTES, BLOCK_BYTES - LINE_BYTES);
         UNROLL for (int i = 0; i < 2; i++) {
             EACH_SUM(rows) {
                 const char *start = panel + (row * s.panel_gap * row_blocks + at) * BLOCK_BYTES;
-                if (i == 0 && v == 0 && !s.row_gap) fetch_lines(start, PANEL_AHEAD_BYTES, BLOCK_BYTES);
+                if (i == 0 && v == 0 && !s.row_gap) prefetch_lines(start, PANEL_AHEAD_BYTES, BLOCK_BYTES);
                 f32_vector *sum = &sums[twice * i][row][v], factor = f32_splat(x[2 * (row * s.row_gap * row_blocks + at) + i]);
                 *sum = f32_muladd(factor, unpack(blocks_at(start, HALVES, v), i), *sum);
             }
@@ -84,7 +84,7 @@ static void multiply_rows(const panel_product *p) {
                 const bool is_last = begin + SLICE_BLOCKS >= p->blocks;
                 const int64_t end = smaller(row + TILE_ROWS, p->rows);
                 for (int64_t i = row; i < end && is_last; i++)
-                    fetch_lines(block_at(p->out, i, panel * PANEL), 0, sizeof *totals);
+                    prefetch_lines(block_at(p->out, i, panel * PANEL), 0, sizeof *totals);
                 add_any_slice(totals + row, p, (strip){row, 1, panel, 0}, begin, end - row);
                 for (int64_t i = row; i < end && is_last; i++)
                     store_results(p, i, panel, totals[i]);

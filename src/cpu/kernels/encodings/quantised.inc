@@ -109,7 +109,7 @@ static ALWAYS_INLINE void add_strip(f32_vector totals[][TILE_VECTORS], const wei
 
 static ALWAYS_INLINE void add_step(f32_vector totals[][TILE_VECTORS], const char *start, int step, const int8_step *x,
                                    int64_t rows, bool dots) {
-    fetch_lines(start, AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
+    prefetch_lines(start, AHEAD_BYTES + (int64_t)step * BLOCK_BYTES / STEPS, BLOCK_BYTES / STEPS);
     weight_step w[TILE_VECTORS];
     UNROLL for (int v = 0; v < TILE_VECTORS; v++) unpack(&w[v], blocks_at(start, HALVES, v), step);
     int64_t row = 0;

@@ -1,6 +1,6 @@
 /* Kernels for running results and for softmax. */
-#ifndef TENON_CPU_KERNELS_LANES_H
-#define TENON_CPU_KERNELS_LANES_H
+#ifndef TENON_CPU_KERNELS_AXIS_H
+#define TENON_CPU_KERNELS_AXIS_H
 
 #include "backend/program.h"
 #include "cpu/isa.h"
@@ -8,8 +8,8 @@
 enum { SCAN_WIDTH = 512 };
 
 /*
- * Scans `width` neighbouring lanes, at most SCAN_WIDTH, whose elements are `stride` elements apart. With
- * `initial`, each lane of `out` is one longer, and starts with the identity.
+ * Scans `width` neighbouring slices, at most SCAN_WIDTH, whose elements are `stride` elements apart. With
+ * `initial`, each slice of `out` is one longer, and starts with the identity.
  */
 typedef void scan_kernel(void *out, const void *x, int64_t length, int64_t stride, int64_t width,
                          bool initial);
@@ -25,11 +25,11 @@ typedef struct {
                   int64_t columns);
 } softmax_steps;
 
-struct lane_kernels {
+struct axis_kernels {
     scan_kernel *scans[REDUCTION_COUNT][DTYPE_END];
     softmax_steps softmax[DTYPE_END];
 };
 
-DECLARE_KERNELS(struct lane_kernels, lane_kernels)
+DECLARE_KERNELS(struct axis_kernels, axis_kernels)
 
 #endif

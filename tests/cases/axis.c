@@ -30,7 +30,7 @@ RUN(softmax, tn_softmax(s, in[0], 1))
 RUN(log_softmax, tn_log_softmax(s, in[0], -1))
 RUN(logsumexp, tn_logsumexp(s, in[0], TN_AXES(0, 2), TN_DROP_AXES))
 
-CASES(lanes) = {
+CASES(axis) = {
     CONSTANT_ROW(argmax, "gives no floats", argmax, INPUT(2, 70, 3)),
     CONSTANT_ROW(argmin, "gives no floats", argmin, INPUT(2, 3, 4)),
     ROW(topk, topk, INPUT(2, 5, 3)),

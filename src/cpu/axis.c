@@ -1,5 +1,5 @@
 /* The CPU back end's work along one axis: searches, running results and softmax. */
-#include "cpu/kernels/lanes.h"
+#include "cpu/kernels/axis.h"
 
 #include "base/arithmetic.h"
 #include "base/pool.h"
@@ -53,7 +53,7 @@ static void scan_strips(void *context, int64_t begin, int64_t end, int worker) {
 
 static void cpu_scan(tn_scope *s, tn_tensor *out, const tn_tensor *x, int axis, reduction kind) {
     int64_t inner = shape_product(tn_shape(x), axis + 1, x->rank);
-    scan_job job = {.kernel = lane_kernels()->scans[kind][x->dtype],
+    scan_job job = {.kernel = axis_kernels()->scans[kind][x->dtype],
                     .out = out->data,
                     .x = x->data,
                     .size = dtype_size(x->dtype),
@@ -78,7 +78,7 @@ typedef struct {
 
 static void softmax_tile(const softmax_job *job, int64_t first, int64_t rows) {
     tn_dtype dtype = job->x->dtype;
-    const softmax_steps *steps = &lane_kernels()->softmax[dtype];
+    const softmax_steps *steps = &axis_kernels()->softmax[dtype];
     int64_t columns = job->columns, size = dtype_size(dtype), row_bytes = columns * size;
     const char *x = job->x->data + first * row_bytes;
     char *out = job->out->data + first * row_bytes;
@@ -110,7 +110,7 @@ static void cpu_softmax(tn_scope *s, tn_tensor *out, const tn_tensor *x, bool lo
     pool_run_cancellable(s, x->count / job.columns, divide_up(POOL_GRAIN, job.columns), softmax_rows, &job);
 }
 
-const struct lane_entries cpu_lanes = {
+const struct axis_entries cpu_axis = {
     .argsort = cpu_argsort,
     .search = cpu_search,
     .scan = cpu_scan,

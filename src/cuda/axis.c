@@ -1,9 +1,9 @@
-/* Work along one axis. A team of threads takes each lane. */
-#include "backend/lanes.h"
+/* Work along one axis. A team of threads takes each slice. */
+#include "backend/axis.h"
 
 #include "cuda/launch.h"
 
-enum { MOST_PICKS = 32 }; /* each is a pass over the lane; for more, sorting it takes fewer */
+enum { MOST_PICKS = 32 }; /* each is a pass over the slice; for more, sorting it takes fewer */
 
 /* Merges runs of doubling length, back and forth between two buffers. */
 static void sort_places(tn_scope *s, tn_tensor *indices, const tn_tensor *x, int order) {
@@ -20,15 +20,15 @@ static void sort_places(tn_scope *s, tn_tensor *indices, const tn_tensor *x, int
     if (scope_ok(s)) cuda_copy(s, indices, tensor_view(s, from, tn_shape(indices), from->strides, 0));
 }
 
-static void argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, lane_order order) {
-    int64_t length = x->shape[x->rank - 1], picks = indices->shape[x->rank - 1], lanes = x->count / length;
+static void argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order order) {
+    int64_t length = x->shape[x->rank - 1], picks = indices->shape[x->rank - 1], slices = x->count / length;
     int64_t team = team_for(length);
     int variant = order.descending | order.nan_first << 1;
     if (picks > MOST_PICKS)
         sort_places(s, indices, x, variant);
     else
-        launch(s, (kernel_name){"pick", x->dtype, 0, variant}, lanes * team,
-               ARGUMENTS(AT(indices->data), AT(x->data), INTEGER(lanes), INTEGER(length), INTEGER(picks),
+        launch(s, (kernel_name){"pick", x->dtype, 0, variant}, slices * team,
+               ARGUMENTS(AT(indices->data), AT(x->data), INTEGER(slices), INTEGER(length), INTEGER(picks),
                          INTEGER(team)));
 }
 
@@ -40,19 +40,19 @@ static void search(tn_scope *s, tn_tensor *places, const tn_tensor *sorted, cons
 }
 
 static void scan(tn_scope *s, tn_tensor *out, const tn_tensor *x, int axis, reduction kind) {
-    int64_t length = x->shape[axis], lanes = out->count / out->shape[axis];
-    int64_t team = lanes < 1 << 15 ? team_for(length / 4) : 1;
-    launch(s, (kernel_name){"scan", x->dtype, reduction_dtype(kind, x->dtype), kind}, lanes * team,
-           ARGUMENTS(AT(out->data), AT(x->data), INTEGER(lanes), INTEGER(length),
+    int64_t length = x->shape[axis], slices = out->count / out->shape[axis];
+    int64_t team = slices < 1 << 15 ? team_for(length / 4) : 1;
+    launch(s, (kernel_name){"scan", x->dtype, reduction_dtype(kind, x->dtype), kind}, slices * team,
+           ARGUMENTS(AT(out->data), AT(x->data), INTEGER(slices), INTEGER(length),
                      INTEGER(out->shape[axis] - length),
                      INTEGER(shape_product(tn_shape(x), axis + 1, x->rank)), INTEGER(team)));
 }
 
 static void softmax(tn_scope *s, tn_tensor *out, const tn_tensor *x, bool logarithm) {
-    int64_t length = x->shape[x->rank - 1], lanes = x->count / length, team = team_for(length);
-    launch(s, (kernel_name){"softmax", x->dtype, 0, logarithm}, lanes * team,
-           ARGUMENTS(AT(out->data), AT(x->data), INTEGER(lanes), INTEGER(length), INTEGER(team)));
+    int64_t length = x->shape[x->rank - 1], slices = x->count / length, team = team_for(length);
+    launch(s, (kernel_name){"softmax", x->dtype, 0, logarithm}, slices * team,
+           ARGUMENTS(AT(out->data), AT(x->data), INTEGER(slices), INTEGER(length), INTEGER(team)));
 }
 
-const struct lane_entries cuda_lanes = {
+const struct axis_entries cuda_axis = {
     .argsort = argsort, .search = search, .scan = scan, .softmax = softmax};

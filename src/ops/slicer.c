@@ -1,15 +1,15 @@
-/* Making a cut's view, and its gradient. */
-#include "ops/cut.h"
+/* Making a slicer's view, and its gradient. */
+#include "ops/slicer.h"
 
 #include <tenon/view.h>
 
-void cut_begin(cut *c, tn_scope *s, tn_tensor *x) {
+void slicer_begin(slicer *c, tn_scope *s, tn_tensor *x) {
     c->s = s;
     c->x = x;
     c->axis = c->rank = c->count = 0;
 }
 
-static void add_part(cut *c, cut_part part) {
+static void add_part(slicer *c, slice_part part) {
     if (part.gives_axis && c->rank == TN_MAX_RANK)
         tn_fail(c->s, TN_ERR_LIMIT, "new axes take %s past the limit of %d", LABEL(c->x), TN_MAX_RANK);
     if (!scope_ok(c->s)) return;
@@ -18,32 +18,32 @@ static void add_part(cut *c, cut_part part) {
     c->rank += part.gives_axis;
 }
 
-void cut_whole(cut *c, int axes) {
+void slicer_whole(slicer *c, int axes) {
     for (int i = 0; i < axes && scope_ok(c->s); i++)
-        add_part(c, (cut_part){0, 1, c->x->shape[c->axis], true, true});
+        add_part(c, (slice_part){0, 1, c->x->shape[c->axis], true, true});
 }
 
-void cut_at(cut *c, int64_t index) {
+void slicer_at(slicer *c, int64_t index) {
     if (!scope_ok(c->s)) return;
     int64_t size = c->x->shape[c->axis];
     if (index < -size || index >= size)
         tn_fail(c->s, TN_ERR_INDEX, "index %" PRId64 " is out of range for axis %d of %s", index, c->axis,
                 LABEL(c->x));
-    add_part(c, (cut_part){index < 0 ? index + size : index, 1, 1, true, false});
+    add_part(c, (slice_part){index < 0 ? index + size : index, 1, 1, true, false});
 }
 
-void cut_range(cut *c, int64_t start, int64_t stop, int64_t step) {
+void slicer_range(slicer *c, int64_t start, int64_t stop, int64_t step) {
     if (step == 0) tn_fail(c->s, TN_ERR_ARGUMENT, "the step is 0");
     if (step == 0 || !scope_ok(c->s)) return;
-    add_part(c, cut_part_of_range(c->x->shape[c->axis], start, stop, step));
+    add_part(c, slice_part_of_range(c->x->shape[c->axis], start, stop, step));
 }
 
-void cut_new_axis(cut *c) {
-    add_part(c, (cut_part){0, 0, 1, false, true});
+void slicer_new_axis(slicer *c) {
+    add_part(c, (slice_part){0, 0, 1, false, true});
 }
 
 /* The parts take each axis of `x`. */
-static tn_tensor *view_of(tn_scope *s, const tn_tensor *x, const cut_part *parts, int count) {
+static tn_tensor *view_of(tn_scope *s, const tn_tensor *x, const slice_part *parts, int count) {
     if (!scope_ok(s)) return NULL;
     int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK], offset = 0;
     size_t rank = 0;
@@ -57,14 +57,14 @@ static tn_tensor *view_of(tn_scope *s, const tn_tensor *x, const cut_part *parts
     return tensor_view(s, x, (tn_ints){shape, rank}, strides, offset);
 }
 
-static bool only_reshapes(const cut *c, const tn_tensor *x, const tn_tensor *view) {
+static bool only_reshapes(const slicer *c, const tn_tensor *x, const tn_tensor *view) {
     for (int i = 0; i < c->count; i++)
         if (c->parts[i].step < 0) return false;
     return view->count == x->count;
 }
 
-static tn_tensor *cut_view(tn_scope *s, const grad_node *node, tn_tensor *x) {
-    const cut *c = node->settings;
+static tn_tensor *slicer_view(tn_scope *s, const grad_node *node, tn_tensor *x) {
+    const slicer *c = node->settings;
     return view_of(s, x, c->parts, c->count);
 }
 
@@ -72,11 +72,11 @@ static void whole_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn
     grads[0] = tn_reshape(s, dy, tn_shape(node->inputs[0]));
 }
 
-tn_tensor *cut_end(cut *c) {
-    cut_whole(c, c->x->rank - c->axis);
+tn_tensor *slicer_end(slicer *c) {
+    slicer_whole(c, c->x->rank - c->axis);
     tn_tensor *view = view_of(c->s, op_strong(c->s, c->x), c->parts, c->count);
     if (!view || !c->x->node) return view;
     grad_rule rule = {only_reshapes(c, c->x, view) ? whole_backward : NULL, 0, c,
-                      offsetof(cut, parts) + (size_t)c->count * sizeof *c->parts, NULL};
-    return record_view(c->s, view, c->x, &rule, cut_view);
+                      offsetof(slicer, parts) + (size_t)c->count * sizeof *c->parts, NULL};
+    return record_view(c->s, view, c->x, &rule, slicer_view);
 }

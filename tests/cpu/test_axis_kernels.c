@@ -11,9 +11,9 @@ static void check_scan(tn_tensor *x, bool product, bool initial) {
     tn_dtype dtype = kind == TN_KIND_FLOAT ? tn_dtype_of(x) : kind == TN_KIND_UNSIGNED ? TN_U64 : TN_I64;
     size_t count = (size_t)(outer * (length + initial) * inner);
     number *values = values_of(x), *expected = test_memory(count, sizeof *expected);
-    for (int64_t lane = 0; lane < outer * inner; lane++) {
-        int64_t from = lane / inner * length * inner + lane % inner;
-        int64_t to = lane / inner * (length + initial) * inner + lane % inner;
+    for (int64_t slice = 0; slice < outer * inner; slice++) {
+        int64_t from = slice / inner * length * inner + slice % inner;
+        int64_t to = slice / inner * (length + initial) * inner + slice % inner;
         double real = product;
         uint64_t whole = product;
         if (initial) expected[to] = product;
@@ -44,16 +44,16 @@ TEST(running_results_match_a_plain_loop_in_every_dtype) {
 
 static void check_softmax(tn_tensor *x, tn_dtype dtype, double tolerance) {
     int64_t outer = tn_dim(s, x, 0), length = tn_dim(s, x, 1), inner = tn_dim(s, x, 2);
-    size_t count = (size_t)tn_count(x), lanes = (size_t)(outer * inner);
-    number *values = values_of(x), *totals = test_memory(lanes, sizeof *totals);
+    size_t count = (size_t)tn_count(x), slices = (size_t)(outer * inner);
+    number *values = values_of(x), *totals = test_memory(slices, sizeof *totals);
     number *shares = test_memory(count, sizeof *shares), *logarithms = test_memory(count, sizeof *logarithms);
-    for (int64_t lane = 0; lane < outer * inner; lane++) {
-        int64_t first = lane / inner * length * inner + lane % inner, end = first + length * inner;
+    for (int64_t slice = 0; slice < outer * inner; slice++) {
+        int64_t first = slice / inner * length * inner + slice % inner, end = first + length * inner;
         for (int64_t i = first; i < end; i += inner)
-            totals[lane] += exp((double)values[i]);
-        totals[lane] = logl(totals[lane]);
+            totals[slice] += exp((double)values[i]);
+        totals[slice] = logl(totals[slice]);
         for (int64_t i = first; i < end; i += inner) {
-            logarithms[i] = values[i] - totals[lane];
+            logarithms[i] = values[i] - totals[slice];
             shares[i] = exp((double)logarithms[i]);
         }
     }
@@ -63,7 +63,7 @@ static void check_softmax(tn_tensor *x, tn_dtype dtype, double tolerance) {
     assert_tensor_near(tn_log_softmax(s, x, -2), dtype, tn_shape(x), ((numbers){logarithms, count}),
                        tolerance, tolerance);
     assert_tensor_near(tn_logsumexp(s, x, TN_AXES(1), TN_DROP_AXES), dtype, TN_SHAPE(outer, inner),
-                       ((numbers){totals, lanes}), tolerance, tolerance);
+                       ((numbers){totals, slices}), tolerance, tolerance);
 }
 
 TEST(softmax_matches_its_formula) {

@@ -1,11 +1,12 @@
 /* Running sums and products, and the steps of softmax. */
-#include "cpu/kernels/lanes.h"
+#include "cpu/kernels/axis.h"
 
 #include "backend/maths.h"
 #include "base/arithmetic.h"
 #include "cpu/kernels/vector.h"
 
-/* A lane is always taken in order, so vectors go across lanes. `start` leaves even a negative zero as it is.
+/* A slice is always taken in order, so vectors go across slices. `start` leaves even a negative zero as it
+ * is.
  */
 #define SCAN(name, T, Total, combine, identity, start)                                                      \
     static void name(void *out, const void *x, int64_t length, int64_t stride, int64_t width,               \
@@ -43,8 +44,8 @@ enum { STRETCH = 64 };
     static ALWAYS_INLINE void name##_decay_run(T y[], const T *x, T maximum, int64_t count, int64_t ahead) { \
         int64_t at = 0;                                                                                      \
         for (; at + STRETCH <= count; at += STRETCH) {                                                       \
-            fetch_lines_early(x + at, ahead, STRETCH * sizeof(T));                                           \
-            fetch_lines_early(y + at, ahead, STRETCH * sizeof(T));                                           \
+            prefetch_lines_l2(x + at, ahead, STRETCH * sizeof(T));                                           \
+            prefetch_lines_l2(y + at, ahead, STRETCH * sizeof(T));                                           \
             VECTORISE for (int64_t i = 0; i < STRETCH; i++) y[at + i] = decay_##name(maximum - x[at + i]);   \
         }                                                                                                    \
         VECTORISE for (int64_t i = at; i < count; i++) y[i] = decay_##name(maximum - x[i]);                  \
@@ -84,7 +85,7 @@ SOFTMAX(f64, double)
 
 #define SCANS(kind) [TN_F32] = kind##_f32, [TN_F64] = kind##_f64, [TN_I64] = kind##_u64, [TN_U64] = kind##_u64
 
-const struct lane_kernels KERNEL_TABLE(lane_kernels) = {
+const struct axis_kernels KERNEL_TABLE(axis_kernels) = {
     .scans = {[REDUCE_SUM] = {SCANS(sum)}, [REDUCE_PRODUCT] = {SCANS(product)}},
     .softmax = {[TN_F32] = {f32_exponentiate, f32_scale, f32_shift},
                 [TN_F64] = {f64_exponentiate, f64_scale, f64_shift}},

@@ -1,9 +1,9 @@
 /*
- * Entries that work along one axis. A lane is the run of elements along it, with every other index fixed.
+ * Entries that work along one axis. A slice is the run of elements along it, with every other index fixed.
  * All operands are contiguous and apart from each other, and no output is empty.
  */
-#ifndef TENON_BACKEND_LANES_H
-#define TENON_BACKEND_LANES_H
+#ifndef TENON_BACKEND_AXIS_H
+#define TENON_BACKEND_AXIS_H
 
 #include "backend/backend.h"
 
@@ -11,15 +11,15 @@
 typedef struct {
     bool descending;
     bool nan_first; /* otherwise last, whichever the direction */
-} lane_order;
+} sort_order;
 
-struct lane_entries {
+struct axis_entries {
     /*
      * `x` is [..., n] of any dtype, and `indices` is i64[..., k] with k <= n. Gives the places of the first k
-     * elements of each lane in `order`, in that order; of equal elements the lower place comes first. With
+     * elements of each slice in `order`, in that order; of equal elements the lower place comes first. With
      * k = 1 this is argmax or argmin, and with k = n a stable argsort.
      */
-    void (*argsort)(tn_scope *s, tn_tensor *indices, const tn_tensor *x, lane_order order);
+    void (*argsort)(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order order);
 
     /*
      * `sorted` is a vector, perhaps empty, that ascends with NaN last. `values` is of the same dtype, and
@@ -32,7 +32,7 @@ struct lane_entries {
     /*
      * Running results of REDUCE_SUM or REDUCE_PRODUCT along `axis`. Both tensors are of one dtype: f32 or
      * f64, carried in f64, or i64 or u64, which wrap. `out` has the shape of `x`, or is one longer along
-     * `axis`, and each lane then starts with the identity; `x` may then be empty.
+     * `axis`, and each slice then starts with the identity; `x` may then be empty.
      */
     void (*scan)(tn_scope *s, tn_tensor *out, const tn_tensor *x, int axis, reduction kind);
 

@@ -1,6 +1,6 @@
 /* Products of three floats, of which two may leave the range between them. */
-#ifndef TENON_CUDA_KERNELS_STRAYS_CUH
-#define TENON_CUDA_KERNELS_STRAYS_CUH
+#ifndef TENON_CUDA_KERNELS_RANGE_CUH
+#define TENON_CUDA_KERNELS_RANGE_CUH
 
 static inline bool is_tiny(float x) {
     return fabsf(x) < 1.17549435e-38f;
@@ -13,13 +13,13 @@ template <typename V> static inline bool is_infinite(V x) {
     return x == (V)INFINITY || x == -(V)INFINITY;
 }
 
-template <typename V> static inline bool product_strays(V a, V b) {
+template <typename V> static inline bool product_out_of_range(V a, V b) {
     return a != 0 && b != 0 && (is_tiny(a * b) || is_infinite(a * b));
 }
 
 /* If the whole is in range, so is the product of some two. */
 static inline double product_of_three(double a, double b, double c) {
-    return !product_strays(a, b) ? a * b * c : !product_strays(a, c) ? a * c * b : b * c * a;
+    return !product_out_of_range(a, b) ? a * b * c : !product_out_of_range(a, c) ? a * c * b : b * c * a;
 }
 
 #endif
