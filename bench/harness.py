@@ -84,7 +84,7 @@ def first_calls(case: Case) -> dict[str, float]:
         seconds[name] = time.perf_counter() - start
         if not case.read:
             continue
-        theirs = np.array(case.read(result), dtype=np.float64)
+        theirs = np.asarray(case.read(result)) * np.float64(1)  # a copy, in f64 or c128
         ours = theirs if name == "Tenon" else ours
         if (
             ours.shape != theirs.shape
