@@ -9,12 +9,12 @@ typedef struct {
 
 tn_tensor *chat_prompt(tn_scope *s, const session *g, const tn_string *contents, size_t count) {
     const request *r = g->request;
-    tn_message *messages = items_of(s, count + 1, sizeof *messages);
+    tn_chat_message *messages = items_of(s, count + 1, sizeof *messages);
     if (!messages) return NULL;
     size_t used = 0;
-    if (r->system) messages[used++] = (tn_message){"system", tn_string_of(r->system)};
+    if (r->system) messages[used++] = (tn_chat_message){"system", tn_string_of(r->system)};
     for (size_t i = 0; i < count; i++)
-        messages[used++] = (tn_message){i % 2 ? "assistant" : "user", contents[i]};
+        messages[used++] = (tn_chat_message){i % 2 ? "assistant" : "user", contents[i]};
     return tn_tokenizer_encode_chat(s, g->tokenizer, messages, used,
                                     TN_OPTIONS(tn_chat_options, .no_thinking = r->no_thinking));
 }

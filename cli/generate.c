@@ -37,7 +37,7 @@ static session session_open(tn_scope *s, const request *r) {
 
 static tn_tensor *plain_prompt(tn_scope *s, const session *g, tn_string text) {
     tn_tensor *ids = tn_tokenizer_encode(
-        s, g->tokenizer, text, TN_OPTIONS(tn_encode_options, .max_length = INT64_MAX, .no_padding = true));
+        s, g->tokenizer, text, TN_OPTIONS(tn_tokenize_options, .max_length = INT64_MAX, .no_padding = true));
     if (tn_count(ids)) return ids;
     int64_t bos = tn_tokenizer_bos(g->tokenizer);
     if (bos < 0)

@@ -48,7 +48,7 @@ void print_reply(tn_scope *s, session *g, tn_tensor *prompt, buffer *text) {
         tn_fail(s, TN_ERR_LIMIT, "the prompt has %" PRId64 " tokens, and the model's context holds %" PRId64,
                 tn_count(prompt), context);
     tn_detokenizer *detokenizer =
-        tn_detokenizer_new(s, g->tokenizer, TN_OPTIONS(tn_decode_options, .continues = !r->chat));
+        tn_detokenizer_new(s, g->tokenizer, TN_OPTIONS(tn_detokenize_options, .continues = !r->chat));
     tn_mark mark = tn_scope_mark(s);
     tn_tensor *next = advance(s, g, uncached_part(s, g, prompt), &g->prompt_tokens, &g->prompt_seconds);
     if (!next) return;

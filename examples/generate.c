@@ -17,7 +17,7 @@ int main(int argc, char **argv) {
 
     tn_mark mark = tn_scope_mark(s);
     tn_tensor *ids =
-        tn_tokenizer_encode_chat(s, tokenizer, &(tn_message){"user", tn_string_of(argv[2])}, 1, NULL);
+        tn_tokenizer_encode_chat(s, tokenizer, &(tn_chat_message){"user", tn_string_of(argv[2])}, 1, NULL);
     for (int i = 0; i < MOST_TOKENS; i++) {
         tn_tensor *logits = tn_decoder_feed(s, decoder, ids);
         ids = tn_sample(s, random, logits, TN_OPTIONS(tn_sample_options, .temperature = 0.7, .min_p = 0.05));

@@ -13,7 +13,7 @@ static const double RATE = 0.01;
 static tn_tensor *read_windows(tn_scope *s, tn_tokenizer *tokenizer, const char *path) {
     tn_tensor *ids =
         tn_tokenizer_encode(s, tokenizer, read_text(s, path),
-                            TN_OPTIONS(tn_encode_options, .max_length = INT64_MAX, .literal = true));
+                            TN_OPTIONS(tn_tokenize_options, .max_length = INT64_MAX, .literal = true));
     int64_t count = tn_count(ids) / (WINDOW + 1);
     if (count < 2)
         tn_fail(s, TN_ERR_SHAPE, "%s has %" PRId64 " tokens, and needs %d", path, tn_count(ids),

@@ -5,10 +5,10 @@
 #include <tenon/tokenizer.h>
 
 /** One turn of a conversation. */
-typedef struct tn_message {
+typedef struct tn_chat_message {
     const char *role; /**< "system", "user" or "assistant". */
     tn_string content;
-} tn_message;
+} tn_chat_message;
 
 /** For tn_tokenizer_encode_chat. */
 typedef struct tn_chat_options {
@@ -26,7 +26,7 @@ typedef struct tn_chat_options {
  * it, Llama 2's, Llama 3's or Mistral's. Any other, or none, is TN_ERR_UNSUPPORTED.
  */
 TN_API tn_tensor *tn_tokenizer_encode_chat(tn_scope *s, const tn_tokenizer *tokenizer,
-                                           const tn_message *messages, size_t count,
+                                           const tn_chat_message *messages, size_t count,
                                            const tn_chat_options *options);
 
 #endif

@@ -7,9 +7,9 @@
 #include <stdint.h>
 
 /** The version of these headers, as text and as numbers for `#if`. tn_version gives the library's. */
-#define TN_VERSION "0.1.0"
+#define TN_VERSION "0.2.0"
 #define TN_VERSION_MAJOR 0
-#define TN_VERSION_MINOR 1
+#define TN_VERSION_MINOR 2
 #define TN_VERSION_PATCH 0
 
 // A DLL's exports are listed as it is linked, so one declaration serves it and the static library.

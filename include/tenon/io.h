@@ -84,11 +84,11 @@ typedef struct tn_typed_metadata {
 } tn_typed_metadata;
 
 /** What a file's header says of one of its tensors. */
-typedef struct tn_member {
+typedef struct tn_member_info {
     tn_ints shape;
     tn_dtype dtype;
     tn_encoding encoding;
-} tn_member;
+} tn_member_info;
 
 /** What becomes of a table's row whose cells are all empty. */
 typedef enum tn_empty_rows {
@@ -261,7 +261,7 @@ TN_API tn_tensor *tn_file_read_encoded(tn_scope *s, tn_file *file, size_t index,
  * Describes what tn_file_read would give, from the header alone; only CSV must be read. The shape is the
  * scope's, as a tensor would be. Zero on failure.
  */
-TN_API tn_member tn_file_member(tn_scope *s, tn_file *file, size_t index);
+TN_API tn_member_info tn_file_member(tn_scope *s, tn_file *file, size_t index);
 
 /** tn_load_table of an open file. */
 TN_API tn_list *tn_file_read_table(tn_scope *s, tn_file *file);

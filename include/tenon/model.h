@@ -35,7 +35,7 @@ typedef struct tn_model_options {
     const char *fallback_library;
     tn_profiler profiler; /**< For an ONNX graph in Tenon's runtime. By default, nobody is told. */
     tn_encoding quantize; /**< Quantise a language model's matrices on opening, as by tn_quantize. */
-    uint8_t padding[4];
+    uint8_t reserved_[4];
     /**
      * The bytes of an ONNX or GGUF file for Tenon's own runtime, as a contiguous u8 tensor on the CPU. The
      * path is then not opened, and serves only for its suffix and in messages. An ONNX model retains the

@@ -24,10 +24,10 @@ typedef enum tn_resize_coordinates {
 
 /** Which element is the nearest to a position between two. */
 typedef enum tn_resize_rounding {
-    TN_ROUND_FLOOR = 0,
-    TN_ROUND_CEIL = 1,
-    TN_ROUND_HALF_DOWN = 2,
-    TN_ROUND_HALF_UP = 3
+    TN_NEAREST_FLOOR = 0,
+    TN_NEAREST_CEIL = 1,
+    TN_NEAREST_HALF_DOWN = 2,
+    TN_NEAREST_HALF_UP = 3
 } tn_resize_rounding;
 
 /** What a filter does where it reaches past the ends of an axis. */

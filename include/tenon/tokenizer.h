@@ -47,7 +47,7 @@ TN_API tn_ints tn_tokenizer_eos(const tn_tokenizer *tokenizer);
 TN_API const char *tn_tokenizer_chat_template(const tn_tokenizer *tokenizer);
 
 /** For the functions that encode. */
-typedef struct tn_encode_options {
+typedef struct tn_tokenize_options {
     size_t size;
     /** Truncate to this many ids, the template's included. 0 for the file's setting; INT64_MAX for never. */
     int64_t max_length;
@@ -59,13 +59,13 @@ typedef struct tn_encode_options {
      */
     bool literal;
     uint8_t reserved[5];
-} tn_encode_options;
+} tn_tokenize_options;
 
 /** The ids of `text`, as i64[length] on the CPU. Text that is not valid UTF-8 is TN_ERR_FORMAT. */
 TN_API tn_tensor *tn_tokenizer_encode(tn_scope *s, const tn_tokenizer *tokenizer, tn_string text,
-                                      const tn_encode_options *options);
+                                      const tn_tokenize_options *options);
 
-/** A part of a prompt. Make those that a user wrote `literal`, which is as in tn_encode_options. */
+/** A part of a prompt. Make those that a user wrote `literal`, which is as in tn_tokenize_options. */
 typedef struct tn_text_part {
     tn_string text;
     bool literal;
@@ -75,7 +75,7 @@ typedef struct tn_text_part {
 /** As tn_tokenizer_encode of the parts joined, except that no added token may overlap a literal part. */
 TN_API tn_tensor *tn_tokenizer_encode_parts(tn_scope *s, const tn_tokenizer *tokenizer,
                                             const tn_text_part *parts, size_t count,
-                                            const tn_encode_options *options);
+                                            const tn_tokenize_options *options);
 
 /**
  * Encodes many texts, on the scope's threads, into "input_ids", "attention_mask" and "token_type_ids". Each
@@ -84,15 +84,15 @@ TN_API tn_tensor *tn_tokenizer_encode_parts(tn_scope *s, const tn_tokenizer *tok
  */
 TN_API tn_list *tn_tokenizer_encode_batch(tn_scope *s, const tn_tokenizer *tokenizer, const tn_string *texts,
                                           const tn_string *pairs, size_t count,
-                                          const tn_encode_options *options);
+                                          const tn_tokenize_options *options);
 
 /** For tn_tokenizer_decode and tn_detokenizer_new. */
-typedef struct tn_decode_options {
+typedef struct tn_detokenize_options {
     size_t size;
     bool keep_special; /**< Write special tokens too, instead of skipping them. */
     bool continues;    /**< The ids follow other text, so the space before their first word is kept. */
     uint8_t reserved[6];
-} tn_decode_options;
+} tn_detokenize_options;
 
 /**
  * The text of `ids`, which are integers of rank 0 or 1. It is valid UTF-8, with U+FFFD for bytes that make no
@@ -100,11 +100,11 @@ typedef struct tn_decode_options {
  * have no token are skipped, since a model may have more logits than its tokenizer has tokens.
  */
 TN_API tn_string tn_tokenizer_decode(tn_scope *s, const tn_tokenizer *tokenizer, tn_tensor *ids,
-                                     const tn_decode_options *options);
+                                     const tn_detokenize_options *options);
 
 /** Starts to decode one id at a time. Keeps the tokenizer alive. */
 TN_API tn_detokenizer *tn_detokenizer_new(tn_scope *s, const tn_tokenizer *tokenizer,
-                                          const tn_decode_options *options);
+                                          const tn_detokenize_options *options);
 
 /**
  * The text that `id` completes, in whole characters; "" if there is none yet, and on an error. It is valid

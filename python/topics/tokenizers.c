@@ -38,8 +38,8 @@ CONSTRUCTOR(Tokenizer, "path, /", "The tokenizer in a tokenizer.json, a model's 
 
 #define ENCODE_OPTIONS "*, add_special_tokens=True, literal=False, max_length=None, truncate=True, pad=True"
 
-static tn_encode_options as_encode_options(call *c, PyObject *const *arg) {
-    tn_encode_options o = {.size = sizeof o};
+static tn_tokenize_options as_encode_options(call *c, PyObject *const *arg) {
+    tn_tokenize_options o = {.size = sizeof o};
     o.no_template = !as_bool(c, arg[0]);
     o.literal = as_bool(c, arg[1]);
     if (arg[2] != Py_None && (o.max_length = as_int(c, arg[2])) <= 0)
@@ -55,7 +55,7 @@ static tn_encode_options as_encode_options(call *c, PyObject *const *arg) {
 METHOD(encode, "text, /, " ENCODE_OPTIONS,
        "The ids, as int64. With `literal`, no text becomes a special or added token.") {
     tn_string text = as_string(c, arg[0]);
-    tn_encode_options o = as_encode_options(c, arg + 1);
+    tn_tokenize_options o = as_encode_options(c, arg + 1);
     return give_tensor(c, tn_tokenizer_encode(call_work(c), handle_of(c->self), text, &o));
 }
 
@@ -66,16 +66,16 @@ METHOD(encode_batch, "texts, pairs=None, /, " ENCODE_OPTIONS,
     const tn_string *pairs = arg[1] == Py_None ? NULL : as_strings(c, arg[1], &pair_count);
     if (pairs && pair_count != count)
         call_raise(c, PyExc_ValueError, "there are %zu texts and %zu pairs", count, pair_count);
-    tn_encode_options o = as_encode_options(c, arg + 2);
+    tn_tokenize_options o = as_encode_options(c, arg + 2);
     return give_list(
         c, tn_tokenizer_encode_batch(call_long_work(c), handle_of(c->self), texts, pairs, count, &o),
         FORM_DICT);
 }
 
-static tn_message as_message(call *c, PyObject *object) {
+static tn_chat_message as_message(call *c, PyObject *object) {
     PyObject *role = call_ok(c) ? call_keep(c, PyMapping_GetItemString(object, "role")) : NULL;
     PyObject *content = role ? call_keep(c, PyMapping_GetItemString(object, "content")) : NULL;
-    return content ? (tn_message){as_text(c, role), as_string(c, content)} : (tn_message){0};
+    return content ? (tn_chat_message){as_text(c, role), as_string(c, content)} : (tn_chat_message){0};
 }
 
 METHOD(
@@ -83,7 +83,7 @@ METHOD(
     "The prompt for the assistant's next turn. Each message maps 'role' and 'content', which stays text.") {
     PyObject *items = as_tuple(c, arg[0]);
     size_t count = items ? (size_t)Py_SIZE(items) : 0;
-    tn_message *messages = call_memory(c, count, sizeof *messages);
+    tn_chat_message *messages = call_memory(c, count, sizeof *messages);
     for (size_t i = 0; messages && i < count; i++)
         messages[i] = as_message(c, PyTuple_GetItem(items, (Py_ssize_t)i));
     tn_chat_options o = {.size = sizeof o, .no_thinking = !as_bool(c, arg[1])};
@@ -92,7 +92,7 @@ METHOD(
 
 METHOD(decode, "ids, /, *, skip_special_tokens=True", "The text of a sequence of ids, or of one.") {
     tn_tensor *ids = as_indices(c, arg[0]);
-    tn_decode_options o = {.size = sizeof o, .keep_special = !as_bool(c, arg[1])};
+    tn_detokenize_options o = {.size = sizeof o, .keep_special = !as_bool(c, arg[1])};
     return give_string(c, tn_tokenizer_decode(call_work(c), handle_of(c->self), ids, &o));
 }
 
@@ -136,7 +136,7 @@ static PyObject *tokenizer_repr(PyObject *self) {
 CONSTRUCTOR(Detokenizer, "tokenizer, /, *, skip_special_tokens=True, continues=False",
             "Decodes ids as they come. `continues` keeps the space before the first word.") {
     const tn_tokenizer *tokenizer = as_handle(c, tokenizer_type, arg[0]);
-    tn_decode_options o = {.size = sizeof o, .keep_special = !as_bool(c, arg[1])};
+    tn_detokenize_options o = {.size = sizeof o, .keep_special = !as_bool(c, arg[1])};
     o.continues = as_bool(c, arg[2]);
     return give_handle(c, detokenizer_type, tn_detokenizer_new(c->s, tokenizer, &o));
 }

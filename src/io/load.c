@@ -78,12 +78,13 @@ static tn_encoding given_encoding(tn_scope *s, tn_file *file, size_t index) {
     return !file->options.dtype && locate_member(s, file, index, &layout) ? layout.encoding : TN_UNENCODED;
 }
 
-tn_member tn_file_member(tn_scope *s, tn_file *file, size_t index) {
+tn_member_info tn_file_member(tn_scope *s, tn_file *file, size_t index) {
     scope_call call;
-    if (!scope_enter(&call, s, "file_member")) return (tn_member){0};
+    if (!scope_enter(&call, s, "file_member")) return (tn_member_info){0};
     tn_encoding encoding = require_member(s, file, index) ? given_encoding(s, file, index) : TN_UNENCODED;
     tn_tensor *outline = scope_leave(&call, scope_ok(s) ? read_member(s, file, index, true) : NULL);
-    return outline ? (tn_member){tn_shape(outline), tn_dtype_of(outline), encoding} : (tn_member){0};
+    return outline ? (tn_member_info){tn_shape(outline), tn_dtype_of(outline), encoding}
+                   : (tn_member_info){0};
 }
 
 /* Forgets the error if it is that a member is of a kind that the options skip. */
@@ -110,7 +111,7 @@ static void require_room(tn_scope *s, tn_file *file) {
     bool mapped = file->options.map && format_find(s, file->format)->locate;
     uint64_t total = 0;
     for (size_t i = 0; i < tn_file_count(file) && scope_ok(s); i++) {
-        tn_member member = tn_file_member(s, file, i);
+        tn_member_info member = tn_file_member(s, file, i);
         size_t bytes = member.encoding ? tn_encoded_bytes(s, member.encoding, member.shape)
                        : mapped        ? 0
                                 : (size_t)tn_shape_count(s, member.shape) * tn_dtype_size(member.dtype);

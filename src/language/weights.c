@@ -103,7 +103,7 @@ static const char *describe(tn_scope *s, tn_dtype dtype, tn_ints shape) {
 
 size_t language_find_weight(tn_scope *s, tn_file *file, const char *name, tn_ints shape) {
     size_t place = find_member(s, file, name);
-    tn_member m = tn_file_member(s, file, place);
+    tn_member_info m = tn_file_member(s, file, place);
     if (!scope_ok(s)) return 0;
     if (m.dtype != TN_F32 && m.dtype != TN_F16 && m.dtype != TN_BF16)
         tn_fail(s, TN_ERR_UNSUPPORTED,

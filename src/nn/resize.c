@@ -47,9 +47,9 @@ static int64_t clamped(const resizing *r, double position) {
 
 static double rounded(double position, tn_resize_rounding rounding) {
     switch (rounding) {
-    case TN_ROUND_CEIL: return ceil(position);
-    case TN_ROUND_HALF_DOWN: return ceil(position - 0.5);
-    case TN_ROUND_HALF_UP: return floor(position + 0.5);
+    case TN_NEAREST_CEIL: return ceil(position);
+    case TN_NEAREST_HALF_DOWN: return ceil(position - 0.5);
+    case TN_NEAREST_HALF_UP: return floor(position + 0.5);
     default: return floor(position);
     }
 }
@@ -179,7 +179,7 @@ static void require_choice(tn_scope *s, const char *name, int value, int highest
 static void settle_options(tn_scope *s, tn_resize_options *o) {
     require_choice(s, "mode", (int)o->mode, TN_RESIZE_CUBIC);
     require_choice(s, "kind of coordinates", (int)o->coordinates, TN_COORDINATES_CROP);
-    require_choice(s, "rounding", (int)o->rounding, TN_ROUND_HALF_UP);
+    require_choice(s, "rounding", (int)o->rounding, TN_NEAREST_HALF_UP);
     require_choice(s, "border", (int)o->border, TN_BORDER_EXCLUDE);
     if (!o->coordinates)
         o->coordinates = o->mode == TN_RESIZE_NEAREST ? TN_COORDINATES_ASYMMETRIC : TN_COORDINATES_HALF_PIXEL;

@@ -70,7 +70,7 @@ static void add_turn(prompt *p, const chat_turn *turn, const tn_string *system, 
 }
 
 /* `turns` are the user's and the assistant's. */
-static void add_conversation(prompt *p, const tn_string *system, const tn_message *turns, size_t count) {
+static void add_conversation(prompt *p, const tn_string *system, const tn_chat_message *turns, size_t count) {
     const chat_format *f = &p->format;
     if (f->has_bos && !f->bos_each_turn) add(p, p->bos, false);
     if (f->system_place == SYSTEM_TURN_ALWAYS ||
@@ -111,11 +111,11 @@ static void drop_doubled_spaces(prompt *p, const tn_tokenizer *t) {
     }
 }
 
-static bool has_role(const tn_message *message, const char *role) {
+static bool has_role(const tn_chat_message *message, const char *role) {
     return message->role && strcmp(message->role, role) == 0;
 }
 
-static bool check_messages(tn_scope *s, const tn_message *messages, size_t count) {
+static bool check_messages(tn_scope *s, const tn_chat_message *messages, size_t count) {
     size_t first = count && has_role(messages, "system");
     for (size_t i = 0; i < count && scope_poll(s); i++) {
         const char *due = i < first ? "system" : (i - first) % 2 ? "assistant" : "user";
@@ -149,8 +149,9 @@ static bool choose_format(tn_scope *s, prompt *p, const tn_tokenizer *tokenizer,
     return scope_ok(s);
 }
 
-tn_tensor *tn_tokenizer_encode_chat(tn_scope *s, const tn_tokenizer *tokenizer, const tn_message *messages,
-                                    size_t count, const tn_chat_options *options) {
+tn_tensor *tn_tokenizer_encode_chat(tn_scope *s, const tn_tokenizer *tokenizer,
+                                    const tn_chat_message *messages, size_t count,
+                                    const tn_chat_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "tokenizer_encode_chat")) return NULL;
     tn_chat_options o = {0};
@@ -166,7 +167,8 @@ tn_tensor *tn_tokenizer_encode_chat(tn_scope *s, const tn_tokenizer *tokenizer, 
     add_conversation(&p, has_system ? &messages->content : NULL, messages + has_system, count - has_system);
     if (o.no_thinking) add_markup(&p, p.format.no_thinking);
     if (tokenizer->spaces_after_tokens) drop_doubled_spaces(&p, tokenizer);
-    return scope_leave(&call, tn_tokenizer_encode_parts(s, tokenizer, p.parts, p.count,
-                                                        TN_OPTIONS(tn_encode_options, .max_length = INT64_MAX,
-                                                                   .no_template = true, .no_padding = true)));
+    return scope_leave(&call,
+                       tn_tokenizer_encode_parts(s, tokenizer, p.parts, p.count,
+                                                 TN_OPTIONS(tn_tokenize_options, .max_length = INT64_MAX,
+                                                            .no_template = true, .no_padding = true)));
 }

@@ -16,7 +16,7 @@ typedef struct {
 struct tn_detokenizer {
     handle handle;
     const tn_tokenizer *tokenizer;
-    tn_decode_options options;
+    tn_detokenize_options options;
     decoding_state state;
     text_buffer token, spare, out;
 };
@@ -37,10 +37,10 @@ static void restart(tn_detokenizer *d) {
 }
 
 static tn_detokenizer *detokenizer_new(tn_scope *s, const tn_tokenizer *tokenizer,
-                                       const tn_decode_options *options) {
+                                       const tn_detokenize_options *options) {
     if (!scope_require(s, tokenizer, "tokenizer")) return NULL;
     tn_detokenizer *d = handle_new(s, sizeof *d, 0, detokenizer_destroy);
-    if (!d || !scope_read_options(s, &d->options, offsetof(tn_decode_options, reserved), options))
+    if (!d || !scope_read_options(s, &d->options, offsetof(tn_detokenize_options, reserved), options))
         return NULL;
     d->tokenizer = handle_retain((void *)tokenizer);
     restart(d);
@@ -187,7 +187,7 @@ static tn_string written(tn_scope *s, tn_detokenizer *d) {
 }
 
 tn_detokenizer *tn_detokenizer_new(tn_scope *s, const tn_tokenizer *tokenizer,
-                                   const tn_decode_options *options) {
+                                   const tn_detokenize_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "detokenizer_new")) return NULL;
     return scope_leave(&call, detokenizer_new(s, tokenizer, options));
@@ -228,7 +228,7 @@ static const int64_t *ids_of(tn_scope *s, tn_tensor *ids) {
 }
 
 tn_string tn_tokenizer_decode(tn_scope *s, const tn_tokenizer *tokenizer, tn_tensor *ids,
-                              const tn_decode_options *options) {
+                              const tn_detokenize_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "tokenizer_decode")) return STRING("");
     const int64_t *values = ids_of(s, ids);

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     const tn_tokenizer *tokenizer;
-    tn_encode_options options;
+    tn_tokenize_options options;
     const tn_string *texts[2]; /* the second is NULL unless there are pairs */
     size_t count, bytes, longest;
     const char *literal; /* long enough for any of the texts */
@@ -23,11 +23,11 @@ typedef struct {
 } encoding_job;
 
 static bool begin_job(tn_scope *s, encoding_job *job, const tn_tokenizer *tokenizer,
-                      const tn_encode_options *options) {
+                      const tn_tokenize_options *options) {
     s->device = TN_CPU;
     job->tokenizer = tokenizer;
     scope_require(s, tokenizer, "tokenizer");
-    scope_read_options(s, &job->options, offsetof(tn_encode_options, reserved), options);
+    scope_read_options(s, &job->options, offsetof(tn_tokenize_options, reserved), options);
     if (job->options.max_length < 0)
         tn_fail(s, TN_ERR_ARGUMENT, "max_length is %" PRId64, job->options.max_length);
     return scope_ok(s);
@@ -171,7 +171,7 @@ static tn_tensor *encode_one(tn_scope *s, encoding_job *job, const tn_string *te
 }
 
 tn_tensor *tn_tokenizer_encode(tn_scope *s, const tn_tokenizer *tokenizer, tn_string text,
-                               const tn_encode_options *options) {
+                               const tn_tokenize_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "tokenizer_encode")) return NULL;
     encoding_job job = {0};
@@ -180,7 +180,7 @@ tn_tensor *tn_tokenizer_encode(tn_scope *s, const tn_tokenizer *tokenizer, tn_st
 }
 
 tn_tensor *tn_tokenizer_encode_parts(tn_scope *s, const tn_tokenizer *tokenizer, const tn_text_part *parts,
-                                     size_t count, const tn_encode_options *options) {
+                                     size_t count, const tn_tokenize_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "tokenizer_encode_parts")) return NULL;
     encoding_job job = {0};
@@ -216,7 +216,7 @@ static tn_list *encode_batch(tn_scope *s, encoding_job *job) {
 }
 
 tn_list *tn_tokenizer_encode_batch(tn_scope *s, const tn_tokenizer *tokenizer, const tn_string *texts,
-                                   const tn_string *pairs, size_t count, const tn_encode_options *options) {
+                                   const tn_string *pairs, size_t count, const tn_tokenize_options *options) {
     scope_call call;
     if (!scope_enter(&call, s, "tokenizer_encode_batch")) return NULL;
     encoding_job job = {.texts = {texts, pairs}, .count = count};

@@ -21,7 +21,7 @@ static const char *chatml_tokenizer(void) {
 
 static tn_tensor *asked(tn_tensor *const *in) {
     tn_tokenizer *tokenizer = tn_tokenizer_open(s, chatml_tokenizer());
-    tn_tensor *ids = tn_tokenizer_encode_chat(s, tokenizer, &(tn_message){"user", TEXT("ab")}, 1, NULL);
+    tn_tensor *ids = tn_tokenizer_encode_chat(s, tokenizer, &(tn_chat_message){"user", TEXT("ab")}, 1, NULL);
     return tn_to_device(s, ids, tn_device_of(in[0]));
 }
 

@@ -90,14 +90,14 @@ TEST(a_conversation_is_that_of_running_each_whole_prompt) {
     tn_model *model = tn_model_open(s, path, NULL);
     tn_generator *generator = tn_generator_new(s, 3, 0);
     const char *const lines[] = {"one", "<|im_end|>", "three"};
-    tn_message messages[1 + 2 * LENGTH(lines)] = {{"system", tn_string_of("be brief")}};
+    tn_chat_message messages[1 + 2 * LENGTH(lines)] = {{"system", tn_string_of("be brief")}};
     tn_string replies[LENGTH(lines)];
     for (size_t i = 0; i < LENGTH(lines); i++) {
-        messages[2 * i + 1] = (tn_message){"user", tn_string_of(lines[i])};
+        messages[2 * i + 1] = (tn_chat_message){"user", tn_string_of(lines[i])};
         tn_tensor *prompt = tn_tokenizer_encode_chat(s, tokenizer, messages, 2 * i + 2, NULL);
         replies[i] = expected_reply(model, tokenizer, generator, prompt, 6,
                                     TN_OPTIONS(tn_sample_options, .temperature = 0.7, .min_p = 0.05));
-        messages[2 * i + 2] = (tn_message){"assistant", replies[i]};
+        messages[2 * i + 2] = (tn_chat_message){"assistant", replies[i]};
     }
     expect_lines(GENERATE_FROM("\xef\xbb\xbfone\r\n\n<|im_end|>\nthree", path, "--chat", "--system",
                                "be brief", "--seed=3", "--max-tokens=6"),

@@ -137,7 +137,7 @@ TEST(quantised_members_stay_so_and_an_unknown_encoding_is_named) {
                         "q: f32[1, 32], n: i32[1]");
 
     tn_file *file = tn_file_open(s, path, NULL);
-    tn_member q = tn_file_member(s, file, 0);
+    tn_member_info q = tn_file_member(s, file, 0);
     assert_true(q.dtype == TN_F32 && q.encoding == TN_Q8_0 && q.shape.count == 2 && q.shape.values[1] == 32);
     q = tn_file_member(s, tn_file_open(s, path, LOAD(.dtype = TN_BF16)), 0);
     assert_true(q.dtype == TN_BF16 && q.encoding == TN_UNENCODED);

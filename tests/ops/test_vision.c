@@ -41,9 +41,9 @@ TEST(linear_resizing_blends_the_four_nearest_in_any_layout) {
 TEST(the_nearest_is_chosen_exactly_in_any_dtype) {
     tn_tensor *x = VECTOR(TN_U8, 10, 20, 30);
     assert_same(tn_resize(s, x, TN_SHAPE(6), NULL), VECTOR(TN_U8, 10, 10, 20, 20, 30, 30));
-    assert_same(RESIZE(x, 6, .rounding = TN_ROUND_CEIL), VECTOR(TN_U8, 10, 20, 20, 30, 30, 30));
-    assert_same(RESIZE(x, 2, .rounding = TN_ROUND_HALF_DOWN), VECTOR(TN_U8, 10, 20));
-    assert_same(RESIZE(x, 2, .rounding = TN_ROUND_HALF_UP), VECTOR(TN_U8, 10, 30));
+    assert_same(RESIZE(x, 6, .rounding = TN_NEAREST_CEIL), VECTOR(TN_U8, 10, 20, 20, 30, 30, 30));
+    assert_same(RESIZE(x, 2, .rounding = TN_NEAREST_HALF_DOWN), VECTOR(TN_U8, 10, 20));
+    assert_same(RESIZE(x, 2, .rounding = TN_NEAREST_HALF_UP), VECTOR(TN_U8, 10, 30));
     /* 49 times the f64 nearest to 1 / 49 is below 1. */
     assert_same(tn_resize(s, x, TN_SHAPE(147), NULL), tn_repeat(s, x, tn_int(s, 49), 0));
 }

@@ -4,8 +4,8 @@
 
 #include "support/tokenizers.h"
 
-#define ENCODE(...) TN_OPTIONS(tn_encode_options, __VA_ARGS__)
-#define DECODE(...) TN_OPTIONS(tn_decode_options, __VA_ARGS__)
+#define ENCODE(...) TN_OPTIONS(tn_tokenize_options, __VA_ARGS__)
+#define DECODE(...) TN_OPTIONS(tn_detokenize_options, __VA_ARGS__)
 #define IDS(...) VECTOR(TN_I64, __VA_ARGS__)
 #define INVALID "\xef\xbf\xbd"
 

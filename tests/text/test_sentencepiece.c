@@ -58,7 +58,7 @@ TEST(the_file_says_what_is_added_and_what_ends_a_text) {
 
 static tn_tensor *chat_of_two_turns(tn_typed_metadata *entries, const char *source) {
     entries[LAST].strings = (tn_string[]){tn_string_of(source)};
-    const tn_message talk[] = {{"user", TEXT("a")}, {"assistant", TEXT("a")}, {"user", TEXT(" a")}};
+    const tn_chat_message talk[] = {{"user", TEXT("a")}, {"assistant", TEXT("a")}, {"user", TEXT(" a")}};
     return tn_tokenizer_encode_chat(s, open_metadata(entries, TINY_SENTENCEPIECE_ENTRIES), talk, LENGTH(talk),
                                     NULL);
 }

@@ -90,7 +90,7 @@ static int choice(onnx_call *c, const char *attribute, const char *const *names,
 static tn_resize_options read_options(onnx_call *c) {
     static const char *const modes[] = {[TN_RESIZE_LINEAR] = "linear", [TN_RESIZE_CUBIC] = "cubic"};
     static const char *const roundings[] = {
-        [TN_ROUND_FLOOR] = "floor", [TN_ROUND_CEIL] = "ceil", [TN_ROUND_HALF_UP] = "round_prefer_ceil"};
+        [TN_NEAREST_FLOOR] = "floor", [TN_NEAREST_CEIL] = "ceil", [TN_NEAREST_HALF_UP] = "round_prefer_ceil"};
     static const char *const coordinates[] = {[TN_COORDINATES_ASYMMETRIC] = "asymmetric",
                                               [TN_COORDINATES_ALIGN_CORNERS] = "align_corners",
                                               [TN_COORDINATES_HALF_PIXEL_SYMMETRIC] = "half_pixel_symmetric",
@@ -105,12 +105,12 @@ static tn_resize_options read_options(onnx_call *c) {
         .coordinates = choice(c, "coordinate_transformation_mode", coordinates, COUNT_OF(coordinates),
                               old ? TN_COORDINATES_ASYMMETRIC : TN_COORDINATES_HALF_PIXEL),
         .rounding = choice(c, "nearest_mode", roundings, COUNT_OF(roundings),
-                           old ? TN_ROUND_FLOOR : TN_ROUND_HALF_DOWN),
+                           old ? TN_NEAREST_FLOOR : TN_NEAREST_HALF_DOWN),
         .border = onnx_int(c, "exclude_outside", 0) ? TN_BORDER_EXCLUDE : TN_BORDER_REPEAT};
     options.antialias = onnx_int(c, "antialias", 0) && options.mode != TN_RESIZE_NEAREST;
     /* That mode is half a pixel further on than half_pixel, so its floor is the other's rounding. */
     if (onnx_is(c, "coordinate_transformation_mode", "tf_half_pixel_for_nn"))
-        options.rounding = TN_ROUND_HALF_UP;
+        options.rounding = TN_NEAREST_HALF_UP;
     return options;
 }
 
@@ -154,7 +154,7 @@ static tn_tensor *shrink_first(tn_scope *s, tn_tensor *x, target *t, tn_resize_o
         }
     }
     options.scales = shrunk.scales;
-    options.rounding = TN_ROUND_CEIL;
+    options.rounding = TN_NEAREST_CEIL;
     return tn_resize(s, x, (tn_ints){shrunk.sizes, (size_t)t->rank}, &options);
 }
 
