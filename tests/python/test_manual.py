@@ -1,4 +1,4 @@
-"""Whatever the README and docs/ link to or name exists."""
+"""Whatever the README, CONTRIBUTING.md and docs/ link to or name exists."""
 
 import functools
 import re
@@ -9,7 +9,7 @@ import pytest
 import tenon
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 FOLDERS = [
     "include",
     "src",
@@ -24,7 +24,7 @@ FOLDERS = [
     "tools",
     "web",
 ]
-# The operation that architecture.md adds as an example.
+# The operation that CONTRIBUTING.md adds as an example.
 INVENTED = {"tn_cbrt"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -57,7 +57,7 @@ DROPPING = {
     "where": lambda w: np.where(True, w, 0),
     "keyword": lambda w: np.clip(np.ones(1), a_min=w, a_max=None),
     "full_like": lambda w: np.full_like(tenon.ones(1), w),
-    "cbrt": np.cbrt,
+    "spacing": np.spacing,
     "reduce": np.add.reduce,
     "dtype": lambda w: np.exp(w, dtype=np.float32),
     "dlpack": np.from_dlpack,
