@@ -18,8 +18,22 @@ METADATA = {"note": "größe"}
 MATRICES = {"matrix.mtx": (3, 4), "matrix.npz": (3, 4), "tall.npz": (2**35, 4)}
 ENTRIES = ([0, 2, 2], [3, 0, 1], [1.5, -2.0, 0.0])
 OPTIMISERS = {"sgd": {"momentum": 0.9}, "adam": {}, "adamw": {"weight_decay": 0.1}}
+NEWER_DTYPES = ["complex64", "complex128", "float8_e4m3fn", "float8_e5m2"]
+NEWER_ARCHIVES = {"complex.npz": NEWER_DTYPES[:2], "float8.safetensors": ["complex64", *NEWER_DTYPES[2:]]}
+NEWER_VALUES = [[0, 1.5, -2], [3, 40, 96]]  # which the 8-bit floats hold
+ENCODINGS = ["q4_0", "q4_1", "q5_0", "q5_1", "q8_0"]
+TYPED_METADATA = METADATA | {"layers": 30, "scale": 0.5, "tied": True, "ids": [3, 1], "words": ["to", "be"]}
+TABLES = ["table.csv", "table.tsv", "table.npz", "table.safetensors", "table.gguf"]
+COLUMNS = {"note": [1, 0, 2], "mass": [1.0, 2.5, -3.0], "year": [2007, 2008, 2**53 + 1]}
+CATEGORIES = {"note": ["007", "=1+1", 'größe, "x"']}
 
-each_release = pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+
+def releases_since(*first):
+    folders = [folder for folder in STORED.iterdir() if tuple(map(int, folder.name.split("."))) >= first]
+    return pytest.mark.parametrize("folder", sorted(folders), ids=lambda folder: folder.name)
+
+
+each_release = releases_since(0, 1)
 
 
 def of_each(names):
@@ -50,6 +64,38 @@ def train(name, w, state, steps):
 
 def start():
     return tenon.asarray([1.0, -0.5, 3.0])
+
+
+def newer_tensors(names):
+    return {name: tenon.astype(tenon.asarray(NEWER_VALUES), getattr(tenon, name)) for name in names}
+
+
+def assert_newer_tensors(tensors, names):
+    assert list(tensors) == names
+    for name, t in tensors.items():
+        assert (t.dtype.name, tenon.astype(t, tenon.complex128).tolist()) == (name, NEWER_VALUES)
+
+
+def weight():
+    return tenon.sin(tenon.arange(128.0)).reshape(2, 64)
+
+
+def encoded_weights():
+    return {name: tenon.quantize(weight(), name) for name in ENCODINGS}
+
+
+def assert_encoded_weights(weights, expected):
+    for name in ENCODINGS:
+        assert weights[name].encoding == name
+        assert tenon.dequantize(weights[name]).tolist() == expected[name].tolist()
+        assert float(abs(expected[name] - weight()).max()) < 0.13
+
+
+def train_in_16_bits(w, state, steps):
+    """Each step alone is too small to move the weight."""
+    for _ in range(steps):
+        tenon.sgd_step({"w": w}, {"w": tenon.ones_like(w)}, state, 2**-12)
+    return w
 
 
 def batchers(**options):
@@ -100,6 +146,70 @@ def test_pickles(folder):
     assert (top.values.tolist(), top.indices.tolist()) == ([3.0], [2])
 
 
+@releases_since(0, 2)
+def test_complex_numbers_and_8_bit_floats(folder):
+    for name, dtypes in NEWER_ARCHIVES.items():
+        assert_newer_tensors(tenon.load(folder / name), dtypes)
+
+
+@releases_since(0, 2)
+def test_gguf(folder):
+    weights = tenon.load(folder / "weights.gguf")
+    assert_encoded_weights(weights, tenon.load(folder / "dequantized.safetensors"))
+    assert weights["plain"].tolist() == start().tolist()
+    assert tenon.load_metadata(folder / "weights.gguf") == TYPED_METADATA
+
+
+@releases_since(0, 2)
+@pytest.mark.parametrize("name", TABLES)
+def test_tables(folder, name):
+    table = tenon.load_table(folder / name)
+    assert {key: column.tolist() for key, column in table.items()} == COLUMNS
+    assert table.categories == CATEGORIES
+
+
+@releases_since(0, 2)
+def test_small_steps_of_a_16_bit_weight_go_on_adding_up(folder):
+    state = tenon.load(folder / "remainder.safetensors")
+    assert state["w"].tolist() == [1]
+    assert train_in_16_bits(state.pop("w"), state, 5).tolist() == [1 - 2**-8]
+
+
+@releases_since(0, 2)
+def test_newer_pickles(folder):
+    tensors, weights, packed, table, vector, generator = pickle.loads((folder / "newer.pickle").read_bytes())
+    expected = tenon.load(folder / "dequantized.safetensors")
+    assert_newer_tensors(tensors, NEWER_DTYPES)
+    assert_encoded_weights(weights, expected)
+    assert (packed.encoding, tenon.dequantize(packed).tolist()) == ("packed", NEWER_VALUES)
+    assert ({key: column.tolist() for key, column in table.items()}, table.categories) == (
+        COLUMNS,
+        CATEGORIES,
+    )
+    assert vector.to_dense().tolist() == [0, 0, 0, 1.5]
+    assert tenon.random_uniform(generator, 4).tolist() == tenon.load(folder / "next-draws.npy").tolist()
+
+
+def save_newer(folder):
+    for name, dtypes in NEWER_ARCHIVES.items():
+        tenon.save(folder / name, newer_tensors(dtypes))
+    weights = encoded_weights()
+    tenon.save(folder / "weights.gguf", weights | {"plain": start()}, metadata=TYPED_METADATA)
+    tenon.save(folder / "dequantized.safetensors", {name: tenon.dequantize(w) for name, w in weights.items()})
+    table = tenon.Table({name: tenon.asarray(cells) for name, cells in COLUMNS.items()}, CATEGORIES)
+    for name in TABLES:
+        tenon.save(folder / name, table)
+    state = {}
+    w = train_in_16_bits(tenon.ones(1, dtype=tenon.bfloat16), state, 5)
+    tenon.save(folder / "remainder.safetensors", {"w": w} | state)
+    generator = tenon.Generator(7, 1)
+    tenon.random_uniform(generator, 5)
+    packed = tenon.pack(tenon.asarray(NEWER_VALUES))
+    objects = newer_tensors(NEWER_DTYPES), weights, packed, table, matrix_of((3, 4))[0], generator
+    (folder / "newer.pickle").write_bytes(pickle.dumps(objects))
+    tenon.save(folder / "next-draws.npy", tenon.random_uniform(generator, 4))
+
+
 def save_all(folder):
     folder.mkdir()
     for name in ARRAYS:
@@ -121,6 +231,7 @@ def save_all(folder):
     tenon.save(folder / "batchers.safetensors", stopped)
     objects = of_each(DTYPES), matrix_of((3, 4)), tenon.topk(start(), 1)
     (folder / "objects.pickle").write_bytes(pickle.dumps(objects))
+    save_newer(folder)
 
 
 if __name__ == "__main__":
