@@ -4,6 +4,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = cmake --log-level=WARNING --preset
 BUILD = cmake --build --parallel $(JOBS) --preset
 VENV = build/venv/bin
+VERSION = $(shell sed -n 's/.*define TN_VERSION "\(.*\)"/\1/p' include/tenon/core.h)
 WEB_TOOLS = CONDA_PREFIX="$(CURDIR)/build/web-tools" PATH="$(CURDIR)/build/web-tools/bin:$$PATH"
 # CI may skip nothing, so it also installs the large peers and data.
 PYTHON_REQUIREMENTS = tests/python/requirements$(if $(CI),-peers).txt
@@ -14,7 +15,7 @@ RUNTIME_CHECKS = -DTENON_ONNXRUNTIME_PREFIX="$(abspath $(ONNX_HEADER))" -DTENON_
 
 .NOTPARALLEL:
 .PHONY: web web-toolchain web-site web-package bench-web test-web test-web-quick lint-web
-.PHONY: package wheel test-wheel reference test-musl cross-macos
+.PHONY: package wheel test-release reference test-musl cross-macos
 .PHONY: all demo install python-package bench bench-gpu test-gpu accuracy test test-c test-python test-sanitize test-threads test-huge test-minimal test-aarch64 abi lint clean
 .PHONY: test-windows test-windows-quick
 .PHONY: test-aarch64-all test-llama-cpp test-onnx test-mpi-network coverage fuzz
@@ -44,8 +45,10 @@ wheel:
 	@scripts/require-python scripts/wheel-requirements.txt
 	PATH="$(abspath $(VENV)):$$PATH" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/wheel
 
-test-wheel: wheel
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/project/python.sh "$(CURDIR)"/dist/*.whl
+test-release: wheel package
+	@scripts/require-python tests/project/requirements.txt
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/project/release.sh \
+		"$(CURDIR)"/dist/*-$(VERSION)-*.whl "$(CURDIR)"/dist/tenon_$(VERSION)_*.deb "$(abspath $(VENV))/hf"
 
 reference:
 	@scripts/require reference

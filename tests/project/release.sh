@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
-# usage: python.sh WHEEL
-# Installs the Python package in fresh environments, from the wheel and from a git URL, and runs a program in each.
+# usage: release.sh WHEEL DEBIAN_PACKAGE HF
+# Installs Tenon from the wheel, the package and a git URL. Each runs the demo, a language model and an ONNX model.
+# HF is Hugging Face's command, which downloads the models.
 source "$(dirname "$0")/common.sh"
 make_consumer
+smol=$("$3" download --quiet HuggingFaceTB/SmolLM2-135M-Instruct --include '*.json' --include '*.safetensors')
+minilm=$("$3" download --quiet Xenova/all-MiniLM-L6-v2 --include tokenizer.json --include onnx/model.onnx)
 
 # usage: try_in ENVIRONMENT REQUIREMENT
 try_in() {
     python3 -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
     labels_the_digits "$1/bin/python" -I consumer/label_propagation.py
-    echo "$2 labels the digits"
+    "$1/bin/python" -I consumer/models.py "$smol" "$minilm"
+    echo "$2 works"
 }
 
 try_in from-wheel "$1"
@@ -31,5 +35,19 @@ for name in "x.npz", "x.safetensors", "x.csv.gz":
     print(name, tenon.load_signature(name))
 assert tenon.linalg.svdvals([[0.0, 2.0], [1.0, 0.0]]).tolist() == [2, 1]
 PYTHON
+
+dpkg-deb --extract "$2" from-package
+(
+    prefix=$work/from-package/usr
+    cmake -S consumer -B by-cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+    cmake --build by-cmake --target label_propagation
+    labels_the_digits by-cmake/label_propagation
+    PATH=$prefix/bin:$PATH
+    [[ $(tenon generate "$smol" 'The capital of France is' --temperature 0 --max-tokens 4) == *Paris* ]] ||
+        fail "the package's command does not generate"
+    tenon run "$minilm/onnx/model.onnx" inputs.npz -o ours.npy
+    tenon diff ours.npy states.npy
+    echo "$2 works"
+)
 
 try_in from-git "git+$(publish_source)"
