@@ -39,6 +39,16 @@ def chain(xp: Any, a: Any, b: Any, c: Any) -> Any:
     return xp.where(a > 0, a * b + c, 0.01 * a)
 
 
+def fused_chain(a: Operand, b: Operand, c: Operand) -> dict[str, Run]:
+    contenders = each(
+        (a, b, c), lambda a, b, c: tenon.eval(CHAIN, a=a, b=b, c=c), partial(chain, np), partial(chain, torch)
+    )
+    # With a literal 0.01, numexpr would work in f64.
+    slope = operand(np.array(0.01, np.float32))
+    contenders["numexpr"] = through_numexpr(CHAIN.replace("0.01", "k"), a=a, b=b, c=c, k=slope)
+    return contenders | compiled((a, b, c), partial(chain, torch), partial(chain, jax.numpy))
+
+
 def where() -> Iterator[Case]:
     a, b, full = normal(256, 256), normal(256, 256), mask(256, 256)
     functions = tenon.where, np.where, torch.where
@@ -48,16 +58,9 @@ def where() -> Iterator[Case]:
 
     a, b, c, m = normal(LARGE), normal(LARGE), normal(LARGE), mask(LARGE)
     contenders = each((m, a, b), *functions) | {"numexpr": through_numexpr("where(m, a, b)", m=m, a=a, b=b)}
-    yield Case("where, 16M", contenders, 2.3, 13 * LARGE)
-
-    contenders = each(
-        (a, b, c), lambda a, b, c: tenon.eval(CHAIN, a=a, b=b, c=c), partial(chain, np), partial(chain, torch)
-    )
-    # With a literal 0.01, numexpr would work in f64.
-    slope = operand(np.array(0.01, np.float32))
-    contenders["numexpr"] = through_numexpr(CHAIN.replace("0.01", "k"), a=a, b=b, c=c, k=slope)
-    contenders |= compiled((a, b, c), partial(chain, torch), partial(chain, jax.numpy))
-    yield Case("fused chain, 16M", contenders, 3.5, 16 * LARGE)
+    aside = compiled((m, a, b), lambda *x: torch.where(*x), jax.numpy.where)
+    yield Case("where, 16M", contenders, 2.3, 13 * LARGE, aside=aside)
+    yield Case("fused chain, 16M", fused_chain(a, b, c), 3.5, 16 * LARGE)
 
 
 def along_axes() -> Iterator[Case]:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 import tenon
+from dense import fused_chain
 from harness import Case
 from matrices import matrix, positions
 from operands import Operand, each, mask, normal, operand, random
@@ -68,6 +69,7 @@ def brain_floats() -> Iterator[Case]:
 def layouts() -> Iterator[Case]:
     for count in (7, 1001, 10_007, 100_003):
         yield case_of(f"add, {count} elements", (normal(count), normal(count)), lambda xp, a, b: a + b)
+    yield quick("fused chain, 100,003 elements", fused_chain(*(normal(100_003) for _ in range(3))))
     a, b = normal(1001, 1001), normal(1001, 1001)
     yield case_of("add, one transposed", (a, b), lambda xp, a, b: a + b.T)
     row_major = each(
