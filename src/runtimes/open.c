@@ -108,7 +108,7 @@ static tn_runtime runtime_for(const char *path) {
 
 static bool check_options(tn_scope *s, const tn_model_options *o) {
     if (memcmp(o->reserved, (uint8_t[sizeof o->reserved]){0}, sizeof o->reserved) != 0 ||
-        memcmp(o->padding, (uint8_t[sizeof o->padding]){0}, sizeof o->padding) != 0)
+        memcmp(o->reserved_, (uint8_t[sizeof o->reserved_]){0}, sizeof o->reserved_) != 0)
         tn_fail(s, TN_ERR_UNSUPPORTED, "an option in the place of 'reserved' is unknown to Tenon %s",
                 TN_VERSION);
     if (o->threads < 0) tn_fail(s, TN_ERR_ARGUMENT, "threads is negative: %d", o->threads);
