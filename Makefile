@@ -83,7 +83,12 @@ accuracy:
 	$(CONFIGURE) test
 	$(BUILD) test --target $@
 
-test: test-c test-python
+# pip compiles the library again, so it gets the same flags and, through ccache, the first build's objects.
+test: export CMAKE_C_COMPILER_LAUNCHER = env;CCACHE_DIR=$(CURDIR)/build/ccache;CCACHE_DEPEND=1;ccache
+test: export SKBUILD_CMAKE_DEFINE = TENON_WARNINGS_AS_ERRORS=$(if $(CI),ON,OFF)
+test:
+	@scripts/require cache
+	$(MAKE) test-c test-python
 
 define run_preset
 	$(CONFIGURE) $(1) $(2)

@@ -1,4 +1,5 @@
-# Each tests/<folder>/test_<name>.c is a program, and the test <folder>/<name>. Tests use the public API alone.
+# Each tests/<folder>/test_<name>.c is a program, and the test <folder>/<name>. It links the shared library, so it calls
+# only public functions, though it may read the headers in src/. A tests.cmake may link a test with the library's objects.
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
@@ -105,3 +106,10 @@ file(GLOB others CONFIGURE_DEPENDS */tests.cmake)
 foreach(file IN LISTS others)
   include(${file})
 endforeach()
+
+# A save waits for the disk, and these tests save thousands of files.
+if(IS_DIRECTORY /dev/shm AND NOT CMAKE_CROSSCOMPILING)
+  get_directory_property(sweeps TESTS)
+  list(FILTER sweeps INCLUDE REGEX "^(faults|fuzz)/")
+  set_property(TEST ${sweeps} APPEND PROPERTY ENVIRONMENT TMPDIR=/dev/shm)
+endif()

@@ -49,9 +49,14 @@ foreach(toolkit 12 13)
   target_link_libraries(mock_blas_${toolkit} PRIVATE mock_driver)
 endforeach()
 # The C++ wrappers around the C library's headers would take most of each compilation.
-string(JOIN " " kernel_compiler ${TENON_HOST_CXX} -x c++ -std=c++17 -w -pipe -shared -fPIC -nostdinc++ -nostdlib
-       -fno-exceptions -ffp-contract=off -fsanitize=alignment -fsanitize-undefined-trap-on-error
-       -I${PROJECT_SOURCE_DIR}/src -include ${CMAKE_CURRENT_LIST_DIR}/mock/device.h)
+set(compile ${TENON_HOST_CXX} -std=c++17 -w -pipe -fPIC -nostdinc++ -fno-exceptions -ffp-contract=off -fsanitize=alignment
+    -fsanitize-undefined-trap-on-error -I${PROJECT_SOURCE_DIR}/src -I${CMAKE_CURRENT_LIST_DIR}/mock)
+set(prelude ${CMAKE_CURRENT_BINARY_DIR}/generated/prelude.h)
+configure_file(cuda/mock/prelude.h ${prelude} COPYONLY)
+add_custom_command(OUTPUT ${prelude}.gch DEPENDS ${prelude} DEPFILE ${prelude}.d VERBATIM
+  COMMAND ${compile} -x c++-header ${prelude} -o ${prelude}.gch -MD -MF ${prelude}.d -MT ${prelude}.gch)
+target_sources(mock_driver PRIVATE ${prelude}.gch)
+string(JOIN " " kernel_compiler ${compile} -x c++ -shared -nostdlib -include ${prelude})
 target_compile_definitions(mock_driver PRIVATE KERNEL_COMPILER="${kernel_compiler}")
 
 # The table compiles hundreds of kernels, so only the unsanitized build runs it.
