@@ -43,14 +43,15 @@ TN_API tn_tensor *tn_roll(tn_scope *s, tn_tensor *x, tn_ints shifts, tn_ints axe
  */
 TN_API tn_tensor *tn_pad(tn_scope *s, tn_tensor *x, tn_ints before, tn_ints after, tn_tensor *value);
 
-/** What continues the elements 1 2 3 on both sides. */
+/** How to pad, shown for the elements 1 2 3. */
 typedef enum tn_pad_mode {
     TN_PAD_REFLECT = 0, /**< 3 2 1 2 3 2 1 */
     TN_PAD_EDGE = 1,    /**< 1 1 1 2 3 3 3 */
     TN_PAD_WRAP = 2     /**< 2 3 1 2 3 1 2 */
 } tn_pad_mode;
 
-/** As tn_pad, with elements of `x` itself. A width may exceed its axis, but an empty axis cannot be padded.
+/**
+ * As tn_pad, using elements of `x` itself. A width may exceed its axis, but an empty axis cannot be padded.
  */
 TN_API tn_tensor *tn_pad_with(tn_scope *s, tn_tensor *x, tn_ints before, tn_ints after, tn_pad_mode mode);
 

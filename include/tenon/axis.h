@@ -1,17 +1,17 @@
-/* Arithmetic along an axis: running results, differences, softmax and unit vectors. */
+/* Arithmetic along an axis: cumulative sums and products, differences, softmax and unit vectors. */
 #ifndef TENON_AXIS_H
 #define TENON_AXIS_H
 
 #include <tenon/reduce.h>
 
 /**
- * Running sums and products, of the dtype that tn_sum gives. Floats are carried in f64. With
+ * Cumulative sums and products, of the dtype that tn_sum gives. Floats accumulate in f64. With
  * `include_initial` the axis is one longer, and starts with 0 or 1.
  */
 TN_API tn_tensor *tn_cumulative_sum(tn_scope *s, tn_tensor *x, int axis, bool include_initial);
 TN_API tn_tensor *tn_cumulative_prod(tn_scope *s, tn_tensor *x, int axis, bool include_initial);
 
-/** x[i + 1] - x[i] along `axis`, taken `n` times over, or until the axis is empty. For bool, !=. */
+/** x[i + 1] - x[i] along `axis`, applied `n` times, or until the axis is empty. For bool, !=. */
 TN_API tn_tensor *tn_diff(tn_scope *s, tn_tensor *x, int axis, int64_t n);
 
 /**

@@ -4,7 +4,7 @@
 
 #include <tenon/tensor.h>
 
-/** A weak scalar, as tn_float gives. Beside f64 or c128 it is c128, and otherwise c64. */
+/** A weak scalar, as tn_float gives. With an f64 or c128 operand it is c128, and otherwise c64. */
 TN_API tn_tensor *tn_complex_scalar(tn_scope *s, double real, double imaginary);
 
 /** `a` + i `b`, of real tensors that broadcast: c128 if they are promoted to f64, and otherwise c64. */

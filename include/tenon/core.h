@@ -1,4 +1,4 @@
-/* What every other header needs: the version, the handle types, runs of values, and options. */
+/* What every other header needs: the version, the handle types, array arguments, and options. */
 #ifndef TENON_CORE_H
 #define TENON_CORE_H
 
@@ -38,7 +38,7 @@
 /** Owns results and holds the first error. Used by one thread at a time; any may cancel it. */
 typedef struct tn_scope tn_scope;
 
-/** A typed, strided view of counted storage. May be read from many threads. */
+/** A typed, strided view of reference-counted storage. May be read from many threads. */
 typedef struct tn_tensor tn_tensor;
 
 /** Tensors of mixed dtypes in order, each with an optional name. May be read from many threads. */
@@ -50,13 +50,13 @@ typedef struct tn_sparse tn_sparse;
 /** The most axes that a tensor can have. */
 #define TN_MAX_RANK 32
 
-/** A borrowed run of integers: a shape, strides or axes. */
+/** A borrowed array of integers: a shape, strides or axes. */
 typedef struct tn_ints {
     const int64_t *values;
     size_t count;
 } tn_ints;
 
-/** A borrowed run of tensors. */
+/** A borrowed array of tensors. */
 typedef struct tn_tensors {
     tn_tensor *const *values;
     size_t count;
@@ -99,19 +99,19 @@ typedef struct tn_tensors {
 #endif
 
 /*
- * Macros that make a value are for use as arguments: the value dies with the enclosing block, or in C++ with
- * the statement. Each is only a shorthand for filling in the struct.
+ * Macros that make a value are for use as arguments: the value lives until the end of the enclosing block, or
+ * in C++ of the statement. Each is only a shorthand for filling in the struct.
  */
 
 /**
  * Points to a struct that starts with its own `size`, as in TN_OPTIONS(tn_load_options, .map = true); in C++,
  * name the fields in the struct's order. A field that is left out has its default, and NULL in place of
- * options means all defaults. Leave `reserved` alone: later fields take its place. A field that the loaded
- * library does not know, and that is not zero, is TN_ERR_UNSUPPORTED.
+ * options means all defaults. Leave `reserved` alone: later versions put new fields there. A field that the
+ * loaded library does not know, and that is not zero, is TN_ERR_UNSUPPORTED.
  *
- * Zero stands for the default wherever it could mean nothing else. A struct in which it could has a field
- * `preset`: this macro sets that and fills in the defaults, so a 0 that you give is 0. To set fields one by
- * one, start from a copy, as in `tn_adam_options o = *TN_OPTIONS(tn_adam_options, );`.
+ * In most structs, zero means the default. Where zero is also a valid value, the struct has a field `preset`,
+ * which this macro sets as it fills in the defaults, so that an explicit 0 means 0. To set fields one by one,
+ * start from a copy, as in `tn_adam_options o = *TN_OPTIONS(tn_adam_options, );`.
  */
 #define TN_OPTIONS(type, ...) TN_SIZED_(type, __VA_ARGS__)
 

@@ -16,7 +16,7 @@ TN_API tn_tensor *tn_full_like(tn_scope *s, tn_tensor *x, tn_tensor *value);
  */
 TN_API tn_tensor *tn_arange(tn_scope *s, tn_dtype dtype, int64_t start, int64_t stop, int64_t step);
 
-/** The ceil((stop - start) / step) numbers start + i * step, worked out in f64 and cast to `dtype`. */
+/** The ceil((stop - start) / step) numbers start + i * step, computed in f64 and cast to `dtype`. */
 TN_API tn_tensor *tn_arange_float(tn_scope *s, tn_dtype dtype, double start, double stop, double step);
 
 /**

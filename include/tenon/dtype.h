@@ -40,31 +40,32 @@ typedef enum tn_kind {
     TN_KIND_COMPLEX = 5
 } tn_kind;
 
-/** The bytes in one element, or 0 if `dtype` is none. */
+/** The bytes in one element, or 0 if `dtype` is invalid. */
 TN_API size_t tn_dtype_size(tn_dtype dtype);
 
-/** The family that `dtype` belongs to, or 0 if it is none. */
+/** The family that `dtype` belongs to, or 0 if it is invalid. */
 TN_API tn_kind tn_dtype_kind(tn_dtype dtype);
 
 /**
  * The binary digits that `dtype` holds, without a sign: 1 for bool, 7 for i8, 8 for bf16, 24 for f32 and c64.
- * 0 if it is none.
+ * 0 if it is invalid.
  */
 TN_API int tn_dtype_digits(tn_dtype dtype);
 
-/** The dtype of this kind with elements of `size` bytes, or 0. Of floats it is IEEE 754's: f16, never bf16,
- * and none of one byte.
+/**
+ * The dtype of this kind with elements of `size` bytes, or 0. Floats are those of IEEE 754, so 2 bytes give
+ * f16, and 1 byte gives 0.
  */
 TN_API tn_dtype tn_dtype_from_kind(tn_kind kind, size_t size);
 
-/** "bool", "i8", "f32" and so on, or "?" if `dtype` is none. */
+/** "bool", "i8", "f32" and so on, or "?" if `dtype` is invalid. */
 TN_API const char *tn_dtype_name(tn_dtype dtype);
 
 /** The dtype with this name, in any letter case, or 0. */
 TN_API tn_dtype tn_dtype_from_name(const char *name);
 
 /**
- * The dtype in which `a` and `b` meet, or 0 if there is none (u64 with a signed integer, or an 8-bit float
+ * The dtype that `a` and `b` promote to, or 0 if there is none (u64 with a signed integer, or an 8-bit float
  * with another dtype). Within a kind it is the smallest that holds both; across kinds, the higher kind's:
  * bool, then integer, then float, then complex. But f64 with c64 gives c128.
  */

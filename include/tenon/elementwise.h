@@ -1,6 +1,6 @@
 /*
- * Operations on each element by itself. Operands broadcast, and meet in the dtype that tn_result_type gives;
- * one that an operation does not take is TN_ERR_DTYPE. Each result is new and contiguous.
+ * Element-wise operations. Operands broadcast, and are promoted to the dtype that tn_result_type gives. A
+ * dtype that an operation does not take is TN_ERR_DTYPE. Each result is new and contiguous.
  */
 #ifndef TENON_ELEMENTWISE_H
 #define TENON_ELEMENTWISE_H
@@ -23,8 +23,8 @@ TN_API tn_tensor *tn_sign(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
 
 /**
- * Division of integers or floats: the quotient rounds down, and the remainder has the sign of `b`. Integers
- * by zero give 0. With an infinite operand the quotient is a / b, as in the array API standard.
+ * Division of integers or floats: the quotient rounds down, and the remainder has the sign of `b`. Integer
+ * division by zero gives 0. With an infinite operand the quotient is a / b, as in the array API standard.
  */
 TN_API tn_tensor *tn_floor_divide(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_remainder(tn_scope *s, tn_tensor *a, tn_tensor *b);
@@ -42,7 +42,8 @@ TN_API tn_tensor *tn_floor(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_round(tn_scope *s, tn_tensor *x);
 TN_API tn_tensor *tn_trunc(tn_scope *s, tn_tensor *x);
 
-/** tn_round at so many decimal places; -1 rounds to tens. Floats are scaled in f64, and integers are exact.
+/**
+ * tn_round to this many decimal places; -1 rounds to tens. Floats are scaled in f64, and integers are exact.
  */
 TN_API tn_tensor *tn_round_to(tn_scope *s, tn_tensor *x, int decimals);
 
@@ -109,8 +110,8 @@ TN_API tn_tensor *tn_nextafter(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_relu(tn_scope *s, tn_tensor *x);
 
 /**
- * `a` where it is above 0, and elsewhere b a, or b (exp(a) - 1). The usual `b` is 0.01 for the first and 1
- * for the second; one that is learned makes the first PReLU. Integers and bool give f32.
+ * `a` where it is above 0. Elsewhere tn_leaky_relu gives b * a, usually with b = 0.01, and tn_elu gives
+ * b * (exp(a) - 1), usually with b = 1. With a learned `b`, the first is PReLU. Integers and bool give f32.
  */
 TN_API tn_tensor *tn_leaky_relu(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_elu(tn_scope *s, tn_tensor *a, tn_tensor *b);
@@ -142,7 +143,7 @@ TN_API tn_tensor *tn_where(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_t
 TN_API tn_tensor *tn_where_rows(tn_scope *s, tn_tensor *condition, tn_tensor *a, tn_tensor *b);
 
 /**
- * Holds `x` between `low` and `high`, in the dtype of `x`. NaN in any of the three gives NaN. A bound of a
+ * Clamps `x` between `low` and `high`, in the dtype of `x`. NaN in any of the three gives NaN. A bound of a
  * higher kind than `x` (a float for integers, say) is an error. On a bound, the gradient goes to `x`.
  */
 TN_API tn_tensor *tn_clip(tn_scope *s, tn_tensor *x, tn_tensor *low, tn_tensor *high);
@@ -150,7 +151,7 @@ TN_API tn_tensor *tn_clip(tn_scope *s, tn_tensor *x, tn_tensor *low, tn_tensor *
 /**
  * Replaces NaN, +inf and -inf in `x`. The replacements broadcast to it and are cast to its dtype. Each may be
  * NULL, for 0 and for the largest and the least finite number. The parts of a complex number are replaced
- * apart, by real numbers. Integers and bool are copied.
+ * separately, by real numbers. Integers and bool are copied.
  */
 TN_API tn_tensor *tn_nan_to_num(tn_scope *s, tn_tensor *x, tn_tensor *nan, tn_tensor *posinf,
                                 tn_tensor *neginf);

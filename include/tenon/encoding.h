@@ -1,8 +1,8 @@
 /*
  * Encoded weights: tensors whose read-only storage is laid out for products, and may be quantised. One has a
- * float dtype and a shape, lives on the CPU and travels in lists like any other. tn_linear, tn_linear_with,
- * tn_matmul, tn_tensordot, tn_embedding, the convolutions, tn_astype, printing and saving take it. Every
- * other operation refuses it with TN_ERR_ARGUMENT.
+ * float dtype and a shape, lives on the CPU and can be stored in a list like any other tensor. tn_linear,
+ * tn_linear_with, tn_matmul, tn_tensordot, tn_embedding, the convolutions, tn_astype, printing and saving
+ * take it. Every other operation refuses it with TN_ERR_ARGUMENT.
  */
 #ifndef TENON_ENCODING_H
 #define TENON_ENCODING_H
@@ -29,7 +29,7 @@ typedef enum tn_encoding {
 /** TN_UNENCODED for an ordinary tensor, and for NULL. */
 TN_API tn_encoding tn_encoding_of(const tn_tensor *t);
 
-/** "packed", "q4_0", "q6_k" and so on; NULL for TN_UNENCODED, and for what is no encoding. */
+/** "packed", "q4_0", "q6_k" and so on; NULL for TN_UNENCODED, and for an invalid value. */
 TN_API const char *tn_encoding_name(tn_encoding encoding);
 
 /** The encoding with this name, in any letter case, or TN_UNENCODED. */
@@ -67,14 +67,15 @@ TN_API tn_tensor *tn_from_blocks(tn_scope *s, tn_encoding encoding, tn_ints shap
 typedef tn_tensor *(*tn_row_reader)(tn_scope *s, void *context, int64_t first, int64_t count);
 
 /**
- * Packs or quantises a weight that is never whole in memory. `read` is asked for the rows along the last axis
- * in order, a few megabytes at a time, and what it makes in `s` is freed before its next call. `dtype` is
- * that of its matrices: a float, or u8 for each row's blocks as tn_from_blocks takes them.
+ * Packs or quantises a weight without ever holding all of it in memory. `read` is asked for the rows along
+ * the last axis in order, a few megabytes at a time, and what it makes in `s` is freed before its next call.
+ * `dtype` is that of its matrices: a float, or u8 for each row's blocks as tn_from_blocks takes them.
  */
 TN_API tn_tensor *tn_encode_rows(tn_scope *s, tn_encoding encoding, tn_dtype dtype, tn_ints shape,
                                  tn_row_reader read, void *context);
 
-/** Copies the blocks of a quantised tensor out in that order. `out`, of `bytes`, may be longer than needed.
+/**
+ * Copies the blocks of a quantised tensor out in that order. `out`, of `bytes`, may be longer than needed.
  */
 TN_API tn_status tn_read_blocks(tn_scope *s, tn_tensor *weight, void *out, size_t bytes);
 

@@ -11,7 +11,7 @@ typedef struct tn_expression tn_expression;
  * Evaluates a formula such as "where(a > 0, a*b + c, 0.01*a)" on the tensors that it names. It may use
  * Python's operators, any element-wise function, and dtype names as casts, and may be wrapped in one
  * reduction, as in "sum(a*b, axis=1)". Broadcasting, dtypes and gradients are those of the separate
- * operations; numbers are weak.
+ * operations; numbers are weak scalars, as from tn_float.
  */
 TN_API tn_tensor *tn_eval(tn_scope *s, const char *expression, tn_list *variables);
 

@@ -1,6 +1,6 @@
 /*
  * Discrete Fourier transforms, of any length up to 2^32 in time n log n. They work in f64 for f64 and c128,
- * and otherwise in f32. A tensor on a GPU is transformed by the host, and the result is put beside it.
+ * and otherwise in f32. A tensor on a GPU is copied to the host, transformed there, and copied back.
  */
 #ifndef TENON_FFT_H
 #define TENON_FFT_H
@@ -8,8 +8,8 @@
 #include <tenon/tensor.h>
 
 /**
- * What a signal is like. If it or its spectrum is real, the other mirrors itself, and along the last of the
- * axes holds only elements 0 to n / 2.
+ * The kind of transform. If the signal or its spectrum is real, the other is conjugate-symmetric, and is
+ * stored one-sided: only elements 0 to n / 2 along the last of the axes.
  */
 typedef enum tn_fft_signal {
     TN_FFT_COMPLEX = 0,  /**< NumPy's fft and ifft. */
@@ -29,7 +29,8 @@ typedef struct tn_fft_options {
     size_t size;
     /**
      * The length n along each axis, to which the input is cut or padded with zeros. By default, or for -1, it
-     * is the input's size m, or 2 (m - 1) where the input is a half. So an odd real result needs its length.
+     * is the input's size m, or 2 (m - 1) where the input is one-sided. So an odd real result needs its
+     * length.
      */
     tn_ints lengths;
     tn_fft_signal signal;
@@ -39,7 +40,8 @@ typedef struct tn_fft_options {
 /**
  * Along each of `axes`, or all with TN_ALL_AXES, element k is the sum of x[j] exp(-2 pi i j k / n); for
  * tn_ifft the sign is +. The result is complex unless `signal` says otherwise. A complex `x` where `signal`
- * calls for a real one is TN_ERR_DTYPE. Imaginary parts that a half's symmetry rules out are ignored.
+ * calls for a real one is TN_ERR_DTYPE. Imaginary parts that the symmetry of a one-sided input rules out are
+ * ignored.
  */
 TN_API tn_tensor *tn_fft(tn_scope *s, tn_tensor *x, tn_ints axes, const tn_fft_options *options);
 TN_API tn_tensor *tn_ifft(tn_scope *s, tn_tensor *x, tn_ints axes, const tn_fft_options *options);
@@ -56,7 +58,7 @@ TN_API tn_tensor *tn_fftfreq(tn_scope *s, tn_dtype dtype, int64_t length, double
 TN_API tn_tensor *tn_fftshift(tn_scope *s, tn_tensor *x, tn_ints axes);
 TN_API tn_tensor *tn_ifftshift(tn_scope *s, tn_tensor *x, tn_ints axes);
 
-/** What is put on each side of a signal, half a frame of it, so that frame t is centred on sample t * hop. */
+/** How each end of a signal is padded, by half a frame, so that frame t is centred on sample t * hop. */
 typedef enum tn_stft_padding {
     TN_STFT_REFLECT = 0, /**< As TN_PAD_REFLECT. */
     TN_STFT_EDGE = 1,    /**< As TN_PAD_EDGE. */
@@ -68,9 +70,11 @@ typedef enum tn_stft_padding {
 /** For tn_stft and tn_istft. With the same options, the second undoes the first. */
 typedef struct tn_stft_options {
     size_t size;
-    /** A real vector that multiplies each frame; by default ones. A shorter one is centred among zeros. */
+    /**
+     * A real vector that multiplies each frame; by default ones. A shorter one is centred and zero-padded.
+     */
     tn_tensor *window;
-    int64_t hop;    /**< From one frame to the next. By default a quarter of a frame, and at least 1. */
+    int64_t hop;    /**< The distance between frames. By default a quarter of a frame, and at least 1. */
     int64_t length; /**< tn_istft cuts its result to this, or pads it with zeros. tn_stft ignores it. */
     tn_stft_padding padding;
     bool two_sided;  /**< All of each spectrum, as a complex signal needs; otherwise its first half. */

@@ -1,17 +1,20 @@
-/* Gradients, in reverse mode. Nothing is recorded unless an operand comes from tn_variable. */
+/*
+ * Reverse-mode automatic differentiation. An operation is recorded in the autograd graph only if an operand
+ * comes from tn_variable.
+ */
 #ifndef TENON_GRAD_H
 #define TENON_GRAD_H
 
 #include <tenon/list.h>
 
 /**
- * A view of the float or complex tensor `t`, whose use is recorded so that tn_grad can differentiate by it.
- * The record starts here, as after tn_detach, however `t` was made.
+ * A view of the float or complex tensor `t`, whose use is recorded so that tn_grad can differentiate with
+ * respect to it. It is a leaf of the graph, as after tn_detach, however `t` was computed.
  */
 TN_API tn_tensor *tn_variable(tn_scope *s, tn_tensor *t);
 
 /**
- * A list of the same names, with tn_variable of each tensor that it takes. Each name has its own variable.
+ * A list of the same names, with tn_variable of each float or complex tensor. Each name has its own variable.
  * Integers and bool, such as a checkpoint's counters and masks, pass through as they are.
  */
 TN_API tn_list *tn_variables(tn_scope *s, tn_list *list);
@@ -22,32 +25,35 @@ TN_API tn_tensor *tn_detach(tn_scope *s, tn_tensor *t);
 /** Whether `t` is a variable, or was computed from one while recording; false for NULL. */
 TN_API bool tn_is_recorded(const tn_tensor *t);
 
-/** Switches recording on or off, even in a scope that has failed, and returns what it was. It starts on. */
+/**
+ * Switches recording on or off, even in a scope that has failed, and returns the previous setting. It starts
+ * on.
+ */
 TN_API bool tn_set_recording(tn_scope *s, bool on);
 
 /** For tn_grad. */
 typedef struct tn_grad_options {
     size_t size;
     tn_tensor *gradient; /**< The gradient at `loss`, of its shape. Needed unless `loss` has one element. */
-    bool keep_records;   /**< Leave the records, so that they can be walked again, or from other threads. */
+    bool keep_records;   /**< Keep the autograd graph, for another backward pass or for other threads. */
     /**
-     * Record the backward pass like any other work, so that the gradients can be differentiated again, by
-     * `gradient` too. A constant one counts as recorded, and gives zeros. It implies `keep_records`.
+     * Record the backward pass like any other work, so that the gradients can be differentiated again, also
+     * with respect to `gradient`. Differentiating a constant gradient gives zeros. It implies `keep_records`.
      */
     bool record;
     uint8_t reserved[6];
 } tn_grad_options;
 
 /**
- * The gradient of `loss` by each of `variables`, under the same names: contiguous, unrecorded by default, and
- * zeros for one that `loss` does not use or that is neither float nor complex. A variable under several names
- * has a copy of its whole gradient under each. Frees the records that it walks, even if it then fails. Fails
- * if `loss` is not recorded or uses none of the variables, or if a tensor that it needs has been written
- * since it was recorded.
+ * The gradient of `loss` with respect to each of `variables`, under the same names: contiguous, unrecorded by
+ * default, and zeros for one that `loss` does not use or that is neither float nor complex. A variable under
+ * several names has a copy of its whole gradient under each. Frees the part of the autograd graph that it
+ * visits, even if it then fails. Fails if `loss` is not recorded or uses none of the variables, or if a
+ * tensor that it needs has been written since it was recorded.
  */
 TN_API tn_list *tn_grad(tn_scope *s, tn_tensor *loss, tn_list *variables, const tn_grad_options *options);
 
-/** The gradient of an operation of the user's own. Make one with TN_OPTIONS. */
+/** A custom backward function. Make one with TN_OPTIONS. */
 typedef struct tn_gradient_rule {
     size_t size;
     /**
@@ -57,11 +63,11 @@ typedef struct tn_gradient_rule {
      */
     void (*backward)(tn_scope *s, void *context, tn_tensor *const *inputs, tn_tensor *result, tn_tensor *dy,
                      tn_tensor **gradients);
-    /** May be NULL. Called exactly once, on any thread: when no record needs `context`, or the call fails. */
+    /** May be NULL. Called exactly once, on any thread: when no graph needs `context`, or the call fails. */
     void (*release)(void *context);
     void *context;
     /**
-     * Promises that `backward` works out the gradients from its arguments by Tenon's operations alone. Under
+     * Promises that `backward` computes the gradients from its arguments by Tenon's operations alone. Under
      * tn_grad's `record` those arguments are then recorded. Without this promise, such a call fails.
      */
     bool differentiable;

@@ -10,21 +10,22 @@
 #include <tenon/list.h>
 #include <tenon/view.h>
 
-/** The slices of `x` at `indices` along `axis`. The axes of `indices`, of any rank, stand where it did. */
+/** The slices of `x` at `indices` along `axis`. The axes of `indices`, of any rank, replace that axis. */
 TN_API tn_tensor *tn_take(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis);
 
-/** Picks within each vector along `axis`. `indices` has the rank of `x`, and the other axes broadcast. */
+/** Gathers single elements along `axis`. `indices` has the rank of `x`, and the other axes broadcast. */
 TN_API tn_tensor *tn_take_along_axis(tn_scope *s, tn_tensor *x, tn_tensor *indices, int axis);
 
 /**
- * A copy of `x` with `values` added to the slices that tn_take would pick, to whose shape they broadcast. A
- * repeated index adds each time, in order. `x` and `values` are promoted, and must not both be bool. Three
- * operands of one rank above 1 are TN_ERR_SHAPE, since PyTorch's function of this name means by them what
- * tn_scatter_add_along_axis does. To add slices there, give `values` a first axis of size 1.
+ * A copy of `x` with `values` added to the slices that tn_take would select, to whose shape they broadcast. A
+ * repeated index adds each time: in order on the CPU, and in any order on a GPU. `x` and `values` are
+ * promoted, and must not both be bool. Three operands of one rank above 1 are TN_ERR_SHAPE, since PyTorch's
+ * scatter_add would do what tn_scatter_add_along_axis does. To add slices in that case, give `values` a first
+ * axis of size 1.
  */
 TN_API tn_tensor *tn_scatter_add(tn_scope *s, tn_tensor *x, tn_tensor *indices, tn_tensor *values, int axis);
 
-/** As tn_scatter_add, to the elements that tn_take_along_axis would pick. */
+/** As tn_scatter_add, to the elements that tn_take_along_axis would select. */
 TN_API tn_tensor *tn_scatter_add_along_axis(tn_scope *s, tn_tensor *x, tn_tensor *indices, tn_tensor *values,
                                             int axis);
 
@@ -33,7 +34,7 @@ TN_API tn_list *tn_nonzero(tn_scope *s, tn_tensor *x);
 
 /** What an item of an index does. */
 typedef enum tn_index_kind {
-    TN_INDEX_AT = 1,       /**< Place `start` of one axis, which the result then lacks. */
+    TN_INDEX_AT = 1,       /**< Index `start` of one axis, which the result then lacks. */
     TN_INDEX_RANGE = 2,    /**< `start`, `stop` and `step` along one axis, as for tn_slice. */
     TN_INDEX_NEW_AXIS = 3, /**< Adds an axis of size 1. */
     TN_INDEX_ELLIPSIS = 4, /**< All the axes that no other item names. */
@@ -48,7 +49,7 @@ typedef struct tn_index_item {
     uint32_t reserved; /**< Zero. */
 } tn_index_item;
 
-/** A borrowed run of items. */
+/** A borrowed array of items. */
 typedef struct tn_index_items {
     const tn_index_item *values;
     size_t count;
@@ -63,7 +64,7 @@ typedef struct tn_index_items {
 /** NumPy's `x[2, :, ..., rows]` is tn_index(s, x, TN_INDEX(TN_AT(2), TN_WHOLE, TN_ELLIPSIS, TN_BY(rows))). */
 #define TN_INDEX(...) TN_RUN_(tn_index_items, tn_index_item, __VA_ARGS__)
 
-/** The items that NumPy writes as `place`, `start:stop:step`, `:`, `None`, `...` and an array. */
+/** The items that NumPy writes as an integer, `start:stop:step`, `:`, `None`, `...` and an array. */
 #define TN_AT(place) TN_ITEM_(place, 0, 0, NULL, TN_INDEX_AT, 0)
 #define TN_RANGE(start, stop, step) TN_ITEM_(start, stop, step, NULL, TN_INDEX_RANGE, 0)
 #define TN_WHOLE TN_RANGE(0, TN_END, 1)
@@ -72,21 +73,21 @@ typedef struct tn_index_items {
 #define TN_BY(tensor) TN_ITEM_(0, 0, 0, tensor, TN_INDEX_BY, 0)
 
 /**
- * Indexes by NumPy's rules. The result is a view unless an item is TN_BY. Those broadcast together, a mask
- * counting as its tn_nonzero. Their axes stand where the items did if no range, new axis or ellipsis comes
- * between two of them or a TN_AT, and otherwise come first. Items that do not fit `x` are TN_ERR_INDEX.
+ * Indexes by NumPy's rules. The result is a view unless an item is TN_BY. Such items broadcast together, with
+ * a mask counting as its tn_nonzero. If they and any TN_AT items are adjacent, the broadcast axes replace
+ * them; otherwise those axes come first. Items that do not fit `x` are TN_ERR_INDEX.
  */
 TN_API tn_tensor *tn_index(tn_scope *s, tn_tensor *x, tn_index_items items);
 
 /**
- * Writes `source` into the elements of `target` that tn_index would pick, as tn_assign does. Where one is
- * picked twice, the last value stays. After a failure nothing has been written.
+ * Writes `source` into the elements of `target` that tn_index would select, as tn_assign does. If one is
+ * selected twice, the last value wins. After a failure nothing has been written.
  */
 TN_API tn_status tn_index_assign(tn_scope *s, tn_tensor *target, tn_index_items items, tn_tensor *source);
 
 /**
- * A copy of `x` after that tn_index_assign, through which gradients flow: to the values that stay, and to the
- * elements of `x` that are left.
+ * A differentiable tn_index_assign, which writes to a copy of `x`. Gradients flow to the values that end up
+ * in the result, and to the elements of `x` that are not overwritten.
  */
 TN_API tn_tensor *tn_index_put(tn_scope *s, tn_tensor *x, tn_index_items items, tn_tensor *values);
 

@@ -1,4 +1,4 @@
-/* The layers of networks, as plain functions. Layouts are PyTorch's, so its weights serve as they are. */
+/* The layers of networks, as plain functions. Layouts are PyTorch's, so its weights work unchanged. */
 #ifndef TENON_LAYERS_H
 #define TENON_LAYERS_H
 
@@ -29,15 +29,16 @@ typedef struct tn_batch_norm_options {
     double momentum TN_DEFAULT_(0.1); /**< The batch's share in an update, from 0 to 1; by default 0.1. */
     bool training;
     bool channels_last;
-    bool preset TN_DEFAULT_(true); /**< Set by TN_OPTIONS. Without it, a zero is a field left out. */
+    bool preset TN_DEFAULT_(true); /**< Set by TN_OPTIONS. Without it, a zero means the default. */
     uint8_t reserved[5];
 } tn_batch_norm_options;
 #define TN_DEFAULTS_tn_batch_norm_options_ (.momentum = 0.1)
 
 /**
  * The formula of tn_layer_norm for `x` [batch, channels, ...], with a mean and a variance for each channel.
- * `weight` and `bias` are each [channels] or NULL. It uses the running statistics if there are some, unless
- * it is `training`, and otherwise those of the batch, which must have more than one value for each channel.
+ * `weight` and `bias` are each [channels] or NULL. It uses the running statistics if they are given and
+ * `training` is false. Otherwise it uses those of the batch, which must have more than one value for each
+ * channel.
  *
  * Training moves the running statistics, in place, toward the batch's mean and its sample variance, whose
  * divisor is one less than the count. A call that fails, or has an empty batch, leaves them as they were.
@@ -47,7 +48,8 @@ TN_API tn_tensor *tn_batch_norm(tn_scope *s, tn_tensor *x, tn_tensor *weight, tn
 
 /**
  * The formula of tn_layer_norm for `x` [batch, channels, ...], with a mean and a variance for each of
- * `groups` equal runs of a sample's channels. `weight` and `bias` are each [channels] or NULL.
+ * `groups` equal groups of consecutive channels in each sample. `weight` and `bias` are each [channels] or
+ * NULL.
  */
 TN_API tn_tensor *tn_group_norm(tn_scope *s, tn_tensor *x, int64_t groups, tn_tensor *weight, tn_tensor *bias,
                                 double epsilon, const tn_layout_options *options);
@@ -67,7 +69,7 @@ typedef struct tn_rope_options {
 
 /**
  * Rotary position embedding. Rotates each pair of the floats `x` [..., size] by its position times its
- * frequency, an angle that is worked out in f64. `size` is even. `positions` are integers or floats that
+ * frequency, an angle that is computed in f64. `size` is even. `positions` are integers or floats that
  * broadcast to the other axes: [length] for [heads, length, size], and [length, 1] for [length, heads, size].
  * The result has the dtype and the shape of `x`.
  */

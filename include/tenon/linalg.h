@@ -1,10 +1,10 @@
 /*
  * Linear algebra. A tensor [..., m, n] is a batch of matrices, real or complex.
  *
- * The functions from tn_solve on need LAPACK, and without it are TN_ERR_UNSUPPORTED. They give integers'
- * results as f32, compute 16-bit floats in f32, and take a GPU's tensors to the host and back. A matrix that
- * holds NaN or an infinity is TN_ERR_ARGUMENT, as is one that must be regular or positive definite and is
- * not; the message names its index in the batch.
+ * The functions from tn_solve on need LAPACK, and without it are TN_ERR_UNSUPPORTED. They give f32 for
+ * integers, compute 16-bit floats in f32, and take a GPU's tensors to the host and back. A matrix that holds
+ * NaN or an infinity is TN_ERR_ARGUMENT, as is one that must be invertible or positive definite and is not;
+ * the message names its index in the batch.
  */
 #ifndef TENON_LINALG_H
 #define TENON_LINALG_H
@@ -12,7 +12,7 @@
 #include <tenon/list.h>
 #include <tenon/reduce.h>
 
-/** A view [..., length] of each matrix's diagonal, or of the one `offset` places above it. */
+/** A view [..., length] of each matrix's diagonal, or of the one `offset` above it. */
 TN_API tn_tensor *tn_diagonal(tn_scope *s, tn_tensor *x, int64_t offset);
 
 /** The tn_sum of that diagonal. */
@@ -79,8 +79,7 @@ TN_API tn_tensor *tn_cholesky(tn_scope *s, tn_tensor *x, tn_triangle triangle);
 /** The size of the orthogonal factors of matrices [m, n], where k is the smaller of m and n. */
 typedef enum tn_factor_size {
     TN_REDUCED = 0, /**< k vectors. */
-    TN_COMPLETE =
-        1 /**< Square. The vectors past k are not unique, and a gradient through them is an error. */
+    TN_COMPLETE = 1 /**< Square. Vectors past k are not unique; a gradient through them is an error. */
 } tn_factor_size;
 
 /** "Q" with orthonormal columns and the upper triangular "R", whose product is `x`. */
@@ -101,8 +100,9 @@ TN_API tn_list *tn_eigh(tn_scope *s, tn_tensor *x);
 /** Those eigenvalues alone. */
 TN_API tn_tensor *tn_eigvalsh(tn_scope *s, tn_tensor *x);
 
-/** The "eigenvalues" of any square matrices in no order, and "eigenvectors" as unit columns. Both are
- * complex. */
+/**
+ * The "eigenvalues" of any square matrices in no order, and "eigenvectors" as unit columns. Both are complex.
+ */
 TN_API tn_list *tn_eig(tn_scope *s, tn_tensor *x);
 
 /** Those eigenvalues alone. */

@@ -7,14 +7,14 @@
 
 #include <tenon/tensor.h>
 
-/** For tn_max_pool2d and tn_avg_pool2d. The padding on each side must be less than the window spans. */
+/** For tn_max_pool2d and tn_avg_pool2d. The padding on each side must be less than the window's span. */
 typedef struct tn_pool2d_options {
     size_t size;
     int64_t stride[2];        /**< By default the window's size. */
     int64_t padding[2];       /**< On both sides. */
     int64_t dilation[2];      /**< By default 1. */
-    int64_t extra_padding[2]; /**< Added to `padding` below and on the right; from -padding up. */
-    /** Round the number of places up, unless the last window would then start past the image. */
+    int64_t extra_padding[2]; /**< Added to `padding` at the bottom and right; at least -padding. */
+    /** Round the output size up, unless the last window would then start past the image. */
     bool ceil_mode;
     bool exclude_padding; /**< Take a mean over only the elements of the image. */
     bool channels_last;
@@ -22,15 +22,15 @@ typedef struct tn_pool2d_options {
 } tn_pool2d_options;
 
 /**
- * The largest in each window of `rows` by `columns`. Padding is never chosen, and NaN always is. The gradient
- * goes to the first of equals, in row-major order.
+ * The maximum of each window of `rows` by `columns`. Padding is never selected, and NaN propagates. In a tie,
+ * the gradient goes to the first element in row-major order.
  */
 TN_API tn_tensor *tn_max_pool2d(tn_scope *s, tn_tensor *x, int64_t rows, int64_t columns,
                                 const tn_pool2d_options *options);
 
 /**
- * As tn_max_pool2d, with the mean of each window. Padding counts as zeros by default. What `ceil_mode` lets
- * hang over the padding never counts.
+ * As tn_max_pool2d, with the mean of each window. Padding counts as zeros by default. The part of a window
+ * that `ceil_mode` extends beyond the padding never counts.
  */
 TN_API tn_tensor *tn_avg_pool2d(tn_scope *s, tn_tensor *x, int64_t rows, int64_t columns,
                                 const tn_pool2d_options *options);
@@ -43,9 +43,9 @@ typedef struct tn_layout_options {
 } tn_layout_options;
 
 /**
- * Pooling to a given `height` and `width`, each 1 or more. Along an axis of n elements, place i of m covers
- * those from floor(i n / m) to before ceil((i + 1) n / m). So 1 by 1 is global pooling. The image must not be
- * empty.
+ * Pooling to a given `height` and `width`, each 1 or more. Along an axis of n elements, output i of m covers
+ * the elements from floor(i n / m) to before ceil((i + 1) n / m). So 1 by 1 is global pooling. The image must
+ * not be empty.
  */
 TN_API tn_tensor *tn_adaptive_max_pool2d(tn_scope *s, tn_tensor *x, int64_t height, int64_t width,
                                          const tn_layout_options *options);

@@ -1,6 +1,6 @@
 /*
  * Products of dense tensors. Operands are integers or floats of any layout, and promote to the dtype that
- * tn_result_type gives. Integers wrap, and 16-bit floats are added up in f32 and rounded once. A weight may
+ * tn_result_type gives. Integers wrap, and 16-bit floats accumulate in f32 and are rounded once. A weight may
  * be a matrix that is encoded; see <tenon/encoding.h>.
  */
 #ifndef TENON_PRODUCTS_H
@@ -21,9 +21,9 @@ TN_API tn_tensor *tn_matmul(tn_scope *s, tn_tensor *a, tn_tensor *b);
 TN_API tn_tensor *tn_tensordot(tn_scope *s, tn_tensor *a, tn_tensor *b, tn_ints a_axes, tn_ints b_axes);
 
 /**
- * The dot products of the vectors along `axis`, which each operand counts among its own axes; so a negative
- * one suits operands of different ranks. That axis has one size in both, and the others broadcast. A complex
- * `a` is conjugated.
+ * The dot products of the vectors along `axis`, which is counted in each operand separately, so use a
+ * negative one if their ranks differ. That axis has one size in both, and the others broadcast. A complex `a`
+ * is conjugated.
  */
 TN_API tn_tensor *tn_vecdot(tn_scope *s, tn_tensor *a, tn_tensor *b, int axis);
 
@@ -31,8 +31,8 @@ TN_API tn_tensor *tn_vecdot(tn_scope *s, tn_tensor *a, tn_tensor *b, int axis);
  * Sums of products in NumPy's notation, such as "bij,bjk->bik". An operand has a letter for each axis, and
  * may have one "..." for the rest. Axes with one letter broadcast, or within an operand give its diagonal.
  * Letters that the result lacks are summed. With no "->" it has the "..." and then, in ASCII order, the
- * letters that occur once. Takes 1 to 64 operands, bool too but none encoded, and multiplies them in a cheap
- * order. An equation that does not parse is TN_ERR_FORMAT.
+ * letters that occur once. Takes 1 to 64 operands, which may be bool but not encoded, and multiplies them in
+ * a cheap order. An equation that does not parse is TN_ERR_FORMAT.
  */
 TN_API tn_tensor *tn_einsum(tn_scope *s, const char *equation, tn_tensors operands);
 

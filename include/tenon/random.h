@@ -7,7 +7,7 @@
 
 #include <tenon/tensor.h>
 
-/** A place in a stream of random numbers, which each draw moves on. Used by one thread at a time. */
+/** A position in a stream of random numbers, which each draw advances. Used by one thread at a time. */
 typedef struct tn_generator tn_generator;
 
 /** The start of a stream. Each pair of seed and stream number gives one that is independent of all others. */
@@ -21,10 +21,13 @@ typedef struct tn_generator_position {
 /** What to store for tn_generator_at. Zero for NULL. */
 TN_API tn_generator_position tn_generator_tell(const tn_generator *generator);
 
-/** A new generator that goes on from `position`, as the one that told it would have. */
+/** A new generator that continues from `position`, exactly as the original would. */
 TN_API tn_generator *tn_generator_at(tn_scope *s, tn_generator_position position);
 
-/** Floats spread evenly over [low, high), once those are rounded to `dtype`. Equal bounds give `low`. */
+/**
+ * Floats distributed uniformly over [low, high), after the bounds are rounded to `dtype`. Equal bounds give
+ * `low`.
+ */
 TN_API tn_tensor *tn_random_uniform(tn_scope *s, tn_generator *generator, tn_dtype dtype, tn_ints shape,
                                     double low, double high);
 
@@ -32,7 +35,7 @@ TN_API tn_tensor *tn_random_uniform(tn_scope *s, tn_generator *generator, tn_dty
 TN_API tn_tensor *tn_random_normal(tn_scope *s, tn_generator *generator, tn_dtype dtype, tn_ints shape,
                                    double mean, double deviation);
 
-/** Integers in [low, high), each as likely. `dtype` must be an integer one that holds them all. */
+/** Integers in [low, high), all equally likely. `dtype` must be an integer one that holds them all. */
 TN_API tn_tensor *tn_random_integer(tn_scope *s, tn_generator *generator, tn_dtype dtype, tn_ints shape,
                                     int64_t low, int64_t high);
 
@@ -40,9 +43,9 @@ TN_API tn_tensor *tn_random_integer(tn_scope *s, tn_generator *generator, tn_dty
 TN_API tn_tensor *tn_random_permutation(tn_scope *s, tn_generator *generator, int64_t count);
 
 /**
- * Draws i64 classes, with replacement, for each row of `weights`: [..., classes] gives [..., shape]. A class
- * has the chance of its weight over the row's sum, which must be finite and above 0. No weight may be
- * negative, and a class of weight 0 is never drawn. For logits, see tn_sample.
+ * Draws i64 classes, with replacement, for each row of `weights`: [..., classes] gives [..., shape]. A
+ * class's probability is its weight divided by the row's sum, which must be finite and above 0. No weight may
+ * be negative, and a class of weight 0 is never drawn. For logits, see tn_sample.
  */
 TN_API tn_tensor *tn_random_categorical(tn_scope *s, tn_generator *generator, tn_tensor *weights,
                                         tn_ints shape);

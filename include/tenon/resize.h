@@ -13,7 +13,7 @@ typedef enum tn_resize_mode {
 
 /** The position among n elements at which element i of the m new ones lies. The names are ONNX's. */
 typedef enum tn_resize_coordinates {
-    TN_COORDINATES_DEFAULT = 0,       /**< As PyTorch: asymmetric for the nearest, otherwise half pixel. */
+    TN_COORDINATES_DEFAULT = 0,       /**< As PyTorch: asymmetric for nearest mode, otherwise half pixel. */
     TN_COORDINATES_HALF_PIXEL = 1,    /**< (i + 0.5) / scale - 0.5 */
     TN_COORDINATES_ASYMMETRIC = 2,    /**< i / scale */
     TN_COORDINATES_ALIGN_CORNERS = 3, /**< i (n - 1) / (m - 1), or 0 if m is 1. */

@@ -8,7 +8,7 @@
 typedef enum tn_status {
     TN_OK = 0,
     TN_ERR_ARGUMENT = 1,     /**< A NULL, or a value that makes no sense. */
-    TN_ERR_SHAPE = 2,        /**< Shapes, axes or byte counts that do not fit together. */
+    TN_ERR_SHAPE = 2,        /**< Shapes, axes or byte counts that do not match. */
     TN_ERR_DTYPE = 3,        /**< A dtype that the operation does not take. */
     TN_ERR_INDEX = 4,        /**< An index out of range, or a name that is not there. */
     TN_ERR_READ_ONLY = 5,    /**< A write to something that cannot be written. */
@@ -52,10 +52,10 @@ typedef struct tn_scope_options {
  */
 TN_API tn_scope *tn_scope_new(const tn_scope_options *options);
 
-/** Frees the scope and gives up every handle that it owns. NULL is ignored. */
+/** Frees the scope and releases every handle that it owns. NULL is ignored. */
 TN_API void tn_scope_free(tn_scope *s);
 
-/** The bytes now charged to the scope: its handles and storage, also those that have been retained. */
+/** The bytes now charged to the scope: its handles and storage, including retained ones. */
 TN_API size_t tn_scope_bytes(const tn_scope *s);
 
 /** The most threads that a call in this scope uses. */
@@ -63,10 +63,10 @@ TN_API int tn_scope_threads(const tn_scope *s);
 
 /**
  * Asks the scope's work to stop: the call in progress, and every later one, fails with TN_ERR_CANCELLED until
- * tn_scope_resume. So do calls in the scopes that it has lent to callbacks, but for that of a batcher's
- * source, which might lose a sample. A call that has begun to write in place, such as an assignment or an
- * optimiser's step, finishes first. May be called from any thread and from a signal handler, until the scope
- * is freed. NULL is ignored.
+ * tn_scope_resume. So do calls in the scopes that it passes to callbacks, except a batcher's source, which
+ * might lose a sample. A call that has begun to write in place, such as an assignment or an optimiser's step,
+ * finishes first. May be called from any thread and from a signal handler, until the scope is freed. NULL is
+ * ignored.
  */
 TN_API void tn_scope_cancel(tn_scope *s);
 
@@ -81,23 +81,23 @@ typedef struct tn_mark {
     uint64_t opaque[3];
 } tn_mark;
 
-/** A borrowed run of handles of any type. */
+/** A borrowed array of handles of any type. */
 typedef struct tn_handles {
     const void *const *values;
     size_t count;
 } tn_handles;
 
-/** The handles that a tidy spares: one or more, or none. */
+/** The handles that tn_scope_tidy keeps: one or more, or none. */
 #define TN_KEEP(...) TN_RUN_(tn_handles, const void *, __VA_ARGS__)
 #define TN_KEEP_NOTHING TN_EMPTY_RUN_(tn_handles, 0)
 
-/** Notes the present point, for any number of calls to tn_scope_tidy. Works in a failed scope. */
+/** Marks the current point, for any number of calls to tn_scope_tidy. Works in a failed scope. */
 TN_API tn_mark tn_scope_mark(tn_scope *s);
 
 /**
- * Gives up every handle made since `mark` but those in `keep`, which stay above the mark, so that the next
- * tidy can free them. Works in a failed scope, and ignores NULLs in `keep`. A mark from another scope, or one
- * that a tidy to an earlier mark has swept over, is an error.
+ * Releases every handle created since `mark`, except those in `keep`. A later call releases those too, unless
+ * it keeps them again. Works in a failed scope, and ignores NULLs in `keep`. Going back to a mark invalidates
+ * later marks. An invalid mark, or one from another scope, is an error.
  */
 TN_API void tn_scope_tidy(tn_scope *s, tn_mark mark, tn_handles keep);
 
@@ -113,11 +113,11 @@ TN_API tn_status tn_error(const tn_scope *s);
 /** What failed and why, on one line; "" if nothing has. Valid until the scope is cleared or freed. */
 TN_API const char *tn_error_message(const tn_scope *s);
 
-/** Forgets the error, so that calls in the scope work again. A cancellation outlasts this. */
+/** Forgets the error, so that calls in the scope work again. It does not undo a cancellation. */
 TN_API void tn_error_clear(tn_scope *s);
 
 /**
- * Records an error with a printf-style message, unless one is already held, and returns the status that the
+ * Reports an error with a printf-style message, unless one is already held, and returns the status that the
  * scope then holds, never TN_OK. Control characters become '?', and the message is cut at 1023 bytes.
  */
 TN_API tn_status tn_fail(tn_scope *s, tn_status status, const char *format, ...) TN_PRINTF_(3, 4);

@@ -45,12 +45,12 @@ TN_API size_t tn_signature_count(const tn_signature *signature);
  */
 TN_API const tn_signature_entry *tn_signature_at(const tn_signature *signature, size_t index);
 
-/** The place of the entry with this name, or -1. */
+/** The index of the entry with this name, or -1. */
 TN_API int64_t tn_signature_find(const tn_signature *signature, const char *name);
 
 /**
  * Fails unless `list` has the signature's entries, in its order, with each symbol at one size throughout. An
- * entry without a name accepts any. The status is TN_ERR_ARGUMENT for the count, TN_ERR_INDEX for a name,
+ * unnamed entry matches any name. The status is TN_ERR_ARGUMENT for the count, TN_ERR_INDEX for a name,
  * TN_ERR_DTYPE or TN_ERR_SHAPE.
  */
 TN_API tn_status tn_signature_check(tn_scope *s, tn_signature *signature, tn_list *list);

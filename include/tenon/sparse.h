@@ -4,8 +4,8 @@
  * Values have shape [entries], or [entries, channels] for a vector at each position, which is worked on
  * channel by channel. Entries keep the order they were given in and may repeat a position, and a stored zero
  * stays stored. Dtypes promote as dense ones do, and gradients flow through the values. A matrix is on its
- * values' device. Long sums are carried in f64, so that they do not drift. Forms of a pattern that are cached
- * on first need are charged to the scope that made it.
+ * values' device. Long sums accumulate in f64, so that they do not drift. Forms of a pattern that are cached
+ * on first use are charged to the scope that made it.
  */
 #ifndef TENON_SPARSE_H
 #define TENON_SPARSE_H
@@ -45,14 +45,15 @@ TN_API tn_sparse *tn_sparse_from_diagonal(tn_scope *s, tn_ints shape, tn_tensor 
  */
 TN_API tn_sparse *tn_sparse_from_diagonals(tn_scope *s, tn_ints shape, tn_tensors diagonals, tn_ints offsets);
 
-/** Ones along the main diagonal of `shape`: [rows, columns], or [rows, columns, channels] for vector values.
+/**
+ * Ones along the main diagonal of `shape`: [rows, columns], or [rows, columns, channels] for vector values.
  */
 TN_API tn_sparse *tn_sparse_identity(tn_scope *s, tn_dtype dtype, tn_ints shape);
 
 /** The pattern of `a`, shared, with other values of any dtype and channels, and on any device. */
 TN_API tn_sparse *tn_sparse_with_values(tn_scope *s, tn_sparse *a, tn_tensor *values);
 
-/** `a` with its values on `device`. The pattern follows on first need, once. */
+/** `a` with its values on `device`. The pattern is copied there once, on first use. */
 TN_API tn_sparse *tn_sparse_to_device(tn_scope *s, tn_sparse *a, tn_device device);
 
 /** [rows, columns], valid as long as the matrix; empty for NULL. */
@@ -104,7 +105,7 @@ TN_API tn_sparse *tn_sparse_multiply(tn_scope *s, tn_sparse *a, tn_sparse *b);
 TN_API tn_sparse *tn_sparse_divide(tn_scope *s, tn_sparse *a, tn_sparse *b);
 
 /**
- * Arithmetic on each stored entry by itself. `number` has rank 0, and the result shares the pattern of `a`.
+ * Arithmetic on each stored entry separately. `number` has rank 0, and the result shares the pattern of `a`.
  */
 TN_API tn_sparse *tn_sparse_multiply_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
 TN_API tn_sparse *tn_sparse_divide_scalar(tn_scope *s, tn_sparse *a, tn_tensor *number);
@@ -124,8 +125,9 @@ TN_API tn_sparse *tn_sparse_divide_vector(tn_scope *s, tn_sparse *a, tn_tensor *
 /**
  * An element-wise formula, as for tn_eval, of the matrices that it calls `a` and `b`: "abs(a)", "a > limit",
  * "maximum(a, b)". `numbers` names tensors of rank 0; it and `b` may be NULL. Duplicates are summed first.
- * The result shares the pattern of a lone `a` that has none, and is otherwise on the union of the positions,
- * row-major. A formula that is not zero where nothing is stored, such as "exp(a)", is TN_ERR_ARGUMENT.
+ * Without `b`, and if `a` has no duplicates, the result shares its pattern. Otherwise it is on the union of
+ * the positions, row-major. A formula that is not zero where nothing is stored, such as "exp(a)", is
+ * TN_ERR_ARGUMENT.
  */
 TN_API tn_sparse *tn_sparse_eval(tn_scope *s, const char *expression, tn_sparse *a, tn_sparse *b,
                                  tn_list *numbers);
@@ -134,7 +136,7 @@ TN_API tn_sparse *tn_sparse_eval(tn_scope *s, const char *expression, tn_sparse 
 TN_API tn_sparse *tn_sparse_invert_diagonal(tn_scope *s, tn_sparse *a);
 
 /**
- * Reductions of the stored entries, each duplicate by itself, in the dtypes that the dense ones give.
+ * Reductions of the stored entries, treating duplicates separately, in the dtypes that the dense ones give.
  * TN_AXES(1) gives a result for each row and TN_AXES(0) for each column, which is 0 where there are no
  * entries. TN_ALL_AXES gives the dense reduction of all the values. Channels stay, as the last axis.
  */
@@ -171,9 +173,9 @@ typedef enum tn_aggregation {
 } tn_aggregation;
 
 /**
- * For each row of `a`, aggregates value * x[column] over its stored entries, each duplicate by itself. The
- * values are scalars, `x` is [columns, ...] and the result [rows, ...]. An empty row gives 0, an extreme is
- * NaN if any term is, and tied extremes share the gradient. Memory never grows as entries times features.
+ * For each row of `a`, aggregates value * x[column] over its stored entries, treating duplicates separately.
+ * The values are scalars, `x` is [columns, ...] and the result [rows, ...]. An empty row gives 0, an extreme
+ * is NaN if any term is, and tied extremes share the gradient. Memory never grows as entries times features.
  */
 TN_API tn_tensor *tn_sparse_aggregate(tn_scope *s, tn_sparse *a, tn_tensor *x, tn_aggregation how);
 
@@ -196,18 +198,23 @@ TN_API tn_tensor *tn_bspmm(tn_scope *s, tn_sparse *a, tn_tensor *x);
  */
 TN_API tn_sparse *tn_sddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
 
-/** tn_sddmm for each channel, from [rows, depth, channels] and [depth, columns, channels]. Scalar values
- * serve all. */
+/**
+ * tn_sddmm for each channel, from [rows, depth, channels] and [depth, columns, channels]. `a` may have scalar
+ * values.
+ */
 TN_API tn_sparse *tn_bsddmm(tn_scope *s, tn_sparse *a, tn_tensor *left, tn_tensor *right);
 
-/** The product of two matrices with scalar values: row-major, with one entry wherever any two meet. */
+/**
+ * The product of two matrices with scalar values: row-major, with one entry at each position that has any
+ * term.
+ */
 TN_API tn_sparse *tn_spspmm(tn_scope *s, tn_sparse *a, tn_sparse *b);
 
 /**
  * The entries that lie in some rows and some columns. Each item is TN_WHOLE, TN_RANGE, TN_AT, which leaves an
- * axis of size 1, or TN_BY with a vector of integers or a mask. Places count from the end if negative, and
+ * axis of size 1, or TN_BY with a vector of integers or a mask. Indices count from the end if negative, and
  * may repeat. Duplicates stay, and the order of the entries is not promised. Once the pattern has its sorted
- * form, time follows the chosen lines and their entries.
+ * form, the time is proportional to the selected rows or columns and their entries.
  */
 TN_API tn_sparse *tn_sparse_submatrix(tn_scope *s, tn_sparse *a, tn_index_item rows, tn_index_item columns);
 
@@ -217,7 +224,7 @@ TN_API tn_sparse *tn_sparse_submatrix(tn_scope *s, tn_sparse *a, tn_index_item r
  */
 TN_API tn_tensor *tn_sparse_elements(tn_scope *s, tn_sparse *a, tn_tensor *rows, tn_tensor *columns);
 
-/** Those along the diagonal `offset` places above the main one; none if that lies outside the matrix. */
+/** The elements on the diagonal that is `offset` above the main one; none if that lies outside the matrix. */
 TN_API tn_tensor *tn_sparse_diagonal(tn_scope *s, tn_sparse *a, int64_t offset);
 
 /** The entries on and below (tril) or above (triu) a diagonal, numbered likewise. They keep their order. */
@@ -231,8 +238,8 @@ TN_API tn_sparse *tn_sparse_take(tn_scope *s, tn_sparse *a, tn_tensor *indices, 
 TN_API tn_sparse *tn_sparse_slice(tn_scope *s, tn_sparse *a, int axis, int64_t start, int64_t stop);
 
 /**
- * For each node of the graph that the square `a` is, the lowest node of its weakly connected component, as
- * i64. Every stored entry is an edge, whatever its value.
+ * For each node of the graph with the square adjacency matrix `a`, the lowest node of its weakly connected
+ * component, as i64. Every stored entry is an edge, whatever its value.
  */
 TN_API tn_tensor *tn_sparse_connected_components(tn_scope *s, tn_sparse *a);
 
@@ -244,9 +251,9 @@ typedef struct tn_sparse_paths_options {
 } tn_sparse_paths_options;
 
 /**
- * Each node's distance from `source` in the graph that the square `a` is, or infinity if it is not reached:
- * f64, and unrecorded. Every stored entry is an edge from its row to its column, so a zero costs nothing, and
- * of duplicates the lightest counts. A weight that is negative or NaN is TN_ERR_ARGUMENT.
+ * Each node's distance from `source` in the graph with the square adjacency matrix `a`, or infinity if it is
+ * not reached: f64, and unrecorded. Every stored entry is an edge from its row to its column, so a zero costs
+ * nothing, and of duplicates the lightest counts. A weight that is negative or NaN is TN_ERR_ARGUMENT.
  */
 TN_API tn_tensor *tn_sparse_shortest_paths(tn_scope *s, tn_sparse *a, int64_t source,
                                            const tn_sparse_paths_options *options);
@@ -254,7 +261,7 @@ TN_API tn_tensor *tn_sparse_shortest_paths(tn_scope *s, tn_sparse *a, int64_t so
 /** For tn_sparse_sample. */
 typedef struct tn_sparse_sample_options {
     size_t size;
-    bool replace;  /**< Draw exactly `fanout` times from each row that has entries, perhaps the same again. */
+    bool replace;  /**< Draw with replacement, exactly `fanout` times from each row that has entries. */
     bool weighted; /**< Draw in proportion to the values: scalar, finite, not negative and on the host. */
     uint8_t reserved[6];
 } tn_sparse_sample_options;

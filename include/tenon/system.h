@@ -29,7 +29,7 @@ TN_API void tn_cache_trim(size_t bytes);
 /** How many NVIDIA GPUs there are: TN_CUDA(0) and onwards. 0 if there is no driver. */
 TN_API int tn_cuda_count(void);
 
-/** Waits until a device has done all that it was given, and reports any error that it met. */
+/** Waits until a device has done all that it was given, and reports any error that occurred. */
 TN_API tn_status tn_device_wait(tn_scope *s, tn_device device);
 
 /**

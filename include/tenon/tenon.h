@@ -5,16 +5,18 @@
  * Ownership. Arguments are borrowed for the call, and may come from any scope. A handle that is returned
  * belongs to the scope that was given, and keeps alive whatever it needs.
  *
- * Errors. A call that fails records why in its scope, and returns NULL, zero, false or the status. In a scope
- * that has failed, a call does nothing and returns the same. A NULL argument is TN_ERR_ARGUMENT, but for
- * options. Any call may meet TN_ERR_MEMORY. A function that takes no scope cannot fail.
+ * Errors. A call that fails stores the reason in its scope, and returns NULL, zero, false or the status. In a
+ * scope that has failed, a call does nothing and returns the same. A NULL argument is TN_ERR_ARGUMENT, except
+ * for options. Any call may fail with TN_ERR_MEMORY. A function that takes no scope cannot fail.
  *
  * Operands. A tensor may have any dtype and layout. Those of one call are on one device, where the result is
- * too; a tensor that is made from none is on the scope's device. A negative axis counts from the end, and one
- * out of range is TN_ERR_SHAPE. A result has memory of its own unless it is called a view, or is sparse.
+ * too; a call without tensor operands creates its result on the scope's device. A negative axis counts from
+ * the end, and one out of range is TN_ERR_SHAPE. A result has memory of its own unless it is called a view,
+ * or is sparse.
  *
- * Gradients. A result of floats that is computed from a recorded tensor is recorded too, and tn_grad can
- * differentiate through it. Integers and bool are never recorded.
+ * Gradients. A tensor is "recorded" if it is part of an autograd graph: a variable, or a float result that is
+ * computed from a recorded tensor. tn_grad can differentiate through it. Integers and bool are never
+ * recorded.
  *
  * Arguments come in one order: the scope; a generator; the dtype and shape of what is made, or the operands;
  * settings; and the options.

@@ -38,7 +38,7 @@ typedef struct tn_wrap_options {
     bool read_only;   /**< Refuse every write through the tensor and its views. */
     /** The source gives no length: ignore `bytes`, and trust the strides in both directions. */
     bool unsized;
-    /** The memory may be written behind Tenon's back, so a record whose gradient reads it keeps a copy. */
+    /** The memory may change without Tenon knowing, so an autograd graph that needs it saves a copy. */
     bool is_volatile;
     uint8_t reserved[1];
 } tn_wrap_options;
@@ -52,16 +52,16 @@ TN_API tn_tensor *tn_wrap(tn_scope *s, tn_dtype dtype, tn_ints shape, void *data
                           const tn_wrap_options *options);
 
 /**
- * Weak scalars. Beside another operand, one takes that operand's dtype if its own kind is no higher, and it
- * fits any device. An integer that does not fit that dtype is an error. Alone they are f32, i64, u64 and
- * bool.
+ * Weak scalars. Like a Python number in NumPy, one takes the other operand's dtype unless its own kind is
+ * higher, and it works with any device. An integer that does not fit that dtype is an error. Alone they are
+ * f32, i64, u64 and bool.
  */
 TN_API tn_tensor *tn_float(tn_scope *s, double value);
 TN_API tn_tensor *tn_int(tn_scope *s, int64_t value);
 TN_API tn_tensor *tn_uint(tn_scope *s, uint64_t value);
 TN_API tn_tensor *tn_bool(tn_scope *s, bool value);
 
-/** What a tensor is; zero for NULL. A shape or strides are valid as long as the tensor. */
+/** A tensor's properties; zero for NULL. A shape or strides are valid as long as the tensor. */
 TN_API tn_dtype tn_dtype_of(const tn_tensor *t);
 TN_API tn_device tn_device_of(const tn_tensor *t);
 TN_API int tn_rank(const tn_tensor *t);
@@ -82,7 +82,7 @@ TN_API int64_t tn_dim(tn_scope *s, tn_tensor *t, int axis);
 /** The number of elements in a shape; 0 on failure. */
 TN_API int64_t tn_shape_count(tn_scope *s, tn_ints shape);
 
-/** Writes a shape's row-major strides, in elements, to `shape.count` places. */
+/** Writes a shape's row-major strides, in elements, to an array of `shape.count` integers. */
 TN_API tn_status tn_shape_strides(tn_scope *s, tn_ints shape, int64_t *strides);
 
 /** The value of a tensor with one element, of any real dtype and on any device; 0 on failure. */
@@ -98,8 +98,8 @@ TN_API int64_t tn_item_int(tn_scope *s, tn_tensor *t);
 TN_API const void *tn_data(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 
 /**
- * As tn_data, for writing: a read-only tensor is TN_ERR_READ_ONLY. The call counts as the write, so ask again
- * before each one.
+ * As tn_data, for writing: a read-only tensor is TN_ERR_READ_ONLY. The autograd graph counts this call as the
+ * write, so call it again before each change.
  */
 TN_API void *tn_data_mut(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 
@@ -129,16 +129,16 @@ TN_API tn_tensor *tn_astype(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 TN_API tn_tensor *tn_to_device(tn_scope *s, tn_tensor *t, tn_device device);
 
 /**
- * Makes `*t` contiguous, writable and seen by nothing else. Unless it is all that already, `*t` becomes an
- * unrecorded copy, which takes the place of the scope's reference to the old tensor. While recording, a
+ * Copy-on-write: makes `*t` contiguous, writable and shared with nothing else. Unless it already is, `*t`
+ * becomes an unrecorded copy, which replaces the scope's reference to the old tensor. While recording, a
  * recorded `*t` is an error, as it is for any write.
  */
 TN_API tn_status tn_unshare(tn_scope *s, tn_tensor **t);
 
 /**
  * Writes `source` into `target`, which may be any writable view and may overlap it. `source` broadcasts, and
- * is cast unless it is of a higher kind (a float into integers, say), which is an error. So, while recording,
- * is a recorded `target` or `source`.
+ * is cast unless it is of a higher kind (a float into integers, say), which is an error. While recording, a
+ * recorded `target` or `source` is also an error.
  */
 TN_API tn_status tn_assign(tn_scope *s, tn_tensor *target, tn_tensor *source);
 

@@ -6,9 +6,9 @@
 #include <tenon/losses.h>
 
 /**
- * The Euclidean length of all the gradients taken as one vector: an f64 of rank 0 on their device. A tensor
- * under several names counts once, as do the copies that tn_grad or tn_clip_gradients gives for a tied
- * weight. Integers and bool are left out.
+ * The L2 norm of all the gradients taken as one vector: an f64 of rank 0 on their device. A tensor under
+ * several names counts once, as do the copies that tn_grad or tn_clip_gradients gives for a tied weight.
+ * Integers and bool are left out.
  */
 TN_API tn_tensor *tn_gradient_norm(tn_scope *s, tn_list *gradients);
 
@@ -23,7 +23,7 @@ TN_API tn_list *tn_clip_gradients(tn_scope *s, tn_list *gradients, double max_no
  * floats are left alone.
  *
  * A tensor under several names is one parameter, and is stepped once. One variable takes the gradient under
- * its first name, which tn_grad makes the whole of it; the gradients of separate variables over the same
+ * its first name, where tn_grad puts its whole gradient. The gradients of separate variables over the same
  * elements are added. A 16-bit parameter keeps the bits that it cannot hold in the state, so small steps add
  * up.
  */
@@ -48,7 +48,7 @@ typedef struct tn_adam_options {
     double beta2 TN_DEFAULT_(0.999);  /**< From 0 to below 1; by default 0.999. */
     double epsilon TN_DEFAULT_(1e-8); /**< 0 or more; by default 1e-8. */
     double weight_decay;              /**< By default none, for AdamW too. */
-    bool preset TN_DEFAULT_(true);    /**< Set by TN_OPTIONS. Without it, a zero is a field left out. */
+    bool preset TN_DEFAULT_(true);    /**< Set by TN_OPTIONS. Without it, a zero means the default. */
     uint8_t reserved[7];
 } tn_adam_options;
 #define TN_DEFAULTS_tn_adam_options_ (.beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8)

@@ -19,10 +19,10 @@ TN_API tn_tensor *tn_permute_dims(tn_scope *s, tn_tensor *x, tn_ints axes);
 /** Swaps the last two axes. */
 TN_API tn_tensor *tn_matrix_transpose(tn_scope *s, tn_tensor *x);
 
-/** Moves each axis in `source` to its place in `destination`; the others keep their order. */
+/** Moves each axis in `source` to its position in `destination`; the others keep their order. */
 TN_API tn_tensor *tn_moveaxis(tn_scope *s, tn_tensor *x, tn_ints source, tn_ints destination);
 
-/** Adds axes of size 1, at the places that `axes` names in the result. */
+/** Adds axes of size 1, at the positions that `axes` names in the result. */
 TN_API tn_tensor *tn_expand_dims(tn_scope *s, tn_tensor *x, tn_ints axes);
 
 /** Removes the named axes, which must have size 1; with TN_ALL_AXES, every axis of size 1. */
@@ -34,10 +34,10 @@ TN_API tn_tensor *tn_flip(tn_scope *s, tn_tensor *x, tn_ints axes);
 /** As a slice's `stop`: go on to the end, in the direction of the step. */
 #define TN_END INT64_MAX
 
-/** Python's `start:stop:step` along one axis: negative places count from the end, and both are clamped. */
+/** Python's `start:stop:step` along one axis: negative indices count from the end, and both are clamped. */
 TN_API tn_tensor *tn_slice(tn_scope *s, tn_tensor *x, int axis, int64_t start, int64_t stop, int64_t step);
 
-/** Place `index` of one axis, counted from the end if negative. The result lacks that axis. */
+/** The slice at `index` along one axis, counted from the end if negative. The result lacks that axis. */
 TN_API tn_tensor *tn_select(tn_scope *s, tn_tensor *x, int axis, int64_t index);
 
 /** Repeats `x` to fill `shape`, using no memory. A result that repeats anything is read-only. */
