@@ -22,6 +22,12 @@ struct axis_entries {
     void (*argsort)(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order order);
 
     /*
+     * May be NULL. `x` is [..., n] and `out` is [..., k] of the same dtype. Gives the elements at places
+     * [first, first + k) of a stable sort along the last axis, with NaN last.
+     */
+    void (*sort)(tn_scope *s, tn_tensor *out, const tn_tensor *x, int64_t first, bool descending);
+
+    /*
      * `sorted` is a vector, perhaps empty, that ascends with NaN last. `values` is of the same dtype, and
      * `places` is i64 of its shape. Counts the elements that come before each value, and with `after_equals`
      * those equal to it too. If `sorted` is out of order, each count is still from 0 to its length.

@@ -1,135 +1,168 @@
 /*
- * Putting the first k elements of each row in order. They lie in the k blocks with the least keys, which one
- * vector pass finds. What those blocks hold then goes through the radix sort, which stops at place k.
+ * The indices of the first k elements of each row. They lie in the k blocks with the least keys, which one
+ * vector pass finds. Each key is then packed with its index into an item, and sorting the items is stable.
  */
-#include "cpu/argsort.h"
-
 #include "base/arithmetic.h"
-#include "base/pool.h"
 #include "base/scope.h"
 #include "cpu/kernels/keys.h"
-#include "cpu/kernels/radix.h"
+#include "cpu/quicksort.h"
+#include "cpu/sort.h"
 
-enum { LONG_ROW = 4 * POOL_GRAIN }; /* is worth sharing between threads */
-
-/* Shares the work between the threads of `team`, or does it here if that is NULL. Returns whether to go on.
- */
-static bool share(tn_scope *team, int64_t count, int64_t grain, pool_task *task, void *context) {
-    if (team) return pool_run_cancellable(team, count, grain, task, context);
-    task(context, 0, count, 0);
-    return true;
-}
-
-static void sort_buckets(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    radix_kernels()->sort_buckets(context, begin, end);
-}
-
-static const char *sort_shared(tn_scope *team, const radix_array *p) {
-    radix_buckets b;
-    b.whole = *p;
-    share(team, radix_kernels()->distribute(&b), 1, sort_buckets, &b);
-    return p->items;
-}
+#include <string.h>
 
 typedef struct {
-    const tn_scope *s;
+    sorter by;
     const keyed_dtype *kernels;
-    const struct radix_kernels *radix;
+    const struct quicksort_kernels *packing;
     sort_order order;
     const char *x;
     int64_t *indices;
     int64_t size, length, wanted;
-    int64_t blocks;  /* the whole ones in a row; 0 if too few to rule any out */
-    tn_scope *team;  /* set if the threads share each row, rather than take one each */
-    int64_t *minima; /* for each worker, `blocks` */
-    bool wide;       /* keys or places need more than 32 bits */
-    char *items;     /* for each worker, twice `capacity` */
-    int64_t capacity;
+    int64_t blocks;   /* the whole ones in a row; 0 if too few to rule any out */
+    int64_t capacity; /* the most keys that a row keeps */
+    int64_t *scratch; /* for each worker, `room` numbers */
+    int64_t room;
 } argsort_job;
-
-/* Returns where the items then are. */
-static ALWAYS_INLINE const char *sort_array(const argsort_job *job, const radix_array *p) {
-    return job->team && p->count >= LONG_ROW ? sort_shared(job->team, p) : job->radix->sort(p);
-}
 
 typedef struct {
     const argsort_job *job;
     const char *x;
-    int64_t *minima;
-} sort_row;
+    int64_t *keys, *items, *indices;
+    int64_t *places, *minima; /* with blocks: where each key came from, and the least key of each block */
+    int64_t count;
+    item_layout layout;
+} row;
+
+static void find_keys(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const row *r = context;
+    r->job->kernels->keys(r->keys + begin, r->x + begin * r->job->size, end - begin, r->job->order);
+}
 
 static void find_minima(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const sort_row *l = context;
-    l->job->kernels->minima(l->minima + begin, l->x + begin * KEY_BLOCK * l->job->size, end - begin,
-                            l->job->order);
+    const row *r = context;
+    r->job->kernels->minima(r->minima + begin, r->x + begin * KEY_BLOCK * r->job->size, end - begin,
+                            r->job->order);
 }
 
-/* An item's key has no sign, so it counts from the least that a key can be. */
-static ALWAYS_INLINE uint64_t key_bias(bool wide) {
-    return (uint64_t)1 << (wide ? 63 : 31);
+static void pack(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const row *r = context;
+    r->job->packing->pack(r->items, r->keys, begin, end, r->layout);
 }
 
-static ALWAYS_INLINE void collect_as(const sort_row *l, radix_array *p, int64_t begin, int64_t end,
-                                     int64_t bound, bool wide) {
-    int64_t keys[KEY_BLOCK], count = p->count;
-    char *items = p->items;
-    for (int64_t at = begin; at < end; at += KEY_BLOCK) {
-        if ((at + KEY_BLOCK) % LONG_ROW == 0 && scope_should_stop(p->s)) break;
-        int64_t run = smaller(KEY_BLOCK, end - at);
-        l->job->kernels->keys(keys, l->x + at * l->job->size, run, l->job->order);
-        for (int64_t i = 0; i < run; i++) {
-            item_set(items, count, (item){(uint64_t)keys[i] + key_bias(wide), (uint64_t)(at + i)}, wide);
-            count += keys[i] <= bound;
-        }
+static void unpack(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const row *r = context;
+    r->job->packing->unpack(r->indices, r->items, begin, end, r->layout.index_bits);
+    for (int64_t i = begin; r->places && i < end; i++)
+        r->indices[i] = r->places[r->indices[i]];
+}
+
+/* Keeps those keys of a block that are at most `bound`. */
+static void collect(row *r, int64_t block, int64_t bound) {
+    const argsort_job *job = r->job;
+    int64_t found[KEY_BLOCK], at = block * KEY_BLOCK, run = smaller(KEY_BLOCK, job->length - at);
+    int64_t *keys = r->keys, *places = r->places, count = r->count;
+    job->kernels->keys(found, r->x + at * job->size, run, job->order);
+    for (int64_t i = 0; i < run; i++) {
+        keys[count] = found[i];
+        places[count] = at + i;
+        count += found[i] <= bound;
     }
-    p->count = count;
+    r->count = count;
 }
 
-/* Adds to the array those elements in [begin, end) whose keys are at most `bound`. */
-static void collect(const sort_row *l, radix_array *p, int64_t begin, int64_t end, int64_t bound) {
-    if (p->wide)
-        collect_as(l, p, begin, end, bound, true);
-    else
-        collect_as(l, p, begin, end, bound, false);
+static bool is_cancelled(const row *r, int64_t after_count) {
+    return after_count >= LONG_ROW && scope_should_stop(r->job->by.s);
 }
 
-/* Collects from the `wanted` best blocks. Returns a key that no wanted element exceeds. */
-static int64_t collect_best_blocks(sort_row *l, radix_array *p) {
-    const argsort_job *job = l->job;
-    const int64_t *minima = l->minima;
-    radix_array best = *p;
-    best.count = job->blocks;
-    if (!share(job->team, best.count, LONG_ROW / KEY_BLOCK, find_minima, l)) return 0;
-    for (int64_t block = 0; block < best.count; block++)
-        item_set(best.items, block, (item){(uint64_t)minima[block] + key_bias(best.wide), (uint64_t)block},
-                 best.wide);
-    int64_t last = (int64_t)item_get(sort_array(job, &best), best.wanted - 1, best.wide).payload,
-            bound = minima[last];
-    /* Blocks that were left out of order could hold more than there is room for. */
-    if (best.count >= LONG_ROW && scope_should_stop(p->s)) return 0;
-    for (int64_t block = 0; block < best.count; block++)
-        if (minima[block] < bound || (minima[block] == bound && block <= last))
-            collect(l, p, block * KEY_BLOCK, (block + 1) * KEY_BLOCK, bound);
-    return bound;
+/* Collects from the `wanted` best blocks, and from what follows the last whole one. */
+static bool collect_best_blocks(row *r) {
+    const argsort_job *job = r->job;
+    int64_t blocks = job->blocks, wanted = job->wanted;
+    if (!sorter_along_row(&job->by, blocks, LONG_ROW / KEY_BLOCK, find_minima, r)) return false;
+    memcpy(r->items, r->minima, (size_t)blocks * sizeof *r->items);
+    quicksort(&job->by, r->items, blocks, wanted - 1, wanted);
+    if (is_cancelled(r, blocks)) return false;
+    int64_t bound = r->items[wanted - 1], ties = 0;
+    for (int64_t i = 0; i < wanted; i++)
+        ties += r->items[i] == bound;
+    for (int64_t block = 0; block < blocks; block++) {
+        if (r->minima[block] > bound || (r->minima[block] == bound && ties-- <= 0)) continue;
+        if (is_cancelled(r, job->capacity)) return false;
+        collect(r, block, bound);
+    }
+    if (blocks * KEY_BLOCK < job->length) collect(r, blocks, bound);
+    return r->count >= wanted;
+}
+
+static int bit_length(uint64_t x) {
+    return x ? 64 - __builtin_clzll(x) : 0;
+}
+
+/*
+ * An item may lack its key's lowest bits. Each run of items that agree in the rest is packed again with the
+ * next bits, and sorted. The first `wanted` items are in order so far.
+ */
+static bool break_ties(const row *r, int64_t *items, int64_t count, int64_t wanted, item_layout layout) {
+    if (!layout.shift) return true;
+    layout.shift = (int)larger(layout.shift - (64 - layout.index_bits), 0);
+    int64_t mask = INT64_MAX >> (63 - layout.index_bits), last = items[wanted - 1] | mask, known = wanted;
+    for (int64_t i = wanted; i < count; i++) {
+        if (items[i] <= last) items[known++] = items[i];
+    }
+    for (int64_t begin = 0, end = 1; begin < wanted; begin = end++) {
+        if (end % LONG_ROW == 0 && is_cancelled(r, end)) return false;
+        while (end < known && items[end] <= (items[begin] | mask))
+            end++;
+        if (end - begin == 1) continue;
+        bool in_order = true;
+        for (int64_t i = begin; i < end; i++) {
+            if ((i + 1) % LONG_ROW == 0 && is_cancelled(r, end)) return false;
+            int64_t index = items[i] & mask;
+            items[i] = (int64_t)ITEM_OF(layout, (uint64_t)r->keys[index], (uint64_t)index);
+            in_order &= i == begin || items[i - 1] < items[i];
+        }
+        int64_t run = end - begin, needed = smaller(run, wanted - begin);
+        if (!in_order) quicksort(&r->job->by, items + begin, run, 0, needed);
+        if (is_cancelled(r, run) || !break_ties(r, items + begin, run, needed, layout)) return false;
+    }
+    return true;
+}
+
+static void order_keys(row *r) {
+    const argsort_job *job = r->job;
+    const sorter *by = &job->by;
+    key_bounds b =
+        job->size > 4 ? by->steps->bounds(by->s, r->keys, r->count) : (key_bounds){INT32_MIN, INT32_MAX};
+    int index_bits = bit_length((uint64_t)r->count - 1);
+    int key_bits = bit_length((uint64_t)b.high - (uint64_t)b.low);
+    r->layout = (item_layout){b.low, (int)larger(key_bits + index_bits - 64, 0), index_bits};
+    if (!sorter_along_row(by, r->count, POOL_GRAIN, pack, r)) return;
+    quicksort(by, r->items, r->count, 0, job->wanted);
+    if (is_cancelled(r, r->count) || !break_ties(r, r->items, r->count, job->wanted, r->layout)) return;
+    sorter_along_row(by, job->wanted, POOL_GRAIN, unpack, r);
 }
 
 static void argsort_rows(void *context, int64_t begin, int64_t end, int worker) {
     const argsort_job *job = context;
-    int64_t room = job->capacity * item_bytes(job->wide), wanted = job->wanted;
-    char *items = job->items + 2 * room * worker;
+    int64_t *scratch = job->scratch + job->room * worker;
+    row r = {.job = job};
     for (int64_t number = begin; number < end; number++) {
-        sort_row l = {job, job->x + number * job->length * job->size, job->minima + job->blocks * worker};
-        radix_array p = {
-            .s = job->s, .items = items, .spare = items + room, .wanted = wanted, .wide = job->wide};
-        int64_t bound = job->blocks ? collect_best_blocks(&l, &p) : INT64_MAX;
-        collect(&l, &p, job->blocks * KEY_BLOCK, job->length, bound);
-        if (p.count < wanted) return; /* cancelled */
-        const char *sorted = sort_array(job, &p);
-        int64_t *indices = job->indices + number * wanted;
-        for (int64_t i = 0; i < wanted; i++)
-            indices[i] = (int64_t)item_get(sorted, i, p.wide).payload;
+        r.x = job->x + number * job->length * job->size;
+        r.indices = job->indices + number * job->wanted;
+        r.items = job->wanted < job->length ? scratch : r.indices;
+        r.keys = job->wanted < job->length ? scratch + job->capacity : job->room ? scratch : r.indices;
+        if (job->blocks) {
+            r.places = r.keys + job->capacity;
+            r.minima = r.places + job->capacity;
+        }
+        r.count = job->blocks ? 0 : job->length;
+        if (job->blocks ? collect_best_blocks(&r)
+                        : sorter_along_row(&job->by, r.count, POOL_GRAIN, find_keys, &r))
+            order_keys(&r);
     }
 }
 
@@ -140,31 +173,33 @@ static void find_firsts(void *context, int64_t begin, int64_t end, int worker) {
                          job->length, job->order);
 }
 
+/* A whole row is sorted among its indices, and its keys are kept only if items cannot hold all their bits. */
+static int64_t room_needed(const argsort_job *job) {
+    if (job->blocks) return 3 * job->capacity + job->blocks;
+    if (job->wanted < job->length) return 2 * job->capacity;
+    return job->size > 4 || job->length > UINT32_MAX ? job->capacity : 0;
+}
+
 void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order order) {
-    argsort_job job = {.s = s,
-                       .radix = radix_kernels(),
+    int64_t length = x->shape[x->rank - 1], rows = x->count / length;
+    argsort_job job = {.by = sorter_for(s, &quicksort_kernels()->wide, rows, length),
                        .kernels = &key_kernels()->by_dtype[x->dtype],
+                       .packing = quicksort_kernels(),
                        .order = order,
                        .x = x->data,
                        .indices = (int64_t *)indices->data,
                        .size = dtype_size(x->dtype),
-                       .length = x->shape[x->rank - 1],
+                       .length = length,
                        .wanted = indices->shape[x->rank - 1]};
-    int64_t rows = x->count / job.length, workers = tn_scope_threads(s);
-    if (rows < workers && job.length >= LONG_ROW) {
-        job.team = s;
-        workers = 1;
-    } else if (job.wanted == 1 && order.nan_first) {
-        pool_run_cancellable(s, rows, divide_up(2L * POOL_GRAIN, job.length), find_firsts, &job);
+    if (!job.by.shared && job.wanted == 1 && order.nan_first) {
+        pool_run_cancellable(s, rows, divide_up(2L * POOL_GRAIN, length), find_firsts, &job);
         return;
     }
-    job.blocks = job.length / KEY_BLOCK >= job.wanted ? job.length / KEY_BLOCK : 0;
-    job.capacity = job.blocks ? larger(job.blocks, (job.wanted + 1) * KEY_BLOCK) : job.length;
-    job.minima = scope_scratch(s, workers * job.blocks, sizeof *job.minima);
-    job.wide = job.size > 4 || job.length > UINT32_MAX;
-    job.items = scope_scratch(s, workers * job.capacity, 2 * (uint64_t)item_bytes(job.wide));
+    job.blocks = length / KEY_BLOCK >= job.wanted ? length / KEY_BLOCK : 0;
+    job.capacity = job.blocks ? larger(job.blocks, (job.wanted + 1) * KEY_BLOCK) : length;
+    job.room = room_needed(&job);
+    job.scratch = scope_scratch(s, (job.by.shared ? 1 : tn_scope_threads(s)) * job.room, sizeof *job.scratch);
     if (!scope_ok(s)) return;
-    int64_t cost = job.blocks ? job.length + job.capacity : 8 * job.length;
-    share(job.team ? NULL : s, rows, divide_up(POOL_GRAIN, cost), argsort_rows, &job);
-    scope_poll(s);
+    int64_t cost = job.blocks ? length + job.capacity : 4 * length;
+    sorter_over_rows(&job.by, rows, divide_up(POOL_GRAIN, cost), argsort_rows, &job);
 }

@@ -3,10 +3,10 @@
 
 #include "base/arithmetic.h"
 #include "base/pool.h"
-#include "cpu/argsort.h"
 #include "cpu/cpu.h"
 #include "cpu/kernels/fold.h"
 #include "cpu/kernels/keys.h"
+#include "cpu/sort.h"
 
 #include <string.h>
 
@@ -112,6 +112,7 @@ static void cpu_softmax(tn_scope *s, tn_tensor *out, const tn_tensor *x, bool lo
 
 const struct axis_entries cpu_axis = {
     .argsort = cpu_argsort,
+    .sort = cpu_sort,
     .search = cpu_search,
     .scan = cpu_scan,
     .softmax = cpu_softmax,

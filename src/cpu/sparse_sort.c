@@ -56,7 +56,6 @@ static void sort_task(void *context, int64_t bucket, int64_t end, int worker) {
                      .items = items_of(job, bucket),
                      .spare = job->spare + spare_at * item_bytes(c->wide.item),
                      .count = count,
-                     .wanted = count,
                      .wide = c->wide.item,
                      .sorted_bits = job->plan.sorted_across ? c->across_bits : 0,
                      .key_bits = c->key_bits};

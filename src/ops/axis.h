@@ -24,6 +24,9 @@ static inline tn_tensor *axis_from_rows(tn_scope *s, tn_tensor *rows, int axis, 
 /* The indices of the first `k` elements in `order`, along an axis that has been resolved. */
 tn_tensor *axis_first_indices(tn_scope *s, tn_tensor *x, int axis, int64_t k, sort_order order);
 
+/* The `count` elements from place `first` of a stable sort along such an axis, with their gradient. */
+tn_tensor *axis_sorted(tn_scope *s, tn_tensor *x, int axis, int64_t first, int64_t count, bool descending);
+
 typedef struct {
     int axis;
     bool include_initial;

@@ -1,4 +1,4 @@
-/* Quantiles and the median. The elements are gathered by index, which gives their gradient. */
+/* Quantiles and the median. */
 #include "ops/axis.h"
 #include "ops/reduce.h"
 
@@ -18,8 +18,12 @@ static tn_tensor *as_rows(tn_scope *s, const reduce_call *r) {
                       TN_SHAPE(shape_product(shape_ints(&r->shape), 0, r->shape.rank), r->count));
 }
 
-/* Checks `q`, and returns the largest. */
-static double largest_share(tn_scope *s, tn_tensor *q) {
+typedef struct {
+    double least, most;
+} share_range;
+
+/* Checks `q` too. */
+static share_range range_of_shares(tn_scope *s, tn_tensor *q) {
     q = tn_detach(s, q);
     double least = tn_item_float(s, tn_min(s, q, TN_ALL_AXES, TN_DROP_AXES));
     double most = tn_item_float(s, tn_max(s, q, TN_ALL_AXES, TN_DROP_AXES));
@@ -28,25 +32,31 @@ static double largest_share(tn_scope *s, tn_tensor *q) {
                 isnan(least) ? "NaN"
                 : least < 0  ? "less"
                              : "more");
-    return scope_ok(s) ? most : 0;
+    return scope_ok(s) ? (share_range){least, most} : (share_range){0, 0};
 }
 
 typedef struct {
-    tn_tensor *rows;
-    tn_tensor *order;   /* the indices of each row's least elements, after those of its NaNs */
-    tn_tensor *has_nan; /* a column */
+    tn_tensor *sorted; /* each row's elements from place `first` of its order, as far as any q reaches */
+    int64_t first;
+    tn_tensor *least; /* a column: each row's first NaN, if it has one; NULL for integers */
 } ranking;
 
-static ranking ranked(tn_scope *s, tn_tensor *rows, int64_t count) {
-    tn_tensor *order = axis_first_indices(s, rows, 1, count, (sort_order){.nan_first = true});
-    return (ranking){rows, order,
-                     tn_isnan(s, tn_take_along_axis(s, rows, tn_slice(s, order, 1, 0, 1, 1), 1))};
+static ranking ranked(tn_scope *s, tn_tensor *rows, tn_tensor *q) {
+    int64_t last = tn_dim(s, rows, 1) - 1;
+    share_range shares = range_of_shares(s, q);
+    int64_t first = smaller((int64_t)(shares.least * (double)last), last);
+    int64_t end = smaller((int64_t)ceil(shares.most * (double)last), last) + 1;
+    ranking r = {axis_sorted(s, rows, 1, first, end - first, false), first, NULL};
+    if (r.sorted && dtype_is_float(rows->dtype))
+        r.least = tn_take_along_axis(s, rows, tn_argmin(s, rows, 1, TN_KEEP_AXES), 1);
+    return r;
 }
 
 /* The elements of each row at these whole `places` in its order, or its first NaN. */
 static tn_tensor *elements_at(tn_scope *s, const ranking *r, tn_tensor *places) {
-    places = tn_where(s, r->has_nan, tn_int(s, 0), tn_astype(s, places, TN_I64));
-    return tn_take_along_axis(s, r->rows, tn_take_along_axis(s, r->order, places, 1), 1);
+    places = tn_subtract(s, tn_astype(s, places, TN_I64), tn_int(s, r->first));
+    tn_tensor *elements = tn_take(s, r->sorted, places, 1);
+    return r->least ? tn_where(s, tn_isnan(s, r->least), r->least, elements) : elements;
 }
 
 /* From the nearer end, so that rounding never passes the other. Infinities need the weighted sum. */
@@ -71,8 +81,7 @@ static tn_tensor *row_quantiles(tn_scope *s, tn_tensor *rows, tn_tensor *q, tn_q
     if (!tn_dim(s, rows, 1))
         rows = tn_pad(s, tn_astype(s, rows, TN_F32), TN_INTS(0, 0), TN_INTS(0, 1), tn_float(s, NAN));
     int64_t last = tn_dim(s, rows, 1) - 1;
-    double reach = ceil(largest_share(s, q) * (double)last);
-    ranking r = ranked(s, rows, (reach < (double)last ? (int64_t)reach : last) + 1);
+    ranking r = ranked(s, rows, q);
     tn_tensor *place = tn_multiply(s, q, tn_int(s, last)), *fixed = tn_detach(s, place);
     if (method == TN_QUANTILE_NEAREST) return elements_at(s, &r, tn_round(s, fixed));
     tn_tensor *below = tn_floor(s, fixed), *above = tn_ceil(s, fixed);

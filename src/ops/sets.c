@@ -100,12 +100,13 @@ static tn_tensor *ascending_order(tn_scope *s, tn_tensor *flat) {
 static tn_list *unique(tn_scope *s, const char *name, tn_tensor *x, unsigned parts) {
     op_call call;
     if (!op_begin_complex(&call, s, name, OPERANDS(x))) return NULL;
-    tn_tensor *flat = flattened(s, x), *order = ascending_order(s, flat);
-    tn_tensor *edges = run_edges(s, tn_take(s, flat, order, 0));
-    tn_tensor *bounds = tn_list_at(s, tn_nonzero(s, edges), 0);
-    tn_tensor *firsts = tn_take(s, order, tn_slice(s, bounds, 0, 0, -1, 1), 0);
-    tn_list *found = TN_LIST(s, {"values", tn_take(s, flat, firsts, 0)});
-    if (parts & WITH_INDICES) tn_list_append(s, found, "indices", firsts);
+    bool needs_order = parts & (WITH_INDICES | WITH_INVERSE) || dtype_is_complex(x->dtype);
+    tn_tensor *flat = flattened(s, x), *order = needs_order ? ascending_order(s, flat) : NULL;
+    tn_tensor *sorted = needs_order ? tn_take(s, flat, order, 0) : tn_sort(s, flat, 0, TN_ASCENDING);
+    tn_tensor *edges = run_edges(s, sorted), *bounds = tn_list_at(s, tn_nonzero(s, edges), 0);
+    tn_tensor *starts = tn_slice(s, bounds, 0, 0, -1, 1);
+    tn_list *found = TN_LIST(s, {"values", tn_take(s, sorted, starts, 0)});
+    if (parts & WITH_INDICES) tn_list_append(s, found, "indices", tn_take(s, order, starts, 0));
     if (parts & WITH_INVERSE)
         tn_list_append(s, found, "inverse_indices", tn_reshape(s, run_numbers(s, edges, order), tn_shape(x)));
     if (parts & WITH_COUNTS) tn_list_append(s, found, "counts", tn_diff(s, bounds, 0, 1));

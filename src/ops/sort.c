@@ -1,18 +1,37 @@
-/* The places of extremes, top-k and sorting. Values are gathered by index, which gives their gradient. */
+/* The places of extremes, top-k and sorting. Values that need a gradient are gathered by index. */
 #include "ops/axis.h"
 
 #include <tenon/index.h>
 #include <tenon/sort.h>
 
-tn_tensor *axis_first_indices(tn_scope *s, tn_tensor *x, int axis, int64_t k, sort_order order) {
-    tn_tensor *rows = axis_to_rows(s, x, axis, tn_dtype_of(x));
+/* The shape of `rows`, but for the length of the last axis. */
+static tn_tensor *allocate_like(tn_scope *s, tn_tensor *rows, int64_t length, tn_dtype dtype) {
     if (!rows) return NULL;
     shape_buffer shape = shape_copy(tn_shape(rows));
-    shape.values[shape.rank - 1] = k;
-    tn_tensor *indices = op_allocate(s, TN_I64, shape_ints(&shape));
+    shape.values[shape.rank - 1] = length;
+    return op_allocate(s, dtype, shape_ints(&shape));
+}
+
+tn_tensor *axis_first_indices(tn_scope *s, tn_tensor *x, int axis, int64_t k, sort_order order) {
+    tn_tensor *rows = axis_to_rows(s, x, axis, tn_dtype_of(x));
+    tn_tensor *indices = allocate_like(s, rows, k, TN_I64);
     const struct axis_entries *device = backend_axis(s);
     if (device && indices->count) device->argsort(s, indices, rows, order);
     return axis_from_rows(s, indices, axis, TN_I64);
+}
+
+tn_tensor *axis_sorted(tn_scope *s, tn_tensor *x, int axis, int64_t first, int64_t count, bool descending) {
+    const struct axis_entries *device = backend_axis(s);
+    if (!device) return NULL;
+    if (!device->sort || tn_is_recorded(x)) {
+        tn_tensor *indices =
+            axis_first_indices(s, x, axis, first + count, (sort_order){.descending = descending});
+        return tn_take_along_axis(s, x, tn_slice(s, indices, axis, first, TN_END, 1), axis);
+    }
+    tn_tensor *rows = axis_to_rows(s, x, axis, x->dtype);
+    tn_tensor *out = allocate_like(s, rows, count, x->dtype);
+    if (out && out->count) device->sort(s, out, rows, first, descending);
+    return axis_from_rows(s, out, axis, x->dtype);
 }
 
 static tn_tensor *extreme_index(tn_scope *s, const char *name, tn_tensor *x, int axis, tn_axes_mode mode,
@@ -52,18 +71,24 @@ tn_list *tn_topk(tn_scope *s, tn_tensor *x, int64_t k, int axis, tn_extreme whic
     return op_end(&call, TN_LIST(s, {"values", values}, {"indices", indices}));
 }
 
+static bool is_descending(tn_scope *s, tn_direction direction) {
+    if (direction != TN_ASCENDING && direction != TN_DESCENDING)
+        tn_fail(s, TN_ERR_ARGUMENT, "%d is neither TN_ASCENDING nor TN_DESCENDING", (int)direction);
+    return direction == TN_DESCENDING;
+}
+
 tn_tensor *tn_argsort(tn_scope *s, tn_tensor *x, int axis, tn_direction direction) {
     op_call call;
     if (!op_begin(&call, s, "argsort", OPERANDS(x))) return NULL;
     axis = axis_resolve(s, axis, x->rank);
-    if (direction != TN_ASCENDING && direction != TN_DESCENDING)
-        tn_fail(s, TN_ERR_ARGUMENT, "%d is neither TN_ASCENDING nor TN_DESCENDING", (int)direction);
-    sort_order order = {.descending = direction == TN_DESCENDING};
+    sort_order order = {.descending = is_descending(s, direction)};
     return op_end(&call, axis_first_indices(s, x, axis, tn_dim(s, x, axis), order));
 }
 
 tn_tensor *tn_sort(tn_scope *s, tn_tensor *x, int axis, tn_direction direction) {
     op_call call;
     if (!op_begin(&call, s, "sort", OPERANDS(x))) return NULL;
-    return op_end(&call, tn_take_along_axis(s, x, tn_argsort(s, x, axis, direction), axis));
+    axis = axis_resolve(s, axis, x->rank);
+    bool descending = is_descending(s, direction);
+    return op_end(&call, axis_sorted(s, x, axis, 0, tn_dim(s, x, axis), descending));
 }

@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     number value;
@@ -32,6 +33,13 @@ static const ranked *ranking(tn_tensor *x, bool down, bool nan_wins) {
     return all;
 }
 
+/* Stability shows in the signs of zeros and the payloads of NaNs. */
+static void assert_same_bits(tn_tensor *a, tn_tensor *b) {
+    tn_dtype dtype = tn_dtype_of(b);
+    assert_int_equal(tn_bytes(a), tn_bytes(b));
+    if (tn_bytes(a)) assert_memory_equal(tn_data(s, a, dtype), tn_data(s, b, dtype), tn_bytes(a));
+}
+
 static void check_first(tn_tensor *x, const ranked *all, int64_t k, tn_tensor *indices, tn_tensor *values) {
     int64_t rows = tn_dim(s, x, 0), length = tn_dim(s, x, 1);
     size_t count = (size_t)(rows * k);
@@ -42,12 +50,19 @@ static void check_first(tn_tensor *x, const ranked *all, int64_t k, tn_tensor *i
         elements[i] = next.value;
     }
     assert_tensor(indices, TN_I64, TN_SHAPE(rows, k), ((numbers){places, count}));
-    if (values) assert_tensor(values, tn_dtype_of(x), TN_SHAPE(rows, k), ((numbers){elements, count}));
+    if (!values) return;
+    assert_tensor(values, tn_dtype_of(x), TN_SHAPE(rows, k), ((numbers){elements, count}));
+    if (tn_dtype_of(x) != TN_BOOL) assert_same_bits(values, tn_take_along_axis(s, x, indices, 1));
 }
 
 static void check_topk(tn_tensor *x, const ranked *all, int64_t k, tn_extreme which) {
     tn_list *top = tn_topk(s, x, k, 1, which);
     check_first(x, all, k, tn_list_get(s, top, "indices"), tn_list_get(s, top, "values"));
+}
+
+static void check_sort(tn_tensor *x, tn_direction direction) {
+    check_first(x, ranking(x, direction == TN_DESCENDING, false), tn_dim(s, x, 1),
+                tn_argsort(s, x, 1, direction), tn_sort(s, x, 1, direction));
 }
 
 static void check_every_order(tn_tensor *x) {
@@ -62,8 +77,7 @@ static void check_every_order(tn_tensor *x) {
     check_topk(x, largest, random_below(length + 1), TN_LARGEST);
     check_topk(x, up, length / 64, TN_SMALLEST);
     check_first(x, up, length, tn_argsort(s, x, 1, TN_ASCENDING), tn_sort(s, x, 1, TN_ASCENDING));
-    check_first(x, ranking(x, true, false), length, tn_argsort(s, x, -1, TN_DESCENDING),
-                tn_sort(s, x, -1, TN_DESCENDING));
+    check_sort(x, TN_DESCENDING);
     tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
 }
 
@@ -103,18 +117,94 @@ TEST(constant_sorted_and_skewed_rows_are_ordered) {
     check_every_order(tn_bitwise_left_shift(s, tn_int(s, 1), shifts));
 }
 
-/* Keys of few bits are sorted from the lowest digit up, and the others from the top down. */
+/* The widest keys leave no room for their index, so their lowest bits are sorted in a second round. */
 TEST(keys_of_any_number_of_bits_are_ordered) {
-    for (int bits = 1; bits < 64; bits += 3) {
+    for (int bits = 1; bits <= 64; bits += 3) {
         tn_dtype dtype = bits < 32 && bits % 2 ? TN_U32 : TN_U64;
         for (int64_t length = 30; length < 5000; length *= 12) {
             tn_tensor *x = random_tensor(dtype, TN_SHAPE(1, length), 0, ldexp(1, bits));
-            check_first(x, ranking(x, false, false), length, tn_argsort(s, x, 1, TN_ASCENDING), NULL);
+            check_sort(x, TN_ASCENDING);
         }
     }
 }
 
-/* A pass over more than 2^20 items is made in stretches. The keys rise, except in the last stretch. */
+/* Networks take 1 to 16 vectors of 2 to 16 keys, and a partition reads up to 8 vectors at a time. */
+TEST(rows_are_sorted_at_lengths_around_each_network_and_partition) {
+    const tn_dtype dtypes[] = {TN_F32, TN_F64};
+    for (int64_t length = 1; length < 530; length++) {
+        if (length > 66 && (length + 1) % 16 > 2) continue;
+        tn_mark mark = tn_scope_mark(s);
+        for (size_t i = 0; i < LENGTH(dtypes); i++)
+            check_sort(random_elements(dtypes[i], 2, length), (tn_direction)random_below(2));
+        tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+    }
+}
+
+/* Mostly zeros and NaNs of either sign, with infinities and the least subnormals. */
+static tn_tensor *special_floats(tn_dtype dtype, int64_t rows, int64_t length) {
+    tn_tensor *x = random_tensor(dtype, TN_SHAPE(rows, length), -1, 1);
+    size_t size = tn_bytes(x) / (size_t)tn_count(x);
+    uint64_t infinity = 0, sign = (uint64_t)1 << (8 * size - 1);
+    memcpy(&infinity, tn_data(s, tn_astype(s, tn_float(s, INFINITY), dtype), dtype), size);
+    char *bytes = tn_data_mut(s, x, dtype);
+    for (size_t at = 0; at < tn_bytes(x); at += size) {
+        const uint64_t choices[] = {0, 0, 1, infinity, infinity + 1, infinity | 1 | random_bits()};
+        uint64_t bits = choices[random_below(LENGTH(choices))] ^ (random_below(2) ? sign : 0);
+        if (random_below(4)) memcpy(bytes + at, &bits, size);
+    }
+    return x;
+}
+
+TEST(zeros_and_nans_keep_their_bits_and_their_order) {
+    const tn_dtype dtypes[] = {TN_F16, TN_BF16, TN_F32, TN_F64};
+    for (size_t i = 0; i < LENGTH(dtypes); i++) {
+        check_every_order(special_floats(dtypes[i], 70, 9));
+        check_every_order(special_floats(dtypes[i], 2, 700));
+    }
+    check_sort(special_floats(TN_F64, 1, 66001), TN_DESCENDING);
+}
+
+TEST(quantiles_pick_what_a_stable_sort_puts_at_their_places) {
+    for (tn_dtype dtype = TN_I8; dtype <= TN_F64; dtype++) {
+        for (int64_t length = 5; length < 2000; length = 4 * length - 3) {
+            tn_tensor *x = tn_multiply(
+                s, random_tensor(dtype, TN_SHAPE(3, length), 0, 5),
+                tn_sign(s, tn_subtract(s, random_tensor(dtype, TN_SHAPE(3, length), 0, 9), tn_int(s, 4))));
+            x = tn_trunc(s, x); /* which leaves both zeros */
+            tn_tensor *order = tn_argsort(s, x, 1, TN_ASCENDING);
+            for (int64_t quarter = 0; quarter <= 4; quarter++) {
+                int64_t place = (length - 1) / 4 * quarter;
+                assert_same_bits(tn_quantile(s, x, tn_float(s, (double)quarter / 4), TN_AXES(1),
+                                             TN_QUANTILE_LOWER, TN_KEEP_AXES),
+                                 tn_take_along_axis(s, x, tn_slice(s, order, 1, place, place + 1, 1), 1));
+            }
+        }
+    }
+}
+
+TEST(rows_that_defeat_a_sampled_pivot_are_ordered) {
+    enum { COUNT = 2064, STEP = (COUNT - 16) / 8 };
+    for (int pattern = 0; pattern < 5; pattern++) {
+        tn_tensor *x = tn_empty(s, TN_I64, TN_SHAPE(1, COUNT));
+        int64_t *keys = tn_data_mut(s, x, TN_I64);
+        for (int64_t i = 0; i < COUNT; i++) {
+            const int64_t patterns[] = {
+                i < COUNT / 2 ? i : COUNT - i, /* organ pipe */
+                i % STEP,                      /* least wherever the sample looks */
+                i % 2 ? COUNT / 2 + i : i,     /* two interleaved runs */
+                i == 7   ? INT64_MIN
+                : i == 9 ? INT64_MAX
+                         : 1,                                             /* all equal but two */
+                i % 999 ? random_below(900) : INT64_MAX - random_below(3) /* close keys, and a few far off */
+            };
+            keys[i] = patterns[pattern];
+        }
+        check_every_order(x);
+        check_sort(tn_astype(s, x, TN_I32), TN_ASCENDING);
+    }
+}
+
+/* A pass over more than 2^20 keys stops to look for cancellation. */
 TEST(a_very_long_row_is_ordered) {
     int64_t length = (1 << 20) + 9;
     tn_tensor *places = tn_arange(s, TN_I64, 0, length, 1), *size = tn_int(s, length);
@@ -145,8 +235,11 @@ TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(keys_of_any_number_of_bits_are_ordered), CASE(a_very_long_row_is_ordered),
-          CASE(every_dtype_is_ordered_at_lengths_around_a_block),
+RUN_TESTS(CASE(rows_are_sorted_at_lengths_around_each_network_and_partition),
+          CASE(zeros_and_nans_keep_their_bits_and_their_order),
+          CASE(quantiles_pick_what_a_stable_sort_puts_at_their_places),
+          CASE(rows_that_defeat_a_sampled_pivot_are_ordered), CASE(keys_of_any_number_of_bits_are_ordered),
+          CASE(a_very_long_row_is_ordered), CASE(every_dtype_is_ordered_at_lengths_around_a_block),
           CASE(rows_are_ordered_when_threads_share_one_or_take_many),
           CASE(constant_sorted_and_skewed_rows_are_ordered),
           CASE(searchsorted_counts_what_comes_before_in_every_dtype))

@@ -63,7 +63,8 @@ static ALWAYS_INLINE int mask_count(unsigned mask) {
 /* For each mask, the picks of a vector in four bits each. */
 #define RANK(mask, i) ((unsigned)__builtin_popcount((mask) & ((1 << (i)) - 1)))
 #define SPREAD_PICK(mask, i) (RANK(mask, i) << 4 * (i))
-#define PACK_PICK(mask, i) (((mask) >> (i)&1U) * (i) << 4 * RANK(mask, i))
+#define PACK_PLACE(mask, i) ((mask) >> (i)&1 ? RANK(mask, i) : RANK(mask, 8) + RANK(~(mask), i))
+#define PACK_PICK(mask, i) ((unsigned)(i) << 4 * PACK_PLACE(mask, i))
 #define PICKS_1(F, m) (F(m, 1) | F(m, 2) | F(m, 3) | F(m, 4) | F(m, 5) | F(m, 6) | F(m, 7))
 #define PICKS_4(F, m) PICKS_1(F, m), PICKS_1(F, (m) + 1), PICKS_1(F, (m) + 2), PICKS_1(F, (m) + 3)
 #define PICKS_16(F, m) PICKS_4(F, m), PICKS_4(F, (m) + 4), PICKS_4(F, (m) + 8), PICKS_4(F, (m) + 12)
@@ -98,7 +99,7 @@ static ALWAYS_INLINE word_vector words_spread(word_vector v, unsigned mask) {
 #endif
 }
 
-/* The lanes of the mask go to the first ones, in order. The others may hold anything. */
+/* The lanes of the mask go to the first ones, in order. The others follow, except with AVX-512. */
 static ALWAYS_INLINE word_vector words_pack(word_vector v, unsigned mask) {
 #ifdef __AVX512F__
     return (word_vector)_mm512_mask_compress_epi32((__m512i)v, (__mmask16)mask, (__m512i)v);

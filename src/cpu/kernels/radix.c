@@ -13,6 +13,7 @@
 enum {
     FEW_ITEMS = 24, /* are sorted by insertion */
     DIGIT_BITS = 10,
+    TOP_BITS = 8,
     CACHED_ITEMS = 1 << 18,
     STRETCH = 1 << 20, /* items between two looks at the scope */
 };
@@ -21,6 +22,12 @@ typedef struct {
     uint64_t low, high;
     bool in_order;
 } key_range;
+
+/* An array that has been distributed into buckets, which are in order among themselves. */
+typedef struct {
+    radix_array whole;
+    int64_t ends[1 << TOP_BITS];
+} radix_buckets;
 
 static int bit_length(uint64_t x) {
     return 64 - __builtin_clzll(x);
@@ -75,8 +82,7 @@ static int digit_bits(const radix_array *p) {
 /* Whether sorting from the lowest digit up takes so few passes that distributing would cost more. */
 static bool suits_digits(const radix_array *p, int key_bits) {
     int most_passes = bit_length((uint64_t)p->count) / 3;
-    return p->count <= CACHED_ITEMS && p->wanted >= p->count &&
-           key_bits - p->sorted_bits <= most_passes * digit_bits(p);
+    return p->count <= CACHED_ITEMS && key_bits - p->sorted_bits <= most_passes * digit_bits(p);
 }
 
 static char *sort_by_digits(const radix_array *p, int key_bits) {
@@ -126,7 +132,7 @@ static key_range range_of(const radix_array *p) {
 static ALWAYS_INLINE int64_t distribute_as(radix_buckets *b, key_range r, bool wide) {
     const radix_array p = b->whole;
     int64_t *ends = b->ends, k = 0;
-    int64_t bits = smaller(bit_length((uint64_t)p.count), RADIX_TOP_BITS);
+    int64_t bits = smaller(bit_length((uint64_t)p.count), TOP_BITS);
     int64_t shift = larger(bit_length(r.high - r.low) - bits, 0);
     int64_t used = (int64_t)((r.high - r.low) >> shift) + 1;
     memset(ends, 0, (size_t)used * sizeof *ends);
@@ -152,18 +158,13 @@ static int64_t distribute_range(radix_buckets *b, key_range r) {
     return b->whole.wide ? distribute_as(b, r, true) : distribute_as(b, r, false);
 }
 
-static int64_t distribute(radix_buckets *b) {
-    key_range r = range_of(&b->whole);
-    return r.in_order ? 0 : distribute_range(b, r);
-}
-
 static char *sort_many(const radix_array *p);
 
 /* Small buckets that lie side by side are sorted as one, since no item has to leave its own. */
-static void sort_buckets(const radix_buckets *b, int64_t begin, int64_t end) {
+static void sort_buckets(const radix_buckets *b, int64_t used) {
     const radix_array *p = &b->whole;
-    int64_t start = begin ? b->ends[begin - 1] : 0, unsorted = start, bytes = item_bytes(p->wide);
-    for (int64_t digit = begin; digit < end && start < p->wanted; start = b->ends[digit++]) {
+    int64_t start = 0, unsorted = 0, bytes = item_bytes(p->wide);
+    for (int64_t digit = 0; digit < used; start = b->ends[digit++]) {
         if (b->ends[digit] - start <= FEW_ITEMS) continue;
         if (p->count > STRETCH && scope_should_stop(p->s)) return;
         sort_by_insertion(p, unsorted, start);
@@ -172,7 +173,6 @@ static void sort_buckets(const radix_buckets *b, int64_t begin, int64_t end) {
         part.items += start * bytes;
         part.spare += start * bytes;
         part.count = unsorted - start;
-        part.wanted -= start;
         part.key_bits = 0;
         if (sort_many(&part) != part.items) memcpy(part.items, part.spare, (size_t)(part.count * bytes));
     }
@@ -187,7 +187,7 @@ static NEVER_INLINE char *sort_many(const radix_array *p) {
     if (suits_digits(p, key_bits)) return sort_by_digits(p, key_bits);
     radix_buckets b;
     b.whole = *p;
-    sort_buckets(&b, 0, distribute_range(&b, r));
+    sort_buckets(&b, distribute_range(&b, r));
     return p->items;
 }
 
@@ -197,4 +197,4 @@ static char *sort(const radix_array *p) {
     return p->items;
 }
 
-const struct radix_kernels KERNEL_TABLE(radix_kernels) = {sort, distribute, sort_buckets};
+const struct radix_kernels KERNEL_TABLE(radix_kernels) = {sort};

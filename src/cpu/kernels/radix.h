@@ -1,5 +1,4 @@
-/* The one radix sort, of items that are a key and a payload. It serves dense tensors and sparse matrices
- * alike. */
+/* A radix sort of items that are a key and a payload, for a sparse matrix's entries. */
 #ifndef TENON_CPU_KERNELS_RADIX_H
 #define TENON_CPU_KERNELS_RADIX_H
 
@@ -7,8 +6,6 @@
 #include "cpu/prefetch.h"
 
 #include <tenon/scope.h>
-
-enum { RADIX_TOP_BITS = 8 };
 
 /* A wide item lies in memory like this. Of a narrow one, each number has 32 bits. */
 typedef struct {
@@ -33,32 +30,19 @@ static ALWAYS_INLINE void item_set(void *items, int64_t k, item x, bool wide) {
         ((uint64_t *)items)[k] = x.key | x.payload << 32;
 }
 
-/* Items of which the first `wanted` are to be put in order, and as much room again. */
+/* Items to be put in order, and as much room again. */
 typedef struct {
     const tn_scope *s; /* if it is cancelled, the items may be left in any order */
     char *items, *spare;
-    int64_t count, wanted;
+    int64_t count;
     bool wide;
     int sorted_bits; /* they are in order of this many low bits already */
     int key_bits;    /* their keys agree above this many; 0 if that is not known */
 } radix_array;
 
-/* An array that has been distributed into buckets, which are in order among themselves. */
-typedef struct {
-    radix_array whole;
-    int64_t ends[1 << RADIX_TOP_BITS];
-} radix_buckets;
-
 struct radix_kernels {
     /* Stable. Returns where the items then are: where they were, or in the spare room. */
     char *(*sort)(const radix_array *p);
-
-    /*
-     * The same in two steps, for threads to share the second, and leaving the items where they were. The
-     * first returns how many buckets need sorting.
-     */
-    int64_t (*distribute)(radix_buckets *b);
-    void (*sort_buckets)(const radix_buckets *b, int64_t begin, int64_t end);
 };
 
 DECLARE_KERNELS(struct radix_kernels, radix_kernels)
