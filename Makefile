@@ -83,8 +83,11 @@ accuracy:
 	$(CONFIGURE) test
 	$(BUILD) test --target $@
 
-# pip compiles the library again, so it gets the same flags and, through ccache, the first build's objects.
-test: export CMAKE_C_COMPILER_LAUNCHER = env;CCACHE_DIR=$(CURDIR)/build/ccache;CCACHE_DEPEND=1;ccache
+# pip compiles the library again. It gets the first build's objects from ccache only if the commands are the same: the
+# compiler's name, the flags, and the paths from the build folder.
+test: export CMAKE_C_COMPILER_LAUNCHER = env;CCACHE_DIR=$(CURDIR)/build/ccache;CCACHE_BASEDIR=$(CURDIR);CCACHE_DEPEND=1;ccache
+test: export CC := $(CC)
+test: export SKBUILD_BUILD_DIR = build/pip
 test: export SKBUILD_CMAKE_DEFINE = TENON_WARNINGS_AS_ERRORS=$(if $(CI),ON,OFF)
 test:
 	@scripts/require cache
