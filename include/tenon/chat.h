@@ -1,4 +1,4 @@
-/* Chat: from a conversation to the prompt that a model was trained to answer. */
+/* Chat: formatting a conversation as the prompt that a model was trained on. */
 #ifndef TENON_CHAT_H
 #define TENON_CHAT_H
 
@@ -13,17 +13,18 @@ typedef struct tn_chat_message {
 /** For tn_tokenizer_encode_chat. */
 typedef struct tn_chat_options {
     size_t size;
-    bool no_thinking; /**< Ask for an answer with no reasoning first, in a format that can, as Qwen 3's. */
+    bool no_thinking; /**< Ask for an answer without reasoning, in formats such as Qwen 3's. */
     uint8_t reserved[7];
 } tn_chat_options;
 
 /**
- * The prompt for the assistant's next turn, as i64[length] on the CPU. The messages are a system one, which
- * may be left out, and then the user's and the assistant's in turn, ending with the user's. Their content
- * stays text, even where it spells a control token.
+ * The prompt for the assistant's next turn, as i64[length] on the CPU. The messages are an optional system
+ * message, and then alternating user and assistant messages, ending with the user's. Their content is encoded
+ * as plain text, even if it spells a special token.
  *
- * The format is recognised from tn_tokenizer_chat_template, which is not run: ChatML as SmolLM and Qwen have
- * it, Llama 2's, Llama 3's or Mistral's. Any other, or none, is TN_ERR_UNSUPPORTED.
+ * The template from tn_tokenizer_chat_template is not executed, but recognised as one of these formats:
+ * ChatML as in SmolLM and Qwen, Llama 2, Llama 3 or Mistral. Any other template, or none, is
+ * TN_ERR_UNSUPPORTED.
  */
 TN_API tn_tensor *tn_tokenizer_encode_chat(tn_scope *s, const tn_tokenizer *tokenizer,
                                            const tn_chat_message *messages, size_t count,

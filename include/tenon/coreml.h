@@ -11,7 +11,9 @@
  */
 TN_API void *tn_to_multiarray(tn_scope *s, tn_tensor *t);
 
-/** A contiguous copy of an MLMultiArray, which lends its memory only for the length of a call. */
+/**
+ * A contiguous copy of an MLMultiArray. Core ML lends its memory only during a call, so it cannot be shared.
+ */
 TN_API tn_tensor *tn_from_multiarray(tn_scope *s, void *multiarray);
 
 #endif

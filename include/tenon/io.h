@@ -1,18 +1,18 @@
 /*
- * Files: .npy, .npz, .safetensors, GGUF, Matrix Market, IDX, CSV, TSV and edge lists. Every error names the
- * file: TN_ERR_IO if the system refuses it; TN_ERR_FORMAT if it is damaged, of no known format, or not dense
- * or sparse as asked; and TN_ERR_UNSUPPORTED if its format's library was left out of the build. What is
- * loaded is unrecorded.
+ * Files: .npy, .npz, .safetensors, GGUF, Matrix Market, IDX, CSV, TSV and edge lists. An archive is a file of
+ * several named tensors, its members. Loaded tensors do not require gradients.
  *
- * The option `dtype` may round one float to another. Any other change of a value is TN_ERR_ARGUMENT, or
- * TN_ERR_FORMAT in a table's cell: an overflow, a lost fraction, or an integer that the dtype does not hold.
- * A float dtype leaves the integer and bool members of an archive as they are, unless one is loaded or saved
- * on its own.
+ * Every error names the file. The status is TN_ERR_IO if the system fails to read or write it; TN_ERR_FORMAT
+ * if it is damaged, of an unknown format, or sparse where dense was expected or the reverse; and
+ * TN_ERR_UNSUPPORTED if the build lacks its format's library.
  *
- * A GGUF file's quantised tensors load as encoded weights, and are saved to GGUF as their blocks, unless the
- * option `dtype` is set. They are on the CPU whatever the scope's device. One whose encoding Tenon lacks is
- * TN_ERR_UNSUPPORTED when it is read. A .safetensors.index.json is read as one file that holds the tensors of
- * all its shards.
+ * The option `dtype` may round one float to another. Any other change of a value, such as an overflow, a lost
+ * fraction or an inexact integer, is TN_ERR_ARGUMENT, or TN_ERR_FORMAT in a table's cell. A float dtype
+ * leaves an archive's integer and bool members unchanged, unless one is loaded or saved on its own.
+ *
+ * Unless the option `dtype` is set, GGUF's quantised tensors stay quantised when they are loaded, or saved to
+ * GGUF. They are on the CPU whatever the scope's device. Reading one whose encoding Tenon lacks is
+ * TN_ERR_UNSUPPORTED. A .safetensors.index.json is read as one archive with the tensors of all its shards.
  */
 #ifndef TENON_IO_H
 #define TENON_IO_H
@@ -25,7 +25,7 @@ typedef struct tn_file tn_file;
 
 /** The kinds of file. Later versions may add kinds. */
 typedef enum tn_file_format {
-    /** By the extension; when loading a file with an unknown one, by its first bytes, and text is a table. */
+    /** Use the extension. When loading with an unknown one, use the first bytes, and read text as CSV. */
     TN_FILE_AUTO = 0,
     TN_FILE_NPY = 1,
     TN_FILE_NPZ = 2,
@@ -35,14 +35,12 @@ typedef enum tn_file_format {
     TN_FILE_CSV = 6,
     TN_FILE_TSV = 7,
     TN_FILE_GGUF = 8,
-    TN_FILE_SAFETENSORS_INDEX = 9, /**< Lists shards, which lie in its folder. Only read. */
-    /** An edge list, which no name implies: a CSV or TSV file that is always taken as sparse. Only read. */
+    TN_FILE_SAFETENSORS_INDEX = 9, /**< An index of shards in the same folder. Cannot be saved. */
+    /** A CSV or TSV file that is read as a sparse matrix. No extension selects it, and it cannot be saved. */
     TN_FILE_EDGES = 10
 } tn_file_format;
 
-/**
- * Told now and then, on the calling thread, how far a stage of the work has come. It must not use the scope.
- */
+/** A callback, on the calling thread, with the progress of the current stage. It must not use the scope. */
 typedef struct tn_progress {
     void (*report)(void *context, int64_t done, int64_t total);
     void *context;
@@ -57,7 +55,7 @@ typedef struct tn_metadata {
     const char *value;
 } tn_metadata;
 
-/** Text that may hold NUL. What the library gives is also followed by one. */
+/** Text that may contain NUL. Strings that the library returns are also NUL-terminated. */
 typedef struct tn_string {
     const char *bytes;
     size_t length;
@@ -83,17 +81,19 @@ typedef struct tn_typed_metadata {
     size_t count; /**< The items in an array, or 1. Saving needs it only for arrays of strings or arrays. */
 } tn_typed_metadata;
 
-/** What a file's header says of one of its tensors. */
+/** The description of one tensor in a file's header. */
 typedef struct tn_member_info {
     tn_ints shape;
     tn_dtype dtype;
     tn_encoding encoding;
 } tn_member_info;
 
-/** What becomes of a table's row whose cells are all empty. */
+/** How to handle a table's row whose cells are all empty. */
 typedef enum tn_empty_rows {
-    /** Dropped above and below the data, and an error between its rows or, for tn_load_table, after the
-       header. */
+    /**
+     * Drop it above or below the data. It is an error between data rows, and for tn_load_table also directly
+     * after the header.
+     */
     TN_EMPTY_ROWS_AUTO = 0,
     TN_EMPTY_ROWS_KEEP = 1, /**< Each one below the header is a row of NaN. */
     TN_EMPTY_ROWS_DROP = 2  /**< Each one is dropped. */
@@ -103,35 +103,36 @@ typedef enum tn_empty_rows {
 typedef struct tn_load_options {
     size_t size;
     const char *member;    /**< Load only the tensor of this name. */
-    tn_progress progress;  /**< By default, nobody is told. */
+    tn_progress progress;  /**< By default there is no callback. */
     tn_ints columns;       /**< CSV: read only these columns, counted from 0, in this order. */
-    int64_t first_line;    /**< CSV: the line, counted from 1, at which the data begin; 0 to find it. */
-    tn_file_format format; /**< By default, found. */
+    int64_t first_line;    /**< CSV: the first line of data, counted from 1; 0 to detect it. */
+    tn_file_format format; /**< By default, detected. */
     tn_dtype dtype;        /**< Convert to this; 0 for the file's own, and f64 for CSV. */
     /**
-     * Give read-only views of a .npy, .safetensors or GGUF file, which must then not be cut short while they
-     * live. What cannot be viewed in place (compressed, quantised, misaligned, byte-swapped or from a pipe)
-     * is read as usual.
+     * Memory-map a .npy, .safetensors or GGUF file and return read-only views. The file must not be truncated
+     * while they are alive. Data that is compressed, quantised, misaligned, byte-swapped or from a pipe is
+     * read as usual.
      */
     bool map;
     bool skip_unsupported; /**< Leave out an archive's members of a dtype or encoding that Tenon lacks. */
     bool text_as_nan;      /**< CSV: read text as NaN; for tn_load_table, only in columns of numbers. */
-    char separator;        /**< CSV: what parts cells, where ' ' is any run of blanks; 0 to find it. */
-    char decimal;          /**< CSV: '.' or ','; 0 to find it. */
+    char separator;        /**< CSV: the delimiter, where ' ' is any run of blanks; 0 to detect it. */
+    char decimal;          /**< CSV: the decimal mark, '.' or ','; 0 to detect it. */
     uint8_t empty_rows;    /**< CSV: a tn_empty_rows. */
-    char comment;          /**< CSV: the one mark that starts a line of comment; 0 for '#' and '%'. */
-    bool undirected;       /**< Edge list: store each edge both ways, and a loop once. */
-    int64_t last_line;     /**< CSV: the line at which the data end; 0 for the file's last. */
+    char comment;          /**< CSV: the only character that starts a comment; 0 for '#' and '%'. */
+    bool undirected;       /**< Edge list: also store the reverse of each edge, except self-loops. */
+    int64_t last_line;     /**< CSV: the last line of data; 0 for the end of the file. */
     tn_ints text_columns; /**< CSV, for tn_load_table: these columns of the file, counted from 0, are text. */
     /**
-     * The file's bytes, as a contiguous u8 tensor on the CPU. The path is then not opened, and serves only
-     * for its suffix and in messages. The tensor is retained, and must not be written, while the file is open
-     * or a view that `map` gave lives.
+     * The file's bytes, as a contiguous u8 tensor on the CPU. The path is then not opened, and only supplies
+     * the suffix and a name for messages. The tensor is retained, and must not be modified, while the file is
+     * open or a view from `map` is alive.
      */
     tn_tensor *content;
     int64_t nodes; /**< Edge list: how many nodes there are; 0 for one more than the highest id. */
-    /** Edge list: ids may be any integers or text, and nodes are numbered in their order. See
-     * tn_file_node_ids. */
+    /**
+     * Edge list: accept any integer or text ids, and number the nodes in sorted order. See tn_file_node_ids.
+     */
     bool renumber;
     uint8_t reserved[7];
 } tn_load_options;
@@ -139,30 +140,31 @@ typedef struct tn_load_options {
 /** For every function that writes a file. */
 typedef struct tn_save_options {
     size_t size;
-    const tn_metadata *metadata; /**< Strings, for .safetensors and GGUF alone. */
-    size_t metadata_count;       /**< The lines in `metadata`. */
-    tn_progress progress;        /**< By default, nobody is told. */
-    tn_file_format format;       /**< By default, that of the name. */
-    /** Convert to this; 0 for each tensor's own. In GGUF, f16 and bf16 spare an f32 of fewer than two axes.
+    const tn_metadata *metadata; /**< String entries, only for .safetensors and GGUF. */
+    size_t metadata_count;       /**< The number of entries in `metadata`. */
+    tn_progress progress;        /**< By default there is no callback. */
+    tn_file_format format;       /**< By default, from the extension. */
+    /**
+     * Convert to this; 0 for each tensor's own. In GGUF, f16 and bf16 leave f32 vectors and scalars as f32.
      */
     tn_dtype dtype;
-    bool compress; /**< Deflate a .npz. The formats of one array are gzipped when the name ends in .gz. */
+    bool compress; /**< Deflate a .npz. Single-array formats are gzipped if the name ends in .gz. */
     uint8_t reserved[3];
     /**
-     * GGUF: round to this encoding each float tensor, quantised or not, that has two axes or more and rows of
-     * whole blocks. The others are saved as without it.
+     * GGUF: quantise to this encoding every float or quantised tensor that has at least two axes and a row
+     * length that is a multiple of the block size. Other tensors are unaffected.
      */
     tn_encoding quantize;
     const char *const *column_names; /**< A header for CSV and TSV, in place of a table's own names. */
     size_t column_count;             /**< The names in `column_names`: 0, or one for each column. */
-    /** Follows `metadata`. In GGUF, a u32 called "general.alignment" sets the tensors' alignment. */
+    /** Written after `metadata`. In GGUF, a u32 called "general.alignment" sets the tensors' alignment. */
     const tn_typed_metadata *typed_metadata;
     size_t typed_metadata_count; /**< The entries in `typed_metadata`. */
 } tn_save_options;
 
 /**
- * The dense tensors in a file, on the scope's device, and contiguous unless mapped. A format of one array
- * gives one entry with no name.
+ * The dense tensors in a file, on the scope's device, and contiguous unless mapped. A single-array format
+ * gives one unnamed entry.
  */
 TN_API tn_list *tn_load(tn_scope *s, const char *path, const tn_load_options *options);
 
@@ -170,20 +172,19 @@ TN_API tn_list *tn_load(tn_scope *s, const char *path, const tn_load_options *op
 TN_API tn_tensor *tn_load_tensor(tn_scope *s, const char *path, const tn_load_options *options);
 
 /**
- * The columns of a CSV or TSV file, or of an archive that a table was saved as: a list of named vectors of
- * one length, on the scope's device. Each is bool, i64, u64 or f64, as its cells need, with NaN for a missing
- * number. Text becomes i64 codes that index the entry's tn_list_categories, which are sorted by their bytes.
- * The option `dtype` leaves the codes alone, and if it is a float, the other integers and bools too.
+ * The columns of a CSV or TSV file, or of an archive saved from a table, as a list of named vectors on the
+ * scope's device. Each is bool, i64, u64 or f64, depending on its cells, with NaN for a missing number. Text
+ * becomes i64 codes that index the entry's tn_list_categories, which are sorted by their bytes. The option
+ * `dtype` never converts codes, and a float dtype converts only float columns.
  */
 TN_API tn_list *tn_load_table(tn_scope *s, const char *path, const tn_load_options *options);
 
 /**
- * The matrix in a coordinate Matrix Market file, in a .npz that SciPy saved, or in an edge list. Duplicates
- * stay.
+ * The matrix in a coordinate Matrix Market file, a .npz saved by SciPy, or an edge list. Duplicates are kept.
  *
- * An edge list is a CSV or TSV file, read by the same rules and options, with a row for each entry of a
- * square matrix: its source and its target, counted from 0, and perhaps a weight, which is otherwise 1. Among
- * other columns, a header's names or the option `columns` pick those two or three.
+ * An edge list is a CSV or TSV file, read with the same rules and options, with one row per entry of a square
+ * matrix: a zero-based source and target, and an optional weight that defaults to 1. If there are other
+ * columns, the header's names or the option `columns` select these.
  */
 TN_API tn_sparse *tn_sparse_load(tn_scope *s, const char *path, const tn_load_options *options);
 
@@ -194,12 +195,12 @@ TN_API tn_sparse *tn_sparse_load(tn_scope *s, const char *path, const tn_load_op
 TN_API tn_signature *tn_load_signature(tn_scope *s, const char *path, const tn_load_options *options);
 
 /**
- * Writes tensors of any layout, from any device. The file is replaced at once or not at all. In an archive,
- * an entry with no name is called "arr_" and its place.
+ * Writes tensors of any layout, from any device. The file is replaced atomically. In an archive, an unnamed
+ * entry is called "arr_" followed by its index.
  *
- * A list of several vectors, or of one with categories, is a table. CSV and TSV get its names and its text,
- * with an apostrophe before whatever a spreadsheet would take for a formula or a number. An archive gets the
- * strings of an entry as the member "NAME.categories". tn_load_table reads both back.
+ * A list of several vectors, or of one with categories, is saved as a table. CSV and TSV hold its names and
+ * text, with an apostrophe before anything that a spreadsheet would read as a formula or a number. An archive
+ * holds an entry's categories as the member "NAME.categories". tn_load_table reads both back.
  */
 TN_API tn_status tn_save(tn_scope *s, const char *path, tn_list *tensors, const tn_save_options *options);
 
@@ -210,25 +211,24 @@ TN_API tn_status tn_save_tensor(tn_scope *s, const char *path, tn_tensor *t, con
 TN_API tn_status tn_sparse_save(tn_scope *s, const char *path, tn_sparse *matrix,
                                 const tn_save_options *options);
 
-/** Writes these bytes, whatever the name ends in. As with tn_save, the file is replaced at once or not at
- * all. */
+/** Writes raw bytes, whatever the extension. The file is replaced atomically. */
 TN_API tn_status tn_save_bytes(tn_scope *s, const char *path, const void *data, size_t bytes);
 
 /** The format that a file of this name is saved in; TN_FILE_AUTO if there is none. */
 TN_API tn_file_format tn_file_format_from_path(const char *path);
 
 /**
- * Opens a file to look at its members one by one. The options hold for every read, though `member` hides
- * no other. A pipe is read to its end, into memory. The file is closed when its handle is freed.
+ * Opens a file to read its members one at a time. The options apply to every read, except that `member` does
+ * not hide the others. A pipe is read completely into memory. The file is closed when its handle is freed.
  */
 TN_API tn_file *tn_file_open(tn_scope *s, const char *path, const tn_load_options *options);
 
-/** What an open file is and holds; zero for NULL. Strings are valid as long as the file. */
+/** Properties of an open file; zero for NULL. Strings are valid as long as the file is. */
 TN_API tn_file_format tn_file_format_of(const tn_file *file);
 TN_API bool tn_file_is_sparse(const tn_file *file);
 TN_API size_t tn_file_count(const tn_file *file);                   /**< The number of members. */
 TN_API const char *tn_file_name(const tn_file *file, size_t index); /**< NULL for a member with no name. */
-TN_API tn_metadata tn_file_metadata(const tn_file *file, size_t index); /**< NULLs past the last line. */
+TN_API tn_metadata tn_file_metadata(const tn_file *file, size_t index); /**< NULLs past the end. */
 
 /**
  * The entry of the metadata with this key, or NULL. It is valid as long as the file, and so is its tensor,
@@ -242,13 +242,10 @@ TN_API const tn_typed_metadata *tn_file_typed_metadata(const tn_file *file, cons
  */
 TN_API const char *tn_file_column_name(const tn_file *file, size_t index);
 
-/** The place of the member with this name, or -1. */
+/** The index of the member with this name, or -1. */
 TN_API int64_t tn_file_find(const tn_file *file, const char *name);
 
-/**
- * Loads the member at this place, counted from 0. One that is structured or of strings is
- * TN_ERR_DTYPE.
- */
+/** Loads the member at this index. A structured or string array is TN_ERR_DTYPE. */
 TN_API tn_tensor *tn_file_read(tn_scope *s, tn_file *file, size_t index);
 
 /**
@@ -266,13 +263,13 @@ TN_API tn_member_info tn_file_member(tn_scope *s, tn_file *file, size_t index);
 /** tn_load_table of an open file. */
 TN_API tn_list *tn_file_read_table(tn_scope *s, tn_file *file);
 
-/** tn_sparse_load of an open file: one that tn_file_is_sparse, or a CSV or TSV file as an edge list. */
+/** tn_sparse_load of an open file, which must be sparse, or a CSV or TSV file to read as an edge list. */
 TN_API tn_sparse *tn_file_read_sparse(tn_scope *s, tn_file *file);
 
 /**
- * Once an edge list has been read with the option `renumber`, a table whose one column, "id", has each node's
- * id in the file: i64, or for text the codes of its tn_list_categories. It is on the CPU. Otherwise the list
- * is empty.
+ * After an edge list has been read with the option `renumber`, a table on the CPU whose one column, "id",
+ * holds each node's original id: i64 values, or for text the codes of its tn_list_categories. Otherwise an
+ * empty list.
  */
 TN_API tn_list *tn_file_node_ids(tn_scope *s, tn_file *file);
 

@@ -4,24 +4,27 @@
 
 #include <tenon/random.h>
 
-/** For tn_sample. The filters apply in this order, after the temperature. The likeliest token passes all. */
+/** For tn_sample. The options apply in this order. The most likely token is always kept. */
 typedef struct tn_sample_options {
     size_t size;
-    /** Divides the logits; by default 1. At 0 the likeliest token is taken, and nothing is drawn. */
+    /** Divides the logits; by default 1. 0 means greedy decoding, which does not advance the generator. */
     double temperature TN_DEFAULT_(1);
-    int64_t top_k; /**< Keep this many of the likeliest tokens; 0 for all. */
-    /** Keep the fewest of the likeliest that hold this share of what is left. From 0 to 1, the default. */
+    int64_t top_k; /**< Keep this many of the most likely tokens; 0 for all. */
+    /**
+     * Keep the smallest set of most likely tokens whose probability, among those left, reaches this. From 0
+     * to 1; by default 1.
+     */
     double top_p TN_DEFAULT_(1);
-    double min_p;                  /**< Drop tokens less likely than this times the likeliest. From 0 to 1. */
-    bool preset TN_DEFAULT_(true); /**< Set by TN_OPTIONS. Without it, a zero is a field left out. */
+    double min_p;                  /**< Drop tokens below this times the top probability. From 0 to 1. */
+    bool preset TN_DEFAULT_(true); /**< Set by TN_OPTIONS. If false, a zero field means its default. */
     uint8_t reserved[7];
 } tn_sample_options;
 #define TN_DEFAULTS_tn_sample_options_ (.temperature = 1, .top_p = 1)
 
 /**
- * Draws an i64 id for each row of `logits`, floats of shape [..., vocabulary] that are taken as f32, with the
- * probabilities of their softmax. Of equal logits, the lower id counts as the likelier. A token at -inf is
- * never drawn. A row of nothing else, or one that holds NaN or +inf, is TN_ERR_ARGUMENT.
+ * Draws an i64 id from the softmax of each row of `logits`, a float tensor [..., vocabulary] that is read as
+ * f32. Ties go to the lower id. A token at -inf is never drawn. A row that is all -inf, or contains NaN or
+ * +inf, is TN_ERR_ARGUMENT.
  */
 TN_API tn_tensor *tn_sample(tn_scope *s, tn_generator *generator, tn_tensor *logits,
                             const tn_sample_options *options);

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <tenon/io.h>
 
-/** A vocabulary and the rules that go with it. Immutable, and may be used from many threads at once. */
+/** A vocabulary and its rules. It is immutable, and many threads may use it at once. */
 typedef struct tn_tokenizer tn_tokenizer;
 
-/** Turns ids into text as they come. Used by one thread at a time. */
+/** A streaming decoder from ids to text. Only one thread at a time may use it. */
 typedef struct tn_detokenizer tn_detokenizer;
 
 /** The tn_string of a C string. */
@@ -18,9 +18,9 @@ static inline tn_string tn_string_of(const char *string) {
 }
 
 /**
- * Opens a `tokenizer.json`, a model's folder that holds one, or a GGUF file. A step that Tenon does not have
- * is TN_ERR_UNSUPPORTED, which names it. So is one that needs a library which the build lacks: Jansson for
- * JSON, PCRE2 for a pattern, utf8proc for Unicode's tables.
+ * Opens a `tokenizer.json`, a model folder that contains one, or a GGUF file. An unsupported step is
+ * TN_ERR_UNSUPPORTED, with its name in the message. So is one that needs a library missing from the build:
+ * Jansson for JSON, PCRE2 for regular expressions, or utf8proc for Unicode tables.
  */
 TN_API tn_tokenizer *tn_tokenizer_open(tn_scope *s, const char *path);
 
@@ -30,11 +30,11 @@ TN_API int64_t tn_tokenizer_size(const tn_tokenizer *tokenizer);
 /** The id of a token as the vocabulary spells it, such as "<|im_end|>"; -1 if there is none. */
 TN_API int64_t tn_tokenizer_id(const tn_tokenizer *tokenizer, tn_string token);
 
-/** The reverse, valid as long as the tokenizer is. Its `bytes` are NULL for an id that has no token. */
+/** The token with this id, valid as long as the tokenizer is. Its `bytes` are NULL if there is none. */
 TN_API tn_string tn_tokenizer_token(const tn_tokenizer *tokenizer, int64_t id);
 
 /*
- * A GGUF file and a model's folder say what follows. A `tokenizer.json` on its own does not.
+ * The next three come from a GGUF file or a model folder. A `tokenizer.json` on its own does not have them.
  */
 
 /** The id that begins a sequence, whether or not encoding adds it; -1 if there is none. */
@@ -54,8 +54,8 @@ typedef struct tn_tokenize_options {
     bool no_template; /**< Leave out the tokens that the template adds, such as BOS, [CLS] and [SEP]. */
     bool no_padding;  /**< Ignore the length that the file pads to. */
     /**
-     * The text is only text: where it spells a special or added token, that is encoded as any other
-     * characters are. Added tokens that are white space and not special still count.
+     * Treat the text as untrusted: special and added tokens in it are encoded as ordinary characters.
+     * Non-special added tokens that are whitespace are still matched.
      */
     bool literal;
     uint8_t reserved[5];
@@ -65,7 +65,7 @@ typedef struct tn_tokenize_options {
 TN_API tn_tensor *tn_tokenizer_encode(tn_scope *s, const tn_tokenizer *tokenizer, tn_string text,
                                       const tn_tokenize_options *options);
 
-/** A part of a prompt. Make those that a user wrote `literal`, which is as in tn_tokenize_options. */
+/** A part of a prompt. Set `literal`, as in tn_tokenize_options, for text that a user wrote. */
 typedef struct tn_text_part {
     tn_string text;
     bool literal;
@@ -78,9 +78,9 @@ TN_API tn_tensor *tn_tokenizer_encode_parts(tn_scope *s, const tn_tokenizer *tok
                                             const tn_tokenize_options *options);
 
 /**
- * Encodes many texts, on the scope's threads, into "input_ids", "attention_mask" and "token_type_ids". Each
- * is i64[count, length] on the CPU, padded to the longest row at least: a model's inputs, or a batcher's
- * columns. `pairs` is NULL, or has each row's second text.
+ * Encodes many texts in parallel into "input_ids", "attention_mask" and "token_type_ids", ready for a model
+ * or a batcher. Each is i64[count, length] on the CPU, padded at least to the longest row. `pairs` is NULL,
+ * or holds each row's second text.
  */
 TN_API tn_list *tn_tokenizer_encode_batch(tn_scope *s, const tn_tokenizer *tokenizer, const tn_string *texts,
                                           const tn_string *pairs, size_t count,
@@ -95,14 +95,14 @@ typedef struct tn_detokenize_options {
 } tn_detokenize_options;
 
 /**
- * The text of `ids`, which are integers of rank 0 or 1. It is valid UTF-8, with U+FFFD for bytes that make no
- * character, and lasts until the scope is freed or tidied past it. A negative id is TN_ERR_INDEX. Others that
- * have no token are skipped, since a model may have more logits than its tokenizer has tokens.
+ * The text of `ids`, which are integers of rank 0 or 1. It is valid UTF-8, with U+FFFD for invalid bytes, and
+ * belongs to the scope, like a tensor. A negative id is TN_ERR_INDEX. Other ids without a token are skipped,
+ * because a model may have more logits than its tokenizer has tokens.
  */
 TN_API tn_string tn_tokenizer_decode(tn_scope *s, const tn_tokenizer *tokenizer, tn_tensor *ids,
                                      const tn_detokenize_options *options);
 
-/** Starts to decode one id at a time. Keeps the tokenizer alive. */
+/** Creates a decoder that takes one id at a time. It keeps the tokenizer alive. */
 TN_API tn_detokenizer *tn_detokenizer_new(tn_scope *s, const tn_tokenizer *tokenizer,
                                           const tn_detokenize_options *options);
 
@@ -112,7 +112,7 @@ TN_API tn_detokenizer *tn_detokenizer_new(tn_scope *s, const tn_tokenizer *token
  */
 TN_API tn_string tn_detokenizer_feed(tn_scope *s, tn_detokenizer *detokenizer, int64_t id);
 
-/** The same for what is still held back after the last id. The detokenizer is then as it was when new. */
+/** Returns any text still buffered after the last id, in the same way, and resets the detokenizer. */
 TN_API tn_string tn_detokenizer_finish(tn_scope *s, tn_detokenizer *detokenizer);
 
 #endif
