@@ -16,7 +16,8 @@ enum { TABLE_SAMPLE_ROWS = 200 }; /* by which a layout is found */
 
 typedef struct {
     char separator;
-    char comment; /* the option's, which leaves no doubt */
+    char comment;      /* the option's, which leaves no doubt */
+    bool trusts_prose; /* a mark before a blank or another mark leaves none either */
 } table_dialect;
 
 /* The rows of some lines, one at a time, without blank lines and comments. May be used on any thread. */
@@ -40,6 +41,9 @@ bool table_rows_next(table_rows *rows);
 /* With `s` NULL, on another thread; otherwise it fails the scope if the rows stopped short, but at a quote.
  */
 void table_rows_close(tn_scope *s, table_rows *rows);
+
+/* Fails if the first of the lines is a comment that may be a row of `width` cells. */
+void table_check_comment(tn_scope *s, text_lines text, table_dialect dialect, int64_t width);
 
 static inline const char *table_next_cell(const char *cell) {
     return cell + strlen(cell) + 1;

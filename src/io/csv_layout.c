@@ -142,12 +142,12 @@ static bool cuts_better(const sample *next, const sample *best, bool with_text) 
 static sample best_sample(tn_scope *s, text_lines text, char separator, const tn_load_options *o,
                           bool with_text) {
     if (o->separator || separator == o->decimal) separator = (char)(o->separator ? o->separator : ';');
-    table_dialect usual = {separator, o->comment};
+    table_dialect usual = {separator, .comment = o->comment};
     sample best = take_sample(s, text, usual);
     size_t bytes = (size_t)smaller(text.end - text.begin, SAMPLE_BYTES);
     for (const char *other = o->separator ? "" : ",;\t| "; *other; other++) {
         if (*other == usual.separator || *other == o->decimal || !memchr(text.begin, *other, bytes)) continue;
-        sample next = take_sample(s, text, (table_dialect){*other, usual.comment});
+        sample next = take_sample(s, text, (table_dialect){*other, .comment = usual.comment});
         if (cuts_better(&next, &best, with_text)) best = next;
     }
     return best;
@@ -267,7 +267,7 @@ static void check_separator(tn_scope *s, const sample *m, const row_summary *dat
                 "commas; set the option 'separator' or 'decimal' to ','",
                 data->from.line);
     if (m->dialect.separator != ' ') return;
-    sample whole = take_sample(s, data->from, (table_dialect){';', o->comment});
+    sample whole = take_sample(s, data->from, (table_dialect){';', .comment = o->comment});
     for (const row_summary *row = whole.rows; row != whole.end; row++)
         if (row->texts) return;
     if (whole.rows == whole.end) return; /* quotes part the cells */
@@ -387,11 +387,9 @@ static void check_comment(tn_scope *s, text_lines text, const sample *m) {
     text_lines line = {0};
     for (; text.begin < m->rows->from.begin; text_advance(&text))
         line = text;
-    if (!line.begin || m->dialect.comment || m->dialect.separator == ' ') return;
-    line.end = text.begin;
-    sample read = take_sample(s, line, (table_dialect){m->dialect.separator, '\n'});
-    if (read.end != read.rows && read.rows->cells > 1 && read.rows->cells == m->rows->cells)
-        tn_fail(s, TN_ERR_FORMAT, TABLE_COMMENT_OR_ROW, line.line);
+    table_dialect dialect = m->dialect;
+    dialect.trusts_prose = dialect.separator == ' ';
+    if (line.begin && m->rows->cells > 1) table_check_comment(s, line, dialect, m->rows->cells);
 }
 
 static text_lines without_hint(text_lines text) {

@@ -52,13 +52,25 @@ static bool is_comment(const char *line, table_dialect dialect) {
     return (*line == '#' || *line == '%') && !cell_is_error_code(line);
 }
 
-/* Whether a comment has enough cells to be a row, as "#ff0000,7" may. */
-static bool may_be_row(const table_rows *rows, const char *line) {
-    if (!rows->width || rows->dialect.comment) return false;
-    int64_t cells = 1;
-    for (; *line != '\n'; line++)
-        cells += *line == rows->dialect.separator || (*line == '\t' && rows->dialect.separator == ' ');
-    return cells >= rows->width;
+/* Passes over a comment, and returns whether it has the cells of a row, as "#ff0000,7" may. */
+static bool skip_comment(table_rows *rows) {
+    bool is_prose = rows->dialect.trusts_prose && strchr("#% \t\n", text_skip_blanks(rows->rest.begin)[1]);
+    if (!rows->width || rows->dialect.comment || is_prose) {
+        text_advance(&rows->rest);
+        return false;
+    }
+    csv_set_opts(&rows->parser, PARSER_OPTIONS);
+    rows->ended = false;
+    parse_line(rows);
+    bool fits = rows->count >= rows->width || !rows->ended; /* within quotes, it would go on */
+    const char *cell = rows->cells;
+    for (int64_t i = 0; i < rows->count; i++, cell = table_next_cell(cell))
+        fits &= i < rows->width || !*text_skip_blanks(cell);
+    csv_fini(&rows->parser, NULL, NULL, NULL);
+    rows->used = 0;
+    rows->count = 0;
+    rows->ended = true;
+    return fits && !rows->out_of_memory;
 }
 
 table_rows table_rows_open(const tn_scope *s, text_lines text, table_dialect dialect) {
@@ -77,8 +89,9 @@ bool table_rows_next(table_rows *rows) {
         rows->open_quote = !rows->ended && rows->rest.begin == rows->rest.end;
         if (rows->rest.begin == rows->rest.end || scope_should_stop(rows->s)) return false;
         if (rows->ended && is_comment(rows->rest.begin, rows->dialect)) {
-            if (!rows->doubtful && may_be_row(rows, rows->rest.begin)) rows->doubtful = rows->rest.line;
-            text_advance(&rows->rest);
+            int64_t line = rows->rest.line;
+            if (skip_comment(rows) && !rows->doubtful) rows->doubtful = line;
+            if (rows->out_of_memory) return false;
             continue;
         }
         if (rows->ended) rows->from = rows->rest;
@@ -96,5 +109,16 @@ void table_rows_close(tn_scope *s, table_rows *rows) {
     csv_free(&rows->parser);
     free(rows->cells);
     if (scope_poll(s) && rows->out_of_memory) tn_fail(s, TN_ERR_MEMORY, "out of memory for a row's cells");
+}
+
+void table_check_comment(tn_scope *s, text_lines text, table_dialect dialect, int64_t width) {
+    text_lines after = text;
+    text_advance(&after);
+    text.end = after.begin;
+    table_rows rows = table_rows_open(s, text, dialect);
+    rows.width = width;
+    table_rows_next(&rows);
+    table_rows_close(s, &rows);
+    if (rows.doubtful) tn_fail(s, TN_ERR_FORMAT, TABLE_COMMENT_OR_ROW, rows.doubtful);
 }
 #endif

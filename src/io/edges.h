@@ -12,6 +12,13 @@ tn_sparse *edges_read(tn_scope *s, tn_file *file);
  */
 table_layout edges_find_layout(tn_scope *s, tn_load_options *options, text_lines text);
 
+/* Whether the header calls the layout's first two columns the source and the target. */
+bool edges_names_ends(const table_layout *layout);
+
+/* Overwrites the comments that follow edges with blanks. With no `separator`, only those that follow numbers.
+ */
+void edges_erase_comments(tn_scope *s, text_lines text, const tn_load_options *options, char separator);
+
 /* Among ids that are text, fails for a comment that may be an edge, as "#news bo" may. */
 void edges_check_comments(tn_scope *s, text_lines text, const table_layout *layout);
 

@@ -25,7 +25,7 @@ static const char *skip_literal(const char *at, const char *stops) {
     return at;
 }
 
-/* No bytes if the dict is not closed, or is not the last thing on its line. */
+/* No bytes if the dict is not closed, or if more than a comment follows it. */
 static tn_string find_weight(const char *dict) {
     static const char KEY[] = "'weight':";
     tn_string weight = {"1", 1};
@@ -40,7 +40,7 @@ static tn_string find_weight(const char *dict) {
         if (wrapped) value = bracket + 1; /* np.float64(0.5) */
         weight = (tn_string){value, (size_t)(at - wrapped - value)};
     } while (*at == ',');
-    return *at == '}' && *text_skip_blanks(at + 1) == '\n' ? weight : (tn_string){0};
+    return *at == '}' && strchr("#\n", *text_skip_blanks(at + 1)) ? weight : (tn_string){0};
 }
 
 bool edges_has_attributes(const char *line) {

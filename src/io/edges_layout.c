@@ -73,7 +73,7 @@ typedef struct {
 
 static opening read_opening(tn_scope *s, text_lines text, const tn_load_options *o) {
     opening start = {0};
-    table_rows rows = table_rows_open(s, text, (table_dialect){o->separator, o->comment});
+    table_rows rows = table_rows_open(s, text, (table_dialect){o->separator, .comment = o->comment});
     for (int i = 0; i < TABLE_SAMPLE_ROWS && table_rows_next(&rows); i++) {
         char *cells = i ? rows.cells : scope_scratch(s, rows.used, 1);
         if (!cells) break;
@@ -150,37 +150,26 @@ static void choose_columns(tn_scope *s, tn_load_options *o, table_layout *layout
     layout->count = count;
 }
 
-void edges_check_comments(tn_scope *s, text_lines text, const table_layout *layout) {
-    if (layout->dialect.comment) return;
-    for (; text.begin < text.end && scope_poll(s); text_advance(&text)) {
-        const char *mark = text_skip_blanks(text.begin);
-        if ((*mark != '#' && *mark != '%') || strchr("#% \t\n", mark[1])) continue;
-        text_lines line = text, after = text;
-        text_advance(&after);
-        line.end = after.begin;
-        table_rows rows = table_rows_open(s, line, (table_dialect){layout->dialect.separator, '\n'});
-        bool may_be_edge =
-            table_rows_next(&rows) && rows.count > 1 && rows.count == layout->width &&
-            !(role_of(rows.cells + 1) == SOURCE && role_of(table_next_cell(rows.cells)) == TARGET);
-        table_rows_close(s, &rows);
-        if (may_be_edge) tn_fail(s, TN_ERR_FORMAT, TABLE_COMMENT_OR_ROW, line.line);
-    }
+bool edges_names_ends(const table_layout *layout) {
+    return layout->names && role_of(layout->names[table_place(layout, SOURCE)]) == SOURCE &&
+           role_of(layout->names[table_place(layout, TARGET)]) == TARGET;
 }
 
 table_layout edges_find_layout(tn_scope *s, tn_load_options *o, text_lines text) {
     const char separator = '\t'; /* is tried first, since ids may hold commas */
     bool given = o->separator;
     text_lines lines = table_chosen_lines(text, o);
+    edges_erase_comments(s, lines, o, 0); /* whose words might suggest another separator */
     o->separator = table_find_separator(s, o, separator, lines);
     opening start = read_opening(s, lines, o);
-    if (start.uncut && !given && start.first.cells == 1) { /* unlike a table's text, ids have no blanks */
-        o->separator = ' ';
-        start = read_opening(s, lines, o);
-    }
+    /* Unlike a table's text, ids have no blanks. */
+    if (start.uncut && !given && start.first.cells == 1) o->separator = ' ';
+    edges_erase_comments(s, lines, o, o->separator);
+    start = read_opening(s, lines, o);
     if (!o->first_line) o->first_line = line_of_first_edge(s, &start, o);
     table_layout layout = table_find_layout(s, o, separator, text, true);
     if (scope_ok(s) && !o->columns.count) choose_columns(s, o, &layout);
-    layout.edges = true;
+    layout.edges = layout.dialect.trusts_prose = true;
     return layout;
 }
 #endif

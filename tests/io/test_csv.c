@@ -208,6 +208,10 @@ TEST(a_comment_that_may_be_a_labelled_row_is_skipped_or_read_as_asked) {
         assert_tensor(table(marked[i], LOAD(.columns = TN_INTS(1, 2), .comment = '!')), TN_F64,
                       TN_SHAPE(2, 2), VALUES(NAN, NAN, 1, 2));
     }
+    assert_fails(table("name,x,n\nbee,1,2\n#ant,\"a\nb\",3\n", LOAD(.columns = TN_INTS(2))), TN_ERR_FORMAT,
+                 "line 3 may be a comment");
+    assert_tensor(table("name n\nant 4\n# more words than cells\nbee 2\n", LOAD(.columns = TN_INTS(1))),
+                  TN_F64, TN_SHAPE(2, 1), VALUES(4, 2));
     const char *noted = "# site,2020\nname,n\n# a note, or two\nant,4\n";
     assert_fails(table(noted, LOAD(.columns = TN_INTS(1))), TN_ERR_FORMAT,
                  "line 3 may be a comment or a row");

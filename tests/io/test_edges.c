@@ -130,6 +130,50 @@ TEST(what_is_wrong_or_in_doubt_is_named) {
     assert_fails(edges(market, LOAD(.undirected = true)), TN_ERR_ARGUMENT, "for edge lists");
 }
 
+TEST(a_comment_may_follow_an_edge) {
+    static const char *const plain[] = {
+        "0 1 # a, b\n3 1\n0 1 #c\n",
+        "0 1# a; \"b\r\n3 1 # c; d\r\n0 1 #\r\n",
+        "0\t1\t# a\n3\t1\n0\t1 # b\n",
+        "target,source # reversed\n1,0 # a\n1,3, # b\n1,0\n",
+        "target source # reversed\n1 0\n1 3 # a\n1 0\n",
+        "0 1 {} # a\n3 1 {'colour': 'a # b'} # c\n0 1 {}\n",
+    };
+    for (size_t i = 0; i < LENGTH(plain); i++)
+        assert_matrix(edges(plain[i], NULL), TN_F64, TN_SHAPE(4, 4), VALUES(0, 3, 0), VALUES(1, 1, 1),
+                      VALUES(1, 1, 1));
+    static const char *const weighted[] = {
+        "a a 0.5 # x\n# a note\nb c 2 #y\n",
+        "a,a,0.5 # x\nb,c,2\n",
+        "a\ta\t0.5\nb\tc\t2\t# x\n",
+        "target source #calls\na a 0.5\nc b 2\n",
+        "target,source,# of calls\na,a,0.5\nc,b,2\n",
+    };
+    for (size_t i = 0; i < LENGTH(weighted); i++)
+        assert_renumbered(weighted[i], VALUES(0, 1), VALUES(0, 2), VALUES(0.5, 2));
+    assert_matrix(edges("0,1,#N/A\n1,0,#N/A\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1), VALUES(1, 0),
+                  VALUES(NAN, NAN));
+    assert_int_equal(tn_sparse_count(edges("0 1 ! a\n1 0\n", LOAD(.comment = '!'))), 2);
+}
+
+TEST(an_id_keeps_its_mark) {
+    static const char *const files[][2] = {{"b #a\nc b\n", "#a"},
+                                           {"b C#\nc b\n", "C#"},
+                                           {"b,Room #5\nc,b\n", "Room #5"},
+                                           {"b,\"a # 5\"\nc,b\n", "a # 5"}};
+    for (size_t i = 0; i < LENGTH(files); i++) {
+        tn_list *ids = assert_renumbered(files[i][0], VALUES(1, 2), VALUES(0, 1), VALUES(1, 1));
+        assert_string_equal(tn_list_categories(ids, 0).strings[0], files[i][1]);
+    }
+    const char *unclear = "b,a\nc,b # 5\n";
+    assert_fails(edges(unclear, LOAD(.renumber = true)), TN_ERR_FORMAT,
+                 "line 2: the '#' may start a comment");
+    assert_int_equal(tn_sparse_shape(edges(unclear, LOAD(.renumber = true, .comment = '#'))).values[0], 3);
+    assert_int_equal(
+        tn_sparse_shape(edges(unclear, LOAD(.renumber = true, .comment = '!', .first_line = 1))).values[0],
+        4);
+}
+
 TEST(only_the_format_makes_the_file_sparse_to_every_reader) {
     const char *path = put_text("graph.edges", "0 1\n4 2\n");
     assert_tensor(load(path), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1, 4, 2));
@@ -161,8 +205,8 @@ TEST(a_file_of_many_chunks_keeps_its_order_and_its_line_numbers) {
 RUN_TESTS(CASE(a_graph_without_weights_is_read_in_every_spelling), CASE(weights_are_read_in_every_spelling),
           CASE(options_pick_the_columns_the_size_the_dtype_and_both_directions),
           CASE(renumbering_sorts_integers_by_value_and_keeps_other_ids_as_text),
-          CASE(what_is_wrong_or_in_doubt_is_named),
-          CASE(only_the_format_makes_the_file_sparse_to_every_reader),
+          CASE(what_is_wrong_or_in_doubt_is_named), CASE(a_comment_may_follow_an_edge),
+          CASE(an_id_keeps_its_mark), CASE(only_the_format_makes_the_file_sparse_to_every_reader),
           CASE(a_file_of_many_chunks_keeps_its_order_and_its_line_numbers))
 #else
 TEST(without_libcsv_the_package_is_named) {
