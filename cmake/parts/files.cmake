@@ -55,5 +55,5 @@ if(TENON_REQUIRE_FORMATS AND missing_jobs)
 endif()
 
 file(GLOB format_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/io/*.c ${PROJECT_SOURCE_DIR}/src/base/json.c
-     ${PROJECT_SOURCE_DIR}/src/text/*.c ${PROJECT_SOURCE_DIR}/src/language/*.c)
+     ${PROJECT_SOURCE_DIR}/src/base/model_files.c ${PROJECT_SOURCE_DIR}/src/text/*.c ${PROJECT_SOURCE_DIR}/src/language/*.c)
 tenon_use_file_libraries(tenon_internal INTERFACE "${format_sources}" ZLIB LIBZIP JANSSON LIBCSV PCRE2 UTF8PROC)

@@ -4,8 +4,8 @@
 
 #ifdef TENON_HAVE_JANSSON
 #include "base/arithmetic.h"
+#include "base/model_files.h"
 #include "language/weights.h"
-#include "text/model_files.h"
 
 #include <string.h>
 
@@ -200,6 +200,12 @@ static bool read_file(tn_scope *s, const char *folder, const char *name, languag
 }
 
 tn_file *language_read_folder(tn_scope *s, const char *path, language_settings *settings) {
+    /* `transformers` would apply it, so the weights beside it are not the model that is meant. */
+    if (model_file_find(s, path, "adapter_config.json"))
+        tn_fail(s, TN_ERR_UNSUPPORTED,
+                "the folder has an adapter_config.json, and adapters such as LoRA are not implemented; merge "
+                "it into the weights with PEFT's merge_and_unload and save them in a new folder, or move "
+                "that file away to run the base model");
     if (!read_file(s, path, "config.json", settings, read_config))
         tn_fail(s, TN_ERR_IO, "the folder has no config.json");
     read_file(s, path, "generation_config.json", settings, read_eos);

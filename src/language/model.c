@@ -1,9 +1,9 @@
 /* A transformer as a tn_model. */
+#include "base/model_files.h"
 #include "base/scope.h"
 #include "language/language.h"
 #include "language/transformer.h"
 #include "language/weights.h"
-#include "text/model_files.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -169,6 +169,11 @@ transformer *transformer_required(tn_scope *s, const tn_model *model) {
     if (scope_require(s, model, "model") && !transformer_of(model))
         tn_fail(s, TN_ERR_ARGUMENT, "this is no language model from a GGUF file or a Hugging Face folder");
     return scope_ok(s) ? transformer_of(model) : NULL;
+}
+
+int64_t language_vocabulary(tn_scope *s, const tn_model *model) {
+    const transformer *t = transformer_required(s, model);
+    return t ? t->settings.vocabulary : 0;
 }
 
 int64_t tn_model_context_length(const tn_model *model) {

@@ -1,10 +1,10 @@
 /* Saving a language model as the GGUF file that llama.cpp expects. */
 #include "base/arithmetic.h"
 #include "base/scope.h"
+#include "language/language.h"
 #include "language/metadata.h"
 #include "language/transformer.h"
 #include "language/weights.h"
-#include "text/gguf.h"
 
 #include <string.h>
 #include <tenon/tenon.h>
@@ -116,28 +116,6 @@ static void add_eos(tn_scope *s, metadata *m, const language_settings *c) {
     }
 }
 
-static void save(tn_scope *s, const char *path, const transformer *t, const tn_tokenizer *tokenizer,
-                 tn_save_options o) {
-    const language_settings *c = &t->settings;
-    tn_typed_metadata *vocabulary = NULL;
-    size_t count = tokenizer ? tokenizer_gguf_metadata(s, tokenizer, c->vocabulary, &vocabulary) : 0;
-    metadata m = {scope_scratch(s, MOST_OWN_ENTRIES + count + o.typed_metadata_count, sizeof *m.entries), 0};
-    if (!m.entries) return;
-    language_keys keys = language_keys_for(c->architecture);
-    add_settings(s, &m, c, &keys);
-    add_all(&m, vocabulary, count);
-    if (!tokenizer) add_text(s, &m, "tokenizer.ggml.model", "none");
-    add_eos(s, &m, c);
-    add_all(&m, o.typed_metadata, o.typed_metadata_count);
-
-    tn_list *tensors = tensors_of(s, t);
-    o.size = sizeof o;
-    o.format = TN_FILE_GGUF;
-    o.typed_metadata = m.entries;
-    o.typed_metadata_count = m.count;
-    tn_save(s, path, tensors, &o);
-}
-
 static bool check(tn_scope *s, const language_settings *c, const tn_save_options *o) {
     if (o->format && o->format != TN_FILE_GGUF) tn_fail(s, TN_ERR_ARGUMENT, "the format must be GGUF");
     if (o->dtype && o->dtype != TN_F32 && o->dtype != TN_F16 && o->dtype != TN_BF16)
@@ -150,17 +128,24 @@ static bool check(tn_scope *s, const language_settings *c, const tn_save_options
     return scope_ok(s);
 }
 
-tn_status tn_model_save_gguf(tn_scope *s, const char *path, tn_model *model, const tn_tokenizer *tokenizer,
-                             const tn_save_options *options) {
-    scope_call call;
-    if (!scope_enter(&call, s, "model_save_gguf")) return tn_error(s);
-    tn_save_options o = {0};
-    scope_require(s, path, "path");
-    scope_read_options(s, &o, sizeof o, options);
-    const transformer *t = transformer_required(s, model);
-    s->device = TN_CPU;
-    bool recording = tn_set_recording(s, false);
-    if (t && check(s, &t->settings, &o)) save(s, path, t, tokenizer, o);
-    tn_set_recording(s, recording);
-    return scope_finish(&call);
+void language_save(tn_scope *s, const char *path, const tn_model *model, const tn_typed_metadata *tokenizer,
+                   size_t count, tn_save_options o) {
+    const transformer *t = transformer_of(model);
+    const language_settings *c = &t->settings;
+    if (!check(s, c, &o)) return;
+    metadata m = {scope_scratch(s, MOST_OWN_ENTRIES + count + o.typed_metadata_count, sizeof *m.entries), 0};
+    if (!m.entries) return;
+    language_keys keys = language_keys_for(c->architecture);
+    add_settings(s, &m, c, &keys);
+    add_all(&m, tokenizer, count);
+    if (!tokenizer) add_text(s, &m, "tokenizer.ggml.model", "none");
+    add_eos(s, &m, c);
+    add_all(&m, o.typed_metadata, o.typed_metadata_count);
+
+    tn_list *tensors = tensors_of(s, t);
+    o.size = sizeof o;
+    o.format = TN_FILE_GGUF;
+    o.typed_metadata = m.entries;
+    o.typed_metadata_count = m.count;
+    tn_save(s, path, tensors, &o);
 }

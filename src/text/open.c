@@ -1,6 +1,6 @@
 /* Opening a tokenizer: telling its kind of file, and reading what else a model's folder says of it. */
 #include "base/contents.h"
-#include "text/model_files.h"
+#include "base/model_files.h"
 #include "text/tokenizer.h"
 
 static void read_json(tn_scope *s, tn_tokenizer *t, const char *path) {

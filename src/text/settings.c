@@ -4,7 +4,7 @@
 #ifdef TENON_HAVE_JANSSON
 #include "base/ascii.h"
 #include "base/contents.h"
-#include "text/model_files.h"
+#include "base/model_files.h"
 #include "text/settings.h"
 
 /* Some vocabularies have a token for NUL, which Jansson refuses in a key. A noncharacter stands in for it. */

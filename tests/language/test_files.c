@@ -222,6 +222,12 @@ TEST(a_folder_that_lacks_a_file_says_which) {
     check_refused(folder, TN_ERR_IO, "no config.json");
 }
 
+TEST(a_folder_with_an_adapter_is_not_run_as_its_base_model) {
+    const char *folder = tiny_folder("adapted", (tiny_model){0}, NULL);
+    put_text("adapted/adapter_config.json", "{\"peft_type\": \"LORA\"}");
+    check_refused(folder, TN_ERR_UNSUPPORTED, "adapter_config.json");
+}
+
 TEST(a_tied_matrix_may_have_the_name_of_the_output) {
     const char *folder = tiny_folder("tied", (tiny_model){0}, NULL);
     tn_model *usual = opened(folder);
@@ -260,10 +266,11 @@ TEST(a_folder_saved_as_gguf_is_the_same_model_whenever_it_is_quantised) {
     }
 }
 
-#define FOLDER_CASES                                                                                      \
-    CASE(a_config_that_is_damaged_or_not_implemented_is_refused_by_name),                                 \
-        CASE(a_folder_that_lacks_a_file_says_which), CASE(a_tied_matrix_may_have_the_name_of_the_output), \
-        CASE(a_text_ends_at_the_ids_of_both_configs),                                                     \
+#define FOLDER_CASES                                                                                       \
+    CASE(a_config_that_is_damaged_or_not_implemented_is_refused_by_name),                                  \
+        CASE(a_folder_that_lacks_a_file_says_which),                                                       \
+        CASE(a_folder_with_an_adapter_is_not_run_as_its_base_model),                                       \
+        CASE(a_tied_matrix_may_have_the_name_of_the_output), CASE(a_text_ends_at_the_ids_of_both_configs), \
         CASE(a_folder_saved_as_gguf_is_the_same_model_whenever_it_is_quantised)
 #else
 TEST(a_folder_names_the_package_that_it_needs) {

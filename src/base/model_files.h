@@ -1,6 +1,6 @@
 /* The files that a tokenizer or a language model comes from: a GGUF file, or a Hugging Face folder. */
-#ifndef TENON_TEXT_MODEL_FILES_H
-#define TENON_TEXT_MODEL_FILES_H
+#ifndef TENON_BASE_MODEL_FILES_H
+#define TENON_BASE_MODEL_FILES_H
 
 #include <tenon/scope.h>
 

@@ -1,7 +1,8 @@
 /* Finding a model's files, and reading the JSON among them. */
-#include "text/model_files.h"
+#include "base/model_files.h"
 
 #include "base/arithmetic.h"
+#include "base/ascii.h"
 #include "base/contents.h"
 #include "base/scope.h"
 #include "os/file.h"
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <tenon/io.h>
 
 bool model_path_is_folder(const char *path) {
     os_file_status status;
@@ -17,7 +17,7 @@ bool model_path_is_folder(const char *path) {
 }
 
 bool model_path_is_gguf(const char *path) {
-    if (tn_file_format_from_path(path) == TN_FILE_GGUF) return true;
+    if (name_ends_with(path, ".gguf") || name_ends_with(path, ".gguf.gz")) return true;
     os_file_status status;
     os_file file = os_status_of_path(path, &status) && status.kind == OS_REGULAR ? os_open(path) : OS_NO_FILE;
     if (file == OS_NO_FILE) return false;
