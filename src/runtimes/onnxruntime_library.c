@@ -2,6 +2,7 @@
 #include "runtimes/onnxruntime_library.h"
 
 #include "base/arithmetic.h"
+#include "base/builder.h"
 #include "base/scope.h"
 #include "os/library.h"
 
@@ -19,18 +20,20 @@ const char *ort_named_library(const tn_model_options *options) {
 static void *open_library(tn_scope *s, const tn_model_options *options) {
     const char *chosen = ort_named_library(options);
     if (!chosen) chosen = options->fallback_library;
-    void *library = NULL;
-    if (chosen && *chosen)
-        library = os_library_open(chosen);
-    else
-        for (size_t i = 0; i < COUNT_OF(usual_names) && !library; i++)
-            library = os_library_open(usual_names[i]);
-    if (!library)
-        tn_fail(s, TN_ERR_UNSUPPORTED,
-                "cannot load ONNX Runtime (%.400s); get it with `pip install onnxruntime` or from "
-                "onnxruntime.ai, and set TENON_ONNXRUNTIME to the path of its libonnxruntime",
-                os_library_error());
-    return library;
+    bool is_chosen = chosen && *chosen;
+    char text[600];
+    builder reasons = builder_over(text, sizeof text);
+    for (size_t i = 0; i < (is_chosen ? 1 : COUNT_OF(usual_names)); i++) {
+        void *library = os_library_open(is_chosen ? chosen : usual_names[i]);
+        if (library) return library;
+        /* Each counts: one file may be there and lack a dependency, while the next is not there at all. */
+        builder_add(&reasons, "%s%.400s", i ? "; " : "", os_library_error());
+    }
+    tn_fail(s, TN_ERR_UNSUPPORTED,
+            "cannot load ONNX Runtime (%s); get it with `pip install onnxruntime` or from "
+            "onnxruntime.ai, and set TENON_ONNXRUNTIME to the path of its libonnxruntime",
+            text);
+    return NULL;
 }
 
 /* Asking for too new a version makes the library print, so its own, "1.<version>.x", is read first. */
