@@ -279,8 +279,20 @@ def test_edge_cases_agree_with_onnx_runtime(ours):
         node("Pow", [2, 1, -1, -1, -3, 3], [-1, -2, -3, -2, -1, 2]),
         node("ReduceSum", d.floats(), [0]),
         node("ReduceMean", d.floats(0, 3), [0]),
+        node("ReduceMax", d.floats(2, 3), [1, -1]),
+        node("Squeeze", d.floats(1, 3, 1), [0, 0]),
+        node("Clip", np.float32(3), np.float32([0]), np.float32([1])),
+        node("Clip", np.float32([3, np.inf, -np.inf]), np.float32(0)),
+        node("Clip", np.float64([3, np.inf, -np.inf])),
     ]:
         np.testing.assert_array_equal(ours(*case)[0], theirs(*case)[0], strict=True)
+
+
+def test_the_specification_decides_for_scalars(ours):
+    assert [ours(*node("NonZero", np.float32(x)))[0].shape for x in (3, 0)] == [(0, 1), (0, 0)]
+    assert ours(*node("Clip", np.float16([np.inf, -np.inf])))[0].tolist() == [65504, -65504]
+    with pytest.raises(ValueError, match="'min' must be a scalar"):
+        ours(*node("Clip", np.float32([1, 2]), np.float32([0, 3])))
 
 
 def test_an_output_without_a_type_is_named(ours):

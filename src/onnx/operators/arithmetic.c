@@ -1,6 +1,7 @@
 /* Arithmetic, comparisons, logic and casts, element by element. */
 #include "onnx/operators/family.h"
 
+#include <float.h>
 #include <math.h>
 
 /* The remainder with the sign of `a`. */
@@ -55,14 +56,24 @@ static tn_tensor *mean(onnx_call *c) {
     return onnx_divide(c->s, fold(c), tn_int(c->s, (int64_t)c->input_count));
 }
 
-static tn_tensor *bound(onnx_call *c, const char *name, size_t index) {
-    return onnx_attribute_find(c, name) ? tn_float(c->s, onnx_float(c, name, 0)) : onnx_input(c, index);
+/* A bound that is left out is the dtype's last finite value, so an infinity does not pass. */
+static tn_tensor *bound(onnx_call *c, const char *name, size_t index, tn_extreme side) {
+    static const double largest[] = {
+        [TN_F16] = 0x1.ffcp15, [TN_BF16] = 0x1.fep127, [TN_F32] = FLT_MAX, [TN_F64] = DBL_MAX};
+    tn_tensor *given = onnx_input(c, index);
+    tn_dtype dtype = tn_dtype_of(c->inputs[0]);
+    if (onnx_attribute_find(c, name)) return tn_float(c->s, onnx_float(c, name, 0));
+    if (given) {
+        onnx_require(c, tn_count(given) == 1, TN_ERR_SHAPE, "'%s' must be a scalar", name);
+        return tn_rank(given) ? tn_reshape(c->s, given, TN_SCALAR) : given;
+    }
+    if (dtype >= COUNT_OF(largest) || largest[dtype] == 0) return onnx_extreme(c, dtype, side);
+    return tn_float(c->s, side == TN_LARGEST ? largest[dtype] : -largest[dtype]);
 }
 
 static tn_tensor *clip(onnx_call *c) {
-    tn_tensor *x = c->inputs[0], *low = bound(c, "min", 1), *high = bound(c, "max", 2);
-    return tn_clip(c->s, x, low ? low : onnx_extreme(c, tn_dtype_of(x), TN_SMALLEST),
-                   high ? high : onnx_extreme(c, tn_dtype_of(x), TN_LARGEST));
+    tn_tensor *low = bound(c, "min", 1, TN_SMALLEST), *high = bound(c, "max", 2, TN_LARGEST);
+    return tn_clip(c->s, c->inputs[0], low, high);
 }
 
 static tn_tensor *is_infinite(onnx_call *c) {

@@ -96,6 +96,19 @@ tn_ints onnx_axes(onnx_call *c, tn_ints axes, size_t count) {
     return scope_ok(c->s) ? (tn_ints){values, count} : TN_SCALAR;
 }
 
+tn_ints onnx_axis_set(onnx_call *c, tn_ints axes) {
+    if (axes.count < 2) return axes;
+    int64_t *values = scope_scratch(c->s, TN_MAX_RANK, sizeof *values);
+    bool seen[TN_MAX_RANK] = {0};
+    size_t count = 0;
+    for (size_t i = 0; values && i < axes.count; i++) {
+        int axis = onnx_axis(c, axes.values[i], tn_rank(c->inputs[0]));
+        if (!seen[axis]) values[count++] = axis;
+        seen[axis] = true;
+    }
+    return (tn_ints){values, count};
+}
+
 tn_ints onnx_input_ints(onnx_call *c, size_t index) {
     tn_tensor *input = onnx_input(c, index);
     if (!input || !onnx_require(c, !onnx_is_float(input), TN_ERR_DTYPE, "input %zu must be integers", index))

@@ -26,6 +26,9 @@ int onnx_axis_attribute(onnx_call *c, int64_t otherwise);
 /* Distinct `axes` of the first input, counted from the start; with NULL values, the first `count`. */
 tn_ints onnx_axes(onnx_call *c, tn_ints axes, size_t count);
 
+/* `axes` of the first input without the repeats, for an operator to which they are a set. */
+tn_ints onnx_axis_set(onnx_call *c, tn_ints axes);
+
 /* Whether an input is there and has from `least` to `most` axes. Fails if not. */
 bool onnx_require_rank(onnx_call *c, size_t index, int least, int most);
 

@@ -100,7 +100,7 @@ static tn_tensor *standardize(onnx_call *c) {
     tn_scope *s = c->s;
     tn_tensor *x = c->inputs[0];
     tn_ints given = onnx_ints(c, "axes"), axes = !given.values ? TN_AXES(0, 2, 3)
-                                                 : given.count ? given
+                                                 : given.count ? onnx_axis_set(c, given)
                                                                : TN_ALL_AXES;
     tn_tensor *deviation =
         tn_add(s, tn_std(s, x, axes, 0, TN_KEEP_AXES), tn_float(s, onnx_float(c, "epsilon", 1e-9)));

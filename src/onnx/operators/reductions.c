@@ -39,6 +39,8 @@ static tn_tensor *reduce(onnx_call *c) {
     tn_ints axes = onnx_ints_or_input(c, "axes", 1);
     if (!tn_rank(c->inputs[0]) || (!axes.count && !onnx_int(c, "noop_with_empty_axes", 0)))
         axes = TN_ALL_AXES;
+    else
+        axes = onnx_axis_set(c, axes);
     return tn_astype(c->s, reduce_over(c, axes, axes_mode(c)), tn_dtype_of(c->inputs[0]));
 }
 

@@ -40,7 +40,7 @@ static tn_tensor *flatten(onnx_call *c) {
 
 static tn_tensor *squeeze(onnx_call *c) {
     tn_ints axes = onnx_ints_or_input(c, "axes", 1);
-    return tn_squeeze(c->s, c->inputs[0], axes.count ? axes : TN_ALL_AXES);
+    return tn_squeeze(c->s, c->inputs[0], axes.count ? onnx_axis_set(c, axes) : TN_ALL_AXES);
 }
 
 static tn_tensor *unsqueeze(onnx_call *c) {

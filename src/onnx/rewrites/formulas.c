@@ -69,6 +69,8 @@ static const spelling *spelling_of(const onnx_node *node) {
     for (size_t i = 0; i < form->inputs; i++)
         if (!node->inputs.at[i] || (node->inputs.at[i]->dtype != dtype && onnx_node_is(node, "Pow")))
             return NULL;
+    /* A formula would broadcast the bounds. */
+    if (onnx_node_is(node, "Clip") && (node->inputs.at[1]->rank || node->inputs.at[2]->rank)) return NULL;
     return isfinite(attribute_of(node, form, 0) + attribute_of(node, form, 1)) ? form : NULL;
 }
 
