@@ -3,6 +3,7 @@
 #include "batch/feed.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 typedef struct {
     feed feed;
@@ -26,8 +27,14 @@ static void transform_destroy(void *object) {
 
 static tn_list *sampled(tn_scope *s, tn_neighbor_sampler *sampler, tn_list *entries, tn_generator *random) {
     tn_list *result = tn_sample_neighbors(s, random, sampler, tn_list_at(s, entries, 0));
-    for (size_t i = 1; i < tn_list_count(entries); i++)
-        tn_list_append(s, result, tn_list_name(entries, i), tn_list_at(s, entries, i));
+    for (size_t i = 1; i < tn_list_count(entries); i++) {
+        /* Its index in the result depends on the sampler, so one without a name is called by the index that
+         * it had. */
+        char numbered[32];
+        snprintf(numbered, sizeof numbered, "column_%zu", i);
+        const char *name = tn_list_name(entries, i);
+        tn_list_append(s, result, name ? name : numbered, tn_list_at(s, entries, i));
+    }
     return result;
 }
 

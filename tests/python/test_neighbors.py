@@ -1,6 +1,7 @@
 """Neighbour sampling from Python."""
 
 import gc
+import pickle
 import resource
 
 import numpy as np
@@ -47,6 +48,17 @@ def test_a_batch_is_a_dict_with_the_rows_of_its_nodes():
     np.testing.assert_array_equal(batch["extra"], -seeds)
     for layer, block in enumerate(sparse.sampled_blocks(batch)):
         np.testing.assert_array_equal(block.val, EDGES.data[batch[f"block{layer}.edge_ids"]])
+
+
+def test_a_column_without_a_name_is_called_by_its_index():
+    batch = next(tenon.Batcher([(4, 0.5), (9, 1.5)], 2, sampler=sampler()))
+    assert batch["column_1"].tolist() == [0.5, 1.5]
+
+
+def test_a_pickled_sampler_draws_the_same():
+    drawn = sampler(features=X, labels={"y": IDS}, weights=EDGES.data, replace=True, edge_ids=True)
+    batches = [tenon.Batcher(IDS, 64, sampler=one) for one in (drawn, pickle.loads(pickle.dumps(drawn)))]
+    assert as_lists(batches[0]) == as_lists(batches[1])
 
 
 def test_seeds_may_come_from_a_list_and_a_transform_gets_the_dict():
