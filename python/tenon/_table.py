@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from ._core import Tensor
 
@@ -38,3 +38,20 @@ class Table(dict[str, Tensor]):
     def copy(self) -> Table:
         """The same tensors in a new table, which keeps the categories."""
         return Table(self)
+
+    def update(self, other: Any = (), /, **columns: Any) -> None:
+        """As for a dict. A column from another table brings its categories, or its lack of any."""
+        super().update(other, **columns)
+        if isinstance(other, Table) and other is not self:
+            kept = {name: strings for name, strings in self.categories.items() if name not in other}
+            self.categories = kept | {k: list(v) for k, v in other.categories.items() if k in other}
+
+    def __ior__(self, other: Any) -> Self:  # type: ignore[override]
+        self.update(other)
+        return self
+
+    def __or__(self, other: Mapping[str, Any]) -> Table:  # type: ignore[override]
+        return Table(self).__ior__(other) if isinstance(other, dict) else NotImplemented
+
+    def __ror__(self, other: Mapping[str, Any]) -> Table:  # type: ignore[override]
+        return Table(other).__ior__(self) if isinstance(other, dict) else NotImplemented

@@ -110,3 +110,14 @@ def test_a_table_is_a_dict_that_keeps_its_categories(tmp_path):
 def test_a_missing_column_suggests_the_nearest():
     with pytest.raises(KeyError, match="Did you mean 'species'"):
         tenon.Table({"species": tenon.zeros(1), "mass": tenon.zeros(1)})["specie"]
+
+
+def test_joined_tables_keep_the_text_of_each_column(tmp_path):
+    codes = tenon.asarray([1, 0])
+    first = tenon.Table({"a": codes, "b": codes}, {"a": ["x", "y"], "b": ["p", "q"]})
+    second = tenon.Table({"b": codes, "c": codes}, {"c": ["u", "v"]})
+    tenon.save(tmp_path / "joined.csv", {"n": codes} | first | second)
+    assert (tmp_path / "joined.csv").read_text() == "n,a,b,c\n1,y,1,v\n0,x,0,u\n"
+    assert first.categories == {"a": ["x", "y"], "b": ["p", "q"]}
+    first.update(second)
+    assert first.categories == {"a": ["x", "y"], "c": ["u", "v"]}
