@@ -30,9 +30,10 @@ const char *web_format(tn_scope *s, tn_tensor *t) {
 }
 
 /* Valid until the next call. */
-const tn_load_options *web_load_options(tn_tensor *content, const char *member) {
+const tn_load_options *web_load_options(tn_tensor *content, const char *member, bool skip_unsupported) {
     static tn_load_options options;
-    options = *TN_OPTIONS(tn_load_options, .member = member, .content = content);
+    options = *TN_OPTIONS(tn_load_options, .member = member, .skip_unsupported = skip_unsupported,
+                          .content = content);
     return &options;
 }
 

@@ -131,10 +131,15 @@ check("files load from bytes", () => {
   assert.deepEqual(members, [["__proto__", [1]], ["\ufeffgewicht ü", [2, 3]]]);
   same(tn.loadTensor(archive, { member: "__proto__" }), [1]);
 
+  const mixed = Buffer.from(archive.toString("latin1").replace("F32", "X32"), "latin1");
+  fails(() => tn.load(mixed), "dtype", /X32/);
+  assert.deepEqual(Object.keys(tn.load(mixed, { skipUnsupported: true })), ["\ufeffgewicht ü"]);
+
   const levels = Array.from({ length: 32 }, (_, i) => i - 16);
   same(tn.load(gguf(levels)).w, [levels.map((level) => level / 2)]);
   const market = Buffer.from("%%MatrixMarket matrix coordinate real general\n1 2 1\n1 2 2.5\n");
   same(tn.loadSparse(market).toDense(), [[0, 2.5]]);
+  assert.equal(`${tn.loadSparse(market)}`, "sparse f64[1, 2], 1 stored");
   fails(() => tn.load(file.subarray(0, -1), { name: "cut.npy" }), "format", /cut\.npy/);
   fails(() => tn.loadTensor(archive, { name: "two" }), "argument", /^load_tensor: two: the file holds 2/);
   fails(() => tn.load(Buffer.from("<h1>404 Not Found</h1>")), "unsupported", /text of no known format/);

@@ -12,6 +12,7 @@ import { copyOf, dtypeName, list, newTensor, newTensors } from "./tensor.js";
  * @property {string} [name] The file's name, for messages. Its suffix gives the format, or else the first bytes do.
  * @typedef {object} LoadOptions
  * @property {string} [member] Load only the tensor of this name.
+ * @property {boolean} [skipUnsupported] Leave out the tensors of a dtype or an encoding that Tenon lacks.
  */
 
 const UNNAMED = "bytes";
@@ -31,8 +32,9 @@ function content(bytes) {
  * @returns {number}
  */
 function read(loader, bytes, options) {
-  const { name = UNNAMED, member } = only(options, "name", "member");
-  return c[loader](s, text(name), c._web_load_options(content(bytes), member === undefined ? 0 : text(member)));
+  const { name = UNNAMED, member, skipUnsupported } = only(options, "name", "member", "skipUnsupported");
+  const chosen = c._web_load_options(content(bytes), member === undefined ? 0 : text(member), skipUnsupported ? 1 : 0);
+  return c[loader](s, text(name), chosen);
 }
 
 /**

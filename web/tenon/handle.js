@@ -33,6 +33,15 @@ export class Handle {
     throw new TypeError(`a ${this.constructor.name} is no operand for an operator: use item() or toString()`);
   }
 
+  /** For Node's console.log. */
+  [Symbol.for("nodejs.util.inspect.custom")]() {
+    try {
+      return this.toString();
+    } catch (error) {
+      return `${this.constructor.name} (${/** @type {Error} */ (error).message})`;
+    }
+  }
+
   /** Tells it apart from a plain object. */
   get [Symbol.toStringTag]() {
     return this.constructor.name;

@@ -1,5 +1,5 @@
 // Sparse matrices.
-import { Handle, addressOf, own } from "./handle.js";
+import { Handle, addressOf, own, scope } from "./handle.js";
 import { axes, c, call, exactNumber, int32, ints, readInts, s } from "./library.js";
 import { newTensor, newTensors, operand } from "./tensor.js";
 
@@ -55,6 +55,11 @@ export class SparseMatrix extends Handle {
   /** The number of stored entries. */
   get count() {
     return call(() => exactNumber(c._tn_sparse_count(matrix(this))));
+  }
+
+  /** The dtype, the shape and the number of entries, as in "sparse f32[3, 4], 5 stored". */
+  toString() {
+    return scope(() => `sparse ${this.values().dtype}[${this.shape.join(", ")}], ${this.count} stored`);
   }
 
   /** Each entry's value. */

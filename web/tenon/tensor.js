@@ -111,15 +111,6 @@ export class Tensor extends Handle {
   toString() {
     return call(() => readText(c._web_format(s, addressOf(this, Tensor))));
   }
-
-  /** For Node's console.log. */
-  [Symbol.for("nodejs.util.inspect.custom")]() {
-    try {
-      return this.toString();
-    } catch (error) {
-      return `Tensor (${/** @type {Error} */ (error).message})`;
-    }
-  }
 }
 
 /**
