@@ -13,7 +13,10 @@ shape_label device_describe(tn_device device) {
 
 const backend *backend_of(tn_scope *s) {
     if (!scope_ok(s)) return NULL;
-    return s->device == TN_CPU ? &cpu_backend : &cuda_backend;
+    if (s->device == TN_CPU) return &cpu_backend;
+    if (cuda_backend.allocate) return &cuda_backend;
+    tn_fail(s, TN_ERR_UNSUPPORTED, "there is no %s: this build can use no GPU", DEVICE_LABEL(s->device));
+    return NULL;
 }
 
 void backend_lacks_kernel(tn_scope *s) {

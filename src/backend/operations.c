@@ -1,9 +1,9 @@
 /* The table of element-wise operations, as data. */
 #include "backend/operations.h"
 
-#define FACTS(name, operands, takes, gives) {#name, operands, TAKES_##takes, GIVES_##gives},
-const operation_info operation_table[OP_COUNT] = {ELEMENTWISE_OPERATIONS(FACTS) COMPLEX_OPERATIONS(FACTS)
-                                                      INTERNAL_OPERATIONS(FACTS)};
+#define INFO(name, operands, takes, gives) {#name, operands, TAKES_##takes, GIVES_##gives},
+const operation_info operation_table[OP_COUNT] = {ELEMENTWISE_OPERATIONS(INFO) COMPLEX_OPERATIONS(INFO)
+                                                      INTERNAL_OPERATIONS(INFO)};
 
 enum { NOTHING = 0, A = DERIVATIVE_A, B = DERIVATIVE_B, Y = DERIVATIVE_Y };
 

@@ -64,9 +64,9 @@ static void add_formula(builder *text, const program_step *step, int number, tn_
 
 /* A call to a function of complex_maths.h. */
 static void add_complex_step(builder *text, const program_step *step, tn_dtype dtype) {
-    const operation_info *facts = &operation_table[step->operation];
-    builder_add(text, "%s_%s(v%d", tn_dtype_name(dtype), facts->name, step->arguments[0]);
-    if (facts->operands == 2) builder_add(text, ", v%d", step->arguments[1]);
+    const operation_info *info = &operation_table[step->operation];
+    builder_add(text, "%s_%s(v%d", tn_dtype_name(dtype), info->name, step->arguments[0]);
+    if (info->operands == 2) builder_add(text, ", v%d", step->arguments[1]);
     builder_add(text, ")");
 }
 

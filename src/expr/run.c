@@ -96,10 +96,10 @@ static term widened(fusion *f, term x) {
 
 /* Widens the integers that an instruction makes a float of. A number still follows a tensor beside it. */
 static void widen_operands(fusion *f, const instruction *next, term in[]) {
-    const operation_info *facts = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
-    if (next->kind == APPLY_CAST || (facts && facts->gives == GIVES_BOOL)) return;
-    bool gives_float = facts && (facts->gives == GIVES_REAL || facts->gives == GIVES_COMPLEX ||
-                                 next->operation == OP_angle),
+    const operation_info *info = instruction_has_operation(next) ? &operation_table[next->operation] : NULL;
+    if (next->kind == APPLY_CAST || (info && info->gives == GIVES_BOOL)) return;
+    bool gives_float = info && (info->gives == GIVES_REAL || info->gives == GIVES_COMPLEX ||
+                                next->operation == OP_angle),
          has_tensor = false;
     for (int i = 0; i < instruction_operands(next); i++) {
         if (instruction_is_condition(next, i)) continue;

@@ -9,14 +9,6 @@
 #include <tenon/grad.h>
 #include <tenon/view.h>
 
-static void add_in_place(tn_scope *s, tn_tensor *total, tn_tensor *gradient) {
-    fusion f;
-    fusion_begin(&f, s);
-    term sum = term_of(&f, total);
-    sum = term_binary(&f, OP_add, sum, term_of(&f, gradient));
-    fusion_store(&f, &sum, &total, 1);
-}
-
 static visit *first_parent(const walk *w, const visit *v) {
     return walk_visit(w, v->node->parents[0]);
 }
@@ -99,7 +91,7 @@ void parts_add(tn_scope *s, const walk *w, visit *v, tn_tensor *dy) {
     if (total && v->node->gathered)
         v->node->backward(s, v->node, dy, &total);
     else if (total)
-        add_in_place(s, v->node->view(s, v->node, total), dy);
+        fusion_add(s, v->node->view(s, v->node, total), dy);
     tn_set_recording(s, was_recording);
     record_term(s, first_parent(w, v), dy, v->node);
 }
@@ -108,7 +100,7 @@ void parts_settle(tn_scope *s, const walk *w, visit *v) {
     op_call call;
     if (!v->total || !op_begin_complex(&call, s, "grad", OPERANDS(v->total))) return;
     if (v->gradient) {
-        add_in_place(s, v->total, v->gradient);
+        fusion_add(s, v->total, v->gradient);
         record_term(s, v, v->gradient, NULL);
     }
     if (v->shares_total) record_term(s, first_parent(w, v), v->total, v->node);

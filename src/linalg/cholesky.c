@@ -20,12 +20,9 @@ tn_tensor *tn_cholesky(tn_scope *s, tn_tensor *x, tn_triangle triangle) {
     if (!decomposition_begin(&d, s, "cholesky", x, SQUARE_MATRICES)) return NULL;
     decomposition_check_triangle(s, triangle);
     int64_t n = matrices_rows(x);
-    lapack_job job = {LAPACK_CHOLESKY,
-                      n,
-                      n,
-                      .upper = triangle == TN_UPPER,
-                      .complaint = "is not positive definite",
-                      .batch = matrices_batch(x)};
+    lapack_job job = {
+        LAPACK_CHOLESKY,           n, n, .upper = triangle == TN_UPPER, .failure = "is not positive definite",
+        .batch = matrices_batch(x)};
     job.a = decomposition_triangle(s, d.a, triangle);
     if (lapack_require_finite(s, job.a)) lapack_run(s, &job);
     grad_rule rule = {cholesky_backward, READS_RESULT, &triangle, sizeof triangle, NULL};

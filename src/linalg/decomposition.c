@@ -79,9 +79,9 @@ tn_tensor *decomposition_triangle(tn_scope *s, tn_tensor *x, tn_triangle triangl
 }
 
 tn_tensor *decomposition_to_columns(tn_scope *s, tn_tensor *x) {
-    tn_tensor *turned = tn_matrix_transpose(s, tn_detach(s, x));
-    tn_tensor *columns = lapack_allocate(s, tn_dtype_of(turned), tn_shape(turned));
-    if (columns) fusion_copy(s, columns, turned);
+    tn_tensor *transposed = tn_matrix_transpose(s, tn_detach(s, x));
+    tn_tensor *columns = lapack_allocate(s, tn_dtype_of(transposed), tn_shape(transposed));
+    if (columns) fusion_copy(s, columns, transposed);
     /* LAPACK scales by the largest modulus, which may overflow where neither part does. */
     lapack_require_finite(s, dtype_is_complex(tn_dtype_of(x)) ? tn_abs(s, columns) : columns);
     return scope_ok(s) ? columns : NULL;

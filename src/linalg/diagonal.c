@@ -1,16 +1,15 @@
 /* Diagonals and traces. */
+#include "ops/diagonal.h"
 #include "linalg/matrices.h"
 
 static tn_tensor *view_diagonal(tn_scope *s, const tn_tensor *x, int64_t offset) {
     if (!scope_ok(s)) return NULL;
-    int64_t m = matrices_rows(x), n = matrices_columns(x);
-    offset = larger(-m, smaller(offset, n));
-    int64_t row = larger(-offset, 0), column = larger(offset, 0), length = smaller(m - row, n - column);
+    diagonal_run run = diagonal_run_of(matrices_rows(x), matrices_columns(x), offset);
     shape_buffer strides = shape_copy(tn_strides(x));
     int64_t down = x->strides[x->rank - 2], along = x->strides[x->rank - 1];
-    strides.values[x->rank - 2] = length > 1 ? down + along : 1;
-    return tensor_view(s, x, BATCH_OF(matrices_batch(x), length), strides.values,
-                       length && x->count ? row * down + column * along : 0);
+    strides.values[x->rank - 2] = run.length > 1 ? down + along : 1;
+    return tensor_view(s, x, BATCH_OF(matrices_batch(x), run.length), strides.values,
+                       run.length && x->count ? run.row * down + run.column * along : 0);
 }
 
 static tn_tensor *diagonal_view(tn_scope *s, const grad_node *node, tn_tensor *x) {

@@ -19,7 +19,7 @@ static void eigh(tn_scope *s, tn_tensor *x, bool vectors, tn_tensor *factors[2])
                       n,
                       n,
                       .vectors = vectors || record_needed(s, &x, 1),
-                      .complaint = DIVERGES,
+                      .failure = DIVERGES,
                       .batch = matrices_batch(x)};
     job.a = decomposition_to_columns(s, decomposition_triangle(s, x, TN_LOWER));
     factors[0] = job.values = op_allocate(s, dtype_part(x->dtype), BATCH_OF(job.batch, n));
@@ -49,7 +49,7 @@ static void eig(tn_scope *s, tn_tensor *x, bool vectors, tn_tensor *factors[2]) 
     lapack_job job = {LAPACK_EIG,
                       n,
                       n,
-                      .complaint = DIVERGES,
+                      .failure = DIVERGES,
                       .batch = matrices_batch(x),
                       .a = decomposition_to_columns(s, x)};
     factors[0] = job.values = op_allocate(s, dtype, BATCH_OF(job.batch, n));

@@ -73,11 +73,9 @@ static tn_tensor *transformed(tn_scope *s, tn_tensor *x, transform t) {
 
 /* Cut, or padded with zeros. */
 static tn_tensor *resized(tn_scope *s, tn_tensor *x, int axis, int64_t size) {
-    if (!x || x->shape[axis] == size) return x;
+    if (!x) return NULL;
     if (x->shape[axis] > size) return tn_slice(s, x, axis, 0, size, 1);
-    shape_buffer before = {x->rank, {0}}, after = before;
-    after.values[axis] = size - x->shape[axis];
-    return tn_pad(s, x, shape_ints(&before), shape_ints(&after), tn_int(s, 0));
+    return axis_pad(s, x, axis, 0, size - x->shape[axis], 0);
 }
 
 /* A real transform of odd length is part of a complex one. */

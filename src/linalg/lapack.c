@@ -10,15 +10,15 @@
 #include <math.h>
 #include <string.h>
 
-static void fail_at(tn_scope *s, tn_ints batch, int64_t place, const char *complaint) {
+static void fail_at(tn_scope *s, tn_ints batch, int64_t place, const char *failure) {
     int64_t index[TN_MAX_RANK];
     for (size_t axis = batch.count; axis-- > 0; place /= batch.values[axis])
         index[axis] = place % batch.values[axis];
     if (batch.count)
         tn_fail(s, TN_ERR_ARGUMENT, "matrix %s of the batch %s", SHAPE_LABEL(((tn_ints){index, batch.count})),
-                complaint);
+                failure);
     else
-        tn_fail(s, TN_ERR_ARGUMENT, "the matrix %s", complaint);
+        tn_fail(s, TN_ERR_ARGUMENT, "the matrix %s", failure);
 }
 
 tn_tensor *lapack_allocate(tn_scope *s, tn_dtype dtype, tn_ints shape) {
@@ -191,7 +191,7 @@ static void run_matrices(void *context, int64_t begin, int64_t end, int worker) 
         p.values = part_at(job->values, own, r->values_bytes);
         p.left = part_at(job->left, place, r->left_bytes);
         p.right = part_at(job->right, place, r->right_bytes);
-        if (r->run(&p) == 0 || !job->complaint) continue;
+        if (r->run(&p) == 0 || !job->failure) continue;
         int64_t failed = atomic_load(&r->failed);
         while (place < failed && !atomic_compare_exchange_weak(&r->failed, &failed, place)) {
         }
@@ -250,7 +250,7 @@ bool lapack_run(tn_scope *s, const lapack_job *job) {
         run_matrices(&r, at, smaller(at + grain, count), 0);
         end_turn();
     }
-    if (atomic_load(&r.failed) < count) fail_at(s, job->batch, atomic_load(&r.failed), job->complaint);
+    if (atomic_load(&r.failed) < count) fail_at(s, job->batch, atomic_load(&r.failed), job->failure);
     return scope_poll(s);
 }
 

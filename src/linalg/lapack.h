@@ -27,7 +27,7 @@ typedef struct {
     lapack_routine routine;
     int64_t m, n, columns;
     bool upper, vectors, complete;
-    const char *complaint; /* about a matrix on which the routine fails, as "is singular"; NULL to go on */
+    const char *failure; /* about a matrix on which the routine fails, as "is singular"; NULL to go on */
     tn_ints batch;
     /*
      * Contiguous, on the host, and each with as many matrices or vectors as the batch. But `a` and the pivots

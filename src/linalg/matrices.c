@@ -26,17 +26,6 @@ tn_tensor *matrices_identity(tn_scope *s, tn_dtype dtype, tn_ints batch, int64_t
     return tn_copy(s, tn_broadcast_to(s, tn_eye(s, dtype, side, side, 0), shape));
 }
 
-static void constant_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    (void)s;
-    (void)node;
-    (void)dy;
-    (void)grads;
-}
-
-tn_tensor *matrices_constant(tn_scope *s, tn_tensor *result, tn_tensors inputs) {
-    return record_result(s, result, inputs.values, inputs.count, &(grad_rule){.backward = constant_backward});
-}
-
 tn_tensor *matrices_conj(tn_scope *s, tn_tensor *x) {
     return dtype_is_complex(tn_dtype_of(x)) ? tn_conj(s, x) : x;
 }

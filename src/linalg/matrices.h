@@ -36,9 +36,6 @@ shape_buffer matrices_shape(tn_ints batch, tn_ints last);
 /* A batch of identities, with memory of its own. */
 tn_tensor *matrices_identity(tn_scope *s, tn_dtype dtype, tn_ints batch, int64_t side);
 
-/* `result` with a record of not changing with the inputs. */
-tn_tensor *matrices_constant(tn_scope *s, tn_tensor *result, tn_tensors inputs);
-
 /* Each of these two is `x` itself if that is real. */
 tn_tensor *matrices_conj(tn_scope *s, tn_tensor *x);
 tn_tensor *matrices_real(tn_scope *s, tn_tensor *x);

@@ -68,7 +68,7 @@ tn_tensor *tn_vector_norm(tn_scope *s, tn_tensor *x, tn_ints axes, double order,
         return reduce_end(&r, extreme(s, tn_abs(s, x), axes, order > 0, !r.count, TN_KEEP_AXES), dtype);
     if (order == 0) {
         tn_tensor *count = tn_astype(s, tn_count_nonzero(s, x, axes, TN_KEEP_AXES), dtype);
-        return reduce_end(&r, matrices_constant(s, count, TN_TENSORS(x)), dtype);
+        return reduce_end(&r, record_constant(s, count, &x, 1), dtype);
     }
     tn_tensor *norm = tn_astype(s, p_norm(&r, tn_detach(s, x), order), dtype_working(dtype));
     grad_rule rule = {p_norm_backward, READS_INPUT(0) | READS_RESULT, &order, sizeof order, NULL};

@@ -44,7 +44,7 @@ tn_tensor *tn_matrix_power(tn_scope *s, tn_tensor *x, int64_t exponent) {
     if (!matrices_require_square(s, x, "x")) return op_end(&call, NULL);
     if (exponent == 0) {
         tn_tensor *identity = matrices_identity(s, x->dtype, matrices_batch(x), matrices_rows(x));
-        return op_end(&call, matrices_constant(s, identity, TN_TENSORS(x)));
+        return op_end(&call, record_constant(s, identity, &x, 1));
     }
     uint64_t bits = exponent < 0 ? -(uint64_t)exponent : (uint64_t)exponent;
     tn_tensor *base = exponent < 0 ? tn_inv(s, x) : x, *power = base;

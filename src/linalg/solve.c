@@ -8,7 +8,7 @@ static const char SINGULAR[] = "is singular";
 lapack_job decomposition_lu(tn_scope *s, tn_tensor *a, bool checks_finite, const char *if_singular) {
     if (!scope_ok(s)) return (lapack_job){0};
     int64_t n = matrices_rows(a);
-    lapack_job job = {LAPACK_LU, n, n, .complaint = if_singular, .batch = matrices_batch(a)};
+    lapack_job job = {LAPACK_LU, n, n, .failure = if_singular, .batch = matrices_batch(a)};
     job.a = tn_copy(s, tn_detach(s, a));
     job.values = op_allocate(s, TN_I32, BATCH_OF(job.batch, n));
     if (checks_finite) lapack_require_finite(s, job.a);
@@ -69,12 +69,8 @@ static tn_tensor *solve_triangular(tn_scope *s, tn_tensor *a, tn_tensor *b, tn_t
                                    bool checks) {
     if (!scope_ok(s)) return NULL;
     int64_t n = matrices_rows(a);
-    lapack_job job = {LAPACK_PIVOTS,
-                      n,
-                      n,
-                      .upper = triangle == TN_UPPER,
-                      .complaint = SINGULAR,
-                      .batch = matrices_batch(a)};
+    lapack_job job = {
+        LAPACK_PIVOTS, n, n, .upper = triangle == TN_UPPER, .failure = SINGULAR, .batch = matrices_batch(a)};
     job.a = checks ? decomposition_triangle(s, a, triangle) : tn_contiguous(s, tn_detach(s, a));
     if (checks && lapack_require_finite(s, job.a)) lapack_run(s, &job);
     grad_rule rule = {triangular_backward, READS_INPUT(0) | READS_RESULT, &triangle, sizeof triangle, NULL};

@@ -50,11 +50,7 @@ static void add_every(tn_scope *s, tn_tensor *places, tn_tensor *frames, int64_t
     scope_call call;
     if (!scope_poll(s) || !scope_enter(&call, s, "istft")) return;
     tn_tensor *target = tn_slice(s, places, -2, first, TN_END, step);
-    tn_tensor *added = tn_slice(s, frames, -2, first, TN_END, step);
-    fusion f;
-    fusion_begin(&f, s);
-    term sum = term_binary(&f, OP_add, term_of(&f, target), term_of(&f, added));
-    if (scope_ok(s)) fusion_assign(&f, target, sum);
+    fusion_add(s, target, tn_slice(s, frames, -2, first, TN_END, step));
     scope_finish(&call);
 }
 

@@ -39,7 +39,7 @@ static void svd(tn_scope *s, tn_tensor *x, bool vectors, bool complete, tn_tenso
                       .vectors = vectors || record_needed(s, &x, 1),
                       .complete = complete,
                       .batch = matrices_batch(x),
-                      .complaint = "has singular values that do not converge",
+                      .failure = "has singular values that do not converge",
                       .a = decomposition_to_columns(s, x)};
     factors[1] = job.values = op_allocate(s, dtype_part(x->dtype), BATCH_OF(job.batch, k));
     if (complete && k == 0) {

@@ -95,19 +95,17 @@ static tn_tensor *by_kernel(op_call *call, const attention *a, tn_dtype dtype) {
     return record_composite(s, out, call->operands.tensors, call->operands.count, &rule, kernel_composite);
 }
 
-static void no_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    (void)s, (void)node, (void)dy, (void)grads;
-}
-
 static tn_tensor *by_any_way(op_call *call, const attention *a, tn_dtype dtype) {
     tn_scope *s = call->scope.s;
     shape_buffer shape = attention_shape(a, a->heads, a->queries, a->value_size);
     int64_t count = shape_check(s, shape_ints(&shape), dtype_size(dtype));
-    if (count <= 0 || !a->keys)
-        return op_record(call, tn_zeros(s, dtype, shape_ints(&shape)), &(grad_rule){.backward = no_backward});
+    const backend *device = backend_of(s);
+    if (!device || count <= 0 || !a->keys)
+        return record_constant(s, tn_zeros(s, dtype, shape_ints(&shape)), call->operands.tensors,
+                               call->operands.count);
     bool sizes_suit = a->size && larger(a->size, a->value_size) <= ATTENTION_MOST_SIZE;
-    bool has_kernel = backend_of(s)->attention && dtype != TN_F64 && sizes_suit &&
-                      !(a->mask && a->mask->node && s->recording);
+    bool has_kernel =
+        device->attention && dtype != TN_F64 && sizes_suit && !(a->mask && a->mask->node && s->recording);
     return has_kernel ? by_kernel(call, a, dtype) : attention_composite(s, a, call->operands, dtype);
 }
 

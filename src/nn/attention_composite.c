@@ -37,10 +37,9 @@ static tn_tensor *masked(tn_scope *s, const attention *a, tn_tensor *scores, tn_
         scores = mask->dtype == TN_BOOL ? tn_where(s, mask, scores, hidden)
                                         : tn_add(s, scores, tn_astype(s, mask, tn_dtype_of(scores)));
     if (!a->causal) return scores;
-    double last = (double)(first + a->keys - a->queries);
-    tn_tensor *last_seen = tn_expand_dims(s, tn_arange(s, TN_I64, last, last + (double)count, 1), TN_AXES(1));
-    return tn_where(s, tn_less_equal(s, tn_arange(s, TN_I64, 0, (double)a->keys, 1), last_seen), scores,
-                    hidden);
+    int64_t last = first + a->keys - a->queries;
+    tn_tensor *last_seen = tn_expand_dims(s, tn_arange(s, TN_I64, last, last + count, 1), TN_AXES(1));
+    return tn_where(s, tn_less_equal(s, tn_arange(s, TN_I64, 0, a->keys, 1), last_seen), scores, hidden);
 }
 
 /* `q` and `mask` are their rows for `count` queries from `first` on. The result is in the working dtype. */
@@ -58,8 +57,10 @@ static tn_tensor *attend(tn_scope *s, const settings *c, tn_tensor *const in[4],
                     first, count);
 
     tn_tensor *zero = tn_int(s, 0);
-    tn_tensor *blind = tn_all(s, tn_equal(s, scores, tn_float(s, -INFINITY)), TN_AXES(-1), TN_KEEP_AXES);
-    tn_tensor *weights = tn_where(s, blind, zero, tn_softmax(s, tn_where(s, blind, zero, scores), -1));
+    tn_tensor *fully_masked =
+        tn_all(s, tn_equal(s, scores, tn_float(s, -INFINITY)), TN_AXES(-1), TN_KEEP_AXES);
+    tn_tensor *weights =
+        tn_where(s, fully_masked, zero, tn_softmax(s, tn_where(s, fully_masked, zero, scores), -1));
     weights = with_shape(s, weights, attention_shape(a, a->key_heads, sharing * count, a->keys));
     return with_shape(s, tn_matmul(s, weights, in[VALUES]),
                       attention_shape(a, a->heads, count, a->value_size));

@@ -125,8 +125,9 @@ static tn_tensor *run(tn_scope *s, const layer *l, op_operands operands, size_t 
     /* The gradient of an epilogue needs the sums, so they are then stored. */
     bool apart = o->epilogue &&
                  (record_needed(s, operands.tensors, operands.count) || epilogue_reads_elements(o->epilogue));
+    const backend *device = backend_of(s);
     bool kernels =
-        !l->transposed && l->dtype == TN_F32 && backend_of(s)->convolution && x->count && weight->count;
+        !l->transposed && l->dtype == TN_F32 && device && device->convolution && x->count && weight->count;
     bool stored = apart || !kernels;
     if (tensor_encoding(weight) &&
         !(kernels && weight->storage->encoded_row * weight->shape[0] == weight->count))

@@ -10,10 +10,8 @@ void convolution_write_y(tn_scope *s, convolution c);
 void convolution_write_x(tn_scope *s, convolution c);
 void convolution_write_weight(tn_scope *s, convolution c);
 
-/* Whether the back end has kernels for `c`, with sums of `dtype`. */
-bool convolution_has_kernels(tn_scope *s, const convolution *c, tn_dtype dtype);
-
-/* If so, writes `y`, of any float dtype, through an epilogue such as the back end takes. */
+/* Where the back end has kernels, writes `y`, of any float dtype, through an epilogue such as the back end
+ * takes. */
 void convolution_by_kernels(tn_scope *s, convolution c, const program *epilogue);
 
 /* The definitions, as matrix products. No tensor is empty or encoded. */

@@ -125,6 +125,6 @@ void convolution_composite_weight(tn_scope *s, const convolution *c) {
         tn_tensor *dy = tn_reshape(s, tn_astype(s, results_by_group(&w), w.dtype),
                                    TN_SHAPE(c->groups, window_count(&w), -1));
         tn_tensor *part = tn_matmul(s, tn_matrix_transpose(s, dy), window_matrices(&w));
-        window_add(s, c->weight, tn_reshape(s, part, tn_shape(c->weight)));
+        fusion_add(s, c->weight, tn_reshape(s, part, tn_shape(c->weight)));
     }
 }

@@ -13,8 +13,9 @@ static void write_zeros(tn_scope *s, tn_tensor *t) {
     fusion_copy(s, t, tn_int(s, 0));
 }
 
-bool convolution_has_kernels(tn_scope *s, const convolution *c, tn_dtype dtype) {
-    return scope_ok(s) && backend_of(s)->convolution && dtype == TN_F32 && has_terms(c);
+static bool has_kernels(tn_scope *s, const convolution *c, tn_dtype dtype) {
+    const backend *device = backend_of(s);
+    return device && device->convolution && dtype == TN_F32 && has_terms(c);
 }
 
 /* With few outputs for each channel, it is quicker to repeat the channels and be depthwise. */
@@ -44,7 +45,7 @@ void convolution_by_kernels(tn_scope *s, convolution c, const program *epilogue)
 
 void convolution_write_y(tn_scope *s, convolution c) {
     if (!scope_ok(s)) return;
-    if (convolution_has_kernels(s, &c, c.y->dtype))
+    if (has_kernels(s, &c, c.y->dtype))
         convolution_by_kernels(s, c, NULL);
     else if (has_terms(&c))
         convolution_composite_y(s, &c);
@@ -54,7 +55,7 @@ void convolution_write_y(tn_scope *s, convolution c) {
 
 void convolution_write_weight(tn_scope *s, convolution c) {
     if (!scope_ok(s)) return;
-    if (convolution_has_kernels(s, &c, c.weight->dtype)) {
+    if (has_kernels(s, &c, c.weight->dtype)) {
         conform(s, &c);
         c.y = tn_astype(s, c.y, TN_F32);
         if (scope_ok(s)) backend_of(s)->convolution->weight_gradient(s, &c);
@@ -113,7 +114,7 @@ void convolution_write_x(tn_scope *s, convolution c) {
     if (!has_terms(&c)) return;
     convolution part = {c.y, exchanged(s, &c), c.x, .groups = c.groups, .direct = c.direct};
     tn_tensor *weight = part.weight;
-    if (convolution_has_kernels(s, &part, c.x->dtype)) conform(s, &part);
+    if (has_kernels(s, &part, c.x->dtype)) conform(s, &part);
     tn_mark mark = tn_scope_mark(s);
     for (int64_t i = 0; i < phases_down * phases_across && scope_poll(s); i++) {
         phase down = phase_from(c.down, i / phases_across, rows, c.x->shape[1]);

@@ -92,17 +92,17 @@ static partition partition_of(tn_scope *s, const entropy *e, tn_dtype working) {
 }
 
 /* Half of -log softmax at the logits `x`, since the whole can overflow. */
-static term half_surprise(fusion *f, tn_tensor *x, partition p) {
+static term half_surprisal(fusion *f, tn_tensor *x, partition p) {
     term gap = term_binary(f, OP_subtract, loss_scaled(f, p.largest, 0.5), loss_scaled(f, x, 0.5));
     return term_binary(f, OP_add, gap, loss_scaled(f, p.logarithm, 0.5));
 }
 
 /* A class that is ruled out on both sides adds 0, not NaN. */
-static term half_surprise_if_possible(fusion *f, tn_tensor *logits, term target, partition p) {
-    term surprise = half_surprise(f, logits, p), zero = term_int(0);
+static term half_surprisal_if_possible(fusion *f, tn_tensor *logits, term target, partition p) {
+    term surprisal = half_surprisal(f, logits, p), zero = term_int(0);
     term ruled_out = term_binary(f, OP_logical_and, term_binary(f, OP_equal, target, zero),
-                                 term_unary(f, OP_isinf, surprise));
-    return term_where(f, ruled_out, zero, surprise);
+                                 term_unary(f, OP_isinf, surprisal));
+    return term_where(f, ruled_out, zero, surprisal);
 }
 
 static bool is_one_class(const entropy *e) {
@@ -136,7 +136,7 @@ static void cross_entropy_backward(tn_scope *s, const grad_node *node, tn_tensor
     partition p = partition_of(s, &e, working);
     fusion f;
     fusion_begin(&f, s);
-    term half = half_surprise_if_possible(&f, e.logits, target_term(&f, &e, TN_F64), p);
+    term half = half_surprisal_if_possible(&f, e.logits, target_term(&f, &e, TN_F64), p);
     half = weighted(&f, weighted(&f, half, e.weight), share);
     grads[1] = fusion_map(
         &f, term_cast(&f, loss_times(&f, half, 2 * (1 - settings->smoothing)), node->inputs[1]->dtype));
@@ -151,11 +151,11 @@ static tn_tensor *loss_of(tn_scope *s, const entropy *e, tn_dtype dtype) {
     fusion_begin(&f, s);
     term half;
     if (is_one_class(e)) {
-        half = weighted(&f, if_kept(&f, e, half_surprise(&f, chosen, p)), share);
+        half = weighted(&f, if_kept(&f, e, half_surprisal(&f, chosen, p)), share);
         half = weighted(&f, half, weights_of_samples(s, e));
     } else {
         term target = target_term(&f, e, TN_F64);
-        half = weighted(&f, if_kept(&f, e, half_surprise_if_possible(&f, e->logits, target, p)), share);
+        half = weighted(&f, if_kept(&f, e, half_surprisal_if_possible(&f, e->logits, target, p)), share);
         half = term_binary(&f, OP_multiply, half, target);
     }
     if (e->settings.reduction != TN_LOSS_NONE) return loss_total(&f, half, 0.5, dtype);

@@ -24,7 +24,7 @@ void loss_require_reduction(tn_scope *s, tn_loss_reduction kind) {
 }
 
 /* factor * softplus(x). An outcome that is ruled out on both sides adds 0, not NaN. */
-static term surprise(fusion *f, term x, term factor) {
+static term surprisal(fusion *f, term x, term factor) {
     term ruled_out = term_binary(f, OP_logical_and, term_binary(f, OP_equal, factor, term_int(0)),
                                  term_unary(f, OP_isinf, x));
     return term_binary(f, OP_multiply, factor,
@@ -38,8 +38,8 @@ static tn_tensor *binary_losses(tn_scope *s, tn_tensor *logits, tn_tensor *targe
     term x = term_cast(&f, term_of(&f, logits), dtype), yes = term_cast(&f, term_of(&f, targets), dtype);
     term no = term_binary(&f, OP_subtract, term_int(1), yes);
     if (o->positive_weight) yes = term_binary(&f, OP_multiply, yes, term_of(&f, o->positive_weight));
-    term loss = surprise(&f, x, no);
-    loss = term_binary(&f, OP_add, loss, surprise(&f, term_unary(&f, OP_negative, x), yes));
+    term loss = surprisal(&f, x, no);
+    loss = term_binary(&f, OP_add, loss, surprisal(&f, term_unary(&f, OP_negative, x), yes));
     return fusion_map(&f, o->weight ? term_binary(&f, OP_multiply, loss, term_of(&f, o->weight)) : loss);
 }
 

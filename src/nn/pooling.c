@@ -2,6 +2,7 @@
 #include "nn/pooling.h"
 
 #include "backend/layers.h"
+#include "ops/axis.h"
 
 #include <math.h>
 #include <tenon/arrange.h>
@@ -67,9 +68,7 @@ static tn_tensor *evened_out(tn_scope *s, const pooling *p, const window *w, tn_
         for (int64_t tap = 0; tap < w->taps; tap++)
             indices[place * w->taps + tap] = tap < span.count ? span.first + tap : w->length;
     }
-    shape_buffer before = {tn_rank(x), {0}}, after = before;
-    after.values[w->axis] = 1;
-    x = tn_pad(s, x, shape_ints(&before), shape_ints(&after), tn_float(s, p->is_max ? -INFINITY : 0));
+    x = axis_pad(s, x, w->axis, 0, 1, p->is_max ? -INFINITY : 0);
     return tn_take(s, x, tn_from_data(s, TN_I64, TN_SHAPE(count), indices, (size_t)count * sizeof *indices),
                    w->axis);
 }
@@ -92,7 +91,8 @@ static const struct layer_entries *kernels_for(tn_scope *s, const pooling *p, tn
         (double)across->taps * (double)x->shape[down->axis] / (double)down->places + (double)down->taps;
     bool suits = p->channels_last && x->dtype == TN_F32 && x->count &&
                  x->shape[x->rank - 1] >= FEWEST_CHANNELS && both <= KERNEL_LEAD * each;
-    return suits && !record_needed(s, &x, 1) ? backend_of(s)->layers : NULL;
+    const backend *device = backend_of(s);
+    return device && suits && !record_needed(s, &x, 1) ? device->layers : NULL;
 }
 
 static tn_tensor *pool_by_kernel(tn_scope *s, const struct layer_entries *kernels, const pooling *p,

@@ -92,7 +92,7 @@ static void pooling_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, 
             claim(s, target, share, window_tap(s, x, w, tap, places),
                   window_slice(s, node->result, w->axis, places));
         else
-            window_add(s, target, share);
+            fusion_add(s, target, share);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
 }

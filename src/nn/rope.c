@@ -80,7 +80,8 @@ static void rope_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_
 /* The kernel has no gradient by the angles. */
 static bool suits_kernel(tn_scope *s, op_operands operands) {
     const tn_tensor *x = operands.tensors[0];
-    return backend_of(s)->layers && x->dtype != TN_F64 &&
+    const backend *device = backend_of(s);
+    return device && device->layers && x->dtype != TN_F64 &&
            !record_needed(s, operands.tensors + 1, operands.count - 1);
 }
 
@@ -112,8 +113,8 @@ tn_tensor *tn_rope(tn_scope *s, tn_tensor *x, tn_tensor *positions, const tn_rop
     if (o.base == 0) o.base = 10000;
     if (!check(s, x, positions, &o)) return op_end(&call, NULL);
     if (!x->count)
-        return op_end(&call, op_record(&call, op_allocate(s, x->dtype, tn_shape(x)),
-                                       &(grad_rule){.backward = rope_backward}));
+        return op_end(&call, record_constant(s, op_allocate(s, x->dtype, tn_shape(x)), call.operands.tensors,
+                                             call.operands.count));
     if (!suits_kernel(s, call.operands)) return op_end(&call, rotate(s, x, positions, &o));
     rotation r = {o.base, o.interleaved, false};
     return op_end(&call, rotate_by_kernel(s, x, call.operands.tensors, call.operands.count, &r));

@@ -1,9 +1,8 @@
 /* The geometry of sliding windows, as views. */
 #include "nn/window.h"
 
-#include "ops/fusion.h"
+#include "ops/axis.h"
 
-#include <tenon/arrange.h>
 #include <tenon/view.h>
 
 void window_require(tn_scope *s, const char *name, int64_t value, int64_t lowest) {
@@ -37,11 +36,8 @@ window window_over(tn_scope *s, const tn_tensor *x, window settings) {
 }
 
 tn_tensor *window_pad(tn_scope *s, tn_tensor *x, const window *w, double fill) {
-    shape_buffer before = {tn_rank(x), {0}}, after = before;
-    before.values[w->axis] = w->padding;
-    after.values[w->axis] = larger((w->places - 1) * w->stride + window_span(w) - w->padding - w->length, 0);
-    if (!w->padding && !after.values[w->axis]) return x;
-    return tn_pad(s, x, shape_ints(&before), shape_ints(&after), tn_float(s, fill));
+    int64_t after = larger((w->places - 1) * w->stride + window_span(w) - w->padding - w->length, 0);
+    return axis_pad(s, x, w->axis, w->padding, after, fill);
 }
 
 tn_tensor *window_unfold(tn_scope *s, const tn_tensor *padded, const window *w) {
@@ -74,11 +70,4 @@ tn_tensor *window_tap(tn_scope *s, tn_tensor *x, const window *w, int64_t tap, w
 
 tn_tensor *window_slice(tn_scope *s, tn_tensor *t, int axis, window_range range) {
     return tn_slice(s, t, axis, range.first, range.first + range.count, 1);
-}
-
-void window_add(tn_scope *s, tn_tensor *target, tn_tensor *source) {
-    fusion f;
-    fusion_begin(&f, s);
-    term so_far = term_of(&f, target), sum = term_binary(&f, OP_add, so_far, term_of(&f, source));
-    fusion_store(&f, &sum, &target, 1);
 }

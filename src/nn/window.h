@@ -44,7 +44,4 @@ tn_tensor *window_tap(tn_scope *s, tn_tensor *x, const window *w, int64_t tap, w
 /* The view of a range along any axis. */
 tn_tensor *window_slice(tn_scope *s, tn_tensor *t, int axis, window_range range);
 
-/* Adds `source` to `target` in place. This is how a gradient goes back through a tap. */
-void window_add(tn_scope *s, tn_tensor *target, tn_tensor *source);
-
 #endif

@@ -1,4 +1,4 @@
-/* What operations along one axis share: bringing it to the end and back, and running results. */
+/* What operations along one axis share: bringing it to the end and back, padding it, and running results. */
 #ifndef TENON_OPS_AXIS_H
 #define TENON_OPS_AXIS_H
 
@@ -20,6 +20,9 @@ static inline tn_tensor *axis_from_rows(tn_scope *s, tn_tensor *rows, int axis, 
     bool in_place = axis == tn_rank(rows) - 1;
     return op_contiguous(s, in_place ? rows : tn_moveaxis(s, rows, TN_AXES(-1), TN_AXES(axis)), dtype);
 }
+
+/* tn_pad along one axis that has been resolved; `x` itself if both widths are 0. */
+tn_tensor *axis_pad(tn_scope *s, tn_tensor *x, int axis, int64_t before, int64_t after, double value);
 
 /* The indices of the first `k` elements in `order`, along an axis that has been resolved. */
 tn_tensor *axis_first_indices(tn_scope *s, tn_tensor *x, int axis, int64_t k, sort_order order);

@@ -120,6 +120,12 @@ bool op_require_rank(tn_scope *s, const tn_tensor *t, const char *name, int lowe
     return false;
 }
 
+bool op_require_result_rank(tn_scope *s, int rank) {
+    if (rank > TN_MAX_RANK)
+        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
+    return scope_ok(s);
+}
+
 bool op_require_writable(tn_scope *s, const tn_tensor *target, const tn_tensor *source) {
     if (!scope_ok(s)) return false;
     if (target->read_only)

@@ -83,7 +83,7 @@ tn_tensor *op_allocate(tn_scope *s, tn_dtype dtype, tn_ints shape);
 /* The same for a dtype and a shape, of `count` elements, that are known to be good. */
 static inline tn_tensor *op_allocate_checked(tn_scope *s, const backend *device, tn_dtype dtype,
                                              tn_ints shape, int64_t count) {
-    storage *memory = device->allocate(s, (size_t)(count * dtype_size(dtype)));
+    storage *memory = device ? device->allocate(s, (size_t)(count * dtype_size(dtype))) : NULL;
     return memory ? tensor_over(s, memory, memory->data, dtype, shape, NULL) : NULL;
 }
 
@@ -106,6 +106,7 @@ tn_tensor *op_contiguous(tn_scope *s, tn_tensor *t, tn_dtype dtype);
 bool op_require_dtype(tn_scope *s, const tn_tensor *t, const char *name, tn_dtype dtype);
 bool op_require_taken(tn_scope *s, tn_dtype dtype, op_dtypes takes);
 bool op_require_rank(tn_scope *s, const tn_tensor *t, const char *name, int lowest, int highest);
+bool op_require_result_rank(tn_scope *s, int rank);
 
 /* Whether `target` may be written, from `source` if there is one. */
 bool op_require_writable(tn_scope *s, const tn_tensor *target, const tn_tensor *source);

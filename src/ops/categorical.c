@@ -56,8 +56,7 @@ tn_tensor *tn_random_categorical(tn_scope *s, tn_generator *generator, tn_tensor
     if (weights->rank == 0 || weights->shape[weights->rank - 1] == 0)
         tn_fail(s, TN_ERR_SHAPE, "the weights need a last axis with at least one class, got %s",
                 LABEL(weights));
-    if (scope_ok(s) && weights->rank - 1 + (int)shape.count > TN_MAX_RANK)
-        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
+    if (scope_ok(s)) op_require_result_rank(s, weights->rank - 1 + (int)shape.count);
     if (!scope_require(s, generator, "generator")) return op_end(&call, NULL);
 
     shape_buffer result = shape_copy(tn_shape(weights));

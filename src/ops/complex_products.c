@@ -34,8 +34,8 @@ static tn_tensor *times_i(tn_scope *s, tn_tensor *z, tn_tensor *addend) {
     fusion f;
     fusion_begin(&f, s);
     term x = term_of(&f, z), real = term_unary(&f, OP_negative, term_unary(&f, OP_imag, x));
-    term turned = term_binary(&f, OP_complex, real, term_unary(&f, OP_real, x));
-    return fusion_map(&f, addend ? term_binary(&f, OP_add, term_of(&f, addend), turned) : turned);
+    term rotated = term_binary(&f, OP_complex, real, term_unary(&f, OP_real, x));
+    return fusion_map(&f, addend ? term_binary(&f, OP_add, term_of(&f, addend), rotated) : rotated);
 }
 
 /* One real product does all the multiplying, and only the smaller operand is laid out anew. */
@@ -43,8 +43,8 @@ static tn_tensor *matrix_product(tn_scope *s, tn_tensor *a, tn_tensor *b) {
     if (!scope_ok(s)) return NULL;
     if (!dtype_is_complex(a->dtype)) return real_times(s, a, b);
     if (!dtype_is_complex(b->dtype)) {
-        tn_tensor *turned = real_times(s, tn_matrix_transpose(s, b), tn_matrix_transpose(s, a));
-        return tn_contiguous(s, tn_matrix_transpose(s, turned));
+        tn_tensor *transposed = real_times(s, tn_matrix_transpose(s, b), tn_matrix_transpose(s, a));
+        return tn_contiguous(s, tn_matrix_transpose(s, transposed));
     }
     if (b->count <= a->count) {
         tn_tensor *pairs = tn_stack(s, TN_TENSORS(b, times_i(s, b, NULL)), -2);

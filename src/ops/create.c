@@ -1,5 +1,6 @@
 /* Making tensors that follow a pattern: constants, ranges, diagonals and triangles. */
 #include "backend/indexing.h"
+#include "ops/diagonal.h"
 #include "ops/fusion.h"
 
 #include <math.h>
@@ -98,10 +99,10 @@ tn_tensor *tn_eye(tn_scope *s, tn_dtype dtype, int64_t rows, int64_t columns, in
     op_call call;
     if (!op_begin(&call, s, "eye", NO_OPERANDS)) return NULL;
     tn_tensor *out = tn_zeros(s, dtype, TN_SHAPE(rows, columns));
-    if (!out || !out->count || diagonal <= -rows || diagonal >= columns) return op_end(&call, out);
-    int64_t row = larger(-diagonal, 0), column = larger(diagonal, 0), stride = columns + 1;
+    if (!tn_count(out)) return op_end(&call, out);
+    diagonal_run run = diagonal_run_of(rows, columns, diagonal);
     tn_tensor *ones =
-        tensor_view(s, out, TN_SHAPE(smaller(rows - row, columns - column)), &stride, row * columns + column);
+        tensor_view(s, out, TN_SHAPE(run.length), (int64_t[]){columns + 1}, run.row * columns + run.column);
     tn_assign(s, ones, tn_bool(s, true));
     return op_end(&call, out);
 }

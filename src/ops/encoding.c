@@ -23,15 +23,15 @@ static int64_t row_count(tn_ints shape) {
 
 /* The quantised encoding that the caller named, if rows of this shape are whole blocks of it. */
 static const encoding_info *quantised(tn_scope *s, tn_encoding encoding, tn_ints shape) {
-    const encoding_info *facts = encoding_find(encoding, 0);
-    if (!facts)
+    const encoding_info *info = encoding_find(encoding, 0);
+    if (!info)
         tn_fail(s, encoding > TN_PACKED ? TN_ERR_UNSUPPORTED : TN_ERR_ARGUMENT,
                 "%d is not a quantised encoding that Tenon knows", (int)encoding);
-    if (!facts || shape_check(s, shape, sizeof(float)) < 0) return NULL;
-    if (!shape.count || row_length(shape) % facts->block_elements)
+    if (!info || shape_check(s, shape, sizeof(float)) < 0) return NULL;
+    if (!shape.count || row_length(shape) % info->block_elements)
         tn_fail(s, TN_ERR_SHAPE, "the last axis of %s is no whole number of %s's blocks of %" PRId64,
-                SHAPE_LABEL(shape), facts->name, facts->block_elements);
-    return scope_ok(s) ? facts : NULL;
+                SHAPE_LABEL(shape), info->name, info->block_elements);
+    return scope_ok(s) ? info : NULL;
 }
 
 static int64_t row_bytes(const encoding_info *encoding, tn_ints shape) {
@@ -102,24 +102,24 @@ tn_tensor *tn_quantize(tn_scope *s, tn_tensor *weight, tn_encoding to) {
 size_t tn_encoded_bytes(tn_scope *s, tn_encoding encoding, tn_ints shape) {
     scope_call call;
     if (!scope_enter(&call, s, "encoded_bytes")) return 0;
-    const encoding_info *facts = quantised(s, encoding, shape);
+    const encoding_info *info = quantised(s, encoding, shape);
     scope_finish(&call);
-    return facts ? (size_t)(row_count(shape) * row_bytes(facts, shape)) : 0;
+    return info ? (size_t)(row_count(shape) * row_bytes(info, shape)) : 0;
 }
 
 tn_tensor *tn_from_blocks(tn_scope *s, tn_encoding encoding, tn_ints shape, const void *blocks,
                           size_t bytes) {
     op_call call;
     if (!op_begin(&call, s, "from_blocks", NO_OPERANDS)) return NULL;
-    const encoding_info *facts = quantised(s, encoding, shape);
-    if (!facts) return op_end(&call, NULL);
+    const encoding_info *info = quantised(s, encoding, shape);
+    if (!info) return op_end(&call, NULL);
     size_t needed = tn_encoded_bytes(s, encoding, shape);
     if (bytes != needed)
-        tn_fail(s, TN_ERR_SHAPE, "%s as %s needs %zu bytes, got %zu", SHAPE_LABEL(shape), facts->name, needed,
+        tn_fail(s, TN_ERR_SHAPE, "%s as %s needs %zu bytes, got %zu", SHAPE_LABEL(shape), info->name, needed,
                 bytes);
     if (bytes) scope_require(s, blocks, "blocks");
-    tn_tensor *rows = tn_borrow(s, TN_U8, TN_SHAPE(row_count(shape), row_bytes(facts, shape)), blocks, bytes);
-    return op_end(&call, encoded(s, facts, shape, rows));
+    tn_tensor *rows = tn_borrow(s, TN_U8, TN_SHAPE(row_count(shape), row_bytes(info, shape)), blocks, bytes);
+    return op_end(&call, encoded(s, info, shape, rows));
 }
 
 /* The encoding that rows of `dtype` are to get. */
@@ -154,11 +154,11 @@ tn_tensor *tn_encode_rows(tn_scope *s, tn_encoding encoding, tn_dtype dtype, tn_
     if (!op_begin(&call, s, "encode_rows", NO_OPERANDS)) return NULL;
     s->device = TN_CPU;
     if (!read) tn_fail(s, TN_ERR_ARGUMENT, "read is NULL");
-    const encoding_info *facts = encoding_for_rows(s, encoding, dtype, shape);
-    tn_tensor *weight = facts ? allocated(s, facts, shape) : NULL;
+    const encoding_info *info = encoding_for_rows(s, encoding, dtype, shape);
+    tn_tensor *weight = info ? allocated(s, info, shape) : NULL;
     if (!read || !weight || !weight->count) return op_end(&call, weight);
     int64_t step = round_up(divide_up(ELEMENTS_READ_AT_ONCE, row_length(shape)), encodings(s)->panel());
-    int64_t width = dtype == TN_U8 ? row_bytes(facts, shape) : row_length(shape);
+    int64_t width = dtype == TN_U8 ? row_bytes(info, shape) : row_length(shape);
     tn_mark mark = tn_scope_mark(s);
     for (int64_t first = 0; first < row_count(shape) && scope_poll(s); first += step) {
         int64_t count = smaller(step, row_count(shape) - first);

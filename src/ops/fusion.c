@@ -189,3 +189,10 @@ void fusion_copy(tn_scope *s, tn_tensor *target, tn_tensor *source) {
     term value = term_of(&f, source);
     fusion_store(&f, &value, &target, 1);
 }
+
+void fusion_add(tn_scope *s, tn_tensor *target, tn_tensor *source) {
+    fusion f;
+    fusion_begin(&f, s);
+    term so_far = term_of(&f, target), sum = term_binary(&f, OP_add, so_far, term_of(&f, source));
+    fusion_store(&f, &sum, &target, 1);
+}

@@ -94,6 +94,9 @@ void fusion_assign(fusion *f, tn_tensor *target, term x);
 /* Writes `source` into `target` through a fusion of its own, with no check but for overlap. */
 void fusion_copy(tn_scope *s, tn_tensor *target, tn_tensor *source);
 
+/* The same, but adds it to what is there. */
+void fusion_add(tn_scope *s, tn_tensor *target, tn_tensor *source);
+
 /* Sums `x` over the axes along which `like` would broadcast, and gives it the shape and dtype of `like`. */
 tn_tensor *fusion_sum_to(fusion *f, term x, const tn_tensor *like);
 

@@ -30,15 +30,15 @@ static bool fits_f64(tn_scope *s, group_folder *fold, const void *groups, tn_ten
 
 /* In a group of thousands even the fractions overflow, and their logarithms are added instead. */
 static wide wide_product(tn_scope *s, group_folder *fold, const void *groups, wide x) {
-    tn_tensor *drift = wide_drift(s, x), *zero = tn_int(s, 0);
-    tn_tensor *is_long = tn_greater(s, fold(s, groups, drift, REDUCE_SUM), tn_int(s, 1000));
-    tn_tensor *by_logarithm = tn_logical_and(s, is_long, tn_greater(s, drift, zero));
+    tn_tensor *logs = wide_log_fraction(s, x), *zero = tn_int(s, 0);
+    tn_tensor *is_long = tn_greater(s, fold(s, groups, logs, REDUCE_SUM), tn_int(s, 1000));
+    tn_tensor *by_logarithm = tn_logical_and(s, is_long, tn_greater(s, logs, zero));
     tn_tensor *factors = tn_where(s, by_logarithm, tn_sign(s, x.fraction), x.fraction);
-    drift = tn_where(s, by_logarithm, drift, zero);
+    logs = tn_where(s, by_logarithm, logs, zero);
     /* Multiples of 2^-20 add up exactly, and what is left is too small for its rounding to count. */
-    tn_tensor *coarse = tn_subtract(s, tn_add(s, drift, tn_float(s, 0x1p32)), tn_float(s, 0x1p32));
+    tn_tensor *coarse = tn_subtract(s, tn_add(s, logs, tn_float(s, 0x1p32)), tn_float(s, 0x1p32));
     tn_tensor *high = fold(s, groups, coarse, REDUCE_SUM), *whole = tn_floor(s, high);
-    tn_tensor *low = fold(s, groups, tn_subtract(s, drift, coarse), REDUCE_SUM);
+    tn_tensor *low = fold(s, groups, tn_subtract(s, logs, coarse), REDUCE_SUM);
     tn_tensor *rest = tn_pow(s, tn_int(s, 2), tn_add(s, tn_subtract(s, high, whole), low));
     return wide_scaled(s, tn_multiply(s, fold(s, groups, factors, REDUCE_PRODUCT), rest),
                        tn_add(s, fold(s, groups, x.exponent, REDUCE_SUM), whole));
@@ -70,7 +70,7 @@ static void prod_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_
 
 /* log2 of each element's size, unrecorded. Scaling by whole powers of two keeps a composite within range. */
 static tn_tensor *log_sizes(tn_scope *s, tn_tensor *x) {
-    return wide_drift(s, (wide){tn_detach(s, x), NULL});
+    return wide_log_fraction(s, (wide){tn_detach(s, x), NULL});
 }
 
 /* Each round multiplies one half of an axis by the other. With no division, it is right at zeros too. */
@@ -108,7 +108,7 @@ static bool products_fit_f64(tn_scope *s, tn_tensor *x, int axis) {
 
 /* Each fraction gives up the powers of two that the running product of the fractions would gain by it. */
 static wide wide_running_product(tn_scope *s, wide x, scan_settings scan) {
-    tn_tensor *gained = tn_floor(s, tn_cumulative_sum(s, wide_drift(s, x), scan.axis, true));
+    tn_tensor *gained = tn_floor(s, tn_cumulative_sum(s, wide_log_fraction(s, x), scan.axis, true));
     tn_tensor *given = tn_diff(s, gained, scan.axis, 1);
     tn_tensor *factors = wide_value(s, (wide){x.fraction, tn_negative(s, given)});
     return (wide){axis_scan(s, factors, scan, REDUCE_PRODUCT),
@@ -162,12 +162,6 @@ static void cumulative_prod_backward(tn_scope *s, const grad_node *node, tn_tens
                    : wide_running_gradient(s, x, dy, scan->axis);
 }
 
-static tn_tensor *ones_before(tn_scope *s, tn_tensor *x, int axis, int64_t count) {
-    shape_buffer before = {tn_rank(x), {0}}, after = before;
-    before.values[axis] = count;
-    return tn_pad(s, x, shape_ints(&before), shape_ints(&after), tn_int(s, 1));
-}
-
 /* Each round doubles the number of factors behind each element. */
 static tn_tensor *cumulative_prod_composite(tn_scope *s, const grad_node *node, tn_tensor *const *inputs) {
     const scan_settings *scan = node->settings;
@@ -175,9 +169,9 @@ static tn_tensor *cumulative_prod_composite(tn_scope *s, const grad_node *node, 
     tn_tensor *gained = tn_round(s, tn_cumulative_sum(s, log_sizes(s, x), scan->axis, true));
     x = wide_value(s, (wide){x, tn_negative(s, tn_diff(s, gained, scan->axis, 1))});
     for (int64_t reach = 1; x && reach < x->shape[scan->axis]; reach *= 2)
-        x = tn_multiply(s, x, ones_before(s, tn_slice(s, x, scan->axis, 0, -reach, 1), scan->axis, reach));
+        x = tn_multiply(s, x, axis_pad(s, tn_slice(s, x, scan->axis, 0, -reach, 1), scan->axis, reach, 0, 1));
     gained = tn_slice(s, gained, scan->axis, !scan->include_initial, TN_END, 1);
-    return wide_value(s, (wide){ones_before(s, x, scan->axis, scan->include_initial), gained});
+    return wide_value(s, (wide){axis_pad(s, x, scan->axis, scan->include_initial, 0, 1), gained});
 }
 
 tn_tensor *tn_cumulative_prod(tn_scope *s, tn_tensor *x, int axis, bool include_initial) {

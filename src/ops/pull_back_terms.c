@@ -1,7 +1,6 @@
 /* The gradient of each element-wise operation in terms of the others. */
+#include "backend/maths.h"
 #include "ops/pull_back.h"
-
-#include <math.h>
 
 static term plus(fusion *f, term a, term b) {
     return term_binary(f, OP_add, a, b);
@@ -55,20 +54,20 @@ static term gated_slope(fusion *f, term z, term rate) {
 }
 
 static term erf_slope(fusion *f, term x) {
-    const double two_over_root_pi = 1.12837916709551257390;
+
     return times(f, term_unary(f, OP_exp, negated(f, term_unary(f, OP_square, x))),
-                 term_float(two_over_root_pi));
+                 term_float(TWO_OVER_ROOT_PI));
 }
 
 static term gelu_slope(fusion *f, term x) {
-    term z = times(f, x, term_float(sqrt(0.5)));
+    term z = times(f, x, term_float(ROOT_HALF));
     term twice = plus(f, plus(f, term_int(1), term_unary(f, OP_erf, z)), times(f, z, erf_slope(f, z)));
     return times(f, twice, term_float(0.5));
 }
 
 static term gelu_tanh_slope(fusion *f, term x) {
-    const double root_eight_over_pi = 1.59576912160573071176, cubic = 0.044715;
-    term line = times(f, x, term_float(root_eight_over_pi));
+    const double cubic = 0.044715;
+    term line = times(f, x, term_float(GELU_LINEAR));
     term curve = times(f, line, times(f, term_unary(f, OP_square, x), term_float(cubic)));
     return gated_slope(f, plus(f, line, curve), plus(f, line, times(f, curve, term_int(3))));
 }
@@ -131,8 +130,8 @@ term pull_back_term(fusion *f, operation op, int k, term a, term b, term y, term
     case OP_expm1: return times(f, dy, term_unary(f, OP_exp, a));
     case OP_log: return over(f, dy, a);
     case OP_log1p: return over(f, dy, plus(f, one, a));
-    case OP_log2: return over(f, over(f, dy, a), term_float(log(2)));
-    case OP_log10: return over(f, over(f, dy, a), term_float(log(10)));
+    case OP_log2: return over(f, over(f, dy, a), term_float(LN_2));
+    case OP_log10: return over(f, over(f, dy, a), term_float(LN_10));
     case OP_logaddexp: return times(f, dy, logaddexp_slope(f, own, other));
     case OP_sin: return times(f, dy, term_unary(f, OP_cos, a));
     case OP_cos: return negated(f, times(f, dy, term_unary(f, OP_sin, a)));

@@ -99,9 +99,7 @@ static tn_tensor *quantiles(reduce_call *r, tn_tensor *q, tn_quantile_method met
         tn_fail(s, TN_ERR_ARGUMENT, "there is no method %d", (int)method);
     if (!r->count && !interpolates)
         tn_fail(s, TN_ERR_SHAPE, "an empty axis of %s has no element to pick", LABEL(r->x));
-    if (tn_rank(q) + r->shape.rank > TN_MAX_RANK)
-        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
-    if (!scope_ok(s)) return op_end(&r->call, NULL);
+    if (!op_require_result_rank(s, tn_rank(q) + r->shape.rank)) return op_end(&r->call, NULL);
 
     tn_dtype dtype = interpolates ? dtype_real(r->x->dtype) : r->x->dtype;
     tn_tensor *columns =

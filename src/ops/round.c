@@ -36,11 +36,6 @@ static term round_integer(fusion *f, term x, int decimals) {
     return term_binary(f, OP_multiply, term_binary(f, OP_add, units, term_cast(f, up, wide.dtype)), unit);
 }
 
-static void round_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    (void)node;
-    grads[0] = tn_zeros_like(s, dy);
-}
-
 tn_tensor *tn_round_to(tn_scope *s, tn_tensor *x, int decimals) {
     op_call call;
     if (!op_begin_complex(&call, s, "round", OPERANDS(x))) return NULL;
@@ -56,5 +51,5 @@ tn_tensor *tn_round_to(tn_scope *s, tn_tensor *x, int decimals) {
     term rounded =
         (is_whole ? round_integer : round_float)(&f, term_of(&f, tn_detach(s, op_strong(s, x))), decimals);
     tn_tensor *out = fusion_map(&f, term_cast(&f, rounded, x->dtype));
-    return op_end(&call, op_record(&call, out, &(grad_rule){.backward = round_backward}));
+    return op_end(&call, record_constant(s, out, &x, 1));
 }

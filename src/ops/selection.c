@@ -9,10 +9,7 @@
 #include <tenon/view.h>
 
 void selection_add_axis(tn_scope *s, selection *picked, int64_t size, int walks) {
-    if (picked->shape.rank == TN_MAX_RANK) {
-        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
-        return;
-    }
+    if (!op_require_result_rank(s, picked->shape.rank + 1)) return;
     picked->walks[picked->shape.rank] = (int8_t)walks;
     picked->shape.values[picked->shape.rank++] = size;
 }
@@ -20,9 +17,7 @@ void selection_add_axis(tn_scope *s, selection *picked, int64_t size, int walks)
 void selection_add_indices(tn_scope *s, selection *picked, tn_tensor *indices, int axis, int axes_after) {
     if (scope_ok(s) && !dtype_is_integer(indices->dtype))
         tn_fail(s, TN_ERR_DTYPE, "indices must be integers, got %s", LABEL(indices));
-    if (scope_ok(s) && indices->rank + axes_after > TN_MAX_RANK)
-        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
-    if (!scope_ok(s)) return;
+    if (!op_require_result_rank(s, tn_rank(indices) + axes_after)) return;
     shape_buffer shape = shape_copy(tn_shape(indices));
     while (axes_after--)
         shape.values[shape.rank++] = 1;

@@ -97,11 +97,11 @@ void term_refuse(fusion *f, operation op, const char *takes, tn_dtype dtype) {
 }
 
 static void fail_for_dtype(fusion *f, operation op, tn_dtype dtype) {
-    const operation_info *facts = &operation_table[op];
-    const char *takes = facts->takes == TAKES_BOOLS      ? "bool"
-                        : facts->takes == TAKES_INTEGERS ? "integers"
-                        : facts->takes == TAKES_BITS     ? "integers or bool"
-                                                         : "integers or floats";
+    const operation_info *info = &operation_table[op];
+    const char *takes = info->takes == TAKES_BOOLS      ? "bool"
+                        : info->takes == TAKES_INTEGERS ? "integers"
+                        : info->takes == TAKES_BITS     ? "integers or bool"
+                                                        : "integers or floats";
     term_refuse(f, op, takes, dtype);
 }
 
@@ -190,20 +190,20 @@ static term computed(fusion *f, operation op, term a, term b, tn_dtype dtype) {
 }
 
 term term_binary(fusion *f, operation op, term a, term b) {
-    const operation_info *facts = &operation_table[op];
+    const operation_info *info = &operation_table[op];
     tn_dtype dtype = has_room(f) ? promote(f, a, b) : 0;
     if (dtype_is_float8(dtype) && !op_require_taken(f->s, dtype, OP_TAKES_COMPLEX)) return FAILED;
     if (dtype_is_complex(dtype) || (dtype && op >= OP_real && op <= OP_complex))
         return complex_term(f, op, a, b, dtype);
-    if (dtype && !(facts->takes >> dtype_table[dtype].kind & 1)) fail_for_dtype(f, op, dtype);
+    if (dtype && !(info->takes >> dtype_table[dtype].kind & 1)) fail_for_dtype(f, op, dtype);
     if (op == OP_pow && dtype_is_signed(dtype) && dtype_is_signed(b.dtype)) refuse_negative_power(f, b);
     if (!scope_ok(f->s)) return FAILED;
 
     /* The commonest power by far, and exactly a product. */
     if (op == OP_pow && b.weak.dtype && weak_value(b) == 2) op = OP_square;
-    if (facts->gives == GIVES_REAL) dtype = dtype_real(dtype);
+    if (info->gives == GIVES_REAL) dtype = dtype_real(dtype);
     if (!dtype_is_float(dtype)) return applied(f, op, a, b, dtype, dtype);
-    return facts->gives == GIVES_BOOL ? compared(f, op, a, b, dtype) : computed(f, op, a, b, dtype);
+    return info->gives == GIVES_BOOL ? compared(f, op, a, b, dtype) : computed(f, op, a, b, dtype);
 }
 
 term term_unary(fusion *f, operation op, term x) {

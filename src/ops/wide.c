@@ -39,9 +39,9 @@ tn_tensor *wide_value(tn_scope *s, wide x) {
     return fusion_map(&f, term_binary(&f, OP_ldexp, fraction, term_of(&f, x.exponent)));
 }
 
-tn_tensor *wide_drift(tn_scope *s, wide x) {
+tn_tensor *wide_log_fraction(tn_scope *s, wide x) {
     fusion f;
     fusion_begin(&f, s);
-    term drift = term_unary(&f, OP_log2, term_unary(&f, OP_abs, term_of(&f, x.fraction)));
-    return fusion_map(&f, term_where(&f, term_unary(&f, OP_isfinite, drift), drift, term_int(0)));
+    term logarithm = term_unary(&f, OP_log2, term_unary(&f, OP_abs, term_of(&f, x.fraction)));
+    return fusion_map(&f, term_where(&f, term_unary(&f, OP_isfinite, logarithm), logarithm, term_int(0)));
 }

@@ -24,6 +24,6 @@ wide wide_plus(tn_scope *s, wide a, wide b);
 tn_tensor *wide_value(tn_scope *s, wide x);
 
 /* log2 of the size of each fraction, or 0 where that is not finite. */
-tn_tensor *wide_drift(tn_scope *s, wide x);
+tn_tensor *wide_log_fraction(tn_scope *s, wide x);
 
 #endif

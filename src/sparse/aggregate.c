@@ -84,9 +84,7 @@ static tn_tensor *extremes(tn_scope *s, const tn_sparse *a, tn_tensor *x, tn_dty
 static tn_tensor *means(tn_scope *s, tn_sparse *a, tn_tensor *x, tn_dtype dtype) {
     tn_dtype working = dtype_is_float(dtype) ? dtype_working(dtype) : TN_F64;
     tn_tensor *sums = tn_spmm(s, a, tn_astype(s, x, working));
-    tn_tensor *counts =
-        tn_maximum(s, tn_diff(s, pattern_array(s, a->view, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
-    counts = tn_expand_dims(s, tn_astype(s, counts, working), TN_AXES(1));
+    tn_tensor *counts = tn_astype(s, group_sizes(s, by_line(a->view), 2), working);
     return tn_astype(s, tn_divide(s, sums, counts), dtype_real(dtype));
 }
 

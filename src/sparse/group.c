@@ -96,3 +96,9 @@ tn_tensor *group_fold(tn_scope *s, grouping groups, tn_tensor *values, reduction
     grad_rule rule = {rules[kind].backward, rules[kind].reads, &groups, sizeof groups, groups.view.pattern};
     return record_composite(s, out, &values, 1, &rule, kind == REDUCE_PRODUCT ? product_composite : NULL);
 }
+
+tn_tensor *group_sizes(tn_scope *s, grouping groups, int rank) {
+    tn_tensor *pointers = pattern_array(s, groups.view, groups.pointers);
+    tn_tensor *sizes = tn_maximum(s, tn_diff(s, pointers, 0, 1), tn_int(s, 1));
+    return rank == 2 ? tn_expand_dims(s, sizes, TN_AXES(1)) : sizes;
+}

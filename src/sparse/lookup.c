@@ -87,8 +87,7 @@ tn_tensor *tn_sparse_elements(tn_scope *s, tn_sparse *a, tn_tensor *rows, tn_ten
     shape_buffer shape = shape_copy(tn_shape(places[0]));
     if (!shape_broadcast(&shape, tn_shape(places[1])))
         tn_fail(s, TN_ERR_INDEX, "the indices do not broadcast: %s and %s", LABEL(rows), LABEL(columns));
-    if (shape.rank + a->values->rank - 1 > TN_MAX_RANK)
-        tn_fail(s, TN_ERR_LIMIT, "the result would be past the limit of %d axes", TN_MAX_RANK);
+    op_require_result_rank(s, shape.rank + a->values->rank - 1);
     for (int i = 0; i < 2; i++)
         places[i] = tn_contiguous(s, tn_broadcast_to(s, places[i], shape_ints(&shape)));
     if (!scope_ok(s)) return op_end(&call, NULL);

@@ -3,6 +3,7 @@
 #define TENON_SPARSE_LOOKUP_H
 
 #include "base/inline.h"
+#include "ops/diagonal.h"
 #include "sparse/matrix.h"
 
 /* The places of an array from `start` up to `stop`. */
@@ -58,17 +59,6 @@ static ALWAYS_INLINE void line_table_prefetch(const line_table *t, int64_t line,
 /* The place in stored order of sorted entry `k`. */
 static inline int64_t line_table_entry(const line_table *t, int64_t k) {
     return t->order ? index_get(t->order, k, t->wide) : k;
-}
-
-/* Where a diagonal starts. One that lies outside the matrix has no length. */
-typedef struct {
-    int64_t row, column, length;
-} diagonal_run;
-
-static inline diagonal_run diagonal_run_of(int64_t rows, int64_t columns, int64_t offset) {
-    offset = smaller(larger(offset, -rows), columns);
-    int64_t row = larger(-offset, 0), column = larger(offset, 0);
-    return (diagonal_run){row, column, smaller(rows - row, columns - column)};
 }
 
 /* An axis whose lines need no sorting, or else rows. */

@@ -91,6 +91,9 @@ tn_tensor *group_spread(tn_scope *s, grouping groups, tn_tensor *x);
 /* The two in turn: for each entry, the fold of its group. `groups` points to a grouping. */
 tn_tensor *group_fold_each(tn_scope *s, const void *groups, tn_tensor *values, reduction kind);
 
+/* How many entries each group has, but at least 1, in a shape that broadcasts to `rank` axes of results. */
+tn_tensor *group_sizes(tn_scope *s, grouping groups, int rank);
+
 /* tn_sparse_coalesce, with the values converted to `dtype` first. */
 tn_sparse *sparse_coalesced(tn_scope *s, const tn_sparse *a, tn_dtype dtype);
 

@@ -1,4 +1,4 @@
-/* Reductions and softmax over the stored entries, and reductions that count the zeros too. */
+/* Reductions over the stored entries, and reductions that count the zeros too. */
 #include "ops/reduce.h"
 #include "sparse/matrix.h"
 
@@ -38,23 +38,16 @@ static tn_tensor *line_maxima(tn_scope *s, grouping lines, tn_tensor *values) {
     return tn_astype(s, group_fold(s, lines, values, REDUCE_MAX), values->dtype);
 }
 
-/* How many entries each line has, but at least 1, in a shape that broadcasts to `rank` axes of results. */
-static tn_tensor *line_counts(tn_scope *s, grouping lines, int rank) {
-    tn_tensor *counts =
-        tn_maximum(s, tn_diff(s, pattern_array(s, lines.view, ARRAY_POINTERS), 0, 1), tn_int(s, 1));
-    return rank == 2 ? tn_expand_dims(s, counts, TN_AXES(1)) : counts;
-}
-
 static void mean_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
     const grouping *lines = node->settings;
-    tn_tensor *shares = tn_divide(s, tn_astype(s, dy, TN_F64), line_counts(s, *lines, dy->rank));
+    tn_tensor *shares = tn_divide(s, tn_astype(s, dy, TN_F64), group_sizes(s, *lines, dy->rank));
     grads[0] = group_spread(s, *lines, tn_astype(s, shares, dy->dtype));
 }
 
 /* In f64, where only a sum of f64 can overflow when its mean does not. That is taken again, scaled down. */
 static tn_tensor *line_means(tn_scope *s, grouping lines, tn_tensor *values) {
     tn_tensor *plain = tn_astype(s, tn_detach(s, values), TN_F64),
-              *counts = line_counts(s, lines, values->rank);
+              *counts = group_sizes(s, lines, values->rank);
     tn_tensor *means = tn_divide(s, group_fold(s, lines, plain, REDUCE_SUM), counts);
     if (values->dtype == TN_F64 && reduce_may_have_overflowed(means)) {
         tn_tensor *sums = group_fold(s, lines, tn_multiply(s, plain, tn_float(s, REDUCE_SHRINK)), REDUCE_SUM);
@@ -106,7 +99,7 @@ static tn_tensor *extreme_with_zeros(tn_scope *s, const char *name, tn_sparse *a
     tn_tensor *stored = (greatest ? tn_sparse_max : tn_sparse_min)(s, a, axes);
     tn_tensor *counts =
         whole ? tn_full(s, TN_I64, TN_SCALAR, tn_int(s, tn_sparse_count(a)))
-              : line_counts(s, by_line(pattern_along(a->view, axis_in(reduced, 0))), a->values->rank);
+              : group_sizes(s, by_line(pattern_along(a->view, axis_in(reduced, 0))), a->values->rank);
     tn_tensor *has_gaps = tn_less(s, tn_astype(s, counts, TN_F64), tn_float(s, elements));
     tn_tensor *beaten = (greatest ? tn_less : tn_greater)(s, stored, zero);
     return op_end(&call, tn_where(s, tn_logical_and(s, has_gaps, beaten), zero, stored));
@@ -163,35 +156,4 @@ tn_tensor *tn_sparse_argmax(tn_scope *s, tn_sparse *a, int axis) {
 
 tn_tensor *tn_sparse_argmin(tn_scope *s, tn_sparse *a, int axis) {
     return place_of_extreme(s, "sparse_argmin", a, axis, false);
-}
-
-/* y * dy - y * sum(y * dy). With y taken out as a factor, the difference could overflow. */
-static void softmax_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    tn_tensor *y = node->result, *weighted = tn_multiply(s, dy, y);
-    tn_tensor *expected = group_fold_each(s, node->settings, weighted, REDUCE_SUM);
-    fusion f;
-    fusion_begin(&f, s);
-    term share = term_binary(&f, OP_multiply, term_of(&f, y), term_of(&f, expected));
-    grads[0] = fusion_map(&f, term_binary(&f, OP_subtract, term_of(&f, weighted), share));
-}
-
-static tn_tensor *softmax(tn_scope *s, grouping lines, tn_tensor *x) {
-    tn_tensor *plain = tn_detach(s, x), *largest = group_fold_each(s, &lines, plain, REDUCE_MAX);
-    fusion f;
-    fusion_begin(&f, s);
-    term gap = term_binary(&f, OP_subtract, term_of(&f, plain), term_of(&f, largest));
-    tn_tensor *weights = fusion_map(&f, term_unary(&f, OP_exp, gap));
-    tn_tensor *y = tn_divide(s, weights, group_fold_each(s, &lines, weights, REDUCE_SUM));
-    grad_rule rule = {softmax_backward, READS_RESULT, &lines, sizeof lines, lines.view.pattern};
-    return record_result(s, y, &x, 1, &rule);
-}
-
-tn_sparse *tn_sparse_softmax(tn_scope *s, tn_sparse *a, int axis) {
-    op_call call;
-    if (!op_begin(&call, s, "sparse_softmax", MATRIX(a))) return NULL;
-    pattern_view g = pattern_along(a->view, axis_resolve(s, axis, 2) == 0);
-    if (pattern_is_mostly_empty(g)) g = pattern_compacted(s, g, NULL, NULL);
-    tn_dtype dtype = dtype_real(a->values->dtype);
-    tn_tensor *y = softmax(s, by_line(g), tn_astype(s, a->values, dtype_working(dtype)));
-    return op_end(&call, sparse_new(s, a->view, tn_astype(s, y, dtype)));
 }

@@ -27,20 +27,20 @@ enum { LEFT, RIGHT, PRODUCT, ROLES };
 
 typedef struct {
     handle handle;
-    pattern_view grids[ROLES];
-} held_grids;
+    pattern_view views[ROLES];
+} held_patterns;
 
-static void held_grids_destroy(void *object) {
-    held_grids *held = object;
+static void held_patterns_destroy(void *object) {
+    held_patterns *held = object;
     for (int role = 0; role < ROLES; role++)
-        tn_release(held->grids[role].pattern);
+        tn_release(held->views[role].pattern);
 }
 
-static held_grids *hold(tn_scope *s, pattern_view a, pattern_view b, pattern_view c) {
-    held_grids *held = handle_new(s, sizeof *held, 0, held_grids_destroy);
-    const pattern_view grids[ROLES] = {a, b, c};
+static held_patterns *hold(tn_scope *s, pattern_view a, pattern_view b, pattern_view c) {
+    held_patterns *held = handle_new(s, sizeof *held, 0, held_patterns_destroy);
+    const pattern_view views[ROLES] = {a, b, c};
     for (int role = 0; held && role < ROLES; role++)
-        held->grids[role] = (pattern_view){handle_retain(grids[role].pattern), grids[role].axis};
+        held->views[role] = (pattern_view){handle_retain(views[role].pattern), views[role].axis};
     return held;
 }
 
@@ -62,7 +62,7 @@ static tn_tensor *values_for(tn_scope *s, const pattern_view g[ROLES], int role,
 static grad_backward spspmm_backward;
 
 /* Records `out`, the values for `role`, as coming from the others'. */
-static tn_tensor *recorded(tn_scope *s, tn_tensor *out, held_grids *held, int role,
+static tn_tensor *recorded(tn_scope *s, tn_tensor *out, held_patterns *held, int role,
                            tn_tensor *const values[ROLES]) {
     tn_tensor *inputs[ROLES] = {values[LEFT], values[RIGHT], values[PRODUCT]};
     inputs[role] = out;
@@ -71,12 +71,12 @@ static tn_tensor *recorded(tn_scope *s, tn_tensor *out, held_grids *held, int ro
 }
 
 static void spspmm_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
-    held_grids *held = node->held;
+    held_patterns *held = node->held;
     tn_tensor *values[ROLES] = {node->inputs[LEFT], node->inputs[RIGHT], node->inputs[PRODUCT]};
     values[*(const int *)node->settings] = dy;
     for (int role = 0; role < ROLES; role++)
         if (grad_wanted(node, (size_t)role))
-            grads[role] = recorded(s, values_for(s, held->grids, role, values), held, role, values);
+            grads[role] = recorded(s, values_for(s, held->views, role, values), held, role, values);
 }
 
 /* For matrices none of whose sizes is out of proportion to its entries. */

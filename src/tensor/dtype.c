@@ -7,24 +7,24 @@
 
 #include <inttypes.h>
 
-#define FACTS(constant, name, type, kind, digits, working) \
+#define INFO(constant, name, type, kind, digits, working) \
     [constant] = {#name, #type, sizeof(type), TN_KIND_##kind, digits, working},
-const dtype_info dtype_table[DTYPE_END] = {[0] = {.name = "?"}, DTYPES(FACTS)};
+const dtype_info dtype_table[DTYPE_END] = {[0] = {.name = "?"}, DTYPES(INFO)};
 
-static const dtype_info *facts_of(tn_dtype dtype) {
+static const dtype_info *info_of(tn_dtype dtype) {
     return &dtype_table[(unsigned)dtype < DTYPE_END ? dtype : 0];
 }
 
 size_t tn_dtype_size(tn_dtype dtype) {
-    return facts_of(dtype)->size;
+    return info_of(dtype)->size;
 }
 
 tn_kind tn_dtype_kind(tn_dtype dtype) {
-    return (tn_kind)facts_of(dtype)->kind;
+    return (tn_kind)info_of(dtype)->kind;
 }
 
 int tn_dtype_digits(tn_dtype dtype) {
-    return facts_of(dtype)->digits;
+    return info_of(dtype)->digits;
 }
 
 tn_dtype tn_dtype_from_kind(tn_kind kind, size_t size) {
@@ -35,7 +35,7 @@ tn_dtype tn_dtype_from_kind(tn_kind kind, size_t size) {
 }
 
 const char *tn_dtype_name(tn_dtype dtype) {
-    return facts_of(dtype)->name;
+    return info_of(dtype)->name;
 }
 
 tn_dtype tn_dtype_from_name(const char *name) {

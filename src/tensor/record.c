@@ -121,6 +121,14 @@ tn_tensor *record_gather(tn_scope *s, tn_tensor *result, tn_tensor *const *input
     return recorded;
 }
 
+static void constant_backward(tn_scope *s, const grad_node *node, tn_tensor *dy, tn_tensor *grads[]) {
+    (void)s, (void)node, (void)dy, (void)grads;
+}
+
+tn_tensor *record_constant(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count) {
+    return record_result(s, result, inputs, count, &(grad_rule){.backward = constant_backward});
+}
+
 tn_tensor *record_variable(tn_scope *s, tn_tensor *t) {
     return attach(s, t, record_new(s, 0, 0));
 }

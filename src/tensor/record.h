@@ -102,6 +102,9 @@ tn_tensor *record_view(tn_scope *s, tn_tensor *result, tn_tensor *x, const grad_
 tn_tensor *record_gather(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count,
                          const grad_rule *rule, int64_t repeats, grad_view *pick);
 
+/* record_result for a result that does not change with its inputs: their gradient is zero. */
+tn_tensor *record_constant(tn_scope *s, tn_tensor *result, tn_tensor *const *inputs, size_t count);
+
 /* An alias of `t` with a record that starts there. */
 tn_tensor *record_variable(tn_scope *s, tn_tensor *t);
 

@@ -60,10 +60,7 @@ static void pool_gradients(tn_scope *s, const placed *group, size_t count, tenso
         refuse_derived(s, group->entry, p->entry);
         tn_tensor *part = tensor_view(s, buffer, tn_shape(parameter), parameter->strides,
                                       (int64_t)((uintptr_t)parameter->data - whole.begin) / size);
-        fusion f;
-        fusion_begin(&f, s);
-        term sum = term_binary(&f, OP_add, term_of(&f, part), term_of(&f, p->entry->gradient));
-        fusion_store(&f, &sum, &part, 1);
+        fusion_add(s, part, p->entry->gradient);
         p->entry->gradient = part;
     }
 }

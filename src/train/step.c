@@ -180,7 +180,8 @@ static void take_step(tn_scope *s, step_call *step, const update_rule *rule) {
 
 tn_status step_finish(step_call *step, const update_rule *rule) {
     tn_scope *s = step->call.scope.s;
-    if (scope_ok(s) && backend_of(s)->prepare_map) dry_run_step(s, step, rule);
+    const backend *device = backend_of(s);
+    if (device && device->prepare_map) dry_run_step(s, step, rule);
     if (scope_commit(s)) take_step(s, step, rule);
     tn_set_recording(s, step->was_recording);
     return op_finish(&step->call);

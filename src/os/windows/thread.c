@@ -20,21 +20,21 @@ OS_ON_LOAD static void stay_loaded(void) {
 typedef struct {
     void *(*run)(void *);
     void *context;
-} errand;
+} thread_start;
 
-static unsigned __stdcall run_errand(void *given) {
-    errand e = *(errand *)given;
+static unsigned __stdcall run_thread(void *given) {
+    thread_start e = *(thread_start *)given;
     free(given);
     e.run(e.context);
     return 0;
 }
 
 bool os_thread_start(os_thread *thread, size_t stack_bytes, void *(*run)(void *), void *context) {
-    errand *e = malloc(sizeof *e);
+    thread_start *e = malloc(sizeof *e);
     if (!e) return false;
-    *e = (errand){run, context};
+    *e = (thread_start){run, context};
     *thread = (HANDLE)_beginthreadex(NULL, stack_bytes ? (unsigned)stack_bytes : USUAL_STACK_BYTES,
-                                     run_errand, e, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+                                     run_thread, e, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     if (!*thread) free(e);
     return *thread != NULL;
 }
