@@ -120,9 +120,14 @@ tn_tensor *tn_sparse_mean_with_zeros(tn_scope *s, tn_sparse *a, tn_ints axes) {
     tn_tensor *elements = tn_float(s, elements_reduced(s, a, axes));
     /* Only floats add up alike whether or not their duplicates are summed first. */
     if (!dtype_is_float(dtype) && tn_sparse_has_duplicates(s, a)) a = tn_sparse_coalesce(s, a);
-    tn_tensor *sums =
-        tn_sparse_sum(s, tn_sparse_with_values(s, a, tn_astype(s, sparse_operand(a), TN_F64)), axes);
-    return op_end(&call, tn_astype(s, tn_divide(s, sums, elements), dtype_real(dtype)));
+    tn_tensor *values = tn_astype(s, sparse_operand(a), TN_F64);
+    tn_tensor *means = tn_divide(s, tn_sparse_sum(s, tn_sparse_with_values(s, a, values), axes), elements);
+    if (dtype == TN_F64 && reduce_may_have_overflowed(means)) {
+        tn_tensor *shrunk = tn_multiply(s, tn_detach(s, values), tn_float(s, REDUCE_SHRINK));
+        tn_tensor *sums = tn_sparse_sum(s, tn_sparse_with_values(s, a, shrunk), axes);
+        reduce_fix_overflow(s, means, tn_divide(s, sums, elements), 1);
+    }
+    return op_end(&call, tn_astype(s, means, dtype_real(dtype)));
 }
 
 /* Where each row of a coalesced matrix first lacks an entry. Up to there, its kth entry is in column k. */

@@ -122,6 +122,7 @@ TEST(a_mean_is_in_range_when_the_sum_is_not) {
                 VECTOR(TN_F64, DBL_MIN));
     assert_same(tn_sparse_mean(s, row_of(VECTOR(TN_F32, FLT_MAX, FLT_MAX)), TN_AXES(1)),
                 VECTOR(TN_F32, FLT_MAX));
+    assert_same(tn_sparse_mean_with_zeros(s, row_of(x), TN_AXES(1)), VECTOR(TN_F64, DBL_MAX));
 }
 
 TEST(the_gradient_of_softmax_takes_any_gradient_that_is_finite) {

@@ -216,6 +216,38 @@ TEST(a_determinant_leaves_the_range_only_if_its_answer_does) {
     assert_tensor(tn_det(s, x), TN_F64, TN_SCALAR, VALUES(-2));
 }
 
+static void check_det_gradient(tn_tensor *matrix, double dy, tn_tensor *expected, double tolerance) {
+    tn_tensor *x = tn_variable(s, matrix);
+    assert_near(gradient(tn_multiply(s, tn_det(s, x), tn_float(s, dy)), x), expected, tolerance, 0);
+}
+
+static tn_tensor *diagonal(tn_dtype dtype, double a, double b, double c) {
+    return MATRIX(dtype, 3, 3, a, 0, 0, 0, b, 0, 0, 0, c);
+}
+
+TEST(the_gradient_of_a_determinant_leaves_the_range_only_if_its_answer_does) {
+    for (size_t i = 0; i < LENGTH(DTYPES); i++) {
+        tn_dtype dtype = DTYPES[i];
+        double big = dtype == TN_F32 || dtype == TN_C64 ? 0x1p55 : 0x1p400, small = 1 / big;
+        check_det_gradient(diagonal(dtype, big, -big, big), 1,
+                           diagonal(dtype, -big * big, big * big, -big * big), 1e-12);
+        check_det_gradient(diagonal(dtype, small, small, small), big, diagonal(dtype, small, small, small),
+                           1e-12);
+        check_det_gradient(diagonal(dtype, big, big, 1), big, diagonal(dtype, big * big, big * big, INFINITY),
+                           1e-12);
+    }
+    check_det_gradient(diagonal(TN_F64, 0x1p-1060, 1, 2), 1, diagonal(TN_F64, 2, 0x1p-1059, 0x1p-1060),
+                       1e-12);
+    check_det_gradient(diagonal(TN_F64, 0x1p600, 0x1p600, 0), 0x1p-600, diagonal(TN_F64, 0, 0, 0x1p600),
+                       1e-12);
+}
+
+TEST(the_gradient_of_a_determinant_holds_when_only_rounding_keeps_it_from_zero) {
+    for (size_t i = 0; i < LENGTH(DTYPES); i++)
+        check_det_gradient(MATRIX(DTYPES[i], 3, 3, .1, .2, .3, .4, .5, .6, .7, .8, .9), 100,
+                           MATRIX(DTYPES[i], 3, 3, -3, 6, -3, 6, -12, 6, -3, 6, -3), 1e-4);
+}
+
 TEST(repeated_values_spoil_only_the_gradients_of_their_own_vectors) {
     tn_tensor *x = tn_variable(s, MATRIX(TN_F64, 3, 3, 1, 0, 0, 0, 1, 0, 0, 0, 3)),
               *eye = identity(TN_F64, 3);
@@ -333,6 +365,8 @@ RUN_TESTS(CASE(solutions_inverses_and_factors_satisfy_their_equations),
           CASE(empty_matrices_have_empty_or_unit_factors),
           CASE(a_singular_matrix_has_a_determinant_a_rank_and_a_least_solution),
           CASE(a_determinant_leaves_the_range_only_if_its_answer_does),
+          CASE(the_gradient_of_a_determinant_leaves_the_range_only_if_its_answer_does),
+          CASE(the_gradient_of_a_determinant_holds_when_only_rounding_keeps_it_from_zero),
           CASE(repeated_values_spoil_only_the_gradients_of_their_own_vectors),
           CASE(lapack_reads_nothing_past_its_buffers), CASE(the_number_of_threads_changes_no_bit),
           CASE_IF(TEST_HAS_FORK, callers_at_once_and_the_child_of_a_fork_each_get_their_own_result))
