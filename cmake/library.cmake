@@ -29,9 +29,14 @@ target_link_libraries(tenon_objects PRIVATE tenon_internal)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   target_compile_options(tenon_objects PRIVATE -fno-semantic-interposition)
 endif()
-# These folders check and plan, and leave the loops to others. -O3 would only make them larger.
+# These folders check and plan, and but for a few files leave the loops to others. -O3 would only make them larger.
 set(planning ${sources})
-list(FILTER planning INCLUDE REGEX "/src/(backend|cuda|exchange|expr|grad|model|nn|onnx(/[a-z]+)?|ops|runtimes|train)/[^/]+$")
+list(FILTER planning INCLUDE REGEX
+     "/src/(backend|cuda|exchange|expr|grad|language|linalg|model|nn|onnx(/[a-z]+)?|ops|runtimes|sparse|train)/[^/]+$")
+list(FILTER planning EXCLUDE REGEX "/src/(language/sample|linalg/lapack|sparse/(join|lookup|submatrix))\\.c$")
+# So do these, which read and write the headers of files.
+file(GLOB containers src/io/gguf*.c src/io/load.c src/io/np[yz].c src/io/safetensors.c src/io/save.c)
+list(APPEND planning ${containers})
 # In sleef.c, whose vectors are explicit, it would only unroll the rare calls of libm.
 set_property(SOURCE ${planning} src/cpu/kernels/sleef.c APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 set(tenon_all_objects $<TARGET_OBJECTS:tenon_objects>)
@@ -98,4 +103,6 @@ if(WIN32)
 elseif(NOT APPLE)
   # Handles, with their threads and callbacks, may outlive the plug-in that brought the library in.
   target_link_options(tenon PRIVATE LINKER:-z,nodelete)
+  # The library's calls of its own public functions need no PLT.
+  target_link_options(tenon PRIVATE LINKER:-Bsymbolic-functions)
 endif()

@@ -9,7 +9,12 @@ list(APPEND cuda_texts base/inline.h tensor/convert.h backend/maths.h backend/sl
 
 foreach(file IN LISTS cuda_texts)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${file})
-  file(READ src/${file} bytes HEX)
+  file(READ src/${file} text)
+  # Comments and indentation are a third of the text.
+  string(REGEX REPLACE "/\\*[^*]*\\*+([^/*][^*]*\\*+)*/" " " text "${text}")
+  string(REGEX REPLACE " +" " " text "${text}")
+  string(REGEX REPLACE " ?\n[ \n]*" "\n" text "${text}")
+  string(HEX "${text}" bytes)
   string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
   string(APPEND cuda_names "\"${file}\",\n")
   string(APPEND cuda_arrays "(const char[]){${bytes}0},\n")
