@@ -37,6 +37,10 @@ list(FILTER planning EXCLUDE REGEX "/src/(language/sample|linalg/lapack|sparse/(
 # So do these, which read and write the headers of files.
 file(GLOB containers src/io/gguf*.c src/io/load.c src/io/np[yz].c src/io/safetensors.c src/io/save.c)
 list(APPEND planning ${containers})
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # Nor is padding worth its space in them.
+  set_property(SOURCE ${planning} APPEND PROPERTY COMPILE_OPTIONS -fno-align-functions -fno-align-jumps)
+endif()
 # In sleef.c, whose vectors are explicit, it would only unroll the rare calls of libm.
 set_property(SOURCE ${planning} src/cpu/kernels/sleef.c APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 set(tenon_all_objects $<TARGET_OBJECTS:tenon_objects>)

@@ -10,7 +10,7 @@ list(APPEND cuda_texts base/inline.h tensor/convert.h backend/maths.h backend/sl
 foreach(file IN LISTS cuda_texts)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${file})
   file(READ src/${file} text)
-  # Comments and indentation are a third of the text.
+  # Comments and indentation would only take space.
   string(REGEX REPLACE "/\\*[^*]*\\*+([^/*][^*]*\\*+)*/" " " text "${text}")
   string(REGEX REPLACE " +" " " text "${text}")
   string(REGEX REPLACE " ?\n[ \n]*" "\n" text "${text}")

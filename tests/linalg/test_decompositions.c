@@ -218,11 +218,12 @@ TEST(a_determinant_leaves_the_range_only_if_its_answer_does) {
 
 static void check_det_gradient(tn_tensor *matrix, double dy, tn_tensor *expected, double tolerance) {
     tn_tensor *x = tn_variable(s, matrix);
-    assert_near(gradient(tn_multiply(s, tn_det(s, x), tn_float(s, dy)), x), expected, tolerance, 0);
+    assert_near(gradient(tn_multiply(s, tn_real(s, tn_det(s, x)), tn_float(s, dy)), x), expected, tolerance,
+                0);
 }
 
 static tn_tensor *diagonal(tn_dtype dtype, double a, double b, double c) {
-    return MATRIX(dtype, 3, 3, a, 0, 0, 0, b, 0, 0, 0, c);
+    return tn_astype(s, MATRIX(TN_F64, 3, 3, a, 0, 0, 0, b, 0, 0, 0, c), dtype);
 }
 
 TEST(the_gradient_of_a_determinant_leaves_the_range_only_if_its_answer_does) {
@@ -243,9 +244,10 @@ TEST(the_gradient_of_a_determinant_leaves_the_range_only_if_its_answer_does) {
 }
 
 TEST(the_gradient_of_a_determinant_holds_when_only_rounding_keeps_it_from_zero) {
+    tn_tensor *x = MATRIX(TN_F64, 3, 3, .1, .2, .3, .4, .5, .6, .7, .8, .9);
+    tn_tensor *cofactors = MATRIX(TN_F64, 3, 3, -3, 6, -3, 6, -12, 6, -3, 6, -3);
     for (size_t i = 0; i < LENGTH(DTYPES); i++)
-        check_det_gradient(MATRIX(DTYPES[i], 3, 3, .1, .2, .3, .4, .5, .6, .7, .8, .9), 100,
-                           MATRIX(DTYPES[i], 3, 3, -3, 6, -3, 6, -12, 6, -3, 6, -3), 1e-4);
+        check_det_gradient(tn_astype(s, x, DTYPES[i]), 100, tn_astype(s, cofactors, DTYPES[i]), 1e-4);
 }
 
 TEST(repeated_values_spoil_only_the_gradients_of_their_own_vectors) {

@@ -1,6 +1,7 @@
 /*
  * Stamps out the kernels of formulas.def for one dtype, and their table NAME##_formulas. Define NAME, the type T,
- * and one of IS_FLOAT, IS_SIGNED, IS_UNSIGNED and IS_BOOL; then U for integers, or LIBM for floats.
+ * and one of IS_FLOAT, IS_SIGNED, IS_UNSIGNED and IS_BOOL; then U for integers, or LIBM for floats. An unsigned
+ * dtype comes after the signed one of its size, which SIGNED_NAME names.
  */
 #define OWN(function) JOIN(function##_, NAME)
 #define KERNEL(name) JOIN(name##_kernel_, NAME)
@@ -32,6 +33,12 @@
 #define FOR_BITS(...) FOR_INTEGERS(__VA_ARGS__) FOR_BOOLS(__VA_ARGS__)
 #define FOR_ANYTHING(...) __VA_ARGS__
 
+#define ROUNDS(op) ((op) == OP_ceil || (op) == OP_floor || (op) == OP_round || (op) == OP_trunc)
+#define IGNORES_SIGN(op)                                                                                  \
+    ((op) == OP_add || (op) == OP_subtract || (op) == OP_multiply || (op) == OP_square ||                 \
+     (op) == OP_negative || (op) == OP_positive || (op) == OP_equal || (op) == OP_not_equal ||            \
+     (op) == OP_bitwise_and || (op) == OP_bitwise_or || (op) == OP_bitwise_xor || (op) == OP_bitwise_invert)
+
 #define LOOP(name, Result, formula)                                                 \
     MAP_KERNEL(name) {                                                              \
         VECTORISE for (int64_t i = 0; i < count; i++) {                             \
@@ -46,15 +53,40 @@
 #define PASSES_GRADIENT(name, by)
 #include "backend/formulas.def"
 
+#ifdef IS_FLOAT
+static map_kernel *const JOIN(NAME, _gradients)[OP_COUNT][2] = {
+#define FORMULA(name, kinds, formula)
+#define PREDICATE(name, kinds, formula)
+#define GRADIENT(name, by, reads, formula) [OP_##name][by] = KERNEL(name##_by_##by),
+#define PASSES_GRADIENT(name, by)
+#include "backend/formulas.def"
+};
+#endif
+
+/* Integers share the kernels that would come out the same. The compiler drops those that no table has. */
+#if defined(IS_SIGNED)
+#define SHARED(name) (ROUNDS(OP_##name) ? KERNEL(positive) : KERNEL(name))
+#elif defined(IS_UNSIGNED)
+#define SHARED(name)                                                                                     \
+    (ROUNDS(OP_##name) || OP_##name == OP_abs || OP_##name == OP_relu ? JOIN(positive_kernel_, SIGNED_NAME) \
+     : IGNORES_SIGN(OP_##name)                                        ? JOIN(name##_kernel_, SIGNED_NAME)   \
+                                                                      : KERNEL(name))
+#else
+#define SHARED(name) KERNEL(name)
+#endif
+
 static const struct formula_kernels JOIN(NAME, _formulas) = {
-#define FORMULA(name, kinds, formula) FOR_##kinds(.formulas[OP_##name] = KERNEL(name), )
+    FOR_FLOATS(.gradients = JOIN(NAME, _gradients), )
+#define FORMULA(name, kinds, formula) FOR_##kinds(.formulas[OP_##name] = SHARED(name), )
 #define PREDICATE(name, kinds, formula) FORMULA(name, kinds, formula)
-#define GRADIENT(name, by, reads, formula) FOR_FLOATS(.gradients[OP_##name][by] = KERNEL(name##_by_##by), )
+#define GRADIENT(name, by, reads, formula)
 #define PASSES_GRADIENT(name, by)
 #include "backend/formulas.def"
 };
 
 #undef NAME
+#undef SIGNED_NAME
+#undef SHARED
 #undef T
 #undef U
 #undef LIBM

@@ -33,24 +33,28 @@
 #include "cpu/kernels/formulas.inc"
 
 #define NAME u8
+#define SIGNED_NAME i8
 #define T uint8_t
 #define U uint32_t
 #define IS_UNSIGNED
 #include "cpu/kernels/formulas.inc"
 
 #define NAME u16
+#define SIGNED_NAME i16
 #define T uint16_t
 #define U uint32_t
 #define IS_UNSIGNED
 #include "cpu/kernels/formulas.inc"
 
 #define NAME u32
+#define SIGNED_NAME i32
 #define T uint32_t
 #define U uint32_t
 #define IS_UNSIGNED
 #include "cpu/kernels/formulas.inc"
 
 #define NAME u64
+#define SIGNED_NAME i64
 #define T uint64_t
 #define U uint64_t
 #define IS_UNSIGNED

@@ -24,7 +24,7 @@ struct cast_kernels {
 /* For one dtype. */
 struct formula_kernels {
     map_kernel *formulas[OP_COUNT];
-    map_kernel *gradients[OP_COUNT][2];
+    map_kernel *const (*gradients)[2]; /* by operation and operand; only for f32 and f64 */
 };
 
 struct formula_tables {
