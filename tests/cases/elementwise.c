@@ -23,11 +23,15 @@ RUN(squared, tn_pow(s, in[0], tn_int(s, 2)))
 #define UNARY(name) ROW(name, run_##name, INPUT(3, 4))
 #define UNARY_BETWEEN(name, low, high) ROW(name, run_##name, INPUT_BETWEEN(low, high, 3, 4))
 #define BINARY(name) ROW(name, run_##name, INPUT(3, 1, 4), INPUT(2, 4))
+/* Near a divisor of 0 the steps lie so close that a finite difference would cross one. */
+#define STEPPED(name)                                                \
+    ROW(name, run_##name, INPUT(3, 1, 4), INPUT_BETWEEN(0.2, 2, 4)), \
+        ROW(name, run_##name, INPUT(3, 1, 4), INPUT_BETWEEN(-2, -0.2, 4))
 #define EXACT(name) CONSTANT_ROW(name, "gives no floats", run_##name, INPUT(3, 1, 4), INPUT(2, 4))
 
 /* clang-format off */
 CASES(elementwise) = {
-    BINARY(add), BINARY(subtract), BINARY(multiply), BINARY(divide), BINARY(floor_divide), BINARY(remainder),
+    BINARY(add), BINARY(subtract), BINARY(multiply), BINARY(divide), STEPPED(floor_divide), STEPPED(remainder),
     BINARY(maximum), BINARY(minimum), BINARY(atan2), BINARY(hypot), BINARY(logaddexp), BINARY(copysign),
     BINARY(nextafter),
     UNARY(negative), UNARY(positive), UNARY(abs), UNARY(square), UNARY(sign), UNARY(ceil), UNARY(floor),

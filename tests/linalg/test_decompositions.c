@@ -218,8 +218,9 @@ TEST(a_determinant_leaves_the_range_only_if_its_answer_does) {
 
 static void check_det_gradient(tn_tensor *matrix, double dy, tn_tensor *expected, double tolerance) {
     tn_tensor *x = tn_variable(s, matrix);
-    assert_near(gradient(tn_multiply(s, tn_real(s, tn_det(s, x)), tn_float(s, dy)), x), expected, tolerance,
-                0);
+    tn_tensor *dx = gradient(tn_multiply(s, tn_real(s, tn_det(s, x)), tn_float(s, dy)), x);
+    assert_near(tn_real(s, dx), tn_real(s, expected), tolerance, 0);
+    assert_near(tn_imag(s, dx), tn_imag(s, expected), tolerance, 0);
 }
 
 static tn_tensor *diagonal(tn_dtype dtype, double a, double b, double c) {
