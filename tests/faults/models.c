@@ -3,6 +3,7 @@
 #include "support/onnx_text.h"
 #include "support/tiny_model.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 static tn_tensor *result_of(tn_model *model) {
@@ -65,8 +66,19 @@ TEST(so_does_a_folder) {
     strike_each_step(path, SYSTEM_ALLOCATION, TN_ERR_MEMORY);
 }
 
+TEST(and_a_folder_of_shards) {
+    static const char INDEX[] = "{\"weight_map\": {\"model.norm.weight\": \"shard\"}}";
+    const char *path = tiny_folder("shards", (tiny_model){.depth = 1, .vocabulary = 3}, NULL);
+    assert_int_equal(rename(temporary_path("shards/model.safetensors"), temporary_path("shards/shard")), 0);
+    tn_save_bytes(s, temporary_path("shards/model.safetensors.index.json"), INDEX, sizeof INDEX - 1);
+    struck_file_call = FAILS;
+    strike_each_step(path, FILE_CALL, TN_ERR_IO);
+    strike_each_step(path, SYSTEM_ALLOCATION, TN_ERR_MEMORY);
+}
+
 RUN_TESTS(CASE(an_onnx_file_with_external_data_gives_the_right_model_or_an_error),
-          CASE(a_gguf_file_gives_the_right_model_or_an_error), CASE(so_does_a_folder))
+          CASE(a_gguf_file_gives_the_right_model_or_an_error), CASE(so_does_a_folder),
+          CASE(and_a_folder_of_shards))
 #else
 RUN_TESTS(CASE(an_onnx_file_with_external_data_gives_the_right_model_or_an_error),
           CASE(a_gguf_file_gives_the_right_model_or_an_error))

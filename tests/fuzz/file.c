@@ -1,15 +1,6 @@
 /* What must hold of any file that loads, whatever its format. */
 #include "fuzz/fuzz.h"
 
-/* The same values, in a dtype that the assertions read. */
-static tn_tensor *comparable(tn_tensor *t) {
-    tn_dtype dtype = tn_dtype_of(t);
-    if (dtype == TN_F8_E4M3 || dtype == TN_F8_E5M2) return tn_astype(s, t, TN_F32);
-    if (tn_dtype_kind(dtype) != TN_KIND_COMPLEX) return tn_dequantize(s, t);
-    tn_tensor *flat = tn_reshape(s, t, TN_SHAPE(tn_count(t)));
-    return tn_concat(s, TN_TENSORS(tn_real(s, flat), tn_imag(s, flat)), 0);
-}
-
 static void assert_same_tensors(tn_list *got, tn_list *expected) {
     assert_ok();
     assert_int_equal(tn_list_count(got), tn_list_count(expected));
@@ -17,8 +8,7 @@ static void assert_same_tensors(tn_list *got, tn_list *expected) {
         if (tn_list_name(expected, i)) assert_string_equal(tn_list_name(got, i), tn_list_name(expected, i));
         tn_tensor *t = tn_list_at(s, got, i), *wanted = tn_list_at(s, expected, i);
         assert_int_equal(tn_encoding_of(t), tn_encoding_of(wanted));
-        assert_int_equal(tn_dtype_of(t), tn_dtype_of(wanted));
-        assert_same(comparable(t), comparable(wanted));
+        assert_alike(t, wanted, 0);
     }
 }
 
@@ -27,6 +17,7 @@ static void check_dense(tn_list *loaded, const char *path, tn_load_options optio
     options.map = true;
     assert_same_tensors(tn_load(s, path, &options), loaded);
 
+    if (tn_dtype_kind(options.dtype) == TN_KIND_COMPLEX) return; /* a CSV can be read so, but not written */
     const char *copy = temporary_path("copy");
     tn_save(s, copy, loaded, SAVE(.format = options.format));
     assert_same_tensors(tn_load(s, copy, LOAD(.format = options.format, .dtype = options.dtype)), loaded);
@@ -34,10 +25,19 @@ static void check_dense(tn_list *loaded, const char *path, tn_load_options optio
 
 static void check_sparse(tn_sparse *loaded, tn_file_format format) {
     const char *copy = temporary_path("copy");
+    /* SciPy's files can be read with f16 values, but are not written so. */
+    tn_tensor *values = tn_sparse_values(s, loaded);
+    if (tn_dtype_of(values) == TN_F16)
+        loaded = tn_sparse_with_values(s, loaded, tn_astype(s, values, TN_F32));
     tn_sparse_save(s, copy, loaded, SAVE(.format = format));
     tn_sparse *again = tn_sparse_load(s, copy, LOAD(.format = format));
     assert_ok();
     assert_memory_equal(tn_sparse_shape(again).values, tn_sparse_shape(loaded).values, 2 * sizeof(int64_t));
+    assert_int_equal(tn_sparse_count(again), tn_sparse_count(loaded));
+    if (format == TN_FILE_NPZ) { /* which has the entries by rows */
+        loaded = tn_sparse_coalesce(s, loaded);
+        again = tn_sparse_coalesce(s, again);
+    }
     assert_same(tn_sparse_row_indices(s, again), tn_sparse_row_indices(s, loaded));
     assert_same(tn_sparse_column_indices(s, again), tn_sparse_column_indices(s, loaded));
     assert_same(tn_sparse_values(s, again), tn_sparse_values(s, loaded));

@@ -21,6 +21,21 @@ void run_input(bytes input);
 /* Takes the input's first byte, as a number below `bound`; 0 once there is none. */
 int choose(bytes *input, int bound);
 
+/* Takes the input up to `mark`, or all of it, and moves past the mark. */
+bytes take_until(bytes *input, const char *mark);
+
+/* Every dtype is from 1 to this. */
+#define LAST_DTYPE TN_F8_E5M2
+
+/* Six random digits, in two rows. */
+tn_tensor *small_tensor(tn_dtype dtype);
+
+/* The same values, in a dtype that values_of reads. */
+tn_tensor *comparable(tn_tensor *t);
+
+/* As assert_near, for every dtype and encoding. */
+void assert_alike(tn_tensor *got, tn_tensor *expected, double tolerance);
+
 /* The input up to its first NUL, in a block of exactly that size. */
 const char *as_text(bytes input);
 

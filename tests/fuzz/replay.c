@@ -10,6 +10,7 @@ void add_seed(bytes input) {
 }
 
 TEST(the_seeds_pass_whole_and_cut_short) {
+    assert_int_equal(tn_dtype_size(LAST_DTYPE + 1), 0);
     make_seeds();
 }
 

@@ -26,7 +26,7 @@ static void check_table(tn_scope *capped, bytes content, tn_load_options options
     const char *path = put_bytes("input", content), *copy = temporary_path("copy");
     options.size = sizeof options;
     tn_list *table = tn_load_table(capped, path, &options);
-    if (refused(capped, path)) return;
+    if (refused(capped, path) || tn_dtype_kind(options.dtype) == TN_KIND_COMPLEX) return;
     tn_save(s, copy, table,
             SAVE(.format = options.format, .column_names = names_of(table),
                  .column_count = tn_list_count(table)));
@@ -41,7 +41,7 @@ static void check_table(tn_scope *capped, bytes content, tn_load_options options
         assert_int_equal(tn_count(back), tn_count(column));
         tn_categories strings = tn_list_categories(table, i);
         if (!tn_count(column)) continue; /* no cell shows a dtype */
-        assert_same(back, column);
+        assert_alike(back, column, 0);
         assert_int_equal(tn_list_categories(again, i).count, strings.count);
         for (size_t k = 0; k < strings.count; k++)
             assert_string_equal(tn_list_categories(again, i).strings[k], strings.strings[k]);
@@ -57,7 +57,7 @@ void fuzz(tn_scope *capped, bytes input) {
     options.first_line = flags >> 2 & 3;
     options.empty_rows = (uint8_t)(flags >> 4 & 3);
     options.comment = flags & 64 ? '#' : 0;
-    options.dtype = (tn_dtype)choose(&input, TN_F64 + 1);
+    options.dtype = (tn_dtype)choose(&input, LAST_DTYPE + 1);
     options.separator = "\0,;\t |e"[choose(&input, 7)];
     options.decimal = "\0.,"[choose(&input, 3)];
     options.columns = (tn_ints){columns, choose(&input, LENGTH(columns) + 1)};

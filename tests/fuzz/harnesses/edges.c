@@ -16,14 +16,13 @@ static void check_ids(tn_list *table, int64_t nodes) {
 }
 
 void fuzz(tn_scope *capped, bytes input) {
-    static const tn_dtype dtypes[] = {0, TN_F32, TN_I64, TN_U8};
     static const int64_t columns[] = {1, 0, 3}, sizes[] = {0, 0, 5, INT64_MAX};
     tn_load_options options = {.size = sizeof options, .format = TN_FILE_EDGES};
     int flags = choose(&input, 16);
     options.renumber = flags & 1;
     options.undirected = flags & 2;
     options.nodes = sizes[flags / 4];
-    options.dtype = dtypes[choose(&input, LENGTH(dtypes))];
+    options.dtype = (tn_dtype)choose(&input, LAST_DTYPE + 1);
     options.columns = (tn_ints){columns, (size_t)choose(&input, LENGTH(columns) + 1)};
     options.first_line = choose(&input, 4);
 
@@ -50,9 +49,9 @@ void make_seeds(void) {
     add_seed(BYTES(DEFAULTS "# Nodes: 3\r\n# FromNodeId\tToNodeId\r\n0\t1\r\n2\t1\r\n"));
     add_seed(BYTES(DEFAULTS ",Weight,Target,Source\n0,1.5e3,1,\"2\"\n1,,0,0\n"));
     add_seed(BYTES(DEFAULTS "sep=;\nTitle\nfrom;to;km\n0;1;2,5\n;;\n"));
-    add_seed(BYTES("\2\1\0\0"
+    add_seed(BYTES("\2\14\0\0"
                    "0 1 {}\n1 2 {'a': [\"}\", '\\''], 'weight': np.float64(0.5)}\n"));
-    add_seed(BYTES("\14\2\3\0"
+    add_seed(BYTES("\14\5\3\0"
                    "9223372036854775806 0 x 7\n4294967296 1 x -9223372036854775808\n"));
     add_seed(BYTES(RENUMBERED "al bob 1\nbob \"c d\" 2\n007 '7 3\n"));
     add_seed(BYTES(RENUMBERED "src|dst\n-5|9223372036854775807\n1e3|-5\n"));

@@ -18,9 +18,8 @@ static void add_header(char version, const char *header) {
 }
 
 void make_seeds(void) {
-    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++)
-        if (dtype != TN_BF16)
-            add_saved_seed("a.npy", TN_LIST(s, {NULL, random_tensor(dtype, TN_SHAPE(2, 3), 0, 9)}), NULL);
+    for (tn_dtype dtype = TN_BOOL; dtype <= TN_C128; dtype++)
+        if (dtype != TN_BF16) add_saved_seed("a.npy", TN_LIST(s, {NULL, small_tensor(dtype)}), NULL);
     add_header(1, "{'descr':'>i2','fortran_order':True,'shape':(2L,3L,4L)}");
     add_header(2, "{\"shape\": (), \"descr\": \"=f8\", \"fortran_order\": False}\n");
     add_header(3, "{'descr':'<f4','fortran_order':True,'shape':(0,4294967296,2147483647,)}");

@@ -57,7 +57,7 @@ static arguments choose_arguments(const machine *m, bytes *input) {
     o.j = choose_integer(input);
     o.k = choose_integer(input);
     o.axis = choose(input, 5) - 2;
-    o.dtype = (tn_dtype)(TN_BOOL + choose(input, TN_F64));
+    o.dtype = (tn_dtype)(TN_BOOL + choose(input, LAST_DTYPE));
 
     int64_t *integers = test_memory(2 * RUN, sizeof *integers);
     for (int i = 0; i < 2 * RUN; i++)
@@ -81,7 +81,8 @@ static arguments choose_arguments(const machine *m, bytes *input) {
 
 /* A scalar stays as it is, since it may be weak. */
 static tn_tensor *plain(tn_tensor *t) {
-    return tn_rank(t) && tn_count(t) ? laid_out(t, CONTIGUOUS) : t;
+    if (!tn_rank(t) || !tn_count(t)) return t;
+    return tn_dtype_of(t) <= TN_F64 ? laid_out(t, CONTIGUOUS) : tn_copy(s, t);
 }
 
 /* With a new pattern, for which nothing has been cached. */
@@ -116,6 +117,7 @@ static const reading_step readings[] = {
 
 /* Whether sums and products of its elements come out alike in any order. */
 static bool is_tame(tn_tensor *t) {
+    t = comparable(t);
     const number *values = values_of(t);
     number product = 1;
     for (int64_t i = 0; i < tn_count(t); i++) {
@@ -126,11 +128,11 @@ static bool is_tame(tn_tensor *t) {
 }
 
 static void compare(tn_tensor *got, tn_tensor *expected, int kind, arguments o) {
-    if (!(kind & SUMMED) || tn_dtype_kind(tn_dtype_of(got)) != TN_KIND_FLOAT)
-        assert_same(got, expected);
+    if (!(kind & SUMMED) || tn_dtype_kind(tn_dtype_of(got)) < TN_KIND_FLOAT)
+        assert_alike(got, expected, 0);
     else if (is_tame(o.x) && is_tame(o.y) && is_tame(o.z) && is_tame(tn_sparse_values(s, o.a)) &&
              is_tame(tn_sparse_values(s, o.b)))
-        assert_near(got, expected, 0.02, 0.02);
+        assert_alike(got, expected, 0.02);
 }
 
 /* Copies only the operands that the step's call names. */
@@ -148,9 +150,11 @@ static void read_step(machine *m, const reading_step *step, arguments o) {
     void *result = step->run(m->scope, o);
     tn_status status = tn_error(m->scope);
     assert_true(!result == refused(m->scope, ": "));
-    assert_same(o.x, copies.x);
+    assert_alike(o.x, copies.x, 0);
     tn_tensor *values = result && step->kind & SPARSE ? tn_sparse_values(s, result) : result;
     if (status == TN_ERR_MEMORY || tn_count(values) > MOST_ELEMENTS) return;
+    /* An 8-bit float cannot be recorded, and the copies are not. */
+    if (status == TN_ERR_DTYPE && o.dtype >= TN_F8_E4M3 && tn_is_recorded(o.x)) return;
 
     void *expected = step->run(s, copies);
     assert_int_equal(tn_error(s), status);
@@ -180,7 +184,7 @@ static void write_step(machine *m, arguments o) {
         tn_assign(m->scope, o.x, source);
     bool written = !refused(m->scope, "assign: ");
     assert_true(possible || !written);
-    assert_same(o.x, written ? expected : before);
+    assert_alike(o.x, written ? expected : before, 0);
     tn_set_recording(m->scope, recording);
 }
 

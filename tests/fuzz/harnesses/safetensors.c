@@ -20,10 +20,10 @@ void fuzz(tn_scope *capped, bytes input) {
 }
 
 void make_seeds(void) {
-    for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++)
-        add_saved_seed("a.safetensors",
-                       TN_LIST(s, {"a", random_tensor(dtype, TN_SHAPE(2, 3), 0, 9)}, {"b", VECTOR(TN_U8, 1)}),
-                       SAVE(.metadata = &(tn_metadata){"key", "value"}, .metadata_count = dtype % 2));
+    for (tn_dtype dtype = TN_BOOL; dtype <= LAST_DTYPE; dtype++)
+        if (dtype != TN_C128)
+            add_saved_seed("a.safetensors", TN_LIST(s, {"a", small_tensor(dtype)}, {"b", VECTOR(TN_U8, 1)}),
+                           SAVE(.metadata = &(tn_metadata){"key", "value"}, .metadata_count = dtype % 2));
     add_seed(
         BYTES("{\"__metadata__\":null,\"\":{\"dtype\":\"I16\",\"shape\":[],\"data_offsets\":[0,2]}}||ab"));
     add_seed(BYTES("{\"\\u00e9\\n\":{\"dtype\":\"F8_E4M3\",\"shape\":[1],\"data_offsets\":[2,3]},"

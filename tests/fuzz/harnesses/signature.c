@@ -34,6 +34,10 @@ void fuzz(tn_scope *capped, bytes input) {
 
 void make_seeds(void) {
     add_seed(BYTES("f32[1, 2], u8[?, 256]"));
+    for (tn_dtype dtype = TN_BOOL; dtype <= LAST_DTYPE; dtype++) {
+        const char *text = tn_signature_text(tn_list_signature(s, TN_LIST(s, {"a", small_tensor(dtype)})));
+        add_seed((bytes){text, strlen(text)});
+    }
     add_seed(BYTES("ids: i64[n, m], layer.0.scale: bf16[], mask: bool[n,n]"));
     add_seed(BYTES("\"a \\\"b\\\" \\\\ \\x0a \xc3\xa9\": f16[\"two words\", 9223372036854775807, 0]"));
 }
