@@ -132,7 +132,7 @@ static tn_tensor *view_from(tn_scope *s, tn_tensor *t, int64_t first, int64_t mo
     if (tn_encoding_of(t)) {
         int64_t length = tn_dim(s, t, 1), row = first / length,
                 end = smaller(row + divide_up(most, length), tn_dim(s, t, 0));
-        t = tn_embedding(s, t, tn_arange(s, TN_I64, (double)row, (double)end, 1));
+        t = tn_embedding(s, t, tn_arange(s, TN_I64, row, end, 1));
         first %= length;
     }
     while (tn_count(t) > most) {

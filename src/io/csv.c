@@ -222,11 +222,11 @@ static void keep_names(tn_scope *s, tn_file *file, const table_layout *layout) {
     if (!layout->names || file->column_names) return;
     uint64_t bytes = 0;
     for (int64_t i = 0; i < layout->count; i++)
-        bytes += sizeof(char *) + strlen(layout->names[table_place(layout, i)]) + 1;
+        bytes += sizeof(char *) + strlen(layout->names[table_file_column(layout, i)]) + 1;
     if (!(file->column_names = (const char **)memory_allocate(s, bytes, 1))) return;
     char *end = (char *)(file->column_names + layout->count);
     for (int64_t i = 0; i < layout->count; i++) {
-        const char *name = layout->names[table_place(layout, i)];
+        const char *name = layout->names[table_file_column(layout, i)];
         file->column_names[file->column_count++] = memcpy(end, name, strlen(name) + 1);
         end += strlen(name) + 1;
     }

@@ -65,7 +65,7 @@ typedef struct {
 } table_layout;
 
 /* Where a column of the result lies in the file. */
-static inline int64_t table_place(const table_layout *layout, int64_t column) {
+static inline int64_t table_file_column(const table_layout *layout, int64_t column) {
     return layout->order ? layout->order[column] : layout->first + column;
 }
 

@@ -23,7 +23,7 @@ enum {
 };
 
 typedef struct {
-    int64_t place;       /* among the file's columns */
+    int64_t file_column; /* among the file's columns */
     text_number *values; /* of the text_wide_dtype of `dtype` */
     tn_dtype dtype;      /* 0 for text */
     const char *problem; /* of the cell in `row` */
@@ -37,8 +37,8 @@ typedef struct {
     column *columns; /* those that are being read */
 } reader;
 
-static const char *cell_at(const reader *r, int64_t row, int64_t place) {
-    return r->grid.cells + r->grid.places[row * r->grid.layout.width + place].i64;
+static const char *cell_at(const reader *r, int64_t row, int64_t file_column) {
+    return r->grid.cells + r->grid.places[row * r->grid.layout.width + file_column].i64;
 }
 
 static int64_t line_of(const reader *r, int64_t row) {
@@ -59,9 +59,9 @@ typedef struct {
     const char *seen[FEW_LABELS]; /* the first texts that differ */
     int distinct;
     bool padded, large; /* an integer is like 007, or past those that f64 holds all of */
-} census;
+} cell_counts;
 
-static void count_text(census *c, const char *cell, int64_t row, char decimal) {
+static void count_text(cell_counts *c, const char *cell, int64_t row, char decimal) {
     if (!c->texts++) {
         c->text_row = row;
         c->unit = cell_unit(cell);
@@ -76,7 +76,7 @@ static void count_text(census *c, const char *cell, int64_t row, char decimal) {
     c->seen[c->distinct++] = cell;
 }
 
-static void count_number(census *c, const char *cell, double value, char decimal) {
+static void count_number(cell_counts *c, const char *cell, double value, char decimal) {
     if (ascii_lower(*cell) == 't' || ascii_lower(*cell) == 'f') {
         c->booleans++;
         return;
@@ -88,11 +88,11 @@ static void count_number(census *c, const char *cell, double value, char decimal
     c->large |= fabs(value) >= 0x1p53;
 }
 
-static census take_census(const reader *r, column *col) {
-    census c = {.text_row = -1, .unfit_row = -1};
+static cell_counts count_cells(const reader *r, column *col) {
+    cell_counts c = {.text_row = -1, .unfit_row = -1};
     char decimal = r->grid.layout.decimal;
     for (int64_t row = 0; row < r->grid.rows && !scope_should_stop(r->s); row++) {
-        const char *cell = text_skip_blanks(cell_at(r, row, col->place));
+        const char *cell = text_skip_blanks(cell_at(r, row, col->file_column));
         text_number value = {.f64 = NAN};
         /* Hexadecimal is for addresses and hashes, which f64 would round. */
         cell_kind kind = strpbrk(cell, "xX") ? CELL_TEXT : cell_read(cell, decimal, TN_F64, &value);
@@ -113,7 +113,7 @@ static census take_census(const reader *r, column *col) {
 }
 
 /* Whether the text is more like slips or marks for no value than like the labels of a ticket or a part. */
-static bool is_stray(const census *c) {
+static bool is_stray(const cell_counts *c) {
     bool mark = c->distinct == 1 && !c->seen[0][strspn(c->seen[0], "-.*_/\u2013\u2014")];
     int64_t cells = c->numbers + c->texts;
     if (RARE * c->fractions > cells || RARE * c->texts <= cells) return true;
@@ -123,13 +123,13 @@ static bool is_stray(const census *c) {
 static bool read_integers(const reader *r, column *col, tn_dtype dtype) {
     col->dtype = dtype;
     for (int64_t row = 0; row < r->grid.rows && !scope_should_stop(r->s); row++)
-        if (cell_read(cell_at(r, row, col->place), r->grid.layout.decimal, dtype, &col->values[row]) !=
+        if (cell_read(cell_at(r, row, col->file_column), r->grid.layout.decimal, dtype, &col->values[row]) !=
             CELL_NUMBER)
             return false;
     return true;
 }
 
-static void read_numbers(const reader *r, column *col, const census *c) {
+static void read_numbers(const reader *r, column *col, const cell_counts *c) {
     bool whole = r->grid.rows && !c->fractions && !c->missing && !c->texts;
     col->dtype = !whole ? TN_F64 : c->numbers ? TN_I64 : TN_BOOL;
     if (whole && !c->large) {
@@ -140,7 +140,7 @@ static void read_numbers(const reader *r, column *col, const census *c) {
     if (whole) {
         if (read_integers(r, col, TN_I64) || read_integers(r, col, TN_U64)) return;
         col->dtype = TN_F64;
-        take_census(r, col);
+        count_cells(r, col);
     }
     if (c->unfit_row < 0) return;
     col->row = c->unfit_row;
@@ -151,8 +151,8 @@ static void read_numbers(const reader *r, column *col, const census *c) {
 }
 
 static void read_column(const reader *r, column *col) {
-    if (r->grid.layout.textual[col->place]) return;
-    census c = take_census(r, col);
+    if (r->grid.layout.textual[col->file_column]) return;
+    cell_counts c = count_cells(r, col);
     col->row = c.text_row;
     if (c.texts && c.misspelt == c.texts)
         col->problem = "has another decimal mark than the rest; see the option 'decimal'";
@@ -180,14 +180,14 @@ static bool is_utf8(const char *text) {
     return utf8_is_valid((tn_string){text, strlen(text)});
 }
 
-static void append_text(tn_scope *s, const reader *r, tn_list *table, const char *name, int64_t place) {
+static void append_text(tn_scope *s, const reader *r, tn_list *table, const char *name, int64_t file_column) {
     table_text *cells = scope_scratch(s, r->grid.rows, sizeof *cells);
     for (int64_t row = 0; row < r->grid.rows && scope_poll(s); row++) {
-        cells[row] = (table_text){cell_text(cell_at(r, row, place), false), row};
+        cells[row] = (table_text){cell_text(cell_at(r, row, file_column), false), row};
         if (!is_utf8(cells[row].text))
             tn_fail(s, TN_ERR_FORMAT,
                     "line %" PRId64 ", column %" PRId64 ": the text is not UTF-8; save the file as UTF-8",
-                    line_of(r, row), place + 1);
+                    line_of(r, row), file_column + 1);
     }
     table_append_text(s, table, name, cells, r->grid.rows);
 }
@@ -222,10 +222,10 @@ static void append_column(tn_scope *s, const reader *r, tn_list *table, const ch
         tn_fail(s, TN_ERR_FORMAT,
                 "line %" PRId64 ", column %" PRId64 ": '%.40s' %s; if the column is text, add %" PRId64
                 " to the option 'text_columns'",
-                line_of(r, col->row), col->place + 1, cell_at(r, col->row, col->place), col->problem,
-                col->place);
+                line_of(r, col->row), col->file_column + 1, cell_at(r, col->row, col->file_column),
+                col->problem, col->file_column);
     if (!col->dtype) {
-        append_text(s, r, table, name, col->place);
+        append_text(s, r, table, name, col->file_column);
         return;
     }
     if (ends_in_total(r)) refuse_total(s, r, col);
@@ -237,8 +237,8 @@ static void append_column(tn_scope *s, const reader *r, tn_list *table, const ch
 /* The header's names, which no made-up one may take. */
 typedef struct {
     handle handle;
-    name_table given;  /* each at its first place */
-    int64_t repeats[]; /* of the name at each place, so far */
+    name_table given;  /* each at its first file_column */
+    int64_t repeats[]; /* of the name at each file_column, so far */
 } header;
 
 static void header_destroy(void *object) {
@@ -248,7 +248,7 @@ static void header_destroy(void *object) {
 static header *header_new(tn_scope *s, const table_layout *layout) {
     header *h = handle_new(s, sizeof *h, (uint64_t)layout->count * sizeof(int64_t), header_destroy);
     for (int64_t i = 0; i < layout->count && scope_ok(s); i++) {
-        const char *name = layout->names ? layout->names[table_place(layout, i)] : NULL;
+        const char *name = layout->names ? layout->names[table_file_column(layout, i)] : NULL;
         if (name && !is_utf8(name))
             tn_fail(s, TN_ERR_FORMAT, "the header is not UTF-8; save the file as UTF-8");
         names_append(s, &h->given, names_find(&h->given, name) < 0 ? name : NULL);
@@ -259,11 +259,11 @@ static header *header_new(tn_scope *s, const table_layout *layout) {
 
 /* A second "x" is "x.1", as in pandas. */
 static const char *unique_name(tn_scope *s, header *h, const tn_list *table, const char *given,
-                               int64_t place) {
+                               int64_t file_column) {
     int64_t index = (int64_t)tn_list_count(table), first = names_find(&h->given, given);
     if (first == index) return given;
     char numbered[SUFFIX_ROOM];
-    snprintf(numbered, sizeof numbered, "column_%" PRId64, place);
+    snprintf(numbered, sizeof numbered, "column_%" PRId64, file_column);
     const char *stem = given && *given ? given : numbered;
     size_t size = strlen(stem) + SUFFIX_ROOM;
     char *name = scope_scratch(s, size, 1);
@@ -288,11 +288,13 @@ tn_list *table_read_columns(tn_scope *s, tn_file *file) {
     for (int64_t done = 0; done < count && scope_ok(s); done += at_once) {
         at_once = smaller(at_once, count - done);
         for (int64_t i = 0; i < at_once; i++)
-            r.columns[i] = (column){.place = table_place(layout, done + i), .values = values + i * rows};
+            r.columns[i] =
+                (column){.file_column = table_file_column(layout, done + i), .values = values + i * rows};
         pool_run_cancellable(s, at_once, grain, read_columns, &r);
         for (int64_t i = 0; i < at_once && scope_ok(s); i++) {
-            const char *given = layout->names ? layout->names[r.columns[i].place] : NULL;
-            append_column(s, &r, table, unique_name(s, h, table, given, r.columns[i].place), &r.columns[i]);
+            const char *given = layout->names ? layout->names[r.columns[i].file_column] : NULL;
+            append_column(s, &r, table, unique_name(s, h, table, given, r.columns[i].file_column),
+                          &r.columns[i]);
             tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
         }
     }

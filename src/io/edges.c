@@ -21,10 +21,10 @@ typedef struct {
 } edge_list;
 
 static void check_options(tn_scope *s, const tn_load_options *o) {
-    const int64_t *place = o->columns.values;
+    const int64_t *chosen = o->columns.values;
     size_t count = o->columns.count;
-    if (count && (count < 2 || count > 3 || place[0] == place[1] ||
-                  (count == 3 && (place[2] == place[0] || place[2] == place[1]))))
+    if (count && (count < 2 || count > 3 || chosen[0] == chosen[1] ||
+                  (count == 3 && (chosen[2] == chosen[0] || chosen[2] == chosen[1]))))
         tn_fail(s, TN_ERR_ARGUMENT,
                 "the option 'columns' must list two or three different ones: the source, the target and any "
                 "weight");
@@ -58,7 +58,7 @@ static tn_tensor *column_of(tn_scope *s, const table_grid *grid, int64_t column,
     if (!scope_ok(s)) return NULL;
     tn_tensor *all = tn_borrow(s, dtype, TN_SHAPE(grid->rows, grid->layout.width), grid->places,
                                (size_t)(grid->rows * grid->layout.width) * sizeof *grid->places);
-    return tn_select(s, all, 1, table_place(&grid->layout, column));
+    return tn_select(s, all, 1, table_file_column(&grid->layout, column));
 }
 
 /* These return the new numbers of the sources, followed by those of the targets. */
@@ -71,7 +71,8 @@ static tn_tensor *number_integers(tn_scope *s, const edge_list *e) {
 static tn_tensor *number_labels(tn_scope *s, const edge_list *e, const table_grid *grid) {
     table_text *cells = scope_scratch(s, 2 * grid->rows, sizeof *cells);
     for (int64_t i = 0; i < 2 * grid->rows && scope_poll(s); i++) {
-        int64_t place = i % grid->rows * grid->layout.width + table_place(&grid->layout, i / grid->rows);
+        int64_t place =
+            i % grid->rows * grid->layout.width + table_file_column(&grid->layout, i / grid->rows);
         cells[i] = (table_text){cell_text(grid->cells + grid->places[place].i64, false), i};
     }
     tn_list *coded = tn_list_new(s);

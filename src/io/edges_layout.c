@@ -151,8 +151,8 @@ static void choose_columns(tn_scope *s, tn_load_options *o, table_layout *layout
 }
 
 bool edges_names_ends(const table_layout *layout) {
-    return layout->names && role_of(layout->names[table_place(layout, SOURCE)]) == SOURCE &&
-           role_of(layout->names[table_place(layout, TARGET)]) == TARGET;
+    return layout->names && role_of(layout->names[table_file_column(layout, SOURCE)]) == SOURCE &&
+           role_of(layout->names[table_file_column(layout, TARGET)]) == TARGET;
 }
 
 table_layout edges_find_layout(tn_scope *s, tn_load_options *o, text_lines text) {

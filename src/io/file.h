@@ -75,9 +75,6 @@ tn_tensor *pipe_drain(tn_scope *s, os_file pipe);
 #define LIBCSV_PACKAGES "libcsv-dev (Debian) or libcsv (Homebrew)"
 void fail_for_package(tn_scope *s, const char *job, const char *packages);
 
-/* For options whose `reserved` bytes are not zero. */
-void fail_for_reserved(tn_scope *s);
-
 /* For a sparse file that was asked for dense tensors. */
 void fail_for_sparse(tn_scope *s);
 

@@ -64,10 +64,6 @@ void fail_for_package(tn_scope *s, const char *job, const char *packages) {
     tn_fail(s, TN_ERR_UNSUPPORTED, "this build has no %s; install %s and build Tenon again", job, packages);
 }
 
-void fail_for_reserved(tn_scope *s) {
-    tn_fail(s, TN_ERR_UNSUPPORTED, "an option in the place of 'reserved' is unknown to Tenon %s", TN_VERSION);
-}
-
 void fail_for_sparse(tn_scope *s) {
     tn_fail(s, TN_ERR_FORMAT, "the file holds a sparse matrix; load it as one");
 }

@@ -22,7 +22,7 @@ static const char *const other_encodings[] = {
     [29] = "iq1_m",   [34] = "tq1_0", [35] = "tq2_0",  [39] = "mxfp4", [40] = "nvfp4",   [41] = "q1_0",
 };
 
-static int place_of(tn_dtype dtype, const tn_dtype *table, size_t count) {
+static int index_of(tn_dtype dtype, const tn_dtype *table, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (table[i] == dtype) return (int)i;
     return -1;
@@ -33,7 +33,7 @@ tn_dtype gguf_value_dtype(uint32_t type) {
 }
 
 int gguf_value_type(tn_dtype dtype) {
-    return place_of(dtype, value_dtypes, COUNT_OF(value_dtypes));
+    return index_of(dtype, value_dtypes, COUNT_OF(value_dtypes));
 }
 
 bool gguf_set_layout(array_layout *layout, uint32_t type) {
@@ -54,7 +54,7 @@ void gguf_refuse_type(tn_scope *s, uint32_t type) {
 
 int gguf_tensor_type(const array_layout *layout) {
     if (layout->encoding) return (int)layout->encoding;
-    return place_of(layout->dtype, tensor_dtypes, COUNT_OF(tensor_dtypes));
+    return index_of(layout->dtype, tensor_dtypes, COUNT_OF(tensor_dtypes));
 }
 
 int64_t gguf_alignment(tn_scope *s, const tn_typed_metadata *entry, tn_status status) {

@@ -118,21 +118,21 @@ void metadata_add_string(tn_scope *s, metadata_table *table, const char *key, co
 
 typedef struct {
     const char *key;
-    size_t place;
-} keyed_place;
+    size_t position;
+} keyed_index;
 
 static int by_key(const void *left, const void *right) {
-    return strcmp(((const keyed_place *)left)->key, ((const keyed_place *)right)->key);
+    return strcmp(((const keyed_index *)left)->key, ((const keyed_index *)right)->key);
 }
 
 void metadata_sort(tn_scope *s, metadata_table *table) {
-    keyed_place *keys = table ? scope_scratch(s, table->count, sizeof *keys) : NULL;
+    keyed_index *keys = table ? scope_scratch(s, table->count, sizeof *keys) : NULL;
     if (!keys) return;
     for (size_t i = 0; i < table->count; i++)
-        keys[i] = (keyed_place){table->lines[i].typed.key, i};
+        keys[i] = (keyed_index){table->lines[i].typed.key, i};
     qsort(keys, table->count, sizeof *keys, by_key);
     for (size_t i = 0; i < table->count; i++) {
-        table->lines[i].sorted = keys[i].place;
+        table->lines[i].sorted = keys[i].position;
         if (i && by_key(&keys[i - 1], &keys[i]) == 0)
             tn_fail(s, TN_ERR_FORMAT, "the metadata has the key '%.200s' twice", keys[i].key);
     }

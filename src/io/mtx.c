@@ -19,7 +19,7 @@ typedef struct {
     tn_dtype dtype;
     int64_t shape[2], count;
     tn_dtype index_dtype;
-    void *places[2];     /* each entry's row, and its column */
+    void *indices[2];    /* each entry's row, and its column */
     text_number *values; /* two for each complex entry */
 } market_matrix;
 
@@ -129,16 +129,16 @@ static const char *take_entry(const char *at, const market_matrix *m, int64_t k)
     return m->pattern ? at : take_value(at, m->dtype, &m->values[k]);
 }
 
-static int64_t place_at(const market_matrix *m, int axis, int64_t k) {
-    return m->index_dtype == TN_I32 ? ((const int32_t *)m->places[axis])[k]
-                                    : ((const int64_t *)m->places[axis])[k];
+static int64_t index_at(const market_matrix *m, int axis, int64_t k) {
+    return m->index_dtype == TN_I32 ? ((const int32_t *)m->indices[axis])[k]
+                                    : ((const int64_t *)m->indices[axis])[k];
 }
 
-static void set_place(const market_matrix *m, int axis, int64_t k, int64_t place) {
+static void set_index(const market_matrix *m, int axis, int64_t k, int64_t index) {
     if (m->index_dtype == TN_I32)
-        ((int32_t *)m->places[axis])[k] = (int32_t)place;
+        ((int32_t *)m->indices[axis])[k] = (int32_t)index;
     else
-        ((int64_t *)m->places[axis])[k] = place;
+        ((int64_t *)m->indices[axis])[k] = index;
 }
 
 /* Returns the end of what it has read, or NULL. */
@@ -161,8 +161,8 @@ static const char *parse_entry(const market_matrix *m, text_chunk *chunk, text_l
                       "line %" PRId64 ": (%" PRId64 ", %" PRId64 ") is out of range for %" PRId64
                       " by %" PRId64 ", counted from 1",
                       line.line, row, column, m->shape[0], m->shape[1]);
-    set_place(m, 0, k, row - 1);
-    set_place(m, 1, k, column - 1);
+    set_index(m, 0, k, row - 1);
+    set_index(m, 1, k, column - 1);
     return at;
 }
 
@@ -225,10 +225,10 @@ static tn_tensor *read_dense(tn_scope *s, tn_file *file, size_t index, bool outl
 /* Appends the other triangle. */
 static void mirror_entries(tn_scope *s, market_matrix *m) {
     for (int64_t k = 0, stored = m->count; k < stored && scope_poll(s); k++) {
-        int64_t row = place_at(m, 0, k), column = place_at(m, 1, k);
+        int64_t row = index_at(m, 0, k), column = index_at(m, 1, k);
         if (row == column) continue;
-        set_place(m, 0, m->count, column);
-        set_place(m, 1, m->count, row);
+        set_index(m, 0, m->count, column);
+        set_index(m, 1, m->count, row);
         m->values[m->count++] = mirrored(m, m->values[k], false);
     }
 }
@@ -241,8 +241,8 @@ static tn_sparse *read_sparse(tn_scope *s, tn_file *file) {
     tn_tensor *rows = tn_empty(s, m.index_dtype, TN_SHAPE(room)),
               *columns = tn_empty(s, m.index_dtype, TN_SHAPE(room));
     tn_tensor *values = tn_empty(s, m.dtype, TN_SHAPE(room));
-    m.places[0] = tn_data_mut(s, rows, m.index_dtype);
-    m.places[1] = tn_data_mut(s, columns, m.index_dtype);
+    m.indices[0] = tn_data_mut(s, rows, m.index_dtype);
+    m.indices[1] = tn_data_mut(s, columns, m.index_dtype);
     m.values = tn_data_mut(s, values, m.dtype);
     if (!m.values || !text_parse(s, file, split, parse_entries, &m)) return NULL;
     if (m.symmetric) mirror_entries(s, &m);

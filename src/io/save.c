@@ -83,7 +83,9 @@ static void write_file(tn_scope *s, const char *path, tn_list *tensors, tn_spars
     s->device = TN_CPU;
     tn_save_options o = {0};
     if (!scope_read_options(s, &o, sizeof o, options)) return;
-    if (memcmp(o.reserved, (uint8_t[sizeof o.reserved]){0}, sizeof o.reserved) != 0) fail_for_reserved(s);
+    if (memcmp(o.reserved, (uint8_t[sizeof o.reserved]){0}, sizeof o.reserved) != 0)
+        tn_fail(s, TN_ERR_UNSUPPORTED, "an option in the place of 'reserved' is unknown to Tenon %s",
+                TN_VERSION);
     const file_format *format = choose_format(s, path, &o);
     if (!format) return;
     metadata_merge_options(s, &o);

@@ -78,9 +78,9 @@ static tn_sparse *read_dia(tn_scope *s, tn_file *file, tn_ints shape) {
 }
 
 /* The row (axis 1) or column (axis 2) of each element of `data`, given that of each block. */
-static tn_tensor *spread_over_blocks(tn_scope *s, tn_tensor *places, tn_tensor *data, int axis) {
+static tn_tensor *spread_over_blocks(tn_scope *s, tn_tensor *indices, tn_tensor *data, int axis) {
     int64_t size = tn_dim(s, data, axis);
-    tn_tensor *first = tn_multiply(s, tn_astype(s, places, TN_I64), tn_int(s, size));
+    tn_tensor *first = tn_multiply(s, tn_astype(s, indices, TN_I64), tn_int(s, size));
     tn_tensor *within = tn_arange(s, TN_I64, 0, tn_count(data) ? size : 1, 1);
     tn_tensor *all =
         tn_add(s, tn_expand_dims(s, first, TN_AXES(1, 2)), tn_expand_dims(s, within, TN_AXES(2 - axis)));

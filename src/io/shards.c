@@ -64,11 +64,11 @@ static size_t find_shard(tn_scope *s, const tn_file *index, shard_set *set, cons
 }
 
 static void add_member(tn_scope *s, tn_file *file, shard_set *set, size_t shard, const char *name) {
-    size_t place = tn_file_count(file);
+    size_t index = tn_file_count(file);
     if (!name || !*name)
         tn_fail(s, TN_ERR_FORMAT, "a tensor of '%.200s' has no name", set->names.names[shard]);
-    if (!memory_reserve(s, &set->shard_of, &set->member_capacity, place + 1, sizeof *set->shard_of)) return;
-    set->shard_of[place] = shard;
+    if (!memory_reserve(s, &set->shard_of, &set->member_capacity, index + 1, sizeof *set->shard_of)) return;
+    set->shard_of[index] = shard;
     tn_list_append(s, file->members, name, tn_list_get(s, set->shards[shard]->members, name));
 }
 
@@ -92,12 +92,12 @@ static void add_unlisted(tn_scope *s, tn_file *file, shard_set *set) {
     for (size_t shard = 0; shard < set->count; shard++)
         for (size_t i = 0; i < tn_file_count(set->shards[shard]) && scope_ok(s); i++) {
             const char *name = tn_file_name(set->shards[shard], i);
-            int64_t place = tn_file_find(file, name);
-            if (place < 0)
+            int64_t index = tn_file_find(file, name);
+            if (index < 0)
                 add_member(s, file, set, shard, name);
-            else if (set->shard_of[place] != shard)
+            else if (set->shard_of[index] != shard)
                 tn_fail(s, TN_ERR_FORMAT, "'%.200s' is in both '%.200s' and '%.200s'", name,
-                        set->names.names[set->shard_of[place]], set->names.names[shard]);
+                        set->names.names[set->shard_of[index]], set->names.names[shard]);
         }
 }
 
