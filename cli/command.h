@@ -194,10 +194,12 @@ void print_lines(tn_string text);                 /* the same, but line breaks a
 /* The start of `text` that has at most `most` characters, and how many it has. */
 tn_string text_start(const char *text, int most, int *characters);
 
-double clock_seconds(void); /* from no point in particular */
-
 /* Prints the scope's error, if it has one, and clears it. Returns whether it had. */
 bool report_error(tn_scope *s);
+
+/* Progress: progress.c */
+
+double clock_seconds(void); /* from no point in particular */
 
 /* A bar on standard error, if that is a terminal and the work has taken a while. It also polls the watch. */
 extern const tn_progress progress_bar;

@@ -59,16 +59,16 @@ static differences compare_values(tn_scope *s, const request *r, tn_tensor *a, t
     return found;
 }
 
-static label place_label(tn_scope *s, array a, int64_t flat) {
+static label index_label(tn_scope *s, array a, int64_t flat) {
     if (a.sparse)
         return ints_label(
             TN_INTS(tn_item_int(s, tn_select(s, tn_sparse_row_indices(s, a.sparse), 0, flat)),
                     tn_item_int(s, tn_select(s, tn_sparse_column_indices(s, a.sparse), 0, flat))));
     tn_ints shape = tn_shape(a.dense);
-    int64_t place[TN_MAX_RANK];
+    int64_t index[TN_MAX_RANK];
     for (size_t axis = shape.count; axis-- > 0; flat /= shape.values[axis])
-        place[axis] = flat % shape.values[axis];
-    return ints_label((tn_ints){place, shape.count});
+        index[axis] = flat % shape.values[axis];
+    return ints_label((tn_ints){index, shape.count});
 }
 
 static label label_at(tn_scope *s, tn_tensor *values, int64_t flat) {
@@ -110,7 +110,7 @@ static bool compare_arrays(tn_scope *s, const request *r, const char *name, arra
     if (!found.count || tn_error(s)) return false;
     print_heading(name);
     printf("%" PRId64 " of %" PRId64 "%s differ; most at %s: %s and %s, %Lg apart\n", found.count,
-           tn_count(left), a.sparse ? " stored" : "", place_label(s, a, found.worst).text,
+           tn_count(left), a.sparse ? " stored" : "", index_label(s, a, found.worst).text,
            label_at(s, left, found.worst).text, label_at(s, right, found.worst).text, found.gap);
     return true;
 }
@@ -174,7 +174,7 @@ const command diff_command = {
     .options = "rak",
     .details = "Tensors are paired by name, unless each file has only one. Two elements agree if\n"
                "|a - b| <= atol + rtol * |b|, or if both are NaN; dtypes need not match. The exit\n"
-               "status is 0 if all agree, 1 if some differ, and 2 on trouble.\n",
+               "status is 0 if all agree, 1 if some differ, and 2 on an error.\n",
     .examples = "  tenon diff expected.npz actual.safetensors --rtol 1e-5 --atol 1e-8\n  tenon diff "
                 "outputs.npz logits.npy logits\n",
     .run = run,

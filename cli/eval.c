@@ -38,7 +38,7 @@ static tn_expression *compile_wide(tn_scope *s, const char *formula) {
     static const char OPTION[] = ", wide=True";
     tn_expression_compile(s, formula); /* so that an error speaks of the text as it was typed */
     size_t size = strlen(formula) + sizeof OPTION;
-    char *text = tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE((int64_t)size)), TN_U8);
+    char *text = items_of(s, size, 1);
     if (text) snprintf(text, size, "%s%s", formula, OPTION);
     return tn_expression_compile(s, text);
 }
@@ -63,13 +63,13 @@ static int run(tn_scope *s, const request *r) {
 const command eval_command = {
     .name = "eval",
     .operands = "EXPRESSION [NAME=FILE[:MEMBER]]...",
-    .summary = "Work out a formula over files, and print or save the result.",
+    .summary = "Evaluate an expression over files, and print or save the result.",
     .fewest = 1,
     .most = 1 + MOST_VARIABLES,
     .options = "oAzD",
-    .details = "The formula has Python's operators, element-wise functions, and at most one\n"
+    .details = "The expression has Python's operators, element-wise functions, and at most one\n"
                "reduction around it all. Sparse matrices count as the dense ones they stand for;\n"
-               "the result is sparse if all operands are and the formula takes zeros to zero.\n"
+               "the result is sparse if all operands are and the expression maps zeros to zero.\n"
                "Where an integer of 32 or 64 bits becomes a float, that is f64.\n",
     .examples = "  tenon eval 'max(abs(a - b))' a=first.npy b=second.csv\n"
                 "  tenon eval 'where(w > 0, w, 0)' w=model.safetensors:fc1.weight -o positive.npy\n",

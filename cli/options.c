@@ -32,7 +32,7 @@ static const struct {
     {'N', "min-p", "SHARE", "drop tokens under this times the likeliest, 0 to 1 (default 0.05)"},
     {'E', "seed", "NUMBER", "the same seed gives the same text (default: from the clock)"},
     {'z', "compress", NULL, "deflate a .npz"},
-    {'q', "quantize", "ENCODING", "round matrices to q8_0, q5_1, q5_0, q4_1 or q4_0"},
+    {'q', "quantize", "ENCODING", "quantise matrices to q8_0, q5_1, q5_0, q4_1 or q4_0"},
     {'D', "dense", NULL, "make a sparse matrix dense"},
     {'S', "sparse", NULL, "make a dense matrix sparse"},
     {'B', "table", NULL, "read named columns, even from a CSV file of only numbers"},
@@ -41,14 +41,14 @@ static const struct {
     {'t', "dtype", "DTYPE", "convert to a dtype, such as bool, i32, u8, bf16, f32 or c64"},
     {'f', "format", "NAME", "read as npy, npz, safetensors, gguf, mtx, idx, csv, tsv or edges"},
     {'m', "memory-cap", "BYTES", "such as 500M or 8G (default: the machine's memory)"},
-    {'p', "separator", "CHARACTER", "CSV: what parts the cells; also 'tab' or 'space'"},
+    {'p', "separator", "CHARACTER", "CSV: the separator of cells; also 'tab' or 'space'"},
     {'d', "decimal", "MARK", "CSV: '.' or ','"},
     {'l', "first-line", "NUMBER", "CSV: the line, from 1, at which the data begin"},
     {'Z', "last-line", "NUMBER", "CSV: the line at which the data end"},
     {'c', "columns", "LIST", "CSV: read only these columns, from 0: '1,2,5'"},
     {'n', "text-as-nan", NULL, "CSV: read a cell of text as NaN"},
     {'e', "empty-rows", "WHAT", "CSV: 'keep' rows of empty cells as NaN, or 'drop' them"},
-    {'C', "comment", "CHARACTER", "CSV: the one mark that starts a line of comment"},
+    {'C', "comment", "CHARACTER", "CSV: the one mark that starts a comment"},
     {'u', "undirected", NULL, "edge list: store each edge both ways"},
     {'O', "nodes", "NUMBER", "edge list: how many there are (default: the highest id plus 1)"},
     {'R', "renumber", NULL, "edge list: number the nodes in the order of their ids, of any kind"},
@@ -124,7 +124,7 @@ static bool parse_seed(const char *text, uint64_t *seed) {
 }
 
 static bool parse_columns(tn_scope *s, const char *text, tn_ints *columns) {
-    int64_t *values = tn_data_mut(s, tn_empty(s, TN_I64, TN_SHAPE((int64_t)strlen(text) + 1)), TN_I64);
+    int64_t *values = items_of(s, strlen(text) + 1, sizeof *values);
     *columns = (tn_ints){values, 0};
     for (char *end; values; text = end + 1) {
         values[columns->count++] = strtoll(text, &end, 10);
@@ -217,7 +217,7 @@ request parse_request(tn_scope *s, const command *c, int count, char **arguments
         .load = {.size = sizeof r.load, .progress = progress_bar, .map = true},
         .scope = {.size = sizeof r.scope, .memory_cap = os_physical_memory()},
         .operands = arguments + 1,
-        .kept = tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE(count, sizeof(char *))), TN_U8),
+        .kept = (const char **)items_of(s, (size_t)count, sizeof(char *)),
     };
     if (!r.kept) return r;
     struct option options[OPTION_COUNT + 1] = {0};

@@ -46,7 +46,7 @@ void picture_save(tn_scope *s, const picture *p, const char *path) {
                        .height = (uint32_t)p->height,
                        .format = PNG_FORMAT_RGB};
     png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
-    void *png = tn_data_mut(s, tn_empty(s, TN_U8, TN_SHAPE((int64_t)bytes)), TN_U8);
+    void *png = items_of(s, bytes, 1);
     if (png && !png_image_write_to_memory(&image, png, &bytes, 0, p->pixels, 0, NULL))
         tn_fail(s, TN_ERR_MEMORY, "libpng cannot encode the picture: %s", image.message);
     signals_defer(s);

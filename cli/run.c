@@ -17,8 +17,8 @@ static const char *next_unfilled(tn_scope *s, tn_signature *inputs, tn_list *giv
 static const tn_signature_entry *find_input(const tn_model *model, const char *name) {
     tn_signature *inputs = tn_model_inputs(model);
     if (tn_signature_find(inputs, name) < 0) inputs = tn_model_optional_inputs(model);
-    int64_t place = tn_signature_find(inputs, name);
-    return place < 0 ? NULL : tn_signature_at(inputs, (size_t)place);
+    int64_t index = tn_signature_find(inputs, name);
+    return index < 0 ? NULL : tn_signature_at(inputs, (size_t)index);
 }
 
 static void give(tn_scope *s, tn_list *given, const char *name, array a) {

@@ -17,9 +17,9 @@ static void print_entries(tn_scope *s, tn_sparse *a, bool all) {
             puts("...");
             k = count - EDGE_ENTRIES;
         }
-        tn_ints place =
+        tn_ints index =
             TN_INTS(tn_item_int(s, tn_select(s, rows, 0, k)), tn_item_int(s, tn_select(s, columns, 0, k)));
-        printf("%-16s %s\n", ints_label(place).text, value_label(s, tn_select(s, values, 0, k)).text);
+        printf("%-16s %s\n", ints_label(index).text, value_label(s, tn_select(s, values, 0, k)).text);
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
 }
@@ -82,7 +82,7 @@ const command show_command = {
     .fewest = 1,
     .most = 2,
     .options = "sADkBX",
-    .details = "Without NAME, every tensor in the file is shown. Places count from 0.\n"
+    .details = "Without NAME, every tensor in the file is shown. Indices count from 0.\n"
                "NAME may also be a key of the file's metadata, whose value is printed in full.\n"
                "A table with text is shown in rows, which --slice picks; NAME picks a column.\n",
     .examples = "  tenon show model.safetensors fc1.weight --slice '0, :8'\n  tenon show graph.mtx --dense "

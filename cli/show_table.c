@@ -19,22 +19,22 @@ typedef struct {
 } view;
 
 /* Whether "..." stands in the place of this one of `count`, and of the others in the middle. */
-static bool starts_gap(const view *v, int64_t place, int64_t count) {
-    return !v->all && count > MOST_SHOWN && place == EDGE_SHOWN;
+static bool starts_gap(const view *v, int64_t index, int64_t count) {
+    return !v->all && count > MOST_SHOWN && index == EDGE_SHOWN;
 }
 
-static int64_t next_place(const view *v, int64_t place, int64_t count) {
-    return starts_gap(v, place, count) ? count - EDGE_SHOWN : place + 1;
+static int64_t next_index(const view *v, int64_t index, int64_t count) {
+    return starts_gap(v, index, count) ? count - EDGE_SHOWN : index + 1;
 }
 
 /* The names and the dtypes are the rows before the first. */
-static const char *cell_text(tn_scope *s, const view *v, int64_t row, int64_t place, label *number) {
-    const column *c = &v->columns[place];
-    if (starts_gap(v, row, v->rows) || starts_gap(v, place, v->count)) return "...";
-    if (row == -HEADINGS || (row < 0 && !place)) return c->name;
+static const char *cell_text(tn_scope *s, const view *v, int64_t row, int64_t index, label *number) {
+    const column *c = &v->columns[index];
+    if (starts_gap(v, row, v->rows) || starts_gap(v, index, v->count)) return "...";
+    if (row == -HEADINGS || (row < 0 && !index)) return c->name;
     if (row < 0) return c->categories.strings ? "text" : tn_dtype_name(tn_dtype_of(c->values));
     tn_tensor *value = tn_select(s, v->columns->values, 0, row);
-    if (place) value = tn_select(s, c->values, 0, tn_item_int(s, value));
+    if (index) value = tn_select(s, c->values, 0, tn_item_int(s, value));
     if (value && c->categories.strings) return c->categories.strings[tn_item_int(s, value)];
     *number = value_label(s, value);
     return number->text;
@@ -42,12 +42,12 @@ static const char *cell_text(tn_scope *s, const view *v, int64_t row, int64_t pl
 
 static void print_row(tn_scope *s, view *v, int64_t row, bool only_measure) {
     int owed = 0; /* blanks, which no line ends in */
-    for (int64_t place = 0; place < v->count && !tn_error(s); place = next_place(v, place, v->count)) {
-        column *c = &v->columns[place];
+    for (int64_t index = 0; index < v->count && !tn_error(s); index = next_index(v, index, v->count)) {
+        column *c = &v->columns[index];
         label number;
         int width;
         tn_string text =
-            text_start(cell_text(s, v, row, place, &number), v->all ? INT_MAX : WIDEST_TEXT, &width);
+            text_start(cell_text(s, v, row, index, &number), v->all ? INT_MAX : WIDEST_TEXT, &width);
         const char *more = text.bytes[text.length] ? "..." : "";
         if (*more) width += 3;
         if (width > c->width && width <= WIDEST_PADDING) c->width = width;
@@ -80,7 +80,7 @@ void print_table(tn_scope *s, const request *r, tn_list *table, const char *name
     v.rows = tn_count(rows);
     tn_mark mark = tn_scope_mark(s);
     for (int pass = 0; pass < 2; pass++)
-        for (int64_t row = -HEADINGS; row < v.rows && !tn_error(s); row = next_place(&v, row, v.rows)) {
+        for (int64_t row = -HEADINGS; row < v.rows && !tn_error(s); row = next_index(&v, row, v.rows)) {
             print_row(s, &v, row, pass == 0);
             tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
         }

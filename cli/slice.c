@@ -33,9 +33,9 @@ static bool take_item(const char **at, tn_index_item *item) {
     return true;
 }
 
-static int64_t clamped(int64_t place, int64_t size) {
-    if (place < 0) place = place < -size ? 0 : place + size;
-    return place < size ? place : size;
+static int64_t clamped(int64_t index, int64_t size) {
+    if (index < 0) index = index < -size ? 0 : index + size;
+    return index < size ? index : size;
 }
 
 /* A matrix keeps both its axes. */
