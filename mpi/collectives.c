@@ -196,7 +196,7 @@ static tn_list *as_rows(tn_scope *s, tn_list *list, tn_list *outline) {
 typedef struct {
     int64_t *rows; /* [ranks, entries] */
     packing *packings;
-    int *words, *places;
+    int *words, *displacements;
     char *buffer;
 } shares;
 
@@ -213,7 +213,7 @@ static void plan_shares(mpi_call *call, tn_list *list, shares *all) {
         all->packings[rank] = plan(call, list, counts);
         /* Counted in aligned words, so that MPI's int reaches further. */
         all->words[rank] = (int)(all->packings[rank].bytes / WORD);
-        all->places[rank] = (int)(total / WORD);
+        all->displacements[rank] = (int)(total / WORD);
         total += all->packings[rank].bytes;
         if (total / WORD > INT_MAX)
             tn_fail(call->s, TN_ERR_LIMIT, "mpi_all_gather: the result is past the limit of 16 GiB");
@@ -233,7 +233,8 @@ static tn_list *join_shares(mpi_call *call, tn_list *list, const shares *all) {
         memcpy(sizes, tn_shape(own).values, (size_t)tn_rank(own) * sizeof *sizes);
         for (int rank = 0; rank < call->size; rank++) {
             sizes[0] = all->rows[rank * entries + i];
-            const char *at = all->buffer + (size_t)all->places[rank] * WORD + all->packings[rank].offsets[i];
+            const char *at =
+                all->buffer + (size_t)all->displacements[rank] * WORD + all->packings[rank].offsets[i];
             parts[rank] = view(s, at, own, (tn_ints){sizes, (size_t)tn_rank(own)});
         }
         tn_tensor *whole = tn_concat(s, (tn_tensors){parts, (size_t)call->size}, 0);
@@ -261,9 +262,9 @@ tn_list *tn_mpi_all_gather(tn_scope *s, tn_list *list, MPI_Comm communicator) {
     /* Only now is it known how much memory each needs, and any may lack it. */
     plan_shares(&call, list, &all);
     if (all.buffer)
-        pack(&call, list, &all.packings[call.rank], all.buffer + (size_t)all.places[call.rank] * WORD);
+        pack(&call, list, &all.packings[call.rank], all.buffer + (size_t)all.displacements[call.rank] * WORD);
     if (!mpi_agree(&call, "")) return mpi_end(&call, NULL);
-    mpi_check(&call, MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_UINT64_T, all.buffer, all.words, all.places,
+    mpi_check(&call, MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_UINT64_T, all.buffer, all.words, all.displacements,
                                     MPI_UINT64_T, communicator));
     return mpi_end(&call, join_shares(&call, list, &all));
 }

@@ -1,4 +1,4 @@
-/* Fetching a partition's rows by id, with MPI_Get, straight into their places in the result. */
+/* Fetching a partition's rows by id, with MPI_Get, straight into their targets in the result. */
 #include "partition.h"
 
 #include <inttypes.h>
@@ -15,7 +15,7 @@ typedef struct {
     int *owners;       /* of each id, before sorting */
     int *ends;         /* of each rank's stretch of the two below */
     MPI_Aint *sources; /* into the owner's rows */
-    MPI_Aint *places;  /* into the round's part of the result */
+    MPI_Aint *targets; /* into the round's part of the result */
 } requests;
 
 /* The last rank that starts at or before `id`, which passes over those without rows. */
@@ -42,7 +42,7 @@ static void sort_by_owner(const tn_mpi_partition *self, const int64_t *ids, int 
         int owner = sorted->owners[i], slot = sorted->ends[owner]++;
         sorted->sources[slot] =
             (from_start(self, ids[i]) - self->owners[owner].first) * (MPI_Aint)self->row_bytes;
-        sorted->places[slot] = i * (MPI_Aint)self->row_bytes;
+        sorted->targets[slot] = i * (MPI_Aint)self->row_bytes;
     }
 }
 
@@ -63,8 +63,8 @@ static MPI_Datatype rows_at(mpi_call *call, const tn_mpi_partition *self, const 
 }
 
 static void get(mpi_call *call, const tn_mpi_partition *self, int owner, const MPI_Aint *sources,
-                const MPI_Aint *places, int count, char *out) {
-    MPI_Datatype here = rows_at(call, self, places, count), there = rows_at(call, self, sources, count);
+                const MPI_Aint *targets, int count, char *out) {
+    MPI_Datatype here = rows_at(call, self, targets, count), there = rows_at(call, self, sources, count);
     if (!tn_error(call->s))
         mpi_check(call, MPI_Get(out, 1, here, owner, self->owners[owner].address, 1, there, self->window));
     if (here != MPI_DATATYPE_NULL) mpi_check(call, MPI_Type_free(&here));
@@ -76,10 +76,10 @@ static void ask(mpi_call *call, const tn_mpi_partition *self, int owner, const r
     int most = (int)(MESSAGE_BYTES / self->row_bytes) + 1;
     if (owner == self->rank)
         for (int i = start; i < end; i++)
-            memcpy(out + sorted->places[i], self->data + sorted->sources[i], self->row_bytes);
+            memcpy(out + sorted->targets[i], self->data + sorted->sources[i], self->row_bytes);
     else
         for (int i = start; i < end; i += most)
-            get(call, self, owner, sorted->sources + i, sorted->places + i, end - i < most ? end - i : most,
+            get(call, self, owner, sorted->sources + i, sorted->targets + i, end - i < most ? end - i : most,
                 out);
 }
 

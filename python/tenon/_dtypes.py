@@ -119,7 +119,7 @@ def can_cast(from_: DTypeLike | Tensor, to: DTypeLike, /) -> bool:
 
 
 def result_type(*arrays_and_dtypes: Tensor | DTypeLike | complex) -> DType:
-    """The dtype in which these meet. A Python number counts only if it is of a higher kind than the rest."""
+    """The promoted dtype. A Python number counts only if it is of a higher kind than the rest."""
     numbers = [each for each in arrays_and_dtypes if isinstance(each, int | float | complex)]
     dtypes = [_dtype_of(each) for each in arrays_and_dtypes if not isinstance(each, int | float | complex)]
     if not dtypes:

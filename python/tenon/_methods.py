@@ -45,7 +45,7 @@ def _along(x: Tensor, axis: SupportsIndex | None) -> Tensor:
 
 
 def _read_only(x: Tensor) -> Tensor:
-    """For a copy where NumPy has a view, since a write to it would be lost."""
+    """For a copy that looks like a view, since a write to it would be lost. Any broadcast is read-only."""
     return broadcast_to(x, (2, *x.shape))[0]
 
 

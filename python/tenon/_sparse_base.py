@@ -40,7 +40,7 @@ _INSTEAD = {
     "setdiag": "a pattern never changes; write A = A + diags(d - A.diagonal())",
     "tolil": "a pattern never changes; gather the entries, and then call from_coo",
     "todok": "a pattern never changes; gather the entries, and then call from_coo",
-    "indptr": "A.csr() gives the pointers, the columns and the places of the values",
+    "indptr": "A.csr() gives the pointers, the columns and the indices of the values",
     "reshape": "v[None] makes a row of a vector, and v[:, None] a column; otherwise use from_coo",
     "size": "write A.nnz",
     "A": "write A.toarray()",

@@ -36,7 +36,7 @@ def _unmasked(mask: Any, shape: tuple[int, ...]) -> tuple[Tensor, ...]:
 
 
 def read_key(key: Any, shape: tuple[int, ...]) -> tuple[list[Item], list[int]]:
-    """An item for each axis, with masks as their places; and how many items come before each None."""
+    """An item for each axis, with masks as their indices; and how many items come before each None."""
     if type(key) is int:
         return [key] + [_WHOLE] * (len(shape) - 1), []
     items: list[Item] = []

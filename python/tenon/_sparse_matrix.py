@@ -13,12 +13,12 @@ from ._arrange import stack
 from ._conversion import asarray
 from ._core import DType, Tensor, float32, float64, int32, int64
 from ._creation import arange, zeros
+from ._methods import _read_only
 from ._random import Generator
 from ._reductions import all as all_true
 from ._sparse_base import SparseBase, is_dense
 from ._sparse_index import read_key, select
 from ._typing import Ints, TensorLike
-from ._views import broadcast_to
 
 _REDUCTIONS = {
     "sum": _sparse.sum,
@@ -40,8 +40,8 @@ def _unpickle(row: Tensor, col: Tensor, val: Tensor, shape: tuple[int, int]) -> 
 
 
 def _for_callers(indices: Tensor) -> Tensor:
-    """An int64 copy, so that no arithmetic wraps and no writer spoils the pattern. A repeat is read-only."""
-    return broadcast_to(asarray(indices, dtype=int64, copy=True), (2, indices.size))[0]
+    """An int64 copy, so that no arithmetic wraps and no writer spoils the pattern."""
+    return _read_only(asarray(indices, dtype=int64, copy=True))
 
 
 def unwrap(matrix: SparseMatrix) -> _sparse.Matrix:
@@ -111,11 +111,11 @@ class SparseMatrix(SparseBase):
         return _for_callers(pointers), _for_callers(indices), places
 
     def csr(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The row pointers, the columns, and the place in `val` of each entry."""
+        """The row pointers, the columns, and the index in `val` of each entry."""
         return self._compressed(_sparse.to_csr)
 
     def csc(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The column pointers, the rows, and the place in `val` of each entry."""
+        """The column pointers, the rows, and the index in `val` of each entry."""
         return self._compressed(_sparse.to_csc)
 
     def to_dense(self) -> Tensor:
@@ -264,19 +264,19 @@ class SparseMatrix(SparseBase):
         """Of all elements, stored or not, as in SciPy. smean sees only the stored ones."""
         return _sparse.mean_with_zeros(self._matrix, axis)
 
-    def _place_of(self, extreme: str, axis: builtins.int | None) -> Tensor:
+    def _index_of(self, extreme: str, axis: builtins.int | None) -> Tensor:
         if axis is not None:
             return getattr(_sparse, f"arg{extreme}")(self._matrix, axis)  # type: ignore[no-any-return]
         row = getattr(getattr(self, extreme)(1), f"arg{extreme}")().item()
-        return asarray(row * self.shape[1] + self[row : row + 1]._place_of(extreme, 1).item(), dtype=int64)
+        return asarray(row * self.shape[1] + self[row : row + 1]._index_of(extreme, 1).item(), dtype=int64)
 
     def argmax(self, axis: builtins.int | None = None) -> Tensor:
-        """The first place of the greatest element, stored or not; without an axis, in row-major order."""
-        return self._place_of("max", axis)
+        """The first index of the greatest element, stored or not; without an axis, in row-major order."""
+        return self._index_of("max", axis)
 
     def argmin(self, axis: builtins.int | None = None) -> Tensor:
         """The same for the least."""
-        return self._place_of("min", axis)
+        return self._index_of("min", axis)
 
     def count_nonzero(self, axis: Ints | None = None) -> Tensor:
         """How many elements are not zero, once duplicates are summed."""

@@ -45,7 +45,7 @@ class SparseVector(SparseBase):
 
     @property
     def col(self) -> Tensor:
-        """Each entry's place, as read-only int64."""
+        """Each entry's index, as read-only int64."""
         return self._row().col
 
     indices = col
@@ -65,7 +65,7 @@ class SparseVector(SparseBase):
     toarray = todense = to_dense
 
     def nonzero(self) -> tuple[Tensor]:
-        """The places of the elements that are not zero, in order."""
+        """The indices of the elements that are not zero, in order."""
         return (self._row().nonzero()[1],)
 
     def __getitem__(self, key: Any) -> Any:

@@ -5,7 +5,7 @@
     "x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, groups=1, extra_padding=0, " \
     "channels_last=False, epilogue=None, operands=None"
 
-/* The places of the parameters. Those that only some functions have come last. */
+/* The indices of the parameters. Those that only some functions have come last. */
 enum { BIAS = 2, STRIDE, PADDING, DILATION, GROUPS, EXTRA_PADDING, CHANNELS_LAST, EPILOGUE, OPERANDS, OWN };
 
 /* As as_pair. With one dimension it takes one integer, which may be in a sequence. */

@@ -1,4 +1,4 @@
-/* Neighbour sampling, on a bare handle. tenon/_neighbor_sampler.py dresses it. */
+/* Neighbour sampling, on a bare handle. tenon/_neighbor_sampler.py wraps it. */
 #include "batcher.h"
 
 static PyTypeObject *sampler_type;

@@ -1,4 +1,4 @@
-/* Components and shortest paths, on a bare handle. tenon/_sparse_paths.py dresses them. */
+/* Components and shortest paths, on a bare handle. tenon/_sparse_paths.py wraps them. */
 #include "binding.h"
 
 FUNCTION(connected_components, "a, /", "") {

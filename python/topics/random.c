@@ -11,8 +11,9 @@ PyObject *give_generator(call *c, tn_generator *generator) {
     return give_handle(c, generator_type, generator);
 }
 
-CONSTRUCTOR(Generator, "seed=0, stream=0, block=0",
-            "A place in a stream of random numbers, which each draw moves on. A copy or a pickle keeps it.") {
+CONSTRUCTOR(
+    Generator, "seed=0, stream=0, block=0",
+    "A position in a stream of random numbers, which each draw moves on. A copy or a pickle keeps it.") {
     tn_generator_position position = {as_uint(c, arg[0]), as_uint(c, arg[1]), as_uint(c, arg[2])};
     return give_generator(c, tn_generator_at(c->s, position));
 }

@@ -1,4 +1,4 @@
-/* Order: the places of extremes, sorting, searching and sets. */
+/* Order: the indices of extremes, sorting, searching and sets. */
 #include "binding.h"
 
 static PyObject *find_extreme(call *c, PyObject *const *arg,
@@ -10,9 +10,9 @@ static PyObject *find_extreme(call *c, PyObject *const *arg,
         ones[i] = 1;
     int axis = as_axis_or_flatten(c, arg[1], &x);
     tn_axes_mode mode = as_axes_mode(c, arg[2]);
-    tn_tensor *places = operation(call_work(c), x, axis, mode);
+    tn_tensor *indices = operation(call_work(c), x, axis, mode);
     return give_tensor(c,
-                       arg[1] == Py_None && mode == TN_KEEP_AXES ? tn_reshape(c->s, places, kept) : places);
+                       arg[1] == Py_None && mode == TN_KEEP_AXES ? tn_reshape(c->s, indices, kept) : indices);
 }
 
 FUNCTION(argmax, "x, /, axis=None, *, keepdims=False",
@@ -79,7 +79,7 @@ FUNCTION(unique_counts, "x, /", "The distinct values and their counts.") {
     return give_result(c, tn_unique_counts(call_work(c), x), "UniqueCountsResult");
 }
 
-FUNCTION(unique_inverse, "x, /", "The distinct values, and the place of each element among them.") {
+FUNCTION(unique_inverse, "x, /", "The distinct values, and the index of each element among them.") {
     tn_tensor *x = as_tensor(c, arg[0]);
     return give_result(c, tn_unique_inverse(call_work(c), x), "UniqueInverseResult");
 }

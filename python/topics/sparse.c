@@ -1,4 +1,4 @@
-/* The sparse operations under their C names, on a bare handle. tenon/sparse.py dresses them. */
+/* The sparse operations under their C names, on a bare handle. tenon/sparse.py wraps them. */
 #include "binding.h"
 
 static PyTypeObject *matrix_type;

@@ -23,7 +23,7 @@ FUNCTION(permute_dims, "x, /, axes", "A view whose axis i is axis axes[i] of x."
     return view(c, tn_permute_dims, arg[0], as_ints(c, arg[1]));
 }
 
-FUNCTION(expand_dims, "x, /, axis=0", "A view with axes of size 1 at these places.") {
+FUNCTION(expand_dims, "x, /, axis=0", "A view with axes of size 1 at these positions.") {
     return view(c, tn_expand_dims, arg[0], as_ints(c, arg[1]));
 }
 

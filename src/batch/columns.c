@@ -37,8 +37,8 @@ static void bucket(tn_scope *s, const column_feed *self, tn_tensor *order) {
     for (int64_t start = 0, count; scope_ok(s) && start < tn_count(order); start += count) {
         count = smaller(options->bucket_window, tn_count(order) - start);
         tn_tensor *window = tn_slice(s, order, 0, start, start + count, 1);
-        tn_tensor *places = order_by_length(s, options, rows_of(s, self->lengths, window), random);
-        tn_assign(s, window, rows_of(s, window, places));
+        tn_tensor *indices = order_by_length(s, options, rows_of(s, self->lengths, window), random);
+        tn_assign(s, window, rows_of(s, window, indices));
         tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
     }
 }
@@ -113,7 +113,8 @@ static void columns_restart(tn_scope *s, feed *base) {
     self->order = NULL;
 }
 
-/* A sample runs to the last place that its mask marks. It counts as 1 long at least, so no batch is empty. */
+/* A sample runs to the last position that its mask marks. It counts as 1 long at least, so no batch is empty.
+ */
 static void measure(tn_scope *s, column_feed *self, const char *name) {
     tn_tensor *mask = tn_list_get(s, self->columns, name);
     if (tn_rank(mask) != 2 || tn_dim(s, mask, 1) == 0)
@@ -131,13 +132,13 @@ static void choose_cuts(tn_scope *s, column_feed *self, const char *mask, tn_lis
     int64_t width = tn_dim(s, tn_list_get(s, self->columns, mask), 1);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(named); i++) {
         const char *name = tn_list_name(named, i);
-        int64_t place = tn_list_find(self->columns, name);
-        tn_tensor *column = place < 0 ? NULL : tn_list_at(s, self->columns, (size_t)place);
+        int64_t index = tn_list_find(self->columns, name);
+        tn_tensor *column = index < 0 ? NULL : tn_list_at(s, self->columns, (size_t)index);
         if (tn_rank(column) < 2 || tn_dim(s, column, 1) != width)
             tn_fail(s, column ? TN_ERR_SHAPE : TN_ERR_INDEX,
                     "pad_values has '%s', which is no column as wide as the mask", name ? name : "");
         else
-            self->is_cut[place] = true;
+            self->is_cut[index] = true;
     }
     tn_mark mark = tn_scope_mark(s);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(self->columns); i++) {

@@ -55,7 +55,7 @@ enum { WHOLE_EPOCH = -1 };
 /* The random numbers of one shard for one batch, or for WHOLE_EPOCH. No two uses get the same. */
 tn_generator *order_generator(tn_scope *s, const tn_batcher_options *options, tn_batcher_position use);
 
-/* The places in a window of samples, as they are to be visited. A batch to be dropped comes last. */
+/* The indices in a window of samples, as they are to be visited. A batch to be dropped comes last. */
 tn_tensor *order_by_length(tn_scope *s, const tn_batcher_options *options, tn_tensor *lengths,
                            tn_generator *random);
 

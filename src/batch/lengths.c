@@ -4,21 +4,21 @@
 #include "base/handle.h"
 #include "base/scope.h"
 
-static bool has_axis(const tn_signature *sample, size_t place) {
-    const tn_signature_entry *entry = tn_signature_at(sample, place);
+static bool has_axis(const tn_signature *sample, size_t index) {
+    const tn_signature_entry *entry = tn_signature_at(sample, index);
     return entry && entry->shape.count;
 }
 
 /* -1 for an entry that is missing or has no axis. */
-static int64_t length_at(const tn_signature *sample, size_t place) {
-    return has_axis(sample, place) ? tn_signature_at(sample, place)->shape.values[0] : -1;
+static int64_t length_at(const tn_signature *sample, size_t index) {
+    return has_axis(sample, index) ? tn_signature_at(sample, index)->shape.values[0] : -1;
 }
 
 static size_t first_with_axis(const tn_signature *sample) {
-    size_t place = 0;
-    while (place < tn_signature_count(sample) && !has_axis(sample, place))
-        place++;
-    return place;
+    size_t index = 0;
+    while (index < tn_signature_count(sample) && !has_axis(sample, index))
+        index++;
+    return index;
 }
 
 static bool is_settled(const length_survey *survey) {

@@ -17,7 +17,7 @@ void survey_add(tn_scope *s, length_survey *survey, tn_list *sample);
 
 void survey_clear(length_survey *survey);
 
-/* The place in `sample` of the entry that gives its length; past the last if none has an axis. */
+/* The index in `sample` of the entry that gives its length; past the last if none has an axis. */
 size_t survey_entry(const length_survey *survey, const tn_signature *sample);
 
 #endif

@@ -12,14 +12,14 @@ typedef struct {
     tn_list *numbers;    /* a vector for each batch */
     bool is_padded;      /* the batches are, so any axis of a result may be */
     tn_list *parts;      /* the results of each batch in turn */
-} harvest;
+} batch_results;
 
 static bool is_like(const tn_signature_entry *first, const char *name, const tn_tensor *t) {
     return first && strcmp(first->name ? first->name : "", name ? name : "") == 0 &&
            first->dtype == tn_dtype_of(t) && first->shape.count == tn_shape(t).count;
 }
 
-static void harvest_add(tn_scope *s, harvest *all, tn_list *results, tn_tensor *numbers) {
+static void add_results(tn_scope *s, batch_results *all, tn_list *results, tn_tensor *numbers) {
     if (!scope_require(s, results, "the function's result")) return;
     tn_signature *signature = tn_list_signature(s, results);
     if (!all->first) all->first = signature;
@@ -51,7 +51,7 @@ static tn_tensor *rows_of(tn_scope *s, tn_list *numbers) {
 }
 
 /* Whether `axis` of one entry has each batch's number of samples, as it does where they meet one another. */
-static bool counts_samples(tn_scope *s, const harvest *all, size_t entry, size_t axis) {
+static bool counts_samples(tn_scope *s, const batch_results *all, size_t entry, size_t axis) {
     bool counts = true, varies = false;
     int64_t first = tn_signature_at(all->first, entry)->shape.values[0];
     for (size_t k = entry; scope_ok(s) && k < tn_list_count(all->parts);
@@ -64,7 +64,7 @@ static bool counts_samples(tn_scope *s, const harvest *all, size_t entry, size_t
 }
 
 /* Zeros with room for one entry of every batch. */
-static tn_tensor *room_for(tn_scope *s, const harvest *all, size_t entry, int64_t samples) {
+static tn_tensor *room_for(tn_scope *s, const batch_results *all, size_t entry, int64_t samples) {
     const tn_signature_entry *first = tn_signature_at(all->first, entry);
     int64_t shape[TN_MAX_RANK] = {samples};
     for (size_t k = entry; k < tn_list_count(all->parts); k += tn_signature_count(all->first)) {
@@ -99,7 +99,7 @@ static void join_backward(tn_scope *s, void *context, tn_tensor *const *inputs, 
     }
 }
 
-static tn_tensor *join(tn_scope *s, const harvest *all, size_t entry, tn_tensor *rows) {
+static tn_tensor *join(tn_scope *s, const batch_results *all, size_t entry, tn_tensor *rows) {
     tn_tensor *whole = room_for(s, all, entry, tn_count(rows));
     rows = tn_to_device(s, rows, tn_device_of(whole));
     size_t count = tn_list_count(all->numbers);
@@ -133,10 +133,10 @@ tn_list *tn_batcher_map(tn_scope *s, tn_batcher *batcher,
         tn_fail(s, TN_ERR_ARGUMENT, "the batcher needs keep_last, or samples would go missing");
     if (!function || !scope_share(s, batcher)) return scope_leave(&call, NULL);
 
-    harvest all = {.numbers = tn_list_new(s), .is_padded = batcher->pads, .parts = tn_list_new(s)};
+    batch_results all = {.numbers = tn_list_new(s), .is_padded = batcher->pads, .parts = tn_list_new(s)};
     tn_mark mark = tn_scope_mark(s);
     for (numbered_batch batch; (batch = batcher_advance(s, batcher)).entries;) {
-        harvest_add(s, &all, function(s, context, batch.entries), batch.numbers);
+        add_results(s, &all, function(s, context, batch.entries), batch.numbers);
         scope_add_context(s, "batch %" PRId64, batcher->position.batch - 1);
         tn_scope_tidy(s, mark, TN_KEEP(all.first));
     }

@@ -46,23 +46,23 @@ static void make(prefetch_feed *self, outcome *made) {
     tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
 }
 
-/* Waits for a free place in the ring. NULL if told to stop. */
+/* Waits for a free slot in the ring. NULL if told to stop. */
 static outcome *await_room(prefetch_feed *self) {
     os_lock(&self->mutex);
     while (self->count == self->capacity && !self->stopping)
         os_wait(&self->changed, &self->mutex);
-    outcome *place = self->stopping ? NULL : &self->ring[(self->first + self->count) % self->capacity];
-    self->is_making = place != NULL;
+    outcome *slot = self->stopping ? NULL : &self->ring[(self->first + self->count) % self->capacity];
+    self->is_making = slot != NULL;
     os_unlock(&self->mutex);
-    return place;
+    return slot;
 }
 
 static void *produce(void *object) {
     prefetch_feed *self = object;
     bool ended = false;
-    for (outcome *place; !ended && (place = await_room(self));) {
-        make(self, place);
-        ended = is_end(place);
+    for (outcome *slot; !ended && (slot = await_room(self));) {
+        make(self, slot);
+        ended = is_end(slot);
         os_lock(&self->mutex);
         self->count++;
         self->is_making = false;

@@ -24,19 +24,19 @@ void sample_buffer_put(tn_scope *s, sample_buffer *to, numbered_sample sample) {
     to->samples[to->count++] = sample;
 }
 
-numbered_sample sample_buffer_take(tn_scope *s, sample_buffer *from, size_t place) {
-    numbered_sample sample = from->samples[place];
-    from->samples[place] = from->samples[--from->count];
+numbered_sample sample_buffer_take(tn_scope *s, sample_buffer *from, size_t index) {
+    numbered_sample sample = from->samples[index];
+    from->samples[index] = from->samples[--from->count];
     bool shared = scope_share(s, handle_in(sample));
     tn_release(handle_in(sample));
     return shared ? sample : (numbered_sample){0};
 }
 
-void sample_buffer_drop(sample_buffer *from, size_t place, size_t count) {
-    for (size_t i = place; i < place + count; i++)
+void sample_buffer_drop(sample_buffer *from, size_t index, size_t count) {
+    for (size_t i = index; i < index + count; i++)
         tn_release(handle_in(from->samples[i]));
     from->count -= count;
-    for (size_t i = place; i < from->count; i++)
+    for (size_t i = index; i < from->count; i++)
         from->samples[i] = from->samples[i + count];
 }
 

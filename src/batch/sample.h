@@ -31,11 +31,11 @@ typedef struct {
 
 void sample_buffer_put(tn_scope *s, sample_buffer *to, numbered_sample sample);
 
-/* Moves a sample to the scope, and the last one to its place. */
-numbered_sample sample_buffer_take(tn_scope *s, sample_buffer *from, size_t place);
+/* Moves a sample to the scope, and the last one to its index. */
+numbered_sample sample_buffer_take(tn_scope *s, sample_buffer *from, size_t index);
 
-/* Lets go of `count` samples from `place` on. The others keep their order. */
-void sample_buffer_drop(sample_buffer *from, size_t place, size_t count);
+/* Lets go of `count` samples from `index` on. The others keep their order. */
+void sample_buffer_drop(sample_buffer *from, size_t index, size_t count);
 
 void sample_buffer_clear(sample_buffer *self);
 

@@ -232,8 +232,8 @@ static bool draw(tn_scope *s, source_feed *self, numbered_sample *sample) {
     fill(s, self, &self->buffer, self->options.shuffle_buffer, pull);
     if (!self->buffer.count || !scope_commit(s)) return false;
     tn_tensor *drawn = tn_random_integer(s, self->random, TN_I64, TN_SCALAR, 0, (int64_t)self->buffer.count);
-    int64_t place = tn_item_int(s, drawn);
-    if (scope_ok(s)) *sample = sample_buffer_take(s, &self->buffer, (size_t)place);
+    int64_t index = tn_item_int(s, drawn);
+    if (scope_ok(s)) *sample = sample_buffer_take(s, &self->buffer, (size_t)index);
     return scope_ok(s);
 }
 
@@ -248,7 +248,7 @@ static int64_t length_of(tn_scope *s, const source_feed *self, numbered_sample s
     return length;
 }
 
-/* The places in the window, as they are to be visited. */
+/* The indices in the window, as they are to be visited. */
 static tn_tensor *window_order(tn_scope *s, source_feed *self) {
     int64_t count = (int64_t)self->window.count;
     if (!self->options.bucket_window) return tn_arange(s, TN_I64, 0, count, 1);
@@ -264,10 +264,10 @@ static void arrange_window(tn_scope *s, source_feed *self) {
     if (!scope_enter(&step, s, "batcher_next")) return;
     scope_commit(s); /* a second try would draw other random numbers */
     tn_tensor *order = tn_contiguous(s, tn_to_device(s, window_order(s, self), TN_CPU));
-    const int64_t *places = tn_data(s, order, TN_I64);
+    const int64_t *indices = tn_data(s, order, TN_I64);
     sample_buffer arranged = {0};
     for (int64_t i = tn_count(order); scope_ok(s) && i-- > 0;)
-        sample_buffer_put(s, &arranged, self->window.samples[places[i]]);
+        sample_buffer_put(s, &arranged, self->window.samples[indices[i]]);
     self->arranged = scope_ok(s);
     sample_buffer_clear(self->arranged ? &self->window : &arranged);
     if (self->arranged) self->window = arranged;

@@ -34,10 +34,10 @@ typedef struct {
     int64_t line, cells, filled, numbers;
     const char *labels[2]; /* the source and the target, where they are text */
     bool names_ends;       /* it has a name for each */
-} row_facts;
+} row_info;
 
-static row_facts examine(const table_rows *rows, const char *cell, tn_ints columns) {
-    row_facts row = {.line = rows->from.line, .cells = rows->count};
+static row_info examine(const table_rows *rows, const char *cell, tn_ints columns) {
+    row_info row = {.line = rows->from.line, .cells = rows->count};
     bool named[ROLES + 1] = {0};
     for (int64_t i = 0; i < rows->count; i++, cell = table_next_cell(cell)) {
         cell_kind kind = cell_read(cell, '.', TN_F64, &(text_number){0});
@@ -52,12 +52,12 @@ static row_facts examine(const table_rows *rows, const char *cell, tn_ints colum
     return row;
 }
 
-static bool has_label(const row_facts *row) {
+static bool has_label(const row_info *row) {
     return row->labels[SOURCE] || row->labels[TARGET];
 }
 
 /* Whether they share a node, and are not just one header twice. */
-static bool share_label(const row_facts *a, const row_facts *b) {
+static bool share_label(const row_info *a, const row_info *b) {
     bool same[2][2];
     for (int i = 0; i < 2; i++)
         for (int k = 0; k < 2; k++)
@@ -66,9 +66,9 @@ static bool share_label(const row_facts *a, const row_facts *b) {
 }
 
 typedef struct {
-    row_facts first, second; /* the second's labels are only to be tested for NULL */
-    bool recurs;             /* a label of the first row is a node of another */
-    bool uncut;              /* the last row is one cell */
+    row_info first, second; /* the second's labels are only to be tested for NULL */
+    bool recurs;            /* a label of the first row is a node of another */
+    bool uncut;             /* the last row is one cell */
 } opening;
 
 static opening read_opening(tn_scope *s, text_lines text, const tn_load_options *o) {
@@ -77,7 +77,7 @@ static opening read_opening(tn_scope *s, text_lines text, const tn_load_options 
     for (int i = 0; i < TABLE_SAMPLE_ROWS && table_rows_next(&rows); i++) {
         char *cells = i ? rows.cells : scope_scratch(s, rows.used, 1);
         if (!cells) break;
-        row_facts row = examine(&rows, i ? cells : memcpy(cells, rows.cells, rows.used), o->columns);
+        row_info row = examine(&rows, i ? cells : memcpy(cells, rows.cells, rows.used), o->columns);
         if (i == 0) start.first = row;
         if (i == 1) start.second = row;
         start.recurs |= i && share_label(&start.first, &row);
@@ -89,7 +89,7 @@ static opening read_opening(tn_scope *s, text_lines text, const tn_load_options 
 
 /* A table's rules would take a first edge between two words for the header. Returns 0 to leave it to them. */
 static int64_t line_of_first_edge(tn_scope *s, const opening *start, const tn_load_options *o) {
-    const row_facts *first = &start->first, *second = &start->second;
+    const row_info *first = &start->first, *second = &start->second;
     /* "0 1 2" among blanks is not the header that pandas gives to columns without names. */
     if (o->separator == ' ' && first->numbers == first->cells) return first->line;
     if (first->filled < 2) return 0; /* a title */

@@ -92,9 +92,9 @@ const language_weight *language_weights(tn_scope *s, const language_settings *se
 }
 
 static size_t find_member(tn_scope *s, tn_file *file, const char *name) {
-    int64_t place = tn_file_find(file, name);
-    if (place < 0) tn_fail(s, TN_ERR_FORMAT, "the tensor %s is missing", name);
-    return place < 0 ? 0 : (size_t)place;
+    int64_t index = tn_file_find(file, name);
+    if (index < 0) tn_fail(s, TN_ERR_FORMAT, "the tensor %s is missing", name);
+    return index < 0 ? 0 : (size_t)index;
 }
 
 static const char *describe(tn_scope *s, tn_dtype dtype, tn_ints shape) {
@@ -102,8 +102,8 @@ static const char *describe(tn_scope *s, tn_dtype dtype, tn_ints shape) {
 }
 
 size_t language_find_weight(tn_scope *s, tn_file *file, const char *name, tn_ints shape) {
-    size_t place = find_member(s, file, name);
-    tn_member_info m = tn_file_member(s, file, place);
+    size_t index = find_member(s, file, name);
+    tn_member_info m = tn_file_member(s, file, index);
     if (!scope_ok(s)) return 0;
     if (m.dtype != TN_F32 && m.dtype != TN_F16 && m.dtype != TN_BF16)
         tn_fail(s, TN_ERR_UNSUPPORTED,
@@ -113,7 +113,7 @@ size_t language_find_weight(tn_scope *s, tn_file *file, const char *name, tn_int
         memcmp(m.shape.values, shape.values, shape.count * sizeof(int64_t)) != 0)
         tn_fail(s, TN_ERR_FORMAT, "the tensor %s is %s, but the model's settings call for %s", name,
                 describe(s, m.dtype, m.shape), describe(s, m.dtype, shape));
-    return place;
+    return index;
 }
 
 static void infer_groups(tn_file *file, language_settings *settings, const role *roles, size_t count,
@@ -182,11 +182,11 @@ tn_tensor *language_freeze(tn_scope *s, tn_tensor *weight) {
 }
 
 /* As in tn_save, a matrix whose rows are no whole blocks is not quantised. */
-static tn_tensor *read_weight(tn_scope *s, tn_file *file, size_t place, tn_encoding quantize) {
+static tn_tensor *read_weight(tn_scope *s, tn_file *file, size_t index, tn_encoding quantize) {
     enum { BLOCK = 32 }; /* of every encoding that tn_quantize makes */
-    tn_ints shape = tn_file_member(s, file, place).shape;
-    if (shape.count != 2) return language_freeze(s, tn_file_read(s, file, place));
-    return tn_file_read_encoded(s, file, place,
+    tn_ints shape = tn_file_member(s, file, index).shape;
+    if (shape.count != 2) return language_freeze(s, tn_file_read(s, file, index));
+    return tn_file_read_encoded(s, file, index,
                                 quantize && shape.values[1] % BLOCK == 0 ? quantize : TN_PACKED);
 }
 

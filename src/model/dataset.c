@@ -24,9 +24,9 @@ static int64_t fixed_batch_size(const tn_model *model) {
 static bool is_constant(const tn_model *model, const char *name, tn_ints given, int64_t samples,
                         int64_t size) {
     tn_signature *optional = tn_model_optional_inputs(model);
-    int64_t place = tn_signature_find(optional, name);
-    if (place < 0) return false;
-    tn_ints wanted = tn_signature_at(optional, (size_t)place)->shape;
+    int64_t index = tn_signature_find(optional, name);
+    if (index < 0) return false;
+    tn_ints wanted = tn_signature_at(optional, (size_t)index)->shape;
     if (!given.count || given.values[0] != samples) return true;
     return wanted.count && wanted.values[0] != size && wanted.values[0] != TN_ANY_SIZE;
 }

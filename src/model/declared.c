@@ -45,9 +45,9 @@ tn_signature *model_output_signature(tn_scope *s, const tn_signature_entry *entr
     size_t wanted = options->output_count ? options->output_count : count;
     tn_signature_entry *chosen = scope_scratch(s, wanted, sizeof *chosen);
     for (size_t i = 0; scope_ok(s) && i < wanted; i++) {
-        size_t place = options->output_count ? find(entries, count, options->outputs[i]) : i;
-        const tn_signature_entry *entry = &entries[place];
-        if (options->output_count && place == count)
+        size_t index = options->output_count ? find(entries, count, options->outputs[i]) : i;
+        const tn_signature_entry *entry = &entries[index];
+        if (options->output_count && index == count)
             tn_fail(s, TN_ERR_INDEX, "there is no output '%.200s' among (%s)", options->outputs[i],
                     tn_signature_text(tensors));
         else if (!entry->dtype)

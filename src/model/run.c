@@ -6,7 +6,7 @@
 #include <tenon/grad.h>
 
 /* The place in `list` of the signature's entry: the one with its name, or an unnamed one in its place. */
-static int64_t place_of(const tn_signature *signature, size_t index, const tn_list *list) {
+static int64_t index_of(const tn_signature *signature, size_t index, const tn_list *list) {
     const char *name = tn_signature_at(signature, index)->name, *there = tn_list_name(list, index);
     if (name && there && strcmp(name, there) == 0) return (int64_t)index;
     int64_t named = tn_list_find(list, name);
@@ -20,12 +20,12 @@ static bool match(tn_scope *s, const tn_signature *signature, tn_list *list, tn_
     size_t count = tn_signature_count(signature);
     bool as_given = true;
     for (size_t i = 0; scope_ok(s) && i < count; i++) {
-        int64_t place = place_of(signature, i, list);
+        int64_t index = index_of(signature, i, list);
         const char *name = tn_signature_at(signature, i)->name;
-        if (place < 0 && name) tn_fail(s, TN_ERR_INDEX, "'%.200s' is missing", name);
-        if (place < 0) tn_fail(s, TN_ERR_INDEX, "entry %zu is missing", i);
-        tensors[i] = tn_list_at(s, list, (size_t)place);
-        as_given &= (size_t)place == i && tn_list_name(list, i);
+        if (index < 0 && name) tn_fail(s, TN_ERR_INDEX, "'%.200s' is missing", name);
+        if (index < 0) tn_fail(s, TN_ERR_INDEX, "entry %zu is missing", i);
+        tensors[i] = tn_list_at(s, list, (size_t)index);
+        as_given &= (size_t)index == i && tn_list_name(list, i);
     }
     if (tn_list_count(list) <= count) return as_given;
     for (size_t i = 0; i < tn_list_count(list); i++)
@@ -57,10 +57,10 @@ static size_t input_count_of(const tn_model *model) {
     return tn_signature_count(model->inputs) + tn_signature_count(model->optional_inputs);
 }
 
-static const tn_signature_entry *input_at(const tn_model *model, size_t place) {
+static const tn_signature_entry *input_at(const tn_model *model, size_t index) {
     size_t needed = tn_signature_count(model->inputs);
-    return place < needed ? tn_signature_at(model->inputs, place)
-                          : tn_signature_at(model->optional_inputs, place - needed);
+    return index < needed ? tn_signature_at(model->inputs, index)
+                          : tn_signature_at(model->optional_inputs, index - needed);
 }
 
 /* Moves the optional inputs from `list` to their places in `inputs`. Returns the rest, or `list` if it has
@@ -69,11 +69,11 @@ static tn_list *take_optional(tn_scope *s, const tn_model *model, tn_list *list,
     if (!tn_signature_count(model->optional_inputs)) return list;
     tn_list *rest = tn_list_new(s);
     for (size_t i = 0; scope_ok(s) && i < tn_list_count(list); i++) {
-        int64_t place = tn_signature_find(model->optional_inputs, tn_list_name(list, i));
-        if (place < 0)
+        int64_t index = tn_signature_find(model->optional_inputs, tn_list_name(list, i));
+        if (index < 0)
             tn_list_append(s, rest, tn_list_name(list, i), tn_list_at(s, list, i));
         else
-            inputs[tn_signature_count(model->inputs) + (size_t)place] = tn_list_at(s, list, i);
+            inputs[tn_signature_count(model->inputs) + (size_t)index] = tn_list_at(s, list, i);
     }
     return tn_list_count(rest) == tn_list_count(list) ? list : rest;
 }

@@ -12,7 +12,7 @@
 
 enum { BUILT_IN = 4, MOST_REGISTERED = 16 };
 
-/* Places are claimed by raising the count, and published by storing `open`, so nothing is locked. */
+/* Slots are claimed by raising the count, and published by storing `open`, so nothing is locked. */
 static struct {
     char suffix[32];
     model_opener *_Atomic open;
@@ -34,11 +34,11 @@ tn_status tn_runtime_register(tn_scope *s, const char *suffix, const tn_runtime 
         tn_fail(s, TN_ERR_LIMIT, "the suffix is longer than %zu bytes", sizeof runtimes[0].suffix - 1);
     if (!scope_ok(s)) return scope_finish(&call);
 
-    size_t place = atomic_fetch_add(&runtime_count, 1);
-    if (place < BUILT_IN + MOST_REGISTERED) {
-        snprintf(runtimes[place].suffix, sizeof runtimes[place].suffix, "%s", suffix);
-        runtimes[place].context = own.context;
-        runtimes[place].open = own.open;
+    size_t index = atomic_fetch_add(&runtime_count, 1);
+    if (index < BUILT_IN + MOST_REGISTERED) {
+        snprintf(runtimes[index].suffix, sizeof runtimes[index].suffix, "%s", suffix);
+        runtimes[index].context = own.context;
+        runtimes[index].open = own.open;
     } else {
         tn_fail(s, TN_ERR_LIMIT, "%d runtimes are registered already", MOST_REGISTERED);
     }
