@@ -50,7 +50,7 @@ class Table(dict[str, Tensor]):
         self.update(other)
         return self
 
-    def __or__(self, other: Mapping[str, Any]) -> Table:  # type: ignore[override]
+    def __or__(self, other: Any) -> Table:  # type: ignore[override]
         return Table(self).__ior__(other) if isinstance(other, dict) else NotImplemented
 
     def __ror__(self, other: Mapping[str, Any]) -> Table:  # type: ignore[override]
