@@ -29,7 +29,7 @@ static tn_list *sampled(tn_scope *s, tn_neighbor_sampler *sampler, tn_list *entr
     tn_list *result = tn_sample_neighbors(s, random, sampler, tn_list_at(s, entries, 0));
     for (size_t i = 1; i < tn_list_count(entries); i++) {
         /* Its index in the result depends on the sampler, so one without a name is called by the index that
-         * it had. */
+         * it had: column_1, column_2 and so on. */
         char numbered[32];
         snprintf(numbered, sizeof numbered, "column_%zu", i);
         const char *name = tn_list_name(entries, i);

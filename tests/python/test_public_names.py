@@ -21,7 +21,7 @@ NOT_MADE_BY_CALLING += (tenon.sparse.SparseVector,)
 # Python itself puts these on a class, and which of them depends on its version.
 INCIDENTAL = {*vars(object), *vars(Exception), "__annotations__", "__module__", "__slots__", "__weakref__"}
 INCIDENTAL |= {"__buffer__", "__release_buffer__", "__firstlineno__", "__static_attributes__", "__dict__"}
-INCIDENTAL |= {"__del__", "__delitem__"}
+INCIDENTAL |= {"__del__", "__delitem__", "__slotnames__"}
 INCIDENTAL -= {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"}
 
 
