@@ -1,5 +1,6 @@
 /* Roots of unity, and the factors and tables of a Fourier transform. */
 #include "base/arithmetic.h"
+#include "base/inline.h"
 #include "cpu/fourier.h"
 
 #include <math.h>
@@ -14,14 +15,24 @@ static complex_f64 exact_root(int64_t k, int64_t order, int sign) {
     return (complex_f64){z.re, sign * z.im};
 }
 
+static complex_f64 quarter_turn(complex_f64 z, int sign) {
+    return (complex_f64){-sign * z.im, sign * z.re};
+}
+
+/* How many steps make a quarter of the circle, or more than there are if that is no whole number. */
+static int64_t steps_in_quarter(int64_t order, int64_t step) {
+    return step && order % (4 * step) == 0 ? order / (4 * step) : INT64_MAX;
+}
+
 bool root_table_make(tn_scope *s, root_table *c, int64_t order, int sign, int64_t size) {
     int shift = order < 32 ? 0 : (62 - __builtin_clzll((uint64_t)order)) / 2;
     int64_t fine = (int64_t)1 << shift, coarse = divide_up(order, fine);
     complex_f64 *table = scope_scratch(s, coarse + fine, sizeof *table);
     if (!table) return false;
     *c = (root_table){order, size, sign, shift, table, table + coarse};
-    for (int64_t k = 0; k < coarse; k++)
-        c->coarse[k] = exact_root(k << shift, order, sign);
+    for (int64_t k = 0, quarter = steps_in_quarter(order, fine); k < coarse; k++)
+        c->coarse[k] =
+            k < quarter ? exact_root(k << shift, order, sign) : quarter_turn(c->coarse[k - quarter], sign);
     for (int64_t k = 0; k < fine; k++) {
         complex_f64 z = exact_root(k, order, sign);
         c->fine[k] = (complex_f64){-z.im * z.im / (1 + z.re), z.im};
@@ -29,10 +40,20 @@ bool root_table_make(tn_scope *s, root_table *c, int64_t order, int sign, int64_
     return true;
 }
 
+static ALWAYS_INLINE void fill_roots(root_table c, char *to, int64_t count, int64_t step, int64_t size) {
+    int64_t quarter = smaller(count, steps_in_quarter(c.order, step));
+    for (int64_t k = 0; k < quarter; k++)
+        complex_store(to + k * size, root_table_at(&c, k * step), size);
+    for (int64_t k = quarter; k < count; k++)
+        complex_store(to + k * size, quarter_turn(complex_load(to + (k - quarter) * size, size), c.sign),
+                      size);
+}
+
 void root_table_fill(const root_table *c, void *to, int64_t count, int64_t step) {
-    const root_table own = *c; /* which the stores cannot change */
-    for (int64_t k = 0; k < count; k++)
-        complex_store((char *)to + k * own.size, root_table_at(&own, k * step), own.size);
+    if (c->size == sizeof(complex_f64))
+        fill_roots(*c, to, count, step, sizeof(complex_f64));
+    else
+        fill_roots(*c, to, count, step, 2 * sizeof(float));
 }
 
 bool fourier_is_smooth(int64_t length) {
