@@ -65,8 +65,7 @@ void convolution_gather(const convolution_job *job, float *to, block from, int64
         copy_kernels()->copy[FLOAT_BYTES](panels, from, count, channels);
 }
 
-/* Whether the padding, which a band may have to hold, is in proportion to the images. */
-static bool has_little_padding(const convolution_job *job) {
+bool convolution_has_little_padding(const convolution_job *job) {
     const image_batch *x = &job->x, *y = &job->y;
     double height = (double)convolution_span(job->c->down, job->filters.height, y->height);
     double width = (double)convolution_span(job->c->across, job->filters.width, y->width);
@@ -82,7 +81,7 @@ static convolution_job job_for(const tn_scope *s, const convolution *c) {
                            .panel = encoding_panel()};
     job.lanes = job.panel / tile_kernels()->vectors;
     job.pixels = c->y->count / job.y.channels;
-    job.by_channel = convolution_is_depthwise(c) && has_little_padding(&job);
+    job.by_channel = convolution_is_depthwise(c) && convolution_has_little_padding(&job);
     job.groups = job.by_channel ? 1 : c->groups;
     job.outputs = job.y.channels / job.groups;
     job.panels = divide_up(job.outputs, job.panel);

@@ -35,6 +35,13 @@ static inline bool image_has_pixel(const image_batch *b, int64_t row, int64_t co
     return (uint64_t)row < (uint64_t)b->height && (uint64_t)column < (uint64_t)b->width;
 }
 
+/* Whether the pixels of a channel follow each other in memory, forwards or backwards, and are enough to
+ * transpose. */
+static inline bool image_has_adjacent_pixels(const image_batch *b) {
+    return magnitude(b->pixel_step) == FLOAT_BYTES && b->row_step == b->width * b->pixel_step &&
+           b->height * b->width >= 4;
+}
+
 typedef struct {
     const tn_scope *s;
     const convolution *c;
@@ -51,14 +58,15 @@ typedef struct {
     const program *epilogue; /* what is left of it after the fused part, or NULL */
     tile_epilogue fused;     /* for the whole result */
     bool in_place;           /* kernels write to y, rather than to a buffer that convolution_finish takes */
-    int64_t even_pixels;     /* so many at a time are evenly spaced in y and in the epilogue's inputs */
+    bool ragged;         /* only rows that end within a vector keep them from it, so `fused` waits for that */
+    int64_t even_pixels; /* so many at a time are evenly spaced in y and in the epilogue's inputs */
 } convolution_job;
 
 /* Sets `narrow`, `weights` and `panel_step`, from a packed weight as it lies or from a copy in working
  * memory. */
 void convolution_find_weights(tn_scope *s, convolution_job *job);
 
-/* Sets the last four members. */
+/* Sets the last five members. */
 void convolution_plan_epilogue(convolution_job *job, const program *epilogue);
 
 /* The tile epilogue for the part of the result from this pixel and column on. `buffer` serves unless it is in
@@ -112,6 +120,9 @@ static inline int64_t convolution_span(convolution_axis a, int64_t taps, int64_t
     return (places - 1) * a.stride + (taps - 1) * a.dilation + 1;
 }
 
+/* Whether the padding, which a copy may have to hold, is in proportion to the images. */
+bool convolution_has_little_padding(const convolution_job *job);
+
 /* The columns that kernels compute in order to give so many. */
 static inline int64_t convolution_whole_columns(const convolution_job *job, int64_t columns) {
     return round_up(columns, job->lanes);
@@ -119,7 +130,9 @@ static inline int64_t convolution_whole_columns(const convolution_job *job, int6
 
 /* A window as runs of memory, and the slices of those that are summed at a time. */
 typedef struct {
-    bool by_rows; /* a run is a row of the window, rather than one tap */
+    image_batch x;                 /* the job's, or a copy with its padding */
+    int64_t group_step, top, left; /* in that: the bytes from group to group, and the first window's corner */
+    bool by_rows;                  /* a run is a row of the window, rather than one tap */
     int64_t runs, length, slice_runs, slice_length, slices;
     const float *zeros;
 } window_plan;

@@ -196,9 +196,12 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int worker) {
     }
 }
 
+static bool needs_band(const convolution_job *job, const image_batch *b) {
+    return b->channel_step != FLOAT_BYTES || job->outputs != convolution_whole_columns(job, job->outputs);
+}
+
 void convolution_by_channel(tn_scope *s, const convolution_job *job) {
-    bool banded =
-        job->x.channel_step != FLOAT_BYTES || job->outputs != convolution_whole_columns(job, job->outputs);
+    bool banded = needs_band(job, &job->x);
     depthwise_tasks t = plan(job, banded);
     int64_t most_panels = banded ? 1 : job->in_place ? job->panels : BUFFERED_COLUMNS / job->panel;
     t.cut = convolution_cut_up(job, job->y.count * t.down * t.across, 1, most_panels,
@@ -208,33 +211,79 @@ void convolution_by_channel(tn_scope *s, const convolution_job *job) {
     pool_run_cancellable(s, t.cut.tasks, t.cut.grain, run_pieces, &t);
 }
 
+/* Where a tap lies in a window over `x`, for each of a whole number of SUMMED_TAPS. */
+static void fill_offsets(const depthwise_tasks *t, int64_t *offsets, const image_batch *x) {
+    const convolution *c = t->job->c;
+    int64_t width = t->job->filters.width;
+    for (int64_t tap = 0; tap < round_up(t->taps, SUMMED_TAPS); tap++)
+        offsets[tap] = tap >= t->taps ? 0
+                                      : tap / width * c->down.dilation * x->row_step +
+                                            tap % width * c->across.dilation * x->pixel_step;
+}
+
+/* Adds what a region gives to the sums of the panel from `channel` on, through the band or in place. */
+static void sum_taps(const depthwise_tasks *t, float *sums, region r, int64_t channel, bool banded,
+                     char *room) {
+    if (!r.rows || !r.columns) return;
+    const convolution_job *job = t->job;
+    const image_batch *x = banded ? &t->band : &job->x, *y = &job->y;
+    int64_t *offsets = (int64_t *)(room + t->tables_at);
+    fill_offsets(t, offsets, x);
+    block windows = {room, r.rows > 1 ? job->c->down.stride * x->row_step : 0,
+                     r.columns > 1 ? job->c->across.stride * x->pixel_step : 0};
+    block dy = {room + t->results_at, r.columns * t->band.pixel_step, t->band.pixel_step};
+    if (banded) {
+        fill_band(t, room, r, channel);
+        gather(t, (float *)dy.data, r.columns * job->panel, y, r, channel);
+    } else {
+        region read = read_by(job, r);
+        windows.data = image_pixel(x, r.image, read.row, read.column) + channel * FLOAT_BYTES;
+        dy = (block){image_pixel(y, r.image, r.row, r.column) + channel * FLOAT_BYTES, y->row_step,
+                     y->pixel_step};
+    }
+    t->kernels->sum_taps(&(tap_sums){sums, offsets, windows, dy, t->taps, r.rows, r.columns,
+                                     smaller(job->panel, job->outputs - channel)});
+}
+
+/* Narrows some places along an axis to those whose windows are clear of the padding. */
+static void keep_inside(int64_t *first, int64_t *count, convolution_axis a, int64_t taps, int64_t length) {
+    int64_t end = *first + *count, starts = length - convolution_span(a, taps, 1) + 1 - a.first;
+    *first = smaller(larger(*first, divide_up(larger(-a.first, 0), a.stride)), end);
+    *count = larger(smaller(end, divide_up(larger(starts, 0), a.stride)) - *first, 0);
+}
+
+/* If the images can be read in place, only the frame of windows that reach the padding needs the band. */
+static void sum_region_taps(const depthwise_tasks *t, float *sums, region r, int64_t channel, char *room) {
+    const convolution_job *job = t->job;
+    region in = r;
+    keep_inside(&in.row, &in.rows, job->c->down, job->filters.height, job->x.height);
+    keep_inside(&in.column, &in.columns, job->c->across, job->filters.width, job->x.width);
+    if (needs_band(job, &job->x) || needs_band(job, &job->y) || 2 * in.columns < r.columns)
+        in.rows = 0, in.row = r.row;
+    int64_t below = in.row + in.rows, right = in.column + in.columns;
+    region parts[] = {in,
+                      {r.image, r.row, in.row - r.row, r.column, r.columns},
+                      {r.image, in.row, in.rows, r.column, in.column - r.column},
+                      {r.image, in.row, in.rows, right, r.column + r.columns - right},
+                      {r.image, below, r.row + r.rows - below, r.column, r.columns}};
+    _Pragma("GCC unroll 1") for (size_t i = 0; i < COUNT_OF(parts); i++)
+        sum_taps(t, sums, parts[i], channel, i > 0, room);
+}
+
 /* A task takes some panels of a part of the regions. */
 static void sum_gradients(void *context, int64_t begin, int64_t end, int worker) {
     const depthwise_tasks *t = context;
     const convolution_job *job = t->job;
-    convolution_axis down = job->c->down, across = job->c->across;
     char *room = t->room + worker * t->room_bytes;
-    float *dy = (float *)(room + t->results_at);
-    int64_t *offsets = (int64_t *)(room + t->tables_at), regions = job->y.count * t->down * t->across;
-    for (int64_t tap = 0; tap < round_up(t->taps, SUMMED_TAPS); tap++)
-        offsets[tap] = tap >= t->taps ? 0
-                                      : tap / job->filters.width * down.dilation * t->band.row_step +
-                                            tap % job->filters.width * across.dilation * t->band.pixel_step;
-    block windows = {room, t->rows > 1 ? down.stride * t->band.row_step : 0,
-                     across.stride * t->band.pixel_step};
+    int64_t regions = job->y.count * t->down * t->across;
     for (int64_t task = begin; task < end; task++) {
         int64_t part = task / t->cut.panel_pieces;
         convolution_piece p = convolution_piece_at(job, &t->cut, task % t->cut.panel_pieces);
         float *sums = t->sums + (part * job->panels * job->panel + p.column) * t->taps;
         memset(sums, 0, (size_t)(round_up(p.columns, job->panel) * t->taps) * FLOAT_BYTES);
         for (int64_t i = part; i < regions && !scope_should_stop(job->s); i += t->parts)
-            for (int64_t column = 0; column < p.columns; column += job->panel) {
-                region r = region_at(t, i);
-                fill_band(t, room, r, p.column + column);
-                gather(t, dy, r.columns * job->panel, &job->y, r, p.column + column);
-                t->kernels->sum_taps(
-                    &(tap_sums){sums + column * t->taps, offsets, windows, dy, t->taps, r.rows, r.columns});
-            }
+            for (int64_t column = 0; column < p.columns; column += job->panel)
+                sum_region_taps(t, sums + column * t->taps, region_at(t, i), p.column + column, room);
     }
 }
 

@@ -16,9 +16,12 @@ static int64_t even_pixels(const tn_tensor *t) {
     return pixels;
 }
 
-static bool kernels_can_reach(const convolution_job *job, const tn_tensor *t) {
-    return t->dtype == TN_F32 && t->strides[3] == 1 && even_pixels(t) == job->pixels &&
-           job->outputs == convolution_whole_columns(job, job->outputs);
+static bool lies_in_rows(const convolution_job *job, const tn_tensor *t) {
+    return t->dtype == TN_F32 && t->strides[3] == 1 && even_pixels(t) == job->pixels;
+}
+
+static bool has_whole_vectors(const convolution_job *job) {
+    return job->outputs == convolution_whole_columns(job, job->outputs);
 }
 
 static block as_block(const tn_tensor *t) {
@@ -40,7 +43,7 @@ static bool find_addends(const convolution_job *job, const program *p, int step,
     if (input_at(p, step)) return !input_at(p, step)->storage;
     for (int side = 0; side < 2 && room && applies(p, step, OP_add); side++) {
         const tn_tensor *addend = input_at(p, p->steps[step].arguments[side]);
-        if (!addend || !addend->storage || !kernels_can_reach(job, addend)) continue;
+        if (!addend || !addend->storage || !lies_in_rows(job, addend)) continue;
         if (!find_addends(job, p, p->steps[step].arguments[!side], room - 1, e)) return false;
         e->addends[e->addend_count++] = as_block(addend);
         return true;
@@ -50,17 +53,19 @@ static bool find_addends(const convolution_job *job, const program *p, int step,
 
 void convolution_plan_epilogue(convolution_job *job, const program *epilogue) {
     const tn_tensor *y = job->c->y;
+    bool in_rows = lies_in_rows(job, y);
     if (epilogue) {
         int last = epilogue->results[0];
         tile_epilogue e = {.relu = applies(epilogue, last, OP_relu)};
         /* One place is left for the sums of earlier slices. */
-        if (find_addends(job, epilogue, e.relu ? epilogue->steps[last].arguments[0] : last,
-                         COUNT_OF(e.addends) - 1, &e))
+        int room = in_rows || has_whole_vectors(job) ? (int)COUNT_OF(e.addends) - 1 : 0;
+        if (find_addends(job, epilogue, e.relu ? epilogue->steps[last].arguments[0] : last, room, &e))
             job->fused = e;
         else
             job->epilogue = epilogue;
     }
-    job->in_place = !job->epilogue && kernels_can_reach(job, y);
+    job->in_place = !job->epilogue && in_rows && has_whole_vectors(job);
+    job->ragged = !job->epilogue && in_rows && !job->in_place;
     job->fused.out = as_block(y);
     job->even_pixels = even_pixels(y);
     for (int i = 0; epilogue && job->epilogue && i < epilogue->input_count; i++)
@@ -68,12 +73,18 @@ void convolution_plan_epilogue(convolution_job *job, const program *epilogue) {
             job->even_pixels = smaller(job->even_pixels, even_pixels(epilogue->inputs[i]));
 }
 
-tile_epilogue convolution_tile_epilogue(const convolution_job *job, block buffer, int64_t pixel,
-                                        int64_t column) {
+static tile_epilogue fused_from(const convolution_job *job, int64_t pixel, int64_t column) {
     tile_epilogue e = job->fused;
-    e.out = job->in_place ? block_from(e.out, pixel, column) : buffer;
+    e.out = block_from(e.out, pixel, column);
     for (int i = 0; i < e.addend_count; i++)
         e.addends[i] = block_from(e.addends[i], pixel, column);
+    return e;
+}
+
+tile_epilogue convolution_tile_epilogue(const convolution_job *job, block buffer, int64_t pixel,
+                                        int64_t column) {
+    tile_epilogue e = job->ragged ? (tile_epilogue){0} : fused_from(job, pixel, column);
+    if (!job->in_place) e.out = buffer;
     return e;
 }
 
@@ -117,6 +128,11 @@ static void finish_run(const convolution_job *job, block sums, int64_t pixel, in
 
 void convolution_finish(const convolution_job *job, block buffer, int64_t pixel, int64_t pixels,
                         int64_t column, int64_t columns) {
+    if (job->ragged) {
+        tile_epilogue e = fused_from(job, pixel, column);
+        convolution_kernels()->finish_rows(&e, buffer, pixels, columns);
+        return;
+    }
     for (int64_t done = 0, count; done < pixels && !job->in_place; done += count) {
         count = smaller(pixels - done, job->even_pixels - (pixel + done) % job->even_pixels);
         finish_run(job, block_from(buffer, done, 0), pixel + done, count, column, columns);

@@ -30,13 +30,20 @@ static void store_panels(void *context, int64_t begin, int64_t end, int worker) 
         }
         int64_t column = panel % job->panels * job->panel,
                 first = panel / job->panels * job->outputs + column;
-        for (int64_t tap = 0; tap < f->height * f->width; tap++, sums += f->channels * job->panel) {
-            block to = {image_pixel(f, first, tap / f->width, tap % f->width), f->channel_step,
-                        f->image_step};
-            copy_kernels()->copy[FLOAT_BYTES](to,
-                                              (block){(char *)sums, job->panel * FLOAT_BYTES, FLOAT_BYTES},
-                                              f->channels, smaller(job->panel, job->outputs - column));
-        }
+        int64_t taps = f->height * f->width, outputs = smaller(job->panel, job->outputs - column);
+        block by_channel = {(char *)sums, job->panel * FLOAT_BYTES, FLOAT_BYTES},
+              by_tap = {(char *)sums, f->channels * by_channel.row_stride, FLOAT_BYTES};
+        /* Each copy is a transposition, if taps or channels lie side by side in the weight. */
+        if (image_has_adjacent_pixels(f))
+            for (int64_t k = 0; k < f->channels; k++, by_tap.data += by_channel.row_stride)
+                copy_kernels()->copy[FLOAT_BYTES](
+                    (block){image_pixel(f, first, 0, 0) + k * f->channel_step, f->pixel_step, f->image_step},
+                    by_tap, taps, outputs);
+        else
+            for (int64_t k = 0; k < taps; k++, by_channel.data += by_tap.row_stride)
+                copy_kernels()->copy[FLOAT_BYTES]((block){image_pixel(f, first, k / f->width, k % f->width),
+                                                          f->channel_step, f->image_step},
+                                                  by_channel, f->channels, outputs);
     }
 }
 

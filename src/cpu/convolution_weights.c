@@ -54,6 +54,18 @@ static void pack_strided(const convolution_job *job, block to, int64_t first, in
         }
 }
 
+/* Transposes one channel of the filters at a time, from its lowest address on. */
+static void pack_by_channel(const convolution_job *job, block to, int64_t first, int64_t outputs) {
+    const image_batch *f = &job->filters;
+    int64_t taps = f->height * f->width, lowest = f->pixel_step < 0 ? taps - 1 : 0;
+    int64_t tap_step = (lowest ? -1 : 1) * f->channels * to.column_stride;
+    for (int64_t k = 0; k < f->channels; k++) {
+        block by_tap = {block_at(to, 0, lowest * f->channels + k), to.row_stride, tap_step};
+        block from = {image_pixel(f, first, 0, lowest) + k * f->channel_step, f->image_step, FLOAT_BYTES};
+        copy_kernels()->copy[FLOAT_BYTES](by_tap, from, outputs, taps);
+    }
+}
+
 static void pack_panels(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const convolution_job *job = context;
@@ -69,6 +81,9 @@ static void pack_panels(void *context, int64_t begin, int64_t end, int worker) {
             matrix_read(to, TN_F32, &source, first, 0, outputs, job->panel_step / job->panel);
         } else if (lies_as(weight, 1, weight->shape[1] * weight->shape[2])) {
             pack_channels_first(job, to, first, outputs);
+        } else if (weight->dtype == TN_F32 && !tensor_encoding(weight) &&
+                   image_has_adjacent_pixels(&job->filters)) {
+            pack_by_channel(job, to, first, outputs);
         } else {
             pack_strided(job, to, first, outputs);
         }

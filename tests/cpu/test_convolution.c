@@ -75,6 +75,19 @@ TEST(few_outputs_take_every_epilogue) {
     }
 }
 
+TEST(rows_that_end_within_a_vector_take_every_epilogue) {
+    for (int i = 0; i < 2 * EPILOGUE_COUNT; i++)
+        check_convolution((convolution_case){.dtype = TN_F32,
+                                             .images = 2,
+                                             .groups = i % 2 ? 19 : 1,
+                                             .inputs = i % 2 ? 1 : 3,
+                                             .outputs = i % 2 ? 1 : 21,
+                                             .down = {4, 3, 1, 1, 1, 0},
+                                             .across = {5, 3, 1, 1, 1, 0},
+                                             .channels_last = true,
+                                             .epilogue = (case_epilogue)(i / 2)});
+}
+
 TEST(depthwise_is_right_in_place_and_through_bands) {
     for (int trial = 0; trial < 60; trial++) {
         convolution_case c = random_case();
@@ -206,6 +219,7 @@ TEST(the_number_of_threads_changes_no_bit) {
 
 RUN_TESTS(CASE(windows_are_right_for_any_strip_and_any_part_of_a_panel),
           CASE(windows_are_right_across_slices_and_pieces), CASE(few_outputs_take_every_epilogue),
+          CASE(rows_that_end_within_a_vector_take_every_epilogue),
           CASE(depthwise_is_right_in_place_and_through_bands),
           CASE(depthwise_is_right_along_the_rows_of_planes),
           CASE(padding_that_dwarfs_the_image_takes_no_memory),

@@ -192,25 +192,43 @@ static void sum_runs(const run_sums *r) {
         }
 }
 
-static ALWAYS_INLINE void sum_some_taps(const tap_sums *t, int64_t first, int taps) {
+static ALWAYS_INLINE void sum_some_taps(const tap_sums *t, int64_t first, int64_t channel, int vectors) {
     tile_sums sums;
-    EACH_SUM(taps, TILE_VECTORS) sums[i][j] = f32_splat(0);
-    const float *dy = t->dy;
-    for (int64_t row = 0; row < t->rows; row++) {
-        const char *pixel = block_at(t->x, row, 0);
-        for (int64_t column = 0; column < t->columns; column++, pixel += t->x.column_stride, dy += PANEL)
-            EACH_SUM(taps, TILE_VECTORS) {
+    EACH_SUM(SUMMED_TAPS, vectors) sums[i][j] = f32_splat(0);
+    for (int64_t row = 0; row < t->rows; row++)
+        for (int64_t column = 0; column < t->columns; column++) {
+            const char *pixel = block_at(t->x, row, column) + channel * (int64_t)sizeof(float);
+            const float *dy = (const float *)block_at(t->dy, row, column) + channel;
+            EACH_SUM(SUMMED_TAPS, vectors) {
                 f32_vector x = f32_load((const float *)(pixel + t->offsets[first + i]) + j * WIDTH);
                 sums[i][j] = f32_muladd(x, f32_load(dy + j * WIDTH), sums[i][j]);
             }
-    }
+        }
     block out = {(char *)t->sums, PANEL * sizeof(float), sizeof(float)};
-    finish_sums(sums, &(tile_epilogue){out, {out}, 1, false}, first, 0, t->taps - first, taps, TILE_VECTORS);
+    finish_sums(sums, &(tile_epilogue){out, {out}, 1, false}, first, channel, t->taps - first, SUMMED_TAPS,
+                vectors);
 }
 
 static void sum_taps(const tap_sums *t) {
     for (int64_t first = 0; first < t->taps; first += SUMMED_TAPS)
-        sum_some_taps(t, first, SUMMED_TAPS);
+        if (t->channels > PANEL - WIDTH)
+            sum_some_taps(t, first, 0, TILE_VECTORS);
+        else
+            for (int64_t channel = 0; channel < t->channels; channel += WIDTH)
+                sum_some_taps(t, first, channel, 1);
+}
+
+static void finish_rows(const tile_epilogue *given, block sums, int64_t rows, int64_t columns) {
+    const tile_epilogue e = *given; /* which the stores cannot change */
+    for (int64_t column = 0; column < columns; column += WIDTH)
+        for (int64_t row = 0; row < rows; row++) {
+            int lanes = (int)smaller(columns - column, WIDTH);
+            f32_vector sum = f32_load((const float *)block_at(sums, row, column));
+            for (int k = 0; k < e.addend_count; k++)
+                sum += f32_load_first((const float *)block_at(e.addends[k], row, column), lanes);
+            if (e.relu) sum = (f32_vector)((i32_vector)sum & ~(sum <= 0));
+            f32_store_first((float *)block_at(e.out, row, column), sum, lanes);
+        }
 }
 
 static void gather_panels(float *to, const char *from, int64_t step, int64_t count) {
@@ -220,4 +238,4 @@ static void gather_panels(float *to, const char *from, int64_t step, int64_t cou
 }
 
 const struct convolution_kernels KERNEL_TABLE(convolution_kernels) = {
-    dense, depthwise, narrow, plane, sum_runs, sum_taps, gather_panels};
+    dense, depthwise, narrow, plane, sum_runs, sum_taps, finish_rows, gather_panels};

@@ -74,9 +74,9 @@ enum { SUMMED_TAPS = 5 }; /* at once; 9, 25 and 49 taps then waste little */
 typedef struct {
     float *sums;
     const int64_t *offsets; /* of each tap in `x`, in bytes, with 0 up to a multiple of SUMMED_TAPS */
-    block x;                /* the first tap's pixels, each a panel */
-    const float *dy;        /* [rows][columns][panel] */
+    block x, dy;            /* of pixels; the first tap's, for `x` */
     int64_t taps, rows, columns;
+    int64_t channels; /* at most a panel; whole vectors of them are read */
 } tap_sums;
 
 enum { PLANE_ROWS = 5 }; /* which leaves registers for three weights */
@@ -103,6 +103,8 @@ struct convolution_kernels {
     void (*plane)(const plane_product *p);
     void (*sum_runs)(const run_sums *r);
     void (*sum_taps)(const tap_sums *t);
+    /* Takes sums, whose rows are padded to whole vectors, through the epilogue. */
+    void (*finish_rows)(const tile_epilogue *e, block sums, int64_t rows, int64_t columns);
     /* Copies a whole panel of each of `count` pixels, `step` bytes apart, to follow each other. */
     void (*gather_panels)(float *to, const char *from, int64_t step, int64_t count);
 };
