@@ -1,6 +1,7 @@
 /* Making sparse matrices from the caller's indices and values. */
 #include "sparse/lookup.h"
 
+#include <stdlib.h>
 #include <tenon/arrange.h>
 #include <tenon/create.h>
 #include <tenon/elementwise.h>
@@ -118,6 +119,47 @@ static tn_tensor *diagonal_values(tn_scope *s, tn_tensor *given, int64_t offset,
     return tn_slice(s, given, 0, 0, length, 1);
 }
 
+typedef struct {
+    diagonal_run run;
+    int64_t first; /* of its values */
+} placed_diagonal;
+
+static int by_offset(const void *first, const void *second) {
+    const diagonal_run *a = first, *b = second;
+    return (a->column - a->row > b->column - b->row) - (a->column - a->row < b->column - b->row);
+}
+
+/* Takes the entries of diagonals, none of them empty, row by row. */
+static tn_sparse *interleaved(tn_scope *s, const int64_t sizes[2], placed_diagonal *d, size_t count,
+                              tn_tensor *values) {
+    qsort(d, count, sizeof *d, by_offset);
+    for (size_t i = 1; i < count; i++)
+        if (!by_offset(&d[i - 1], &d[i])) tn_fail(s, TN_ERR_ARGUMENT, "an offset is repeated");
+    int64_t entries = values->shape[0];
+    bool wide = index_needs_wide(sizes[0], sizes[1], entries);
+    tn_tensor *rows = index_array_new(s, entries, wide), *columns = index_array_new(s, entries, wide),
+              *picks = index_array_new(s, entries, wide);
+    if (!scope_ok(s)) return NULL;
+    /* A row meets the diagonals from `low` up to `high`. Going down, they both start and end from the right.
+     */
+    size_t low = count, high = count;
+    for (int64_t row = 0, at = 0; at < entries && (row % 1024 || scope_poll(s)); row++) {
+        while (high > low && row == d[high - 1].run.row + d[high - 1].run.length)
+            high--;
+        if (low == high) row = d[low - 1].run.row;
+        while (low && d[low - 1].run.row == row)
+            low--;
+        for (size_t i = low; i < high; i++, at++) {
+            int64_t along = row - d[i].run.row;
+            index_set(rows->data, at, row, wide);
+            index_set(columns->data, at, d[i].run.column + along, wide);
+            index_set(picks->data, at, d[i].first + along, wide);
+        }
+    }
+    return sparse_new(s, pattern_new(s, (tn_ints){sizes, 2}, rows, columns, FACTS_COALESCED),
+                      count > 1 ? sparse_pick(s, values, picks) : values);
+}
+
 tn_sparse *tn_sparse_from_diagonals(tn_scope *s, tn_ints shape, tn_tensors diagonals, tn_ints offsets) {
     op_call call;
     if (!op_begin(&call, s, "sparse_from_diagonals", (op_operands){diagonals.values, diagonals.count, NULL}))
@@ -138,26 +180,20 @@ tn_sparse *tn_sparse_from_diagonals(tn_scope *s, tn_ints shape, tn_tensors diago
     }
     size_t count = diagonals.count;
     tn_dtype dtype = op_promote(s, call.operands);
-    tn_tensor **values = scope_scratch(s, count, 3 * sizeof *values);
-    if (!values) return op_end(&call, NULL);
-    tn_tensor **rows = values + count, **columns = rows + count;
-    tn_dtype indices = index_dtype(index_needs_wide(sizes[0], sizes[1], 0));
-    tn_device device = s->device;
-    for (size_t i = 0; i < count; i++) {
+    tn_tensor **values = scope_scratch(s, count, sizeof *values);
+    placed_diagonal *placed = scope_scratch(s, count, sizeof *placed);
+    int64_t entries = 0;
+    size_t inside = 0;
+    for (size_t i = 0; i < count && scope_ok(s); i++) {
         diagonal_run run = diagonal_run_of(sizes[0], sizes[1], offsets.values[i]);
-        s->device = device;
         values[i] = diagonal_values(s, op_strong(s, tn_astype(s, diagonals.values[i], dtype)),
                                     offsets.values[i], run.length);
-        s->device = TN_CPU;
-        rows[i] = tn_arange(s, indices, run.row, run.row + run.length, 1);
-        columns[i] = tn_arange(s, indices, run.column, run.column + run.length, 1);
+        if (run.length) placed[inside++] = (placed_diagonal){run, entries};
+        if (__builtin_add_overflow(entries, run.length, &entries))
+            tn_fail(s, TN_ERR_LIMIT, "the number of entries is past 63 bits");
     }
-    pattern_view g = pattern_new(s, (tn_ints){sizes, 2}, tn_concat(s, (tn_tensors){rows, count}, 0),
-                                 tn_concat(s, (tn_tensors){columns, count}, 0), 0);
-    tn_sparse *all = sparse_new(s, g, tn_concat(s, (tn_tensors){values, count}, 0));
-    tn_sparse *sorted = tn_sparse_coalesce(s, all);
-    if (tn_sparse_count(sorted) != tn_sparse_count(all)) tn_fail(s, TN_ERR_ARGUMENT, "an offset is repeated");
-    return op_end(&call, sorted);
+    tn_tensor *all = tn_concat(s, (tn_tensors){values, count}, 0);
+    return op_end(&call, all ? interleaved(s, sizes, placed, inside, all) : NULL);
 }
 
 tn_sparse *tn_sparse_identity(tn_scope *s, tn_dtype dtype, tn_ints shape) {

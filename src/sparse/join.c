@@ -1,21 +1,39 @@
 /* A larger matrix from smaller ones: side by side, along a diagonal, or as a Kronecker product. */
+#include "base/pool.h"
 #include "sparse/matrix.h"
 
 #include <tenon/arrange.h>
 #include <tenon/elementwise.h>
 #include <tenon/view.h>
 
+typedef struct {
+    const tn_tensor *lines;
+    tn_tensor *out;
+    int64_t at, offset;
+} move_job;
+
+static void move_lines(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const move_job job = *(const move_job *)context;
+    const void *from = job.lines->data;
+    void *to = job.out->data;
+    if (job.out->dtype == TN_I32)
+        for (int64_t k = begin; k < end; k++)
+            ((int32_t *)to)[job.at + k] = (int32_t)job.offset + ((const int32_t *)from)[k];
+    else
+        for (int64_t k = begin; k < end; k++)
+            ((int64_t *)to)[job.at + k] = job.offset + index_get(from, k, job.lines->dtype == TN_I64);
+}
+
 /* Each block's lines along `axis`; if it `grows`, moved past those of the blocks before it. */
 static tn_tensor *joined_lines(tn_scope *s, tn_sparse *const *blocks, size_t count, int axis, bool grows,
                                tn_tensor *out) {
-    int64_t at = 0, offset = 0;
+    move_job job = {.out = out};
     for (size_t i = 0; i < count; i++) {
-        const tn_tensor *lines = pattern_host_array(s, pattern_along(blocks[i]->view, axis), ARRAY_LINES);
-        if (!lines || !scope_poll(s)) return NULL;
-        bool wide = out->dtype == TN_I64, was_wide = lines->dtype == TN_I64;
-        for (int64_t k = 0; k < lines->count; k++)
-            index_set(out->data, at++, offset + index_get(lines->data, k, was_wide), wide);
-        if (grows) offset += blocks[i]->shape[axis];
+        job.lines = pattern_host_array(s, pattern_along(blocks[i]->view, axis), ARRAY_LINES);
+        if (!pool_run_cancellable(s, tn_count(job.lines), POOL_GRAIN, move_lines, &job)) return NULL;
+        job.at += job.lines->count;
+        if (grows) job.offset += blocks[i]->shape[axis];
     }
     return out;
 }

@@ -49,33 +49,56 @@ tn_tensor *lookup_places(tn_scope *s, const tn_sparse *a, int axis, tn_tensor *p
     return scope_ok(s) ? out : NULL;
 }
 
+typedef struct {
+    line_table table;
+    const int64_t *lines, *across;
+    int64_t *firsts, *counts; /* of the sorted entries at each position */
+} search_job;
+
+static void search_positions(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const search_job job = *(const search_job *)context;
+    const line_table *t = &job.table;
+    for (int64_t i = begin; i < end; i++) {
+        if (i + LINES_AHEAD < end) line_table_prefetch(t, job.lines[i + LINES_AHEAD], t->across, t->wide);
+        span line = line_table_find(t, job.lines[i]);
+        int64_t first = span_search(t->across, t->wide, line, job.across[i]), stop = first;
+        while (stop < line.stop && index_get(t->across, stop, t->wide) == job.across[i])
+            stop++;
+        job.firsts[i] = first;
+        job.counts[i] = stop - first;
+    }
+}
+
 /* A matrix of one column, whose row `i` has the entries of `a` at the position lines[i], across[i]. */
 static tn_sparse *entries_at(tn_scope *s, const tn_sparse *a, int axis, const tn_tensor *lines,
                              const tn_tensor *across) {
-    line_table table;
-    if (!line_table_open(s, pattern_along(a->view, axis), &table)) return NULL;
+    search_job job = {.lines = index_data(lines), .across = index_data(across)};
+    if (!line_table_open(s, pattern_along(a->view, axis), &job.table)) return NULL;
     int64_t count = tn_count(lines);
     tn_tensor *pointers = index_array_new(s, count + 1, true);
-    int64_t *at = index_data(pointers), *firsts = scope_scratch(s, count, sizeof *firsts);
+    job.firsts = scope_scratch(s, count, sizeof *job.firsts);
     if (!scope_ok(s)) return NULL;
-    const int64_t *line = index_data(lines), *other = index_data(across);
+    int64_t *at = index_data(pointers);
+    job.counts = at + 1;
+    if (!pool_run_cancellable(s, count, POOL_GRAIN / 8, search_positions, &job)) return NULL;
     at[0] = 0;
-    for (int64_t i = 0; i < count; i++) {
-        if (i % POOL_GRAIN == 0 && !scope_poll(s)) return NULL;
-        if (i + LINES_AHEAD < count)
-            line_table_prefetch(&table, line[i + LINES_AHEAD], table.across, table.wide);
-        span found = line_table_find(&table, line[i]);
-        found = span_between(table.across, table.wide, found, other[i], other[i] + 1);
-        firsts[i] = found.start;
-        at[i + 1] = at[i] + found.stop - found.start;
-    }
+    for (int64_t i = 0; i < count; i++)
+        at[i + 1] += at[i];
     tn_tensor *picks = index_array_new(s, at[count], true);
-    for (int64_t i = 0; picks && i < count && scope_poll(s); i++)
+    for (int64_t i = 0; picks && i < count && (i % 64 || scope_poll(s)); i++)
         for (int64_t k = at[i]; k < at[i + 1]; k++)
-            ((int64_t *)picks->data)[k] = line_table_entry(&table, firsts[i] + k - at[i]);
+            ((int64_t *)picks->data)[k] = line_table_entry(&job.table, job.firsts[i] + k - at[i]);
     pattern_view g =
         pattern_from_pointers(s, TN_SHAPE(count, 1), pointers, tn_zeros(s, TN_I32, tn_shape(picks)), 0);
     return sparse_new(s, g, sparse_pick(s, a->values, picks));
+}
+
+/* For contiguous rows and columns that are in range. The result has one axis for them all. */
+static tn_tensor *elements_at(tn_scope *s, const tn_sparse *a, tn_tensor *const places[2]) {
+    int axis = lookup_axis(s, a->view);
+    tn_tensor *sums = tn_sparse_sum(s, entries_at(s, a, axis, places[axis], places[!axis]), TN_AXES(1));
+    return tn_astype(s, sums, a->values->dtype);
 }
 
 tn_tensor *tn_sparse_elements(tn_scope *s, tn_sparse *a, tn_tensor *rows, tn_tensor *columns) {
@@ -92,10 +115,8 @@ tn_tensor *tn_sparse_elements(tn_scope *s, tn_sparse *a, tn_tensor *rows, tn_ten
         places[i] = tn_contiguous(s, tn_broadcast_to(s, places[i], shape_ints(&shape)));
     if (!scope_ok(s)) return op_end(&call, NULL);
 
-    int axis = lookup_axis(s, a->view);
-    tn_tensor *sums = tn_sparse_sum(s, entries_at(s, a, axis, places[axis], places[!axis]), TN_AXES(1));
     if (a->values->rank == 2) shape.values[shape.rank++] = a->values->shape[1];
-    return op_end(&call, tn_reshape(s, tn_astype(s, sums, a->values->dtype), shape_ints(&shape)));
+    return op_end(&call, tn_reshape(s, elements_at(s, a, places), shape_ints(&shape)));
 }
 
 tn_tensor *tn_sparse_diagonal(tn_scope *s, tn_sparse *a, int64_t offset) {
@@ -103,6 +124,7 @@ tn_tensor *tn_sparse_diagonal(tn_scope *s, tn_sparse *a, int64_t offset) {
     if (!op_begin(&call, s, "sparse_diagonal", MATRIX(a))) return NULL;
     diagonal_run run = diagonal_run_of(a->shape[0], a->shape[1], offset);
     s->device = TN_CPU;
-    return op_end(&call, tn_sparse_elements(s, a, tn_arange(s, TN_I64, run.row, run.row + run.length, 1),
-                                            tn_arange(s, TN_I64, run.column, run.column + run.length, 1)));
+    tn_tensor *places[2] = {tn_arange(s, TN_I64, run.row, run.row + run.length, 1),
+                            tn_arange(s, TN_I64, run.column, run.column + run.length, 1)};
+    return op_end(&call, elements_at(s, a, places));
 }

@@ -58,7 +58,9 @@ enum { BLOCK = 64 };
 
 /* The result is walked twice: to count its entries, and then, with somewhere to put them, to write them. */
 typedef struct {
-    tn_scope *s;
+    const tn_scope *s;
+    const choice *chosen_lines;
+    const matcher *matcher;
     line_table from;
     const char *values; /* plain ones, which are the payload; otherwise that is each entry's stored place */
     bool wide, wide_payload;
@@ -81,7 +83,7 @@ static ALWAYS_INLINE void put(walk *w, int64_t k, int64_t across) {
 }
 
 static bool goes_on(const walk *w, int64_t k) {
-    return (k + 1) % POOL_GRAIN || scope_poll(w->s);
+    return (k + 1) % POOL_GRAIN || !scope_should_stop(w->s);
 }
 
 static void put_run(walk *w, span entries, int64_t first) {
@@ -98,8 +100,7 @@ static void put_run(walk *w, span entries, int64_t first) {
         memcpy((char *)w->payload + value * w->count, w->values + value * entries.start,
                (size_t)(value * length));
     }
-    if (__builtin_add_overflow(w->count, length, &w->count))
-        tn_fail(w->s, TN_ERR_LIMIT, "the number of entries selected is past 63 bits");
+    w->count += length;
 }
 
 static void put_stepped(walk *w, span entries, const choice *c) {
@@ -122,7 +123,7 @@ static void put_matches(walk *w, span entries, const matcher *m) {
  */
 static void put_looked_up(walk *w, span entries, const matcher *m) {
     int64_t *chosen = w->block;
-    for (int64_t k = entries.start; k < entries.stop && scope_poll(w->s);) {
+    for (int64_t k = entries.start; k < entries.stop && !scope_should_stop(w->s);) {
         int64_t count = 0, matches = 0;
         for (int64_t stop = smaller(k + BLOCK, entries.stop); k < stop; k++) {
             const int64_t *found = m->pointers + index_get(w->from.across, k, w->from.wide);
@@ -171,9 +172,12 @@ static int64_t skip_empty(const line_table *t, const choice *lines, span entries
     return (distance - 1) / magnitude(lines->step) + 1;
 }
 
-static void put_lines(walk *w, const choice *lines, const matcher *m) {
-    w->count = 0;
-    for (int64_t i = 0; i < lines->count && scope_poll(w->s);) {
+/* While it counts, it leaves each line's own count in the pointer after it. */
+static void put_lines(walk *w, int64_t begin, int64_t end) {
+    const choice *lines = w->chosen_lines;
+    const matcher *m = w->matcher;
+    w->count = w->across && w->pointers ? w->pointers[begin] : 0;
+    for (int64_t i = begin; i < end && !scope_should_stop(w->s);) {
         span entries = line_table_find(&w->from, choice_at(lines, i));
         if (lines->places && i + LINES_AHEAD < lines->count && (w->across || m->sorted || m->narrows)) {
             int64_t ahead = choice_at(lines, i + LINES_AHEAD);
@@ -184,10 +188,37 @@ static void put_lines(walk *w, const choice *lines, const matcher *m) {
         put_line(w, entries, m);
         for (int64_t at = before; w->lines && at < w->count; at++)
             index_set(w->lines, at, i, w->wide);
-        if (w->pointers)
-            w->pointers[++i] = w->count;
-        else
-            i = skip_empty(&w->from, lines, entries);
+        if (w->pointers && !w->across) {
+            w->pointers[i + 1] = w->count;
+            w->count = 0;
+        }
+        i = w->pointers ? i + 1 : skip_empty(&w->from, lines, entries);
+    }
+}
+
+static void put_some_lines(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    walk own = *(const walk *)context;
+    put_lines(&own, begin, end);
+}
+
+/* Only pointers let threads start in the middle. */
+static bool put_all_lines(tn_scope *s, walk *w, int64_t line_length) {
+    if (w->pointers)
+        pool_run_cancellable(s, w->chosen_lines->count, divide_up(POOL_GRAIN, line_length + 8),
+                             put_some_lines, w);
+    else if (scope_ok(s))
+        put_lines(w, 0, w->chosen_lines->count);
+    return scope_poll(s);
+}
+
+/* Turns the lines' counts into pointers. */
+static void add_up_lines(tn_scope *s, walk *w) {
+    w->pointers[0] = 0;
+    for (int64_t i = 1; i <= w->chosen_lines->count && scope_ok(s); i++) {
+        if (__builtin_add_overflow(w->count, w->pointers[i], &w->count))
+            tn_fail(s, TN_ERR_LIMIT, "the number of entries selected is past 63 bits");
+        w->pointers[i] = w->count;
     }
 }
 
@@ -198,14 +229,14 @@ static tn_sparse *submatrix(tn_scope *s, const tn_sparse *a, int axis, choice li
     pattern_view from = pattern_along(a->view, axis);
     double share = (double)lines.count / (double)larger(a->shape[axis], 1);
     matcher m = matcher_of(s, across, a->shape[!axis], share * (double)from.pattern->count);
-    walk w = {.s = s};
+    walk w = {s, &lines, &m, .count = 0};
     if (!line_table_open(s, from, &w.from)) return NULL;
     /* A range of a mostly empty matrix may be too long for a pointer to each line. */
     tn_tensor *pointers =
         lines.places || w.from.has_pointers ? index_array_new(s, lines.count + 1, true) : NULL;
     w.pointers = index_data(pointers);
-    if (w.pointers) w.pointers[0] = 0;
-    put_lines(&w, &lines, &m);
+    int64_t line_length = w.from.count / larger(a->shape[axis], 1);
+    if (put_all_lines(s, &w, line_length) && pointers) add_up_lines(s, &w);
 
     bool plain = tn_device_of(a->values) == TN_CPU && sparse_values_are_plain(s, a->values);
     w.wide = index_needs_wide(lines.count, across.count, w.count);
@@ -218,7 +249,7 @@ static tn_sparse *submatrix(tn_scope *s, const tn_sparse *a, int axis, choice li
     w.lines = index_data(new_lines);
     w.across = index_data(new_across);
     w.payload = index_data(payload);
-    put_lines(&w, &lines, &m);
+    put_all_lines(s, &w, line_length);
 
     tn_ints shape = TN_SHAPE(lines.count, across.count);
     pattern_view g = pointers ? pattern_from_pointers(s, shape, pointers, new_across, 0)

@@ -107,6 +107,17 @@ TEST(diagonals_and_kronecker_products_give_their_entries_in_order) {
                   VALUES(307, 71, 720));
 }
 
+TEST(diagonals_may_leave_rows_empty_and_lie_outside) {
+    int64_t n = (int64_t)1 << 40;
+    tn_tensors fills = TN_TENSORS(tn_int(s, 1), tn_int(s, 2), tn_int(s, 3), tn_int(s, 4));
+    assert_matrix(tn_sparse_from_diagonals(s, TN_SHAPE(n, n), fills, TN_INTS(1 - n, n, n - 2, n - 1)), TN_I64,
+                  TN_SHAPE(n, n), VALUES(0, 0, 1, (double)n - 1),
+                  VALUES((double)n - 2, (double)n - 1, (double)n - 1, 0), VALUES(3, 4, 3, 1));
+    assert_matrix(tn_sparse_from_diagonals(s, TN_SHAPE(5, 2), fills, TN_INTS(-3, 1, -4, -1)), TN_I64,
+                  TN_SHAPE(5, 2), VALUES(0, 1, 2, 3, 4, 4), VALUES(1, 0, 1, 0, 0, 1),
+                  VALUES(2, 4, 4, 1, 3, 1));
+}
+
 TEST(a_row_takes_no_memory_for_the_rest_of_the_matrix) {
     tn_sparse *a = random_matrix(TN_F32, 50000, 50000, 200000, 0);
     /* The pattern's sorted forms are charged to the scope that made it. */
@@ -145,4 +156,5 @@ RUN_TESTS(CASE(a_submatrix_is_that_of_the_dense_form),
           CASE(elements_places_and_triangles_are_those_of_the_dense_form),
           CASE(formulas_reductions_and_joins_are_those_of_the_dense_form),
           CASE(diagonals_and_kronecker_products_give_their_entries_in_order),
+          CASE(diagonals_may_leave_rows_empty_and_lie_outside),
           CASE(a_row_takes_no_memory_for_the_rest_of_the_matrix), CASE(mistakes_are_named))
