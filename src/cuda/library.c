@@ -2,6 +2,7 @@
 #include "cuda/library.h"
 
 #include "base/arithmetic.h"
+#include "base/builder.h"
 #include "base/scope.h"
 #include "os/library.h"
 #include "os/thread.h"
@@ -30,21 +31,24 @@ void library_prefer_toolkit(int major) {
     newest_toolkit = major;
 }
 
-/* Opens the first file that is there, among those whose name ends in no version above `newest`. */
-static void *open_up_to(const cuda_library *library, int newest) {
-    void *opened = NULL;
-    for (size_t i = 0; i < COUNT_OF(library->files) && library->files[i] && !opened; i++)
-        if (strtol(strrchr(library->files[i], '.') + 1, NULL, 10) <= newest)
-            opened = os_library_open(library->files[i]);
-    return opened;
+/* Opens the first file that will load, among those whose version is or is not above the preferred one. */
+static void *open_first(const cuda_library *library, bool too_new, builder *reasons) {
+    for (size_t i = 0; i < COUNT_OF(library->files) && library->files[i]; i++) {
+        if ((strtol(strrchr(library->files[i], '.') + 1, NULL, 10) > newest_toolkit) != too_new) continue;
+        void *opened = os_library_open(library->files[i]);
+        if (opened) return opened;
+        builder_add(reasons, "%s%s", reasons->length ? "; " : "", os_library_error());
+    }
+    return NULL;
 }
 
 static void load(tn_scope *s, cuda_library *library) {
-    void *opened = open_up_to(library, newest_toolkit);
-    if (!opened) opened = open_up_to(library, INT_MAX); /* it may still serve some of the GPUs */
+    char text[400];
+    builder reasons = builder_over(text, sizeof text);
+    void *opened = open_first(library, false, &reasons);
+    if (!opened) opened = open_first(library, true, &reasons); /* it may still serve some of the GPUs */
     if (!opened)
-        tn_fail(s, TN_ERR_UNSUPPORTED, "cannot load %s: %s (%s)", library->files[0], library->advice,
-                os_library_error());
+        tn_fail(s, TN_ERR_UNSUPPORTED, "cannot load %s: %s (%s)", library->files[0], library->advice, text);
     void **function = library->functions;
     for (const char *next = library->symbols; *next && scope_ok(s); next = strchr(next, ' ') + 1) {
         char name[64];

@@ -65,7 +65,7 @@ static map_kernel *const JOIN(NAME, _gradients)[OP_COUNT][2] = {
 
 /* Integers share the kernels that would come out the same. The compiler drops those that no table has. */
 #if defined(IS_SIGNED)
-#define SHARED(name) (ROUNDS(OP_##name) ? KERNEL(positive) : KERNEL(name))
+#define SHARED(name) (ROUNDS(OP_##name) ? KERNEL(positive) : KERNEL(name)) /* NOLINT(bugprone-branch-clone) */
 #elif defined(IS_UNSIGNED)
 #define SHARED(name)                                                                                     \
     (ROUNDS(OP_##name) || OP_##name == OP_abs || OP_##name == OP_relu ? JOIN(positive_kernel_, SIGNED_NAME) \
