@@ -4,6 +4,7 @@
 #include "backend/complex_steps.h"
 #include "base/arithmetic.h"
 #include "cpu/kernels/complex.h"
+#include "cpu/prefetch.h"
 
 #include <string.h>
 
@@ -141,4 +142,74 @@ void loop_evaluate(loop_cursor *c, void *into) {
         }
     }
     c->constants_filled = larger(c->constants_filled, count);
+}
+
+/* The whole tiles that follow the present one along the axis that moves next, which goes to `axis`. */
+static int64_t tiles_ahead(const loop_cursor *c, int *axis) {
+    const loop *l = c->loop;
+    for (*axis = l->nest.rank - 1; *axis > 0 && l->nest.axes[*axis].size == 1;)
+        --*axis;
+    int64_t whole = *axis == l->column_axis ? l->columns.size / l->tile_columns
+                    : *axis == l->row_axis  ? l->rows.size / l->tile_rows
+                                            : l->nest.axes[*axis].size;
+    return whole - c->indices[*axis] - 1;
+}
+
+/* An input that differs from one tile to the next. */
+typedef struct {
+    const void **value;
+    block tile;
+    int64_t step, size;
+    copy_kernel *gather; /* NULL if it is read in place */
+} moving_input;
+
+static int find_moving_inputs(loop_cursor *c, const int64_t *steps, moving_input *inputs) {
+    const loop *l = c->loop;
+    int count = 0;
+    for (int i = 0; i < l->program->step_count; i++) {
+        int k = l->program->steps[i].index;
+        if (l->program->steps[i].kind != STEP_INPUT || !steps[k]) continue;
+        int64_t size = l->nest.element_sizes[k];
+        inputs[count++] = (moving_input){&c->values[i], loop_block(c, k), steps[k], size,
+                                         l->in_one_run[k] ? NULL : l->copies->copy[size]};
+        c->gathered[k].rows = 0;
+    }
+    return count;
+}
+
+int64_t loop_repeat(loop_cursor *c, int64_t most, bool streams) {
+    const loop *l = c->loop;
+    const program *p = l->program;
+    int axis, last = p->step_count - 1, call_count = 0;
+    int64_t tiles = smaller(most, tiles_ahead(c, &axis)), count = c->rows * c->columns;
+    if (tiles < 2) return 0;
+    const int64_t *steps = l->nest.axes[axis].strides;
+    moving_input inputs[PROGRAM_INPUTS];
+    int input_count = find_moving_inputs(c, steps, inputs);
+    uint8_t calls[PROGRAM_STEPS];
+    for (int i = 0; i <= last; i++)
+        if (!step_is_leaf(&p->steps[i])) calls[call_count++] = (uint8_t)i;
+    block to = {loop_block(c, p->input_count).data, 0, l->nest.element_sizes[p->input_count]};
+    for (int64_t tile = 0; tile < tiles; tile++) {
+        for (moving_input *in = inputs; in < inputs + input_count; in++) {
+            in->tile.data += in->step;
+            if (in->gather) {
+                in->gather((block){(char *)*in->value, c->columns * in->size, in->size}, in->tile, c->rows,
+                           c->columns);
+                continue;
+            }
+            *in->value = in->tile.data;
+            if (streams) prefetch_lines(in->tile.data, 2L * FETCH_AHEAD_BYTES, count * in->size);
+        }
+        to.data += steps[p->input_count];
+        if (!streams) c->values[last] = to.data;
+        for (const uint8_t *i = calls; i < calls + call_count; i++) {
+            const uint8_t *in = p->steps[*i].arguments;
+            l->steps[*i].kernel((void *)c->values[*i], c->values[in[0]], c->values[in[1]], c->values[in[2]],
+                                c->values[in[3]], count);
+        }
+        if (streams) l->copies->stream(to, (block){(char *)c->values[last], 0, to.column_stride}, 1, count);
+    }
+    move_along(c, axis, tiles);
+    return tiles;
 }

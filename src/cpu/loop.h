@@ -76,4 +76,12 @@ static inline block loop_block(const loop_cursor *c, int operand) {
  * or the step is an input in one run. One cursor must always be given a place, or never. */
 void loop_evaluate(loop_cursor *c, void *into);
 
+/*
+ * Having evaluated a tile, goes on through up to `most` further ones of its shape along one axis, at less
+ * cost for each, and stops on the last. Returns how many that was. The one output must be in one run, and the
+ * last step no leaf. With `streams` its tiles are streamed to the output; otherwise they are evaluated into
+ * it.
+ */
+int64_t loop_repeat(loop_cursor *c, int64_t most, bool streams);
+
 #endif

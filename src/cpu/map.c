@@ -4,11 +4,14 @@
 #include "cpu/cpu.h"
 #include "cpu/loop.h"
 #include "cpu/prefetch.h"
+#include "tensor/convert.h"
 
 enum {
-    TILE_BYTES = 4096,            /* a few tiles of this size stay in the first-level cache */
-    STREAMED_TILE_BYTES = 1024,   /* short enough that reading and writing memory overlap */
-    CROSSED_TILE_SIDE = 64,       /* whole cache lines along both axes */
+    TILE_BYTES = 4096,          /* a few tiles of this size stay in the first-level cache */
+    STREAMED_TILE_BYTES = 1024, /* short enough that reading and writing memory overlap */
+    LONG_ROW_TILE_BYTES = 512,  /* better still, where a row is long enough to repeat many */
+    TINY_TILE = 64,         /* with fewer elements in its last two axes, a tile takes a long axis instead */
+    CROSSED_TILE_SIDE = 64, /* whole cache lines along both axes */
     STREAM_FROM_BYTES = 12 << 20, /* an output this large would only push its inputs out of the cache */
 };
 
@@ -16,6 +19,7 @@ typedef struct {
     loop loop;
     bool streams;
     bool writes_in_place; /* the last step goes straight to the one output */
+    bool repeats;         /* loop_repeat may be used */
 } map_job;
 
 static void store(const map_job *job, const loop_cursor *c, int output) {
@@ -59,6 +63,7 @@ static void map_tiles(void *context, int64_t begin, int64_t end, int worker) {
         loop_evaluate(&c, job->writes_in_place ? loop_block(&c, p->input_count).data : NULL);
         for (int output = 0; output < p->output_count; output++)
             store(job, &c, output);
+        if (job->repeats) tile += loop_repeat(&c, end - tile - 1, job->streams);
     }
     if (job->streams) job->loop.copies->finish_streaming();
 }
@@ -102,13 +107,23 @@ static bool should_stream(const loop *l) {
     return streams;
 }
 
+/* If the last two axes make only a tiny tile, the nearest long axis; or -1. */
+static int long_outer_axis(const loop *l) {
+    if (nest_count(&l->nest, l->nest.rank - 2, l->nest.rank) >= TINY_TILE) return -1;
+    int axis = l->nest.rank - 3;
+    while (axis >= 0 && l->nest.axes[axis].size < TINY_TILE)
+        axis--;
+    return axis;
+}
+
 static int64_t cut_into_tiles(loop *l, bool streams) {
     int row_axis = l->nest.rank - 2, column_axis = l->nest.rank - 1, crossing = crossing_axis(l);
     int64_t columns = l->nest.axes[column_axis].size;
     if (!streams && needs_no_buffers(l) && (columns >= CROSSED_TILE_SIDE || l->nest.axes[row_axis].size == 1))
         return loop_cut(l, row_axis, column_axis, 1, POOL_GRAIN);
 
-    int64_t elements = smaller(l->capacity, (streams ? STREAMED_TILE_BYTES : TILE_BYTES) / l->widest);
+    int64_t bytes = !streams ? TILE_BYTES : columns >= POOL_GRAIN ? LONG_ROW_TILE_BYTES : STREAMED_TILE_BYTES;
+    int64_t elements = smaller(l->capacity, bytes / l->widest);
     if (crossing >= 0) {
         nest_move_axis(&l->nest, crossing, row_axis);
         if (!streams && most_run_down(l)) nest_move_axis(&l->nest, row_axis, column_axis);
@@ -118,6 +133,8 @@ static int64_t cut_into_tiles(loop *l, bool streams) {
     }
     columns = smaller(columns, elements);
     int64_t rows = elements / columns;
+    int long_axis = crossing >= 0 ? -1 : long_outer_axis(l);
+    if (long_axis >= 0) return loop_cut(l, l->nest.rank - 1, long_axis, columns, rows);
     return loop_cut(l, row_axis, column_axis, rows > 16 ? rows / 16 * 16 : rows, columns);
 }
 
@@ -126,10 +143,14 @@ static void map_in_tiles(tn_scope *s, const program *p) {
     loop *l = &job.loop;
     loop_open(l, p);
     nest_for_map(&l->nest, p, 2);
-    job.streams = should_stream(l);
+    job.streams = should_stream(l) && long_outer_axis(l) < 0;
     int64_t tiles = cut_into_tiles(l, job.streams);
     job.writes_in_place = p->output_count == 1 && !job.streams && l->in_one_run[p->input_count];
-    int64_t chunk = job.streams ? 4 * POOL_GRAIN : POOL_GRAIN;
+    job.repeats = p->output_count == 1 && l->in_one_run[p->input_count] &&
+                  !step_is_leaf(&p->steps[p->step_count - 1]) && !(job.streams && l->tile_rows > 1);
+    /* Each chunk fills its constants and finds its place anew, so chunks grow once there are enough. */
+    int64_t share = p->outputs[0]->count / (8L * tn_scope_threads(s));
+    int64_t chunk = job.streams ? 8L * POOL_GRAIN : smaller(larger(share, POOL_GRAIN), 4L * POOL_GRAIN);
     pool_run_cancellable(s, tiles, tiles == 1 ? 1 : chunk / (l->tile_rows * l->tile_columns), map_tiles,
                          &job);
 }
@@ -145,25 +166,43 @@ static bool needs_no_plan(const program *p) {
     return true;
 }
 
-/* The bf16 input that step `number` widens, or NULL. */
-static tn_tensor *widened_input(const program *p, int number) {
-    const program_step *cast = &p->steps[number], *input = &p->steps[cast->arguments[0]];
-    bool widens = cast->kind == STEP_CAST && input->kind == STEP_INPUT && input->dtype == TN_BF16;
-    return widens ? p->inputs[input->index] : NULL;
+/* Makes the 16-bit operand that step `number` of `p` widens, or equals, a step of `direct`. Returns that, or
+ * -1. */
+static int narrow_operand(program *direct, const program *p, int number, tn_dtype dtype) {
+    const program_step *step = &p->steps[number], *input = &p->steps[step->arguments[0]];
+    if (step->kind == STEP_CAST && input->kind == STEP_INPUT && input->dtype == dtype)
+        return program_input(direct, p->inputs[input->index]);
+    if (step->kind != STEP_CONSTANT) return -1;
+    float value = step->constant.f32;
+    element half = {.u64 = 0};
+    half.u16 = dtype == TN_F16 ? f16_from_f32(value) : bf16_from_f32(value);
+    bool exact = value == (dtype == TN_F16 ? f32_from_f16(half.u16) : f32_from_bf16(half.u16));
+    return exact ? program_constant(direct, dtype, half) : -1;
 }
 
-/* Drops the casts around a lone formula on bf16, where one kernel does it all. Kept out of line for its
- * stack. */
-static __attribute__((noinline)) void map_planned(tn_scope *s, const program *p) {
+/* Writes `p` without its casts, if it is a lone formula on 16-bit floats that one kernel does. */
+static bool drop_casts(program *direct, const program *p) {
     const program_step *last = &p->steps[p->step_count - 1], *apply = &p->steps[last->arguments[0]];
-    tn_tensor *a = widened_input(p, apply->arguments[0]), *b = widened_input(p, apply->arguments[1]);
-    bool rounds = p->output_count == 1 && last->kind == STEP_CAST && last->dtype == TN_BF16;
+    tn_dtype dtype = last->dtype;
+    if (p->output_count > 1 || last->kind != STEP_CAST || !dtype_is_half(dtype) ||
+        apply->kind != STEP_APPLY || apply->dtype != TN_F32 || !formula_kernels_for(dtype) ||
+        !formula_kernel(apply->operation, dtype))
+        return false;
+    direct->shape = p->shape;
+    direct->input_count = direct->step_count = 0;
+    int a = narrow_operand(direct, p, apply->arguments[0], dtype);
+    int b = narrow_operand(direct, p, apply->arguments[1], dtype);
+    if (a < 0 || b < 0) return false;
+    direct->output_count = 1;
+    direct->outputs[0] = p->outputs[0];
+    direct->results[0] = (uint8_t)program_apply(direct, apply->operation, a, b);
+    return true;
+}
+
+/* Kept out of line for its stack. */
+static NEVER_INLINE void map_planned(tn_scope *s, const program *p) {
     program direct;
-    if (rounds && apply->kind == STEP_APPLY && a && b && formula_kernel(apply->operation, TN_BF16)) {
-        program_of_one(&direct, apply->operation, a, b, p->outputs[0]);
-        p = &direct;
-    }
-    map_in_tiles(s, p);
+    map_in_tiles(s, drop_casts(&direct, p) ? &direct : p);
 }
 
 void cpu_map(tn_scope *s, const program *p) {

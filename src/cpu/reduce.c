@@ -14,6 +14,7 @@ enum {
     LONG_RUN = 8192,    /* the most elements that one kernel call adds in a row */
     TILES_PER_SUM = 64, /* sums are kept on two levels, so that rounding does not pile up */
     TASKS_WANTED = 64,  /* with fewer blocks than this, the reduced axes are split as well */
+    NARROW = 16,        /* rows no longer than this are joined, to fill vectors */
     TASK_ELEMENTS = 2 * POOL_GRAIN,
 };
 
@@ -21,9 +22,11 @@ typedef struct {
     loop loop;
     const tn_scope *scope;
     fold_kernel *fold, *merge;
+    dot_fold_kernel *dot; /* if not NULL, it takes the program's two factors where they lie */
     element identity;
-    bool across;   /* the reduced axis is the tile's columns, rather than its rows */
-    bool in_place; /* the kernel reads the one input where it lies */
+    bool across;    /* the reduced axis is the tile's columns, rather than its rows */
+    bool in_place;  /* the kernel reads the one input where it lies */
+    int64_t joined; /* how many narrow rows are taken as one, or 0 */
     int64_t tiles_per_block, parts;
     char *partials; /* [parts, results] */
     int64_t size, result_count;
@@ -34,10 +37,23 @@ static void fill(const reduce_job *job, void *results, int64_t count) {
     job->loop.copies->copy[job->size]((block){results, 0, job->size}, identity, 1, count);
 }
 
+static void fold_joined_rows(const reduce_job *job, void *results, block x, int64_t rows, int64_t columns) {
+    alignas(64) element totals[NARROW * NARROW];
+    int64_t groups = rows / job->joined, done = groups * job->joined;
+    fill(job, totals, job->joined * columns);
+    job->fold(totals, x.data, job->joined * x.row_stride, groups, job->joined * columns);
+    job->merge(results, totals, columns * job->size, job->joined, columns);
+    if (done < rows) job->fold(results, block_at(x, done, 0), x.row_stride, rows - done, columns);
+}
+
 static void fold_tiles(const reduce_job *job, loop_cursor *c, int64_t tiles, void *results) {
     const program *p = job->loop.program;
     for (int64_t tile = 0; tile < tiles; tile++, loop_advance(c)) {
-        if (job->in_place) {
+        if (job->dot) {
+            job->dot(results, loop_block(c, 0), loop_block(c, p->input_count - 1), c->rows, c->columns);
+        } else if (job->joined) {
+            fold_joined_rows(job, results, loop_block(c, 0), c->rows, c->columns);
+        } else if (job->in_place) {
             block x = loop_block(c, 0);
             job->fold(results, x.data, x.row_stride, c->rows, c->columns);
         } else {
@@ -78,10 +94,29 @@ static void reduce_tasks(void *context, int64_t begin, int64_t end, int worker) 
 }
 
 /* Whether the program is only an input, which a kernel takes as it is. */
-static bool folds_its_input(const program *p, reduction kind) {
+static bool folds_its_input(const program *p, reduction kind, bool across) {
     bool widens = p->step_count == 2 && p->steps[1].kind == STEP_CAST && dtype_is_half(p->steps[0].dtype);
-    return p->input_count == 1 && (p->step_count == 1 || widens) &&
-           fold_kernels()->folds[kind][p->steps[0].dtype].down;
+    const fold_pair *pair = &fold_kernels()->folds[kind][p->steps[0].dtype];
+    return p->input_count == 1 && (p->step_count == 1 || widens) && (across ? pair->across : pair->down);
+}
+
+/* The kernel for a program that only multiplies its inputs, if they are contiguous along `axis`; or NULL. */
+static dot_fold_kernel *dot_kernel(const loop *l, int axis) {
+    const program *p = l->program;
+    const program_step *last = &p->steps[p->step_count - 1];
+    if (p->step_count != p->input_count + 1 || last->kind != STEP_APPLY || last->operation != OP_multiply)
+        return NULL;
+    for (int k = 0; k < p->input_count; k++)
+        if (l->nest.axes[axis].strides[k] != l->nest.element_sizes[k]) return NULL;
+    return p->input_count ? fold_kernels()->dots[last->dtype] : NULL;
+}
+
+/* How many rows to take as one, if they are many and narrow and follow each other in memory; or 0. */
+static int64_t rows_to_join(const nest *n, const nest_axis *rows, const nest_axis *columns) {
+    bool follow =
+        columns->strides[0] == n->element_sizes[0] && rows->strides[0] == columns->size * n->element_sizes[0];
+    if (!follow || columns->size > NARROW || rows->size < (int64_t)NARROW * NARROW) return 0;
+    return NARROW * divide_up(NARROW / 2, columns->size);
 }
 
 /* Runs along memory, unless that way is too short to fill a vector and the other is longer. Returns the
@@ -93,19 +128,25 @@ static int64_t cut_into_tiles(reduce_job *job, reduction kind) {
     bool inner_is_reduced = split.reduces_innermost;
     int kept = split.kept_rank - 1, reduced = l->nest.rank - 1;
     int64_t kept_size = l->nest.axes[kept].size, reduced_size = l->nest.axes[reduced].size;
-    job->across =
-        inner_is_reduced ? reduced_size >= smaller(24, kept_size) : kept_size < smaller(4, reduced_size);
+    job->joined = folds_its_input(p, kind, false)
+                      ? rows_to_join(&l->nest, &l->nest.axes[reduced], &l->nest.axes[kept])
+                      : 0;
+    job->across = inner_is_reduced ? reduced_size >= smaller(24, kept_size)
+                                   : !job->joined && kept_size < smaller(4, reduced_size);
 
     int row_axis = job->across ? kept : reduced, column_axis = job->across ? reduced : kept;
-    job->in_place =
-        folds_its_input(p, kind) && l->nest.axes[column_axis].strides[0] == l->nest.element_sizes[0];
-    int64_t elements = job->in_place ? LONG_RUN : smaller(l->capacity, BLOCK);
+    job->dot = job->across && kind == REDUCE_SUM ? dot_kernel(l, column_axis) : NULL;
+    job->in_place = job->dot || (folds_its_input(p, kind, job->across) &&
+                                 l->nest.axes[column_axis].strides[0] == l->nest.element_sizes[0]);
+    int64_t elements = job->in_place ? LONG_RUN : smaller(l->capacity, job->across ? 2 * BLOCK : BLOCK);
     int64_t columns =
         smaller(l->nest.axes[column_axis].size, job->across ? elements : smaller(elements, BLOCK));
     /* Short rows are gathered together, so that their cache lines are fetched once. */
     if (job->across != inner_is_reduced && !job->in_place)
         columns = smaller(columns, larger(elements / l->nest.axes[row_axis].size / 16 * 16, 16));
-    loop_cut(l, row_axis, column_axis, smaller(elements / columns, BLOCK / 4), columns);
+    int64_t rows = elements / columns;
+    loop_cut(l, row_axis, column_axis,
+             job->joined ? round_up(rows, 4 * job->joined) : smaller(rows, BLOCK / 4), columns);
     job->tiles_per_block = nest_count(&l->nest, kept + 1, l->nest.rank);
     return nest_count(&l->nest, 0, kept + 1);
 }

@@ -83,7 +83,7 @@ static void check_every_set_of_axes(fold kind, tn_dtype dtype, tn_ints shape, la
 }
 
 TEST(every_reduction_of_every_dtype_works_around_the_vector_width) {
-    static const int64_t lengths[] = {0, 1, 7, 8, 9, 31, 32, 33, 64, 65, 137, 265};
+    static const int64_t lengths[] = {0, 1, 7, 8, 9, 15, 16, 17, 31, 32, 33, 64, 65, 137, 265};
     for (fold kind = 0; kind < FOLD_COUNT; kind++) {
         FOR_EACH_DTYPE(dtype) {
             check_every_set_of_axes(kind, dtype, TN_SCALAR, CONTIGUOUS);
@@ -104,6 +104,37 @@ TEST(long_and_lopsided_reductions_work) {
         check_every_set_of_axes(SUM, TN_I16, (tn_ints){sides[i], 2}, (layout)(1 + i % 4));
     }
     check_every_set_of_axes(MAX, TN_F64, TN_SHAPE(150, 3, 2, 30), PADDED);
+}
+
+TEST(many_narrow_rows_reduce) {
+    static const int64_t sides[][2] = {{255, 2}, {256, 2}, {4200, 2}, {300, 7}, {530, 16}, {257, 17}};
+    static const tn_dtype dtypes[] = {TN_F32, TN_BF16, TN_F64, TN_I64, TN_U8};
+    for (size_t i = 0; i < LENGTH(sides); i++)
+        for (fold kind = SUM; kind <= MAX; kind++) {
+            tn_dtype dtype = dtypes[(i + kind) % LENGTH(dtypes)];
+            check_fold(kind, operand_for(kind, dtype, (tn_ints){sides[i], 2}), 1);
+        }
+}
+
+TEST(dot_products_work_around_the_vector_width) {
+    static const int64_t lengths[] = {1, 2, 7, 8, 9, 23, 24, 31, 32, 33, 75, 8200};
+    for (tn_dtype dtype = TN_F32; dtype <= TN_F64; dtype++)
+        for (size_t i = 0; i < LENGTH(lengths); i++) {
+            int64_t length = lengths[i];
+            tn_tensor *a = operand_for(SUM, dtype, TN_SHAPE(2, length)),
+                      *b = operand_for(SUM, dtype, TN_SHAPE(length));
+            number *x = values_of(a), *y = values_of(b), dots[2] = {0}, squares[2] = {0};
+            for (int64_t k = 0; k < 2 * length; k++) {
+                dots[k / length] += x[k] * y[k % length];
+                squares[k / length] += x[k] * x[k];
+            }
+            for (int row = 0; row < 2; row++) {
+                dots[row] = rounded_to(dtype, dots[row]);
+                squares[row] = rounded_to(dtype, squares[row]);
+            }
+            assert_tensor(tn_vecdot(s, a, b, -1), dtype, TN_SHAPE(2), ((numbers){dots, 2}));
+            assert_tensor(tn_vecdot(s, a, a, -1), dtype, TN_SHAPE(2), ((numbers){squares, 2}));
+        }
 }
 
 TEST(random_and_broadcast_views_reduce_over_random_axes) {
@@ -190,8 +221,10 @@ TEST(results_have_the_same_bits_on_one_thread_as_on_all) {
 }
 
 RUN_TESTS(CASE(every_reduction_of_every_dtype_works_around_the_vector_width),
-          CASE(long_and_lopsided_reductions_work), CASE(random_and_broadcast_views_reduce_over_random_axes),
-          CASE(rank_32_reduces), CASE(nan_and_infinity_count_wherever_they_stand),
+          CASE(long_and_lopsided_reductions_work), CASE(many_narrow_rows_reduce),
+          CASE(dot_products_work_around_the_vector_width),
+          CASE(random_and_broadcast_views_reduce_over_random_axes), CASE(rank_32_reduces),
+          CASE(nan_and_infinity_count_wherever_they_stand),
           CASE(large_bf16_do_not_overflow_on_the_way_to_their_mean),
           CASE(integers_reduce_at_the_ends_of_their_range),
           CASE(results_have_the_same_bits_on_one_thread_as_on_all))

@@ -112,6 +112,56 @@ TEST(random_views_of_mixed_dtypes_broadcast_together) {
     }
 }
 
+static void check_broadcast(tn_dtype dtype, tn_ints shape, tn_ints other, layout how) {
+    tn_mark mark = tn_scope_mark(s);
+    tn_tensor *whole = laid_out(random_tensor(dtype, shape, 0, 100), how),
+              *part = random_tensor(dtype, other, 0, 100);
+    check_subtract_and_where(random_tensor(TN_BOOL, other, 0, 2), whole, part, shape);
+    tn_scope_tidy(s, mark, TN_KEEP_NOTHING);
+}
+
+TEST(long_runs_of_equal_tiles_work_along_every_axis) {
+    for (layout how = 0; how < LAYOUT_COUNT; how++) {
+        check_broadcast(TN_F64, TN_SHAPE(2100), TN_SCALAR, how);
+        check_broadcast(TN_F64, TN_SHAPE(3, 2048), TN_SHAPE(3, 1), how);
+        check_broadcast(TN_F64, TN_SHAPE(23, 101), TN_SHAPE(23, 1), how);
+        check_broadcast(TN_F16, TN_SHAPE(9, 70), TN_SHAPE(70), how);
+        check_broadcast(TN_F32, TN_SHAPE(6, 9, 8), TN_SHAPE(6, 1, 8), how);
+    }
+}
+
+TEST(tiny_matrices_broadcast_along_a_long_batch) {
+    static const int64_t sides[][3] = {{63, 4, 4},  {64, 4, 4}, {300, 4, 4},
+                                       {65, 2, 31}, {65, 8, 8}, {350, 2, 3}};
+    for (size_t i = 0; i < LENGTH(sides); i++)
+        for (size_t k = 0; k < LENGTH(ONE_OF_EACH_SIZE); k++)
+            check_broadcast(ONE_OF_EACH_SIZE[k], (tn_ints){sides[i], 3},
+                            TN_SHAPE(sides[i][0], 1, sides[i][2]), (layout)((i + k) % LAYOUT_COUNT));
+}
+
+TEST(every_third_element_is_copied) {
+    for (int64_t length = 1; length < 110; length += 4) {
+        tn_tensor *thirds = tn_slice(s, random_tensor(TN_F32, TN_SHAPE(length), 0, 100), 0, 0, TN_END, 3);
+        assert_same(tn_copy(s, thirds), thirds);
+    }
+}
+
+/* The same operation in f32, rounded once, is the definition. */
+TEST(arithmetic_on_16_bit_floats_is_that_of_f32) {
+    tn_tensor *(*const functions[])(tn_scope *, tn_tensor *, tn_tensor *) = {tn_add, tn_subtract, tn_multiply,
+                                                                             tn_divide};
+    for (tn_dtype dtype = TN_F16; dtype <= TN_BF16; dtype++)
+        for (int64_t length = 1; length < 70; length += 3)
+            for (size_t i = 0; i < LENGTH(functions); i++) {
+                tn_tensor *a = random_tensor(dtype, TN_SHAPE(length), -400, 400),
+                          *wide = tn_astype(s, a, TN_F32);
+                tn_tensor *b = random_tensor(dtype, TN_SHAPE(length), -400, 400), *scalar = tn_float(s, -2.5);
+                assert_same(functions[i](s, a, b), tn_astype(s, functions[i](s, wide, b), dtype));
+                assert_same(functions[i](s, a, scalar), tn_astype(s, functions[i](s, wide, scalar), dtype));
+                assert_same(functions[i](s, scalar, a), tn_astype(s, functions[i](s, scalar, wide), dtype));
+            }
+}
+
 TEST(a_write_through_a_view_touches_nothing_beside_it) {
     for (size_t i = 0; i < LENGTH(ONE_OF_EACH_SIZE); i++) {
         tn_tensor *whole = random_tensor(ONE_OF_EACH_SIZE[i], TN_SHAPE(37, 41), 0, 100);
@@ -147,6 +197,8 @@ TEST(streamed_outputs_of_odd_size_and_alignment_are_whole) {
         values[i] = i;
     tn_tensor *x = tn_reshape(s, flat, TN_SHAPE(ROWS, COLUMNS));
     check_ramp(tn_add(s, x, x), 0, 2L * COLUMNS, 2);
+    check_ramp(tn_multiply(s, x, tn_int(s, 3)), 0, 3L * COLUMNS, 3);
+    check_ramp(tn_subtract(s, x, tn_slice(s, x, 1, 0, 1, 1)), 0, 0, 1);
     check_ramp(tn_subtract(s, x, tn_select(s, x, 0, 0)), 0, COLUMNS, 0);
     check_ramp(tn_copy(s, tn_flip(s, x, TN_ALL_AXES)), STREAMED - 1, -COLUMNS, -1);
     check_ramp(tn_copy(s, tn_matrix_transpose(s, tn_reshape(s, flat, TN_SHAPE(COLUMNS, ROWS)))), 0, 1, ROWS);
@@ -177,6 +229,9 @@ RUN_TESTS(CASE(lengths_around_the_vector_width_work_in_every_dtype),
           CASE(lengths_around_a_tile_and_a_chunk_work),
           CASE(matrices_around_the_transposed_block_and_with_a_short_axis_work),
           CASE(rank_0_rank_32_and_empty_tensors_work), CASE(random_views_of_mixed_dtypes_broadcast_together),
+          CASE(long_runs_of_equal_tiles_work_along_every_axis),
+          CASE(tiny_matrices_broadcast_along_a_long_batch), CASE(every_third_element_is_copied),
+          CASE(arithmetic_on_16_bit_floats_is_that_of_f32),
           CASE(a_write_through_a_view_touches_nothing_beside_it),
           CASE(streamed_outputs_of_odd_size_and_alignment_are_whole),
           CASE(selection_and_copies_keep_every_bit))

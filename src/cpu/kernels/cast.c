@@ -1,6 +1,7 @@
 /* Casts and selection: the steps of a program that have no formula. */
+#include "cpu/kernels/halves.h"
 #include "cpu/kernels/map.h"
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/narrowing.h"
 #include "tensor/convert.h"
 
 #define CAST(name, From, To, formula)                   \
@@ -75,12 +76,9 @@ MAP_KERNEL(f32_to_f16) {
     const float *x = first;
     uint16_t *halves = out;
     int64_t done = 0;
-#if defined(__F16C__)
-    for (; done + 8 <= count; done += 8)
-        _mm_storeu_si128((void *)(halves + done), _mm256_cvtps_ph(_mm256_loadu_ps(x + done), 0));
-#elif defined(__aarch64__)
-    for (; done + 4 <= count; done += 4)
-        vst1_u16(halves + done, vreinterpret_u16_f16(vcvt_f16_f32(vld1q_f32(x + done))));
+#ifdef HAS_F16_CASTS
+    for (; done + LANES(float) <= count; done += LANES(float))
+        f32_store_f16(halves + done, f32_load(x + done));
 #endif
     VECTORISE for (int64_t i = done; i < count; i++) halves[i] = f16_from_f32(x[i]);
 }
@@ -89,12 +87,9 @@ MAP_KERNEL(f16_to_f32) {
     const uint16_t *halves = first;
     float *x = out;
     int64_t done = 0;
-#if defined(__F16C__)
-    for (; done + 8 <= count; done += 8)
-        _mm256_storeu_ps(x + done, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(halves + done))));
-#elif defined(__aarch64__)
-    for (; done + 4 <= count; done += 4)
-        vst1q_f32(x + done, vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(halves + done))));
+#ifdef HAS_F16_CASTS
+    for (; done + LANES(float) <= count; done += LANES(float))
+        f32_store(x + done, f32_load_f16(halves + done));
 #endif
     VECTORISE for (int64_t i = done; i < count; i++) x[i] = f32_from_f16(halves[i]);
 }

@@ -92,7 +92,7 @@ static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t 
                         : transpose_64)(to, from, rows, columns);
 }
 
-/* Steps of 0, -1 and 2 are common enough to be given loops that vectorise. */
+/* Steps of 0, -1, 2 and 3 are common enough to be given loops that vectorise. */
 #define COPY(T)                                                                                         \
     static void copy_row_##T(T *to, int64_t to_step, const T *from, int64_t from_step, int64_t count) { \
         if (to_step == 1 && from_step == 1) {                                                           \
@@ -104,6 +104,8 @@ static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t 
             VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[-i];                             \
         } else if (to_step == 1 && from_step == 2) {                                                    \
             VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[2 * i];                          \
+        } else if (to_step == 1 && from_step == 3 && sizeof(T) == 4) {                                  \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[3 * i];                          \
         } else {                                                                                        \
             _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) to[i * to_step] =               \
                 from[i * from_step];                                                                    \

@@ -1,7 +1,8 @@
 /* The element-wise formulas, for floats. */
 #include "backend/slopes.h"
+#include "cpu/kernels/halves.h"
 #include "cpu/kernels/map.h"
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/narrowing.h"
 
 #define NAME f32
 #define T float
@@ -41,15 +42,40 @@ static ALWAYS_INLINE u32_vector rounded_to_high_half(f32_vector x) {
             y[i] = bf16_from_f32(f32_from_bf16(a[i]) operator f32_from_bf16(b[i]));                         \
     }
 
-BF16_KERNEL(add, +)
-BF16_KERNEL(subtract, -)
-BF16_KERNEL(multiply, *)
-BF16_KERNEL(divide, /)
+#define ARITHMETIC(KERNEL_OF, dtype)                                                  \
+    KERNEL_OF(add, +)                                                                 \
+    KERNEL_OF(subtract, -) KERNEL_OF(multiply, *)                                     \
+        KERNEL_OF(divide, /) static const struct formula_kernels dtype##_formulas = { \
+            .formulas = {[OP_add] = add_##dtype,                                      \
+                         [OP_subtract] = subtract_##dtype,                            \
+                         [OP_multiply] = multiply_##dtype,                            \
+                         [OP_divide] = divide_##dtype}};
 
-static const struct formula_kernels bf16_formulas = {.formulas = {[OP_add] = add_bf16,
-                                                                  [OP_subtract] = subtract_bf16,
-                                                                  [OP_multiply] = multiply_bf16,
-                                                                  [OP_divide] = divide_bf16}};
+ARITHMETIC(BF16_KERNEL, bf16)
 
-const struct formula_tables KERNEL_TABLE(float_formulas) = {
-    {[TN_BF16] = &bf16_formulas, [TN_F32] = &f32_formulas, [TN_F64] = &f64_formulas}};
+#ifdef HAS_F16_CASTS
+#define F16_KERNEL(name, operator)                                                            \
+    MAP_KERNEL(name##_f16) {                                                                  \
+        const uint16_t *a = first, *b = second;                                               \
+        uint16_t *y = out;                                                                    \
+        int64_t i = 0;                                                                        \
+        for (; i + LANES(float) <= count; i += LANES(float))                                  \
+            f32_store_f16(y + i, f32_load_f16(a + i) operator f32_load_f16(b + i));           \
+        if (i == count) return;                                                               \
+        uint16_t rest[LANES(float)];                                                          \
+        f32_vector p = f32_load_first_from(a + i, (int)(count - i), TN_F16);                  \
+        f32_store_f16(rest, p operator f32_load_first_from(b + i, (int)(count - i), TN_F16)); \
+        memcpy(y + i, rest, (size_t)(count - i) * sizeof *y);                                 \
+    }
+
+ARITHMETIC(F16_KERNEL, f16)
+#endif
+
+const struct formula_tables KERNEL_TABLE(float_formulas) = {{
+#ifdef HAS_F16_CASTS
+    [TN_F16] = &f16_formulas,
+#endif
+    [TN_BF16] = &bf16_formulas,
+    [TN_F32] = &f32_formulas,
+    [TN_F64] = &f64_formulas,
+}};

@@ -1,8 +1,9 @@
 /* Sums, products and extremes of blocks. */
 #include "cpu/kernels/fold.h"
 
+#include "base/arithmetic.h"
 #include "cpu/combine.h"
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/halves.h"
 #include "tensor/convert.h"
 
 #include <math.h>
@@ -83,20 +84,65 @@ static ALWAYS_INLINE double sum_f32_wide(const float *run, int64_t count) {
     f64_vector sums[4];
     UNROLL for (int64_t j = 0; j < 4; j++) sums[j] = f64_load_f32(run + j * LANES(double));
     for (int64_t at = 4L * LANES(double); at < count; at += 4L * LANES(double)) {
+        prefetch_lines(run + at, 2L * FETCH_AHEAD_BYTES, 2L * VECTOR_BYTES);
         UNROLL for (int64_t j = 0; j < 4; j++) sums[j] += f64_load_f32(run + at + j * LANES(double));
     }
     return f64_total((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
+/* Two rows at a time, with the next two prefetched, come from the last-level cache faster than four. */
 static ALWAYS_INLINE void sum_f32_four_rows(double *totals, const void *x, int64_t row_stride,
                                             int64_t columns) {
-    const float *a = ROW(float, 0), *b = ROW(float, 1), *c = ROW(float, 2), *d = ROW(float, 3);
-    int64_t i = 0;
-    for (; i + LANES(double) <= columns; i += LANES(double))
-        f64_store(totals + i, f64_load(totals + i) + f64_load_f32(a + i) + f64_load_f32(b + i) +
-                                  f64_load_f32(c + i) + f64_load_f32(d + i));
-    for (; i < columns; i++)
-        totals[i] = totals[i] + a[i] + b[i] + c[i] + d[i];
+    enum { LINE = LINE_BYTES / sizeof(float) };
+    for (int row = 0; row < 4; row += 2) {
+        const float *a = ROW(float, row), *b = ROW(float, row + 1);
+        int64_t i = 0;
+        for (; i + LINE <= columns; i += LINE) {
+            prefetch_lines(a + i, 2 * row_stride, LINE_BYTES);
+            prefetch_lines(b + i, 2 * row_stride, LINE_BYTES);
+            UNROLL for (int64_t j = 0; j < LINE; j += LANES(double)) {
+                f64_store(totals + i + j,
+                          f64_load(totals + i + j) + (f64_load_f32(a + i + j) + f64_load_f32(b + i + j)));
+            }
+        }
+        for (; i + LANES(double) <= columns; i += LANES(double))
+            f64_store(totals + i, f64_load(totals + i) + (f64_load_f32(a + i) + f64_load_f32(b + i)));
+        for (; i < columns; i++)
+            totals[i] += (double)a[i] + b[i];
+    }
+}
+
+static ALWAYS_INLINE void add_widened(f64_vector sums[2], f32_vector v) {
+    sums[0] += f64_load_f32((const float *)&v);
+    sums[1] += f64_load_f32((const float *)&v + LANES(double));
+}
+
+static ALWAYS_INLINE double sum_f16_run(const uint16_t *run, int64_t count) {
+    static const int32_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    f64_vector sums[4] = {{0}};
+    int64_t at = 0;
+    for (; at + 2L * LANES(float) <= count; at += 2L * LANES(float)) {
+        add_widened(sums, f32_load_f16(run + at));
+        add_widened(sums + 2, f32_load_f16(run + at + LANES(float)));
+    }
+    /* The last vector steps back to end with the run, and drops what has been added already. */
+    for (; at < count; at += LANES(float)) {
+        int64_t start = smaller(at, count - LANES(float));
+        i32_vector is_new = i32_load(lane_numbers) >= (int32_t)(at - start);
+        add_widened(sums, (f32_vector)((i32_vector)f32_load_f16(run + start) & is_new));
+    }
+    return f64_total((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+static void sum_f16_across(void *results, const void *x, int64_t row_stride, int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; row++) {
+        double *total = (double *)results + row;
+        if (columns >= LANES(float))
+            *total += sum_f16_run(ROW(uint16_t, row), columns);
+        else
+            for (int64_t i = 0; i < columns; i++)
+                *total += f32_from_f16(ROW(uint16_t, row)[i]);
+    }
 }
 
 FOLD_WIDE(exact_sum_bf16, uint16_t, f32_from_bf16, double, SUM)
@@ -109,6 +155,42 @@ static ALWAYS_INLINE double sum_bf16_wide(const uint16_t *run, int64_t count) {
     if (!isfinite(total)) return exact_sum_bf16_wide(run, count);
     return done < count ? total + exact_sum_bf16_wide(run + done, count - done) : total;
 }
+
+/* As many products as there are lanes of f64. */
+static ALWAYS_INLINE f64_vector f32_products(const float *a, const float *b) {
+    float __attribute__((vector_size(VECTOR_BYTES / 2))) p, q;
+    memcpy(&p, a, sizeof p);
+    memcpy(&q, b, sizeof q);
+    p *= q;
+    return f64_load_f32((const float *)&p);
+}
+
+static ALWAYS_INLINE f64_vector f64_products(const double *a, const double *b) {
+    return f64_load(a) * f64_load(b);
+}
+
+#define DOT(name, T)                                                                                    \
+    static void dot_##name(double *results, block a, block b, int64_t rows, int64_t columns) {          \
+        for (int64_t row = 0; row < rows; row++) {                                                      \
+            const T *x = (const T *)block_at(a, row, 0), *y = (const T *)block_at(b, row, 0);           \
+            f64_vector sums[4] = {{0}};                                                                 \
+            int64_t at = 0;                                                                             \
+            for (; at + 4L * LANES(double) <= columns; at += 4L * LANES(double)) {                      \
+                UNROLL for (int64_t j = 0; j < 4; j++) {                                                \
+                    sums[j] += name##_products(x + at + j * LANES(double), y + at + j * LANES(double)); \
+                }                                                                                       \
+            }                                                                                           \
+            for (; at + LANES(double) <= columns; at += LANES(double))                                  \
+                sums[0] += name##_products(x + at, y + at);                                             \
+            double total = f64_total((sums[0] + sums[1]) + (sums[2] + sums[3]));                        \
+            for (; at < columns; at++)                                                                  \
+                total += (T)(x[at] * y[at]);                                                            \
+            results[row] += total;                                                                      \
+        }                                                                                               \
+    }
+
+DOT(f32, float)
+DOT(f64, double)
 
 #define FOLD_AS(...) FOLD_WIDE(__VA_ARGS__) FOLD_FOUR_ROWS(__VA_ARGS__) FOLD_KERNELS(__VA_ARGS__)
 #define FOLD(name, T, Result, combine) FOLD_AS(name, T, AS_IT_IS, Result, combine)
@@ -140,9 +222,12 @@ EXTREMES(u64, uint64_t, )
         PAIR(I16, fold##_i16), PAIR(I32, fold##_i32), PAIR(I64, fold##_i64), PAIR(U8, fold##_u8), \
         PAIR(U16, fold##_u16), PAIR(U32, fold##_u32), PAIR(U64, fold##_u64)
 
-const struct fold_kernels KERNEL_TABLE(fold_kernels) = {{
-    [REDUCE_SUM] = {ARITHMETIC_ROW(sum), PAIR(BF16, sum_bf16)},
-    [REDUCE_PRODUCT] = {ARITHMETIC_ROW(product)},
-    [REDUCE_MIN] = {EXTREMES_ROW(min)},
-    [REDUCE_MAX] = {EXTREMES_ROW(max)},
-}};
+const struct fold_kernels KERNEL_TABLE(fold_kernels) = {
+    .folds =
+        {
+            [REDUCE_SUM] = {ARITHMETIC_ROW(sum), PAIR(BF16, sum_bf16), [TN_F16] = {sum_f16_across, NULL}},
+            [REDUCE_PRODUCT] = {ARITHMETIC_ROW(product)},
+            [REDUCE_MIN] = {EXTREMES_ROW(min)},
+            [REDUCE_MAX] = {EXTREMES_ROW(max)},
+        },
+    .dots = {[TN_F32] = dot_f32, [TN_F64] = dot_f64}};
