@@ -4,6 +4,7 @@
 #include "backend/complex_steps.h"
 #include "base/arithmetic.h"
 #include "cpu/kernels/complex.h"
+#include "cpu/kernels/runs.h"
 #include "cpu/prefetch.h"
 
 #include <string.h>
@@ -160,7 +161,9 @@ typedef struct {
     const void **value;
     block tile;
     int64_t step, size;
-    copy_kernel *gather; /* NULL if it is read in place */
+    bool in_place;
+    run_copy_kernel *copy_row; /* NULL unless that can gather the tile */
+    int64_t column_step;
 } moving_input;
 
 static int find_moving_inputs(loop_cursor *c, const int64_t *steps, moving_input *inputs) {
@@ -170,11 +173,29 @@ static int find_moving_inputs(loop_cursor *c, const int64_t *steps, moving_input
         int k = l->program->steps[i].index;
         if (l->program->steps[i].kind != STEP_INPUT || !steps[k]) continue;
         int64_t size = l->nest.element_sizes[k];
-        inputs[count++] = (moving_input){&c->values[i], loop_block(c, k), steps[k], size,
-                                         l->in_one_run[k] ? NULL : l->copies->copy[size]};
+        inputs[count++] = (moving_input){&c->values[i],
+                                         loop_block(c, k),
+                                         steps[k],
+                                         size,
+                                         l->in_one_run[k],
+                                         c->rows == 1 ? run_kernels()->copy[size] : NULL,
+                                         l->columns.strides[k] / size};
         c->gathered[k].rows = 0;
     }
     return count;
+}
+
+static ALWAYS_INLINE void move_input(const loop_cursor *c, moving_input *in, bool streams) {
+    char *data = in->tile.data += in->step, *buffer = (char *)*in->value;
+    if (in->in_place) {
+        *in->value = data;
+        if (streams) prefetch_lines(data, 2L * FETCH_AHEAD_BYTES, c->columns * in->size);
+    } else if (in->copy_row) {
+        in->copy_row(buffer, 1, data, in->column_step, c->columns);
+    } else {
+        c->loop->copies->copy[in->size]((block){buffer, c->columns * in->size, in->size}, in->tile, c->rows,
+                                        c->columns);
+    }
 }
 
 int64_t loop_repeat(loop_cursor *c, int64_t most, bool streams) {
@@ -189,26 +210,20 @@ int64_t loop_repeat(loop_cursor *c, int64_t most, bool streams) {
     uint8_t calls[PROGRAM_STEPS];
     for (int i = 0; i <= last; i++)
         if (!step_is_leaf(&p->steps[i])) calls[call_count++] = (uint8_t)i;
-    block to = {loop_block(c, p->input_count).data, 0, l->nest.element_sizes[p->input_count]};
+    char *to = loop_block(c, p->input_count).data;
+    size_t bytes = (size_t)(count * l->nest.element_sizes[p->input_count]);
+    const struct run_kernels *runs = run_kernels();
     for (int64_t tile = 0; tile < tiles; tile++) {
-        for (moving_input *in = inputs; in < inputs + input_count; in++) {
-            in->tile.data += in->step;
-            if (in->gather) {
-                in->gather((block){(char *)*in->value, c->columns * in->size, in->size}, in->tile, c->rows,
-                           c->columns);
-                continue;
-            }
-            *in->value = in->tile.data;
-            if (streams) prefetch_lines(in->tile.data, 2L * FETCH_AHEAD_BYTES, count * in->size);
-        }
-        to.data += steps[p->input_count];
-        if (!streams) c->values[last] = to.data;
+        for (int k = 0; k < input_count; k++)
+            move_input(c, &inputs[k], streams);
+        to += steps[p->input_count];
+        if (!streams) c->values[last] = to;
         for (const uint8_t *i = calls; i < calls + call_count; i++) {
             const uint8_t *in = p->steps[*i].arguments;
             l->steps[*i].kernel((void *)c->values[*i], c->values[in[0]], c->values[in[1]], c->values[in[2]],
                                 c->values[in[3]], count);
         }
-        if (streams) l->copies->stream(to, (block){(char *)c->values[last], 0, to.column_stride}, 1, count);
+        if (streams) runs->stream(to, c->values[last], bytes);
     }
     move_along(c, axis, tiles);
     return tiles;

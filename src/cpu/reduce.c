@@ -116,7 +116,7 @@ static int64_t rows_to_join(const nest *n, const nest_axis *rows, const nest_axi
     bool follow =
         columns->strides[0] == n->element_sizes[0] && rows->strides[0] == columns->size * n->element_sizes[0];
     if (!follow || columns->size > NARROW || rows->size < (int64_t)NARROW * NARROW) return 0;
-    return NARROW * divide_up(NARROW / 2, columns->size);
+    return NARROW * divide_up(4, columns->size);
 }
 
 /* Runs along memory, unless that way is too short to fill a vector and the other is longer. Returns the

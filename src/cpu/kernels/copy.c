@@ -2,6 +2,7 @@
 #include "cpu/kernels/copy.h"
 
 #include "base/arithmetic.h"
+#include "cpu/kernels/runs.h"
 #include "cpu/kernels/vector.h"
 
 enum { SHORT_ROW = 8 };
@@ -93,38 +94,41 @@ static ALWAYS_INLINE bool transpose(block to, block from, int64_t rows, int64_t 
 }
 
 /* Steps of 0, -1, 2 and 3 are common enough to be given loops that vectorise. */
-#define COPY(T)                                                                                         \
-    static void copy_row_##T(T *to, int64_t to_step, const T *from, int64_t from_step, int64_t count) { \
-        if (to_step == 1 && from_step == 1) {                                                           \
-            memcpy(to, from, (size_t)count * sizeof(T));                                                \
-        } else if (to_step == 1 && from_step == 0) {                                                    \
-            T value = *from;                                                                            \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = value;                                \
-        } else if (to_step == 1 && from_step == -1) {                                                   \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[-i];                             \
-        } else if (to_step == 1 && from_step == 2) {                                                    \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[2 * i];                          \
-        } else if (to_step == 1 && from_step == 3 && sizeof(T) == 4) {                                  \
-            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[3 * i];                          \
-        } else {                                                                                        \
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) to[i * to_step] =               \
-                from[i * from_step];                                                                    \
-        }                                                                                               \
-    }                                                                                                   \
-    static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                    \
-        if (columns < SHORT_ROW && rows > columns) {                                                    \
-            copy_rows_##T(block_transposed(to), block_transposed(from), columns, rows);                 \
-            return;                                                                                     \
-        }                                                                                               \
-        for (int64_t row = 0; row < rows; row++)                                                        \
-            copy_row_##T((T *)(to.data + row * to.row_stride), to.column_stride / (int64_t)sizeof(T),   \
-                         (const T *)(from.data + row * from.row_stride),                                \
-                         from.column_stride / (int64_t)sizeof(T), columns);                             \
-    }                                                                                                   \
-    static void copy_##T(block to, block from, int64_t rows, int64_t columns) {                         \
-        if (!transpose(to, from, rows, columns, sizeof(T)) &&                                           \
-            !transpose(block_transposed(to), block_transposed(from), columns, rows, sizeof(T)))         \
-            copy_rows_##T(to, from, rows, columns);                                                     \
+#define COPY(T)                                                                                          \
+    static NEVER_INLINE void copy_row_##T(void *out, int64_t to_step, const void *in, int64_t from_step, \
+                                          int64_t count) {                                               \
+        T *to = out;                                                                                     \
+        const T *from = in;                                                                              \
+        if (to_step == 1 && from_step == 1) {                                                            \
+            memcpy(to, from, (size_t)count * sizeof(T));                                                 \
+        } else if (to_step == 1 && from_step == 0) {                                                     \
+            T value = *from;                                                                             \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = value;                                 \
+        } else if (to_step == 1 && from_step == -1) {                                                    \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[-i];                              \
+        } else if (to_step == 1 && from_step == 2) {                                                     \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[2 * i];                           \
+        } else if (to_step == 1 && from_step == 3 && sizeof(T) == 4) {                                   \
+            VECTORISE for (int64_t i = 0; i < count; i++) to[i] = from[3 * i];                           \
+        } else {                                                                                         \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) to[i * to_step] =                \
+                from[i * from_step];                                                                     \
+        }                                                                                                \
+    }                                                                                                    \
+    static void copy_rows_##T(block to, block from, int64_t rows, int64_t columns) {                     \
+        if (columns < SHORT_ROW && rows > columns) {                                                     \
+            copy_rows_##T(block_transposed(to), block_transposed(from), columns, rows);                  \
+            return;                                                                                      \
+        }                                                                                                \
+        for (int64_t row = 0; row < rows; row++)                                                         \
+            copy_row_##T((T *)(to.data + row * to.row_stride), to.column_stride / (int64_t)sizeof(T),    \
+                         (const T *)(from.data + row * from.row_stride),                                 \
+                         from.column_stride / (int64_t)sizeof(T), columns);                              \
+    }                                                                                                    \
+    static void copy_##T(block to, block from, int64_t rows, int64_t columns) {                          \
+        if (!transpose(to, from, rows, columns, sizeof(T)) &&                                            \
+            !transpose(block_transposed(to), block_transposed(from), columns, rows, sizeof(T)))          \
+            copy_rows_##T(to, from, rows, columns);                                                      \
     }
 
 COPY(uint8_t)
@@ -139,22 +143,27 @@ static void copy_16_bytes(block to, block from, int64_t rows, int64_t columns) {
 }
 
 /* Only whole cache lines are streamed: a part of one would make the processor read it after all. */
-static void stream(block to, block from, int64_t rows, int64_t columns) {
-    size_t bytes = (size_t)(columns * from.column_stride);
-    for (int64_t row = 0; row < rows; row++) {
-        char *out = to.data + row * to.row_stride;
-        const char *in = from.data + row * from.row_stride;
-        size_t head = -(uintptr_t)out % LINE_BYTES < bytes ? -(uintptr_t)out % LINE_BYTES : bytes;
-        size_t tail = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
-        if (head) memcpy(out, in, head);
-        for (size_t i = head; i < tail; i += VECTOR_BYTES) {
-            u64_vector v;
-            memcpy(&v, in + i, sizeof v);
-            vector_stream(out + i, v);
-        }
-        if (tail < bytes) memcpy(out + tail, in + tail, bytes - tail);
+static NEVER_INLINE void stream_row(char *to, const char *from, size_t bytes) {
+    size_t head = -(uintptr_t)to % LINE_BYTES < bytes ? -(uintptr_t)to % LINE_BYTES : bytes;
+    size_t tail = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
+    if (head) memcpy(to, from, head);
+    for (size_t i = head; i < tail; i += VECTOR_BYTES) {
+        u64_vector v;
+        memcpy(&v, from + i, sizeof v);
+        vector_stream(to + i, v);
     }
+    if (tail < bytes) memcpy(to + tail, from + tail, bytes - tail);
 }
+
+static void stream(block to, block from, int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; row++)
+        stream_row(block_at(to, row, 0), block_at(from, row, 0), (size_t)(columns * from.column_stride));
+}
+
+const struct run_kernels KERNEL_TABLE(run_kernels) = {
+    {[1] = copy_row_uint8_t, [2] = copy_row_uint16_t, [4] = copy_row_uint32_t, [8] = copy_row_uint64_t},
+    stream_row,
+};
 
 const struct copy_kernels KERNEL_TABLE(copy_kernels) = {
     {[1] = copy_uint8_t, [2] = copy_uint16_t, [4] = copy_uint32_t, [8] = copy_uint64_t, [16] = copy_16_bytes},

@@ -90,26 +90,30 @@ static ALWAYS_INLINE double sum_f32_wide(const float *run, int64_t count) {
     return f64_total((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-/* Two rows at a time, with the next two prefetched, come from the last-level cache faster than four. */
+/* Adds a vector's worth of columns of two or four rows. */
+static ALWAYS_INLINE void add_rows(double *totals, const float *x, int64_t row_stride, int rows) {
+    f64_vector sum = f64_load_f32(x) + f64_load_f32(ROW(float, 1));
+    if (rows == 4) sum += f64_load_f32(ROW(float, 2)) + f64_load_f32(ROW(float, 3));
+    f64_store(totals, f64_load(totals) + sum);
+}
+
+/* Long rows come from the last-level cache faster two at a time, with the next two prefetched. */
 static ALWAYS_INLINE void sum_f32_four_rows(double *totals, const void *x, int64_t row_stride,
                                             int64_t columns) {
-    enum { LINE = LINE_BYTES / sizeof(float) };
-    for (int row = 0; row < 4; row += 2) {
-        const float *a = ROW(float, row), *b = ROW(float, row + 1);
-        int64_t i = 0;
-        for (; i + LINE <= columns; i += LINE) {
-            prefetch_lines(a + i, 2 * row_stride, LINE_BYTES);
-            prefetch_lines(b + i, 2 * row_stride, LINE_BYTES);
-            UNROLL for (int64_t j = 0; j < LINE; j += LANES(double)) {
-                f64_store(totals + i + j,
-                          f64_load(totals + i + j) + (f64_load_f32(a + i + j) + f64_load_f32(b + i + j)));
-            }
+    enum { LINE = LINE_BYTES / sizeof(float), SHORT_ROW = 256 };
+    int64_t done = columns > SHORT_ROW ? columns / LINE * LINE : 0;
+    for (int row = 0; row < 4; row += 2)
+        for (int64_t i = 0; i < done; i += LINE) {
+            const float *first = ROW(float, row) + i;
+            prefetch_lines(first, 2 * row_stride, LINE_BYTES);
+            prefetch_lines(first, 3 * row_stride, LINE_BYTES);
+            UNROLL for (int64_t j = 0; j < LINE; j += LANES(double))
+                add_rows(totals + i + j, first + j, row_stride, 2);
         }
-        for (; i + LANES(double) <= columns; i += LANES(double))
-            f64_store(totals + i, f64_load(totals + i) + (f64_load_f32(a + i) + f64_load_f32(b + i)));
-        for (; i < columns; i++)
-            totals[i] += (double)a[i] + b[i];
-    }
+    for (; done + LANES(double) <= columns; done += LANES(double))
+        add_rows(totals + done, ROW(float, 0) + done, row_stride, 4);
+    for (int64_t i = done; i < columns; i++)
+        totals[i] = totals[i] + ROW(float, 0)[i] + ROW(float, 1)[i] + ROW(float, 2)[i] + ROW(float, 3)[i];
 }
 
 static ALWAYS_INLINE void add_widened(f64_vector sums[2], f32_vector v) {
