@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "base/pool.h"
 #include "cpu/cpu.h"
+#include "cpu/kernels/broadcast.h"
 #include "cpu/loop.h"
 #include "cpu/prefetch.h"
 #include "tensor/convert.h"
@@ -9,7 +10,8 @@
 enum {
     TILE_BYTES = 4096,          /* a few tiles of this size stay in the first-level cache */
     STREAMED_TILE_BYTES = 1024, /* short enough that reading and writing memory overlap */
-    LONG_ROW_TILE_BYTES = 512,  /* better still, where a row is long enough to repeat many */
+    REPEATED_TILE_BYTES = 512,  /* better still, where a row is long enough to repeat many */
+    LONG_ROW = 64,              /* worth a kernel call of its own */
     TINY_TILE = 64,         /* with fewer elements in its last two axes, a tile takes a long axis instead */
     CROSSED_TILE_SIDE = 64, /* whole cache lines along both axes */
     STREAM_FROM_BYTES = 12 << 20, /* an output this large would only push its inputs out of the cache */
@@ -97,6 +99,26 @@ static bool needs_no_buffers(const loop *l) {
     return direct;
 }
 
+/*
+ * If the program is one formula whose kernel can take an input that is broadcast along the last axis as it
+ * lies, gives the step that kernel and returns the input's number. Otherwise returns -1.
+ */
+static int use_broadcast_kernel(loop *l) {
+    const program *p = l->program;
+    const program_step *step = &p->steps[2];
+    const nest_axis *last = &l->nest.axes[l->nest.rank - 1];
+    if (p->output_count > 1 || p->input_count != 2 || p->step_count != 3 || step->kind != STEP_APPLY ||
+        p->steps[0].dtype != TN_F32 || last->size < LONG_ROW || last->strides[2] != sizeof(float))
+        return -1;
+    int single = last->strides[step->arguments[0]] != 0;
+    if (last->strides[step->arguments[single]] || last->strides[step->arguments[!single]] != sizeof(float))
+        return -1;
+    map_kernel *kernel = broadcast_kernels()->find(step->operation, single);
+    if (!kernel) return -1;
+    l->steps[2].kernel = kernel;
+    return step->arguments[single];
+}
+
 static bool should_stream(const loop *l) {
     const program *p = l->program;
     int output = p->input_count;
@@ -119,10 +141,16 @@ static int long_outer_axis(const loop *l) {
 static int64_t cut_into_tiles(loop *l, bool streams) {
     int row_axis = l->nest.rank - 2, column_axis = l->nest.rank - 1, crossing = crossing_axis(l);
     int64_t columns = l->nest.axes[column_axis].size;
-    if (!streams && needs_no_buffers(l) && (columns >= CROSSED_TILE_SIDE || l->nest.axes[row_axis].size == 1))
+    if (!streams && needs_no_buffers(l) && (columns >= LONG_ROW || l->nest.axes[row_axis].size == 1))
         return loop_cut(l, row_axis, column_axis, 1, POOL_GRAIN);
+    int single = streams ? -1 : use_broadcast_kernel(l);
+    if (single >= 0) {
+        int64_t tiles = loop_cut(l, row_axis, column_axis, 1, POOL_GRAIN);
+        l->in_one_run[single] = true; /* of one element */
+        return tiles;
+    }
 
-    int64_t bytes = !streams ? TILE_BYTES : columns >= POOL_GRAIN ? LONG_ROW_TILE_BYTES : STREAMED_TILE_BYTES;
+    int64_t bytes = !streams ? TILE_BYTES : columns >= POOL_GRAIN ? REPEATED_TILE_BYTES : STREAMED_TILE_BYTES;
     int64_t elements = smaller(l->capacity, bytes / l->widest);
     if (crossing >= 0) {
         nest_move_axis(&l->nest, crossing, row_axis);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 static const tn_dtype ONE_OF_EACH_SIZE[] = {TN_U8, TN_I16, TN_F32, TN_F64};
+static tn_tensor *(*const ARITHMETIC[])(tn_scope *, tn_tensor *, tn_tensor *) = {tn_add, tn_subtract,
+                                                                                 tn_multiply, tn_divide};
 
 static number *spread_over(tn_tensor *t, tn_ints shape) {
     return values_of(tn_broadcast_to(s, t, shape));
@@ -130,6 +132,19 @@ TEST(long_runs_of_equal_tiles_work_along_every_axis) {
     }
 }
 
+TEST(arithmetic_with_a_column_is_that_with_its_copies) {
+    static const int64_t lengths[] = {63, 64, 65, 79, 16385};
+    for (size_t i = 0; i < LENGTH(lengths); i++)
+        for (size_t k = 0; k < LENGTH(ARITHMETIC); k++) {
+            tn_ints shape = TN_SHAPE(lengths[i] < 100 ? 5 : 1, lengths[i]);
+            tn_tensor *x = random_tensor(TN_F32, shape, 1, 9);
+            tn_tensor *column = random_tensor(TN_F32, TN_SHAPE(shape.values[0], 1), 1, 9);
+            tn_tensor *copies = tn_copy(s, tn_broadcast_to(s, column, shape));
+            assert_same(ARITHMETIC[k](s, x, column), ARITHMETIC[k](s, x, copies));
+            assert_same(ARITHMETIC[k](s, column, x), ARITHMETIC[k](s, copies, x));
+        }
+}
+
 TEST(tiny_matrices_broadcast_along_a_long_batch) {
     static const int64_t sides[][3] = {{63, 4, 4},  {64, 4, 4}, {300, 4, 4},
                                        {65, 2, 31}, {65, 8, 8}, {350, 2, 3}};
@@ -148,17 +163,15 @@ TEST(every_third_element_is_copied) {
 
 /* The same operation in f32, rounded once, is the definition. */
 TEST(arithmetic_on_16_bit_floats_is_that_of_f32) {
-    tn_tensor *(*const functions[])(tn_scope *, tn_tensor *, tn_tensor *) = {tn_add, tn_subtract, tn_multiply,
-                                                                             tn_divide};
     for (tn_dtype dtype = TN_F16; dtype <= TN_BF16; dtype++)
         for (int64_t length = 1; length < 70; length += 3)
-            for (size_t i = 0; i < LENGTH(functions); i++) {
+            for (size_t i = 0; i < LENGTH(ARITHMETIC); i++) {
                 tn_tensor *a = random_tensor(dtype, TN_SHAPE(length), -400, 400),
                           *wide = tn_astype(s, a, TN_F32);
                 tn_tensor *b = random_tensor(dtype, TN_SHAPE(length), -400, 400), *scalar = tn_float(s, -2.5);
-                assert_same(functions[i](s, a, b), tn_astype(s, functions[i](s, wide, b), dtype));
-                assert_same(functions[i](s, a, scalar), tn_astype(s, functions[i](s, wide, scalar), dtype));
-                assert_same(functions[i](s, scalar, a), tn_astype(s, functions[i](s, scalar, wide), dtype));
+                assert_same(ARITHMETIC[i](s, a, b), tn_astype(s, ARITHMETIC[i](s, wide, b), dtype));
+                assert_same(ARITHMETIC[i](s, a, scalar), tn_astype(s, ARITHMETIC[i](s, wide, scalar), dtype));
+                assert_same(ARITHMETIC[i](s, scalar, a), tn_astype(s, ARITHMETIC[i](s, scalar, wide), dtype));
             }
 }
 
@@ -230,6 +243,7 @@ RUN_TESTS(CASE(lengths_around_the_vector_width_work_in_every_dtype),
           CASE(matrices_around_the_transposed_block_and_with_a_short_axis_work),
           CASE(rank_0_rank_32_and_empty_tensors_work), CASE(random_views_of_mixed_dtypes_broadcast_together),
           CASE(long_runs_of_equal_tiles_work_along_every_axis),
+          CASE(arithmetic_with_a_column_is_that_with_its_copies),
           CASE(tiny_matrices_broadcast_along_a_long_batch), CASE(every_third_element_is_copied),
           CASE(arithmetic_on_16_bit_floats_is_that_of_f32),
           CASE(a_write_through_a_view_touches_nothing_beside_it),
