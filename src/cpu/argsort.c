@@ -74,8 +74,10 @@ static void collect(row *r, int64_t block, int64_t bound) {
     r->count = count;
 }
 
+/* Only work on many keys is ever cut short. A shared pass that was has failed the scope already. */
 static bool is_cancelled(const row *r, int64_t after_count) {
-    return after_count >= LONG_ROW && scope_should_stop(r->job->by.s);
+    const tn_scope *s = r->job->by.s;
+    return after_count >= LONG_ROW && (!scope_ok(s) || scope_should_stop(s));
 }
 
 /* Collects from the `wanted` best blocks, and from what follows the last whole one. */

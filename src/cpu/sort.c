@@ -132,8 +132,11 @@ static void sort_batch(const sort_job *job, int64_t first_row, int64_t rows, int
     char *keys = job->keys ? job->keys + worker * job->batch * key_bytes : out;
     conversion c = {job, job->x + first_row * x_bytes, keys, out, false};
     if (!sorter_along_row(&job->by, rows * job->length, POOL_GRAIN, encode, &c)) return;
-    for (int64_t row = 0; row < rows; row++)
-        quicksort(&job->by, keys + row * key_bytes, job->length, job->first, job->first + job->wanted);
+    /* Short rows are taken in strides: a load would have to wait for the masked store of the row before. */
+    int64_t stride = smaller(divide_up(job->by.steps->few, job->length), rows);
+    for (int64_t start = 0; start < stride; start++)
+        for (int64_t row = start; row < rows; row += stride)
+            quicksort(&job->by, keys + row * key_bytes, job->length, job->first, job->first + job->wanted);
     int64_t runs = job->wanted < job->length ? rows : 1;
     for (int64_t run = 0; run < runs; run++) {
         c.keys = keys + run * key_bytes + job->first * key_size;

@@ -59,7 +59,7 @@ static void sort_task(void *context, int64_t bucket, int64_t end, int worker) {
                      .wide = c->wide.item,
                      .sorted_bits = job->plan.sorted_across ? c->across_bits : 0,
                      .key_bits = c->key_bits};
-    char *sorted = radix_kernels()->sort(&p);
+    char *sorted = radix_sort(&p);
     if (scope_should_stop(job->s)) return;
     if (job->plan.sums)
         job->kept[bucket + 1] =

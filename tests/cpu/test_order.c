@@ -204,6 +204,14 @@ TEST(rows_that_defeat_a_sampled_pivot_are_ordered) {
     }
 }
 
+TEST(many_keys_in_a_narrow_range_are_ordered) {
+    for (int range = 7; range < 5000; range *= 7) {
+        check_sort(random_tensor(TN_I16, TN_SHAPE(1, 9 * range + 1000), -range, 0), TN_DESCENDING);
+        tn_tensor *steps = random_tensor(TN_I64, TN_SHAPE(1, 5000), 0, range);
+        check_sort(tn_subtract(s, tn_int(s, INT64_MAX), steps), (tn_direction)random_below(2));
+    }
+}
+
 /* A pass over more than 2^20 keys stops to look for cancellation. */
 TEST(a_very_long_row_is_ordered) {
     int64_t length = (1 << 20) + 9;
@@ -235,7 +243,8 @@ TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(rows_are_sorted_at_lengths_around_each_network_and_partition),
+RUN_TESTS(CASE(many_keys_in_a_narrow_range_are_ordered),
+          CASE(rows_are_sorted_at_lengths_around_each_network_and_partition),
           CASE(zeros_and_nans_keep_their_bits_and_their_order),
           CASE(quantiles_pick_what_a_stable_sort_puts_at_their_places),
           CASE(rows_that_defeat_a_sampled_pivot_are_ordered), CASE(keys_of_any_number_of_bits_are_ordered),

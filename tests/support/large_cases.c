@@ -44,6 +44,8 @@ RUN(rotated, tn_rope(s, in[0], tn_arange(s, TN_I64, 0, ROWS, 1), NULL))
 RUN(softmax, tn_softmax(s, in[0], 1))
 RUN(running, tn_cumulative_sum(s, in[0], 0, false))
 RUN(sorted, tn_argsort(s, in[0], 0, TN_ASCENDING))
+RUN(middle, tn_median(s, tn_detach(s, in[0]), TN_ALL_AXES, TN_DROP_AXES))
+RUN(in_order, tn_sort(s, tn_detach(s, in[0]), -1, TN_DESCENDING))
 RUN(best, tn_list_get(s, tn_topk(s, in[0], 10, -1, TN_LARGEST), "indices"))
 RUN(taken, tn_take(s, in[0], places(in[1], ROWS), 0))
 RUN(scattered, tn_scatter_add(s, in[0], places(in[1], ROWS), in[0], 0))
@@ -73,6 +75,8 @@ CASES(large) = {
     ROW(softmax, softmax, INPUT(ROWS, COLUMNS)),
     ROW(cumulative_sum, running, INPUT(ROWS, COLUMNS)),
     CONSTANT_ROW(argsort, "gives no floats", sorted, INPUT(ENTRIES)),
+    CONSTANT_ROW(sort, "argsort finds its gradient", in_order, INPUT(ENTRIES)),
+    CONSTANT_ROW(median, "argsort finds its gradient", middle, INPUT(ENTRIES)),
     CONSTANT_ROW(topk, "gives no floats", best, INPUT(ROWS, COLUMNS)),
     CONSTANT_ROW(topk, "gives no floats", best, INPUT(ENTRIES)),
     ROW(take, taken, INPUT(ROWS, COLUMNS), INPUT(ROWS)),

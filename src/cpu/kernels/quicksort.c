@@ -8,7 +8,6 @@
 enum {
     MOST_ROWS = VECTOR_REGISTERS / 2, /* the vectors that a sorting network holds */
     BLOCK_ROWS = MOST_ROWS / 2,       /* the vectors that a partition reads from one end */
-    POLL_KEYS = 1 << 20,
 };
 
 #ifdef __AVX512F__
@@ -49,7 +48,7 @@ static void unpack(int64_t *indices, const int64_t *items, int64_t begin, int64_
 #define STEPS(name, T)                                                                             \
     {                                                                                              \
         sizeof(T), (int64_t)MOST_ROWS *LANES(T), name##_sort_few, name##_sample, name##_partition, \
-            name##_bounds, name##_encode, name##_decode                                            \
+            name##_bounds, name##_repeat, name##_encode, name##_decode                             \
     }
 
 const struct quicksort_kernels KERNEL_TABLE(quicksort_kernels) = {STEPS(i32, int32_t), STEPS(i64, int64_t),

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <tenon/scope.h>
 
+enum { POLL_KEYS = 1 << 20 }; /* between two looks for cancellation */
+
 typedef struct {
     int64_t low, high;
 } key_bounds;
@@ -28,6 +30,8 @@ typedef struct {
     /* Moves the keys that are at most `pivot` to the front, and returns how many they are. */
     int64_t (*partition)(const tn_scope *s, void *keys, int64_t count, int64_t pivot);
     key_bounds (*bounds)(const tn_scope *s, const void *keys, int64_t count);
+    /* Writes `count` keys in all: `low + i` counts[i] times, for each i from 0. */
+    void (*repeat)(void *keys, int64_t count, int64_t low, const uint32_t *counts);
 
     /* Both may work in place. `encode` returns whether it met NaN or -0, which `decode` cannot give back. */
     bool (*encode)(void *keys, const void *x, int64_t count, const key_coding *c);

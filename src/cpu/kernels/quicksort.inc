@@ -54,7 +54,7 @@ static ALWAYS_INLINE void NAME(network)(V v[], int rows) {
     }
 }
 
-/* The keys fill more than half of the rows. */
+/* The first half of the rows is read whole. */
 static ALWAYS_INLINE void NAME(sort_rows)(K *keys, int64_t count, int rows) {
     V v[MOST_ROWS];
     UNROLL for (int64_t row = 0; row < rows; row++) v[row] =
@@ -75,9 +75,9 @@ static void NAME(sort_few)(void *keys, int64_t count) {
             NAME(store)(padded + row * WIDTH, NAME(splat)(K_MAX));
         at = memcpy(padded, keys, (size_t)count * sizeof(K));
     }
-    if (count <= WIDTH)
+    if (count <= WIDTH && HAS_MASKS)
         NAME(sort_rows)(at, count, 1);
-    else if (count <= 2L * WIDTH)
+    else if (count <= 2L * WIDTH && VECTOR_BYTES > 16)
         NAME(sort_rows)(at, count, 2);
     else if (count <= 4L * WIDTH)
         NAME(sort_rows)(at, count, 4);
@@ -144,18 +144,28 @@ static int64_t NAME(partition)(const tn_scope *s, void *keys, int64_t count, int
 static key_bounds NAME(bounds)(const tn_scope *s, const void *from, int64_t count) {
     const K *keys = from;
     V low = NAME(splat)(keys[0]), high = low;
-    int64_t at = 0;
-    for (; at + WIDTH <= count; at += WIDTH) {
+    /* The last vector overlaps the one before. Keys too few for a vector are taken one by one. */
+    for (int64_t at = 0; at < count; at += count < WIDTH ? 1 : WIDTH) {
         if ((at + WIDTH) % POLL_KEYS == 0 && scope_should_stop(s)) return (key_bounds){0, 0};
-        V v = NAME(load)(keys + at), copy = v;
+        V v = count < WIDTH ? NAME(splat)(keys[at]) : NAME(load)(keys + smaller(at, count - WIDTH)), copy = v;
         NAME(order)(&low, &v);
         NAME(order)(&copy, &high);
     }
-    key_bounds b = {low[0], high[0]};
-    KEEP_LOOP for (int i = 1; i < WIDTH; i++) b =
-        (key_bounds){smaller(b.low, low[i]), larger(b.high, high[i])};
-    KEEP_LOOP for (; at < count; at++) b = (key_bounds){smaller(b.low, keys[at]), larger(b.high, keys[at])};
-    return b;
+    ACROSS_LANES for (int step = 1; step < WIDTH; step *= 2) {
+        V lower = NAME(exchange)(low, step), higher = NAME(exchange)(high, step);
+        NAME(order)(&low, &lower);
+        NAME(order)(&higher, &high);
+    }
+    return (key_bounds){low[0], high[0]};
+}
+
+/* A run may spill over, where the next ones will be written. */
+static void NAME(repeat)(void *keys, int64_t count, int64_t low, const uint32_t *counts) {
+    for (int64_t i = 0, start = 0; start < count; start += counts[i++]) {
+        V v = NAME(splat)((K)(low + i));
+        for (int64_t at = start; at < start + counts[i]; at += WIDTH)
+            NAME(store_some)((K *)keys + at, v, count - at);
+    }
 }
 
 static bool NAME(encode)(void *keys, const void *x, int64_t count, const key_coding *c) {

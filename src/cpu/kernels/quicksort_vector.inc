@@ -123,7 +123,8 @@ static ALWAYS_INLINE void NAME(part)(K **left, K **right, V v, int count, K pivo
     MASK high =
         JOIN(AVX512(mask_cmpgt), _mask)((MASK)((1U << count) - 1), (__m512i)v, (__m512i)NAME(splat)(pivot));
     int64_t above = mask_count(high);
-    V last = NAME(exchange)((V)AVX512(maskz_compress)(high, (__m512i)v), WIDTH - 1);
+    /* The form that zeroes the other lanes waits for its register's old value on AMD's processors. */
+    V last = NAME(exchange)((V)AVX512(mask_compress)((__m512i)v, high, (__m512i)v), WIDTH - 1);
     v = (V)AVX512(mask_compress)((__m512i)last, (MASK)~high, (__m512i)v);
 #else
     unsigned high = words_signs((word_vector)(v > pivot)) & ((1U << count * (KEY_BITS / 32)) - 1);

@@ -3,7 +3,8 @@
 #define TENON_CPU_KERNELS_SPARSE_SORT_H
 
 #include "backend/patterns.h"
-#include "cpu/kernels/radix.h"
+#include "cpu/isa.h"
+#include "cpu/radix.h"
 
 enum { PACK_AHEAD = 8 }; /* how many items on a bucket's memory is asked for */
 

@@ -3,7 +3,7 @@
  * other is distributed into buckets by its top digit, and each of those is sorted in turn. Distributing takes
  * at least five bits off the range of the keys, which bounds the depth at 13.
  */
-#include "cpu/kernels/radix.h"
+#include "cpu/radix.h"
 
 #include "base/arithmetic.h"
 #include "base/scope.h"
@@ -191,10 +191,8 @@ static NEVER_INLINE char *sort_many(const radix_array *p) {
     return p->items;
 }
 
-static char *sort(const radix_array *p) {
+char *radix_sort(const radix_array *p) {
     if (p->count > FEW_ITEMS) return sort_many(p);
     sort_by_insertion(p, 0, p->count);
     return p->items;
 }
-
-const struct radix_kernels KERNEL_TABLE(radix_kernels) = {sort};

@@ -1,10 +1,10 @@
 /* A radix sort of items that are a key and a payload, for a sparse matrix's entries. */
-#ifndef TENON_CPU_KERNELS_RADIX_H
-#define TENON_CPU_KERNELS_RADIX_H
+#ifndef TENON_CPU_RADIX_H
+#define TENON_CPU_RADIX_H
 
-#include "cpu/isa.h"
 #include "cpu/prefetch.h"
 
+#include <stdbool.h>
 #include <tenon/scope.h>
 
 /* A wide item lies in memory like this. Of a narrow one, each number has 32 bits. */
@@ -40,11 +40,7 @@ typedef struct {
     int key_bits;    /* their keys agree above this many; 0 if that is not known */
 } radix_array;
 
-struct radix_kernels {
-    /* Stable. Returns where the items then are: where they were, or in the spare room. */
-    char *(*sort)(const radix_array *p);
-};
-
-DECLARE_KERNELS(struct radix_kernels, radix_kernels)
+/* Stable. Returns where the items then are: where they were, or in the spare room. */
+char *radix_sort(const radix_array *p);
 
 #endif
