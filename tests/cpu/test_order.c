@@ -221,6 +221,16 @@ TEST(a_very_long_row_is_ordered) {
                         tn_remainder(s, tn_subtract(s, places, tn_int(s, 3)), size)));
 }
 
+TEST(bincount_counts_a_long_vector_in_pieces) {
+    enum { COUNT = 70005, BINS = 100 };
+    tn_tensor *x = random_tensor(TN_U8, TN_SHAPE(COUNT), 0, BINS - 1);
+    const number *labels = values_of(x);
+    number counts[BINS] = {0};
+    for (int64_t i = 0; i < COUNT; i++)
+        counts[(int)labels[i]]++;
+    assert_tensor(tn_bincount(s, x, NULL, BINS), TN_I64, TN_SHAPE(BINS), ((numbers){counts, BINS}));
+}
+
 TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
         for (int64_t length = 0; length < 40; length += 1 + length / 4) {
@@ -243,7 +253,7 @@ TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(many_keys_in_a_narrow_range_are_ordered),
+RUN_TESTS(CASE(bincount_counts_a_long_vector_in_pieces), CASE(many_keys_in_a_narrow_range_are_ordered),
           CASE(rows_are_sorted_at_lengths_around_each_network_and_partition),
           CASE(zeros_and_nans_keep_their_bits_and_their_order),
           CASE(quantiles_pick_what_a_stable_sort_puts_at_their_places),

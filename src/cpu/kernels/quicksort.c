@@ -12,8 +12,11 @@ enum {
 
 #ifdef __AVX512F__
 #define HAS_MASKS true /* for loads and stores */
+#define FEWEST_ROWS 1
 #else
 #define HAS_MASKS false
+#define FEWEST_ROWS (128 / VECTOR_BYTES) /* padding the keys costs as much as a smaller network would save \
+                                          */
 #endif
 
 #define KEEP_LOOP _Pragma("GCC unroll 1")

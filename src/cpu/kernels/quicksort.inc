@@ -75,11 +75,11 @@ static void NAME(sort_few)(void *keys, int64_t count) {
             NAME(store)(padded + row * WIDTH, NAME(splat)(K_MAX));
         at = memcpy(padded, keys, (size_t)count * sizeof(K));
     }
-    if (count <= WIDTH && HAS_MASKS)
+    if (FEWEST_ROWS == 1 && count <= WIDTH)
         NAME(sort_rows)(at, count, 1);
-    else if (count <= 2L * WIDTH && VECTOR_BYTES > 16)
+    else if (FEWEST_ROWS <= 2 && count <= 2L * WIDTH)
         NAME(sort_rows)(at, count, 2);
-    else if (count <= 4L * WIDTH)
+    else if (FEWEST_ROWS <= 4 && count <= 4L * WIDTH)
         NAME(sort_rows)(at, count, 4);
     else if (count <= 8L * WIDTH || MOST_ROWS == 8)
         NAME(sort_rows)(at, count, 8);
