@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+enum { SHORT_ROW = KEY_BLOCK / 2, BATCH_KEYS = 1024 };
+
 typedef struct {
     sorter by;
     const keyed_dtype *kernels;
@@ -18,50 +20,52 @@ typedef struct {
     const char *x;
     int64_t *indices;
     int64_t size, length, wanted;
-    int64_t blocks;   /* the whole ones in a row; 0 if too few to rule any out */
-    int64_t capacity; /* the most keys that a row keeps */
+    int64_t blocks; /* the whole ones in a row; 0 if too few to rule any out */
+    int64_t batch_rows;
+    int64_t capacity; /* the most keys that a batch keeps */
     int64_t *scratch; /* for each worker, `room` numbers */
     int64_t room;
 } argsort_job;
 
+/* One row, or several short ones, with `count` keys each. */
 typedef struct {
     const argsort_job *job;
     const char *x;
     int64_t *keys, *items, *indices;
     int64_t *places, *minima; /* with blocks: where each key came from, and the least key of each block */
-    int64_t count;
+    int64_t rows, count;
     item_layout layout;
-} row;
+} batch;
 
 static void find_keys(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const row *r = context;
+    const batch *r = context;
     r->job->kernels->keys(r->keys + begin, r->x + begin * r->job->size, end - begin, r->job->order);
 }
 
 static void find_minima(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const row *r = context;
+    const batch *r = context;
     r->job->kernels->minima(r->minima + begin, r->x + begin * KEY_BLOCK * r->job->size, end - begin,
                             r->job->order);
 }
 
 static void pack(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const row *r = context;
+    const batch *r = context;
     r->job->packing->pack(r->items, r->keys, begin, end, r->layout);
 }
 
 static void unpack(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const row *r = context;
+    const batch *r = context;
     r->job->packing->unpack(r->indices, r->items, begin, end, r->layout.index_bits);
     for (int64_t i = begin; r->places && i < end; i++)
         r->indices[i] = r->places[r->indices[i]];
 }
 
 /* Keeps those keys of a block that are at most `bound`. */
-static void collect(row *r, int64_t block, int64_t bound) {
+static void collect(batch *r, int64_t block, int64_t bound) {
     const argsort_job *job = r->job;
     int64_t found[KEY_BLOCK], at = block * KEY_BLOCK, run = smaller(KEY_BLOCK, job->length - at);
     int64_t *keys = r->keys, *places = r->places, count = r->count;
@@ -75,13 +79,13 @@ static void collect(row *r, int64_t block, int64_t bound) {
 }
 
 /* Only work on many keys is ever cut short. A shared pass that was has failed the scope already. */
-static bool is_cancelled(const row *r, int64_t after_count) {
+static bool is_cancelled(const batch *r, int64_t after_count) {
     const tn_scope *s = r->job->by.s;
     return after_count >= LONG_ROW && (!scope_ok(s) || scope_should_stop(s));
 }
 
 /* Collects from the `wanted` best blocks, and from what follows the last whole one. */
-static bool collect_best_blocks(row *r) {
+static bool collect_best_blocks(batch *r) {
     const argsort_job *job = r->job;
     int64_t blocks = job->blocks, wanted = job->wanted;
     if (!sorter_along_row(&job->by, blocks, LONG_ROW / KEY_BLOCK, find_minima, r)) return false;
@@ -100,6 +104,10 @@ static bool collect_best_blocks(row *r) {
     return r->count >= wanted;
 }
 
+static int64_t index_mask(item_layout layout) {
+    return INT64_MAX >> (63 - layout.index_bits);
+}
+
 static int bit_length(uint64_t x) {
     return x ? 64 - __builtin_clzll(x) : 0;
 }
@@ -108,10 +116,10 @@ static int bit_length(uint64_t x) {
  * An item may lack its key's lowest bits. Each run of items that agree in the rest is packed again with the
  * next bits, and sorted. The first `wanted` items are in order so far.
  */
-static bool break_ties(const row *r, int64_t *items, int64_t count, int64_t wanted, item_layout layout) {
+static bool break_ties(const batch *r, int64_t *items, int64_t count, int64_t wanted, item_layout layout) {
     if (!layout.shift) return true;
     layout.shift = (int)larger(layout.shift - (64 - layout.index_bits), 0);
-    int64_t mask = INT64_MAX >> (63 - layout.index_bits), last = items[wanted - 1] | mask, known = wanted;
+    int64_t mask = index_mask(layout), last = items[wanted - 1] | mask, known = wanted;
     for (int64_t i = wanted; i < count; i++) {
         if (items[i] <= last) items[known++] = items[i];
     }
@@ -134,37 +142,54 @@ static bool break_ties(const row *r, int64_t *items, int64_t count, int64_t want
     return true;
 }
 
-static void order_keys(row *r) {
+/* The indices of a batch's items count from its first row. */
+static void unpack_short_rows(const batch *r) {
+    int64_t mask = index_mask(r->layout), wanted = r->job->wanted, count = r->count;
+    for (int64_t i = 0; i < wanted; i++)
+        for (int64_t row = 0; row < r->rows; row++)
+            r->indices[row * wanted + i] = (r->items[row * count + i] & mask) - row * count;
+}
+
+static void order_keys(batch *r) {
     const argsort_job *job = r->job;
     const sorter *by = &job->by;
+    int64_t count = r->count, total = r->rows * count, stride = sorter_stride(by, r->rows, count);
     key_bounds b =
-        job->size > 4 ? by->steps->bounds(by->s, r->keys, r->count) : (key_bounds){INT32_MIN, INT32_MAX};
-    int index_bits = bit_length((uint64_t)r->count - 1);
-    int key_bits = bit_length((uint64_t)b.high - (uint64_t)b.low);
+        job->size > 4 ? by->steps->bounds(by->s, r->keys, total) : (key_bounds){INT32_MIN, INT32_MAX};
+    int index_bits = bit_length((uint64_t)total - 1),
+        key_bits = bit_length((uint64_t)b.high - (uint64_t)b.low);
     r->layout = (item_layout){b.low, (int)larger(key_bits + index_bits - 64, 0), index_bits};
-    if (!sorter_along_row(by, r->count, POOL_GRAIN, pack, r)) return;
-    quicksort(by, r->items, r->count, 0, job->wanted);
-    if (is_cancelled(r, r->count) || !break_ties(r, r->items, r->count, job->wanted, r->layout)) return;
-    sorter_along_row(by, job->wanted, POOL_GRAIN, unpack, r);
+    if (!sorter_along_row(by, total, POOL_GRAIN, pack, r)) return;
+    for (int64_t start = 0; start < stride; start++)
+        for (int64_t row = start; row < r->rows; row += stride)
+            quicksort(by, r->items + row * count, count, 0, job->wanted);
+    if (is_cancelled(r, count)) return;
+    for (int64_t row = 0; row < r->rows && r->layout.shift; row++)
+        if (!break_ties(r, r->items + row * count, count, job->wanted, r->layout)) return;
+    if (r->rows > 1)
+        unpack_short_rows(r);
+    else
+        sorter_along_row(by, job->wanted, POOL_GRAIN, unpack, r);
 }
 
 static void argsort_rows(void *context, int64_t begin, int64_t end, int worker) {
     const argsort_job *job = context;
     int64_t *scratch = job->scratch + job->room * worker;
-    row r = {.job = job};
-    for (int64_t number = begin; number < end; number++) {
-        r.x = job->x + number * job->length * job->size;
-        r.indices = job->indices + number * job->wanted;
+    for (int64_t row = begin; row < end; row += job->batch_rows) {
+        batch r = {.job = job,
+                   .x = job->x + row * job->length * job->size,
+                   .indices = job->indices + row * job->wanted,
+                   .rows = smaller(job->batch_rows, end - row)};
         r.items = job->wanted < job->length ? scratch : r.indices;
         r.keys = job->wanted < job->length ? scratch + job->capacity : job->room ? scratch : r.indices;
         if (job->blocks) {
             r.places = r.keys + job->capacity;
             r.minima = r.places + job->capacity;
+            if (collect_best_blocks(&r)) order_keys(&r);
+        } else {
+            r.count = job->length;
+            if (sorter_along_row(&job->by, r.rows * r.count, POOL_GRAIN, find_keys, &r)) order_keys(&r);
         }
-        r.count = job->blocks ? 0 : job->length;
-        if (job->blocks ? collect_best_blocks(&r)
-                        : sorter_along_row(&job->by, r.count, POOL_GRAIN, find_keys, &r))
-            order_keys(&r);
     }
 }
 
@@ -198,8 +223,9 @@ void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order
         return;
     }
     job.blocks = length / KEY_BLOCK >= job.wanted ? length / KEY_BLOCK : 0;
-    job.capacity = job.blocks ? larger(job.blocks, (job.wanted + 1) * KEY_BLOCK) : length;
-    job.room = room_needed(&job);
+    job.batch_rows = length < SHORT_ROW ? smaller(BATCH_KEYS / length, rows) : 1;
+    job.capacity = job.blocks ? larger(job.blocks, (job.wanted + 1) * KEY_BLOCK) : job.batch_rows * length;
+    job.room = round_up(room_needed(&job), 16); /* so that workers share no cache line */
     job.scratch = scope_scratch(s, (job.by.shared ? 1 : tn_scope_threads(s)) * job.room, sizeof *job.scratch);
     if (!scope_ok(s)) return;
     int64_t cost = job.blocks ? length + job.capacity : 4 * length;

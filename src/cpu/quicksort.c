@@ -34,6 +34,10 @@ sorter sorter_for(tn_scope *s, const quicksort_steps *steps, int64_t rows, int64
     return (sorter){s, steps, rows < tn_scope_threads(s) && length >= LONG_ROW};
 }
 
+int64_t sorter_stride(const sorter *by, int64_t rows, int64_t length) {
+    return smaller(divide_up(by->steps->few, length), rows);
+}
+
 static bool run(tn_scope *s, bool on_pool, int64_t count, int64_t grain, pool_task *task, void *context) {
     if (on_pool) return pool_run_cancellable(s, count, grain, task, context);
     for (int64_t at = 0; at < count; at += grain) {

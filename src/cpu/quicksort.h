@@ -15,6 +15,9 @@ typedef struct {
 
 sorter sorter_for(tn_scope *s, const quicksort_steps *steps, int64_t rows, int64_t length);
 
+/* Short rows are best taken this far apart: a load would wait for the masked store of the row before. */
+int64_t sorter_stride(const sorter *by, int64_t rows, int64_t length);
+
 /* Each is pool_run_cancellable where the threads divide that work, and otherwise runs it here. */
 bool sorter_along_row(const sorter *by, int64_t count, int64_t grain, pool_task *task, void *context);
 bool sorter_over_rows(const sorter *by, int64_t count, int64_t grain, pool_task *task, void *context);

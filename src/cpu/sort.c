@@ -6,8 +6,8 @@
 #include "cpu/sort.h"
 
 #include "base/arithmetic.h"
-#include "base/inline.h"
 #include "base/scope.h"
+#include "cpu/prefetch.h"
 #include "cpu/quicksort.h"
 
 #include <string.h>
@@ -43,7 +43,7 @@ typedef struct {
     const sort_job *job;
     const char *x;
     char *keys, *out;
-    atomic_bool lossy;
+    atomic_uint lost;
 } conversion;
 
 static void encode(void *context, int64_t begin, int64_t end, int worker) {
@@ -59,8 +59,8 @@ static void encode(void *context, int64_t begin, int64_t end, int worker) {
     if (job->size == 2)
         for (int64_t i = 0; i < count; i++)
             ((int32_t *)keys)[i] = ((const int16_t *)x)[i];
-    if (job->by.steps->encode(keys, job->size < 4 ? keys : x, count, &job->coding))
-        atomic_store_explicit(&c->lossy, true, memory_order_relaxed);
+    unsigned lost = job->by.steps->encode(keys, job->size < 4 ? keys : x, count, &job->coding);
+    if (lost) atomic_fetch_or_explicit(&c->lost, lost, memory_order_relaxed);
 }
 
 static void decode(void *context, int64_t begin, int64_t end, int worker) {
@@ -85,44 +85,66 @@ static ALWAYS_INLINE int64_t bits_at(const char *x, int64_t i, int64_t size) {
                        : ((const int64_t *)x)[i];
 }
 
-static ALWAYS_INLINE bool goes_on(const sort_job *job, int64_t i) {
-    return (i + 1) % LONG_ROW || !scope_should_stop(job->by.s);
+/* The runs of a sorted row of floats. */
+typedef enum { BEFORE_ZEROS, ZEROS, AFTER_ZEROS, NANS } run_kind;
+
+static run_kind kind_at(const sort_job *job, const char *x, int64_t i) {
+    int64_t bits = bits_at(x, i, job->size), size = bits & job->coding.magnitude;
+    if (size == 0 || size > job->coding.infinity) return size ? NANS : ZEROS;
+    return (bits < 0) != job->descending ? BEFORE_ZEROS : AFTER_ZEROS;
 }
 
-/* Fills places [at, end) of a sorted row with the elements of `x` whose magnitudes are within `b`. */
-static ALWAYS_INLINE void copy_equals(const sort_job *job, char *out, const char *x, int64_t at, int64_t end,
-                                      key_bounds b, int64_t size) {
-    int64_t length = job->length, mask = job->coding.magnitude;
-    at -= job->first;
-    end = smaller(end - job->first, job->wanted);
-    if (end <= 0) return;
-    for (int64_t i = 0; i < length && at < end && goes_on(job, i); i++) {
-        memcpy(out + larger(at, 0) * size, x + i * size, (size_t)size);
-        at += (uint64_t)((bits_at(x, i, size) & mask) - b.low) <= (uint64_t)(b.high - b.low);
+static int64_t start_of_run(const sort_job *job, const char *sorted, run_kind kind) {
+    int64_t start = 0;
+    for (int64_t open = job->wanted; open > 0; open /= 2) {
+        int64_t step = open - open / 2;
+        start += step & -(int64_t)(kind_at(job, sorted, start + step - 1) < kind);
+    }
+    return start;
+}
+
+/* Fills `count` places with the first of `length` elements that are of one kind. */
+static ALWAYS_INLINE void copy_run(const sort_job *job, char *out, int64_t count, const char *x,
+                                   int64_t length, run_kind kind, int64_t size) {
+    uint64_t mask = (uint64_t)job->coding.magnitude,
+             least = kind == NANS ? (uint64_t)job->coding.infinity + 1 : 0;
+    uint64_t range = kind == NANS ? mask - least : 0;
+    for (int64_t i = 0, at = 0; i < length && at < count && !(i && scope_should_stop(job->by.s));) {
+        for (int64_t stop = smaller(i + POLL_KEYS, length); i < stop && at < count; i++) {
+            int64_t bits = bits_at(x, i, size);
+            memcpy(out + at * size, x + i * size, (size_t)size);
+            at += ((uint64_t)bits & mask) - least <= range;
+        }
     }
 }
 
-static ALWAYS_INLINE void restore_as(const sort_job *job, char *out, const char *x, int64_t size) {
-    int64_t length = job->length, mask = job->coding.magnitude, infinity = job->coding.infinity;
-    int64_t zeros = 0, nans = 0, negatives = 0;
-    for (int64_t i = 0; i < length && goes_on(job, i); i++) {
-        int64_t bits = bits_at(x, i, size);
-        zeros += (bits & mask) == 0;
-        nans += (bits & mask) > infinity;
-        negatives += (uint64_t)bits - (uint64_t)~mask - 1 < (uint64_t)infinity;
-    }
-    int64_t before = job->descending ? length - nans - zeros - negatives : negatives;
-    copy_equals(job, out, x, before, before + zeros, (key_bounds){0, 0}, size);
-    copy_equals(job, out, x, length - nans, length, (key_bounds){infinity + 1, mask}, size);
+static bool goes_on(const sort_job *job, int64_t i) {
+    return i < job->length && ((i + 1) % POLL_KEYS || !scope_should_stop(job->by.s));
 }
 
-static void restore_zeros_and_nans(const sort_job *job, char *out, const char *x) {
-    if (job->size == 2)
-        restore_as(job, out, x, 2);
-    else if (job->size == 4)
-        restore_as(job, out, x, 4);
+/* How many elements of `x` to pass over, when their run starts before the places wanted. */
+static int64_t elements_to_skip(const sort_job *job, const char *x, run_kind kind) {
+    int64_t place = 0, skipped = 0;
+    for (int64_t i = 0; goes_on(job, i); i++)
+        place += kind_at(job, x, i) < kind;
+    for (; place < job->first && goes_on(job, skipped); skipped++)
+        place += kind_at(job, x, skipped) == kind;
+    return skipped;
+}
+
+static NEVER_INLINE void restore_run(const sort_job *job, char *out, const char *x, run_kind kind) {
+    int64_t end = kind == NANS ? job->wanted : start_of_run(job, out, AFTER_ZEROS), size = job->size;
+    if (end == 0 || kind_at(job, out, end - 1) != kind) return;
+    int64_t at = start_of_run(job, out, kind);
+    int64_t skipped = at == 0 && job->first > 0 ? elements_to_skip(job, x, kind) : 0;
+    out += at * size;
+    x += skipped * size;
+    if (size == 2)
+        copy_run(job, out, end - at, x, job->length - skipped, kind, 2);
+    else if (size == 4)
+        copy_run(job, out, end - at, x, job->length - skipped, kind, 4);
     else
-        restore_as(job, out, x, 8);
+        copy_run(job, out, end - at, x, job->length - skipped, kind, 8);
 }
 
 static void sort_batch(const sort_job *job, int64_t first_row, int64_t rows, int worker) {
@@ -130,10 +152,9 @@ static void sort_batch(const sort_job *job, int64_t first_row, int64_t rows, int
     int64_t x_bytes = job->length * job->size, out_bytes = job->wanted * job->size;
     char *out = job->out + first_row * out_bytes;
     char *keys = job->keys ? job->keys + worker * job->batch * key_bytes : out;
-    conversion c = {job, job->x + first_row * x_bytes, keys, out, false};
+    conversion c = {job, job->x + first_row * x_bytes, keys, out, 0};
     if (!sorter_along_row(&job->by, rows * job->length, POOL_GRAIN, encode, &c)) return;
-    /* Short rows are taken in strides: a load would have to wait for the masked store of the row before. */
-    int64_t stride = smaller(divide_up(job->by.steps->few, job->length), rows);
+    int64_t stride = sorter_stride(&job->by, rows, job->length);
     for (int64_t start = 0; start < stride; start++)
         for (int64_t row = start; row < rows; row += stride)
             quicksort(&job->by, keys + row * key_bytes, job->length, job->first, job->first + job->wanted);
@@ -143,8 +164,10 @@ static void sort_batch(const sort_job *job, int64_t first_row, int64_t rows, int
         c.out = out + run * out_bytes;
         if (!sorter_along_row(&job->by, rows / runs * job->wanted, POOL_GRAIN, decode, &c)) return;
     }
-    for (int64_t row = 0; row < rows && c.lossy; row++)
-        restore_zeros_and_nans(job, out + row * out_bytes, c.x + row * x_bytes);
+    for (int64_t row = 0; row < rows && c.lost; row++) {
+        if (c.lost & LOST_ZERO) restore_run(job, out + row * out_bytes, c.x + row * x_bytes, ZEROS);
+        if (c.lost & LOST_NAN) restore_run(job, out + row * out_bytes, c.x + row * x_bytes, NANS);
+    }
 }
 
 static void sort_rows(void *context, int64_t begin, int64_t end, int worker) {

@@ -158,7 +158,7 @@ static tn_tensor *special_floats(tn_dtype dtype, int64_t rows, int64_t length) {
 TEST(zeros_and_nans_keep_their_bits_and_their_order) {
     const tn_dtype dtypes[] = {TN_F16, TN_BF16, TN_F32, TN_F64};
     for (size_t i = 0; i < LENGTH(dtypes); i++) {
-        check_every_order(special_floats(dtypes[i], 70, 9));
+        check_every_order(special_floats(dtypes[i], 130, 9));
         check_every_order(special_floats(dtypes[i], 2, 700));
     }
     check_sort(special_floats(TN_F64, 1, 66001), TN_DESCENDING);

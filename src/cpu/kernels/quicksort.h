@@ -20,6 +20,9 @@ typedef struct {
     int64_t infinity;
 } key_coding;
 
+/* -0 decodes to +0, and a NaN to some other. */
+enum { LOST_ZERO = 1, LOST_NAN = 2 };
+
 /* Kernels that take a scope return early, with any result, once it is cancelled. */
 typedef struct {
     int64_t size; /* of a key, in bytes */
@@ -33,8 +36,8 @@ typedef struct {
     /* Writes `count` keys in all: `low + i` counts[i] times, for each i from 0. */
     void (*repeat)(void *keys, int64_t count, int64_t low, const uint32_t *counts);
 
-    /* Both may work in place. `encode` returns whether it met NaN or -0, which `decode` cannot give back. */
-    bool (*encode)(void *keys, const void *x, int64_t count, const key_coding *c);
+    /* Both may work in place. `encode` returns what it met that `decode` cannot give back. */
+    unsigned (*encode)(void *keys, const void *x, int64_t count, const key_coding *c);
     void (*decode)(void *x, const void *keys, int64_t count, const key_coding *c);
 } quicksort_steps;
 

@@ -168,20 +168,22 @@ static void NAME(repeat)(void *keys, int64_t count, int64_t low, const uint32_t 
     }
 }
 
-static bool NAME(encode)(void *keys, const void *x, int64_t count, const key_coding *c) {
+static unsigned NAME(encode)(void *keys, const void *x, int64_t count, const key_coding *c) {
     const K flip = (K)c->flip, magnitude = (K)c->magnitude, infinity = (K)c->infinity;
-    V lost = {0};
+    V nans = {0}, negative_zeros = {0};
     for (int64_t at = 0; at < count; at += WIDTH) {
         V v = NAME(load_some)((const K *)x + at, count - at), key = v ^ flip;
         if (magnitude) {
             V size = v & magnitude, sign = v >> (KEY_BITS - 1), nan = (infinity - size) >> (KEY_BITS - 1);
             key = (((size ^ sign) - sign) ^ flip) & ~nan;
             key |= nan & (K_MAX - 1); /* whose complement can be negated */
-            lost |= nan | (v & (size - 1));
+            nans |= nan;
+            negative_zeros |= sign & (size - 1);
         }
         NAME(store_some)((K *)keys + at, key, count - at);
     }
-    return vector_has_bits((u64_vector)(lost >> (KEY_BITS - 1)));
+    return (vector_has_bits((u64_vector)(negative_zeros >> (KEY_BITS - 1))) ? LOST_ZERO : 0) |
+           (vector_has_bits((u64_vector)nans) ? LOST_NAN : 0);
 }
 
 static void NAME(decode)(void *x, const void *keys, int64_t count, const key_coding *c) {
