@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/cache.h"
+#include "base/poison.h"
 #include "base/scope.h"
 #include "os/pages.h"
 
@@ -10,14 +11,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
-
-/* The padding would otherwise hide overruns from AddressSanitizer. */
-#ifdef TENON_ASAN
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
-#endif
 
 struct memory_account {
     atomic_size_t balance; /* the bytes charged, plus one while it is open: also its reference count */

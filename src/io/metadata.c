@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/builder.h"
+#include "base/poison.h"
 #include "io/file.h"
 
 #include <stdlib.h>
@@ -46,9 +47,9 @@ metadata_table *metadata_new(tn_scope *s, size_t count) {
     return scope_ok(s) ? table : NULL;
 }
 
-void *metadata_memory(tn_scope *s, metadata_table *table, size_t bytes) {
+void *metadata_memory(tn_scope *s, metadata_table *table, size_t wanted) {
     if (!scope_ok(s)) return NULL;
-    bytes = (size_t)round_up((int64_t)bytes, sizeof(int64_t));
+    size_t bytes = (size_t)round_up((int64_t)wanted, sizeof(int64_t));
     chunk *c = table->newest;
     if (!c || bytes > c->bytes - c->used) {
         int64_t usual = c ? smaller(2 * (int64_t)c->bytes, LARGEST_CHUNK) : SMALLEST_CHUNK;
@@ -57,9 +58,12 @@ void *metadata_memory(tn_scope *s, metadata_table *table, size_t bytes) {
         if (!c) return NULL;
         *c = (chunk){table->newest, 0, room};
         table->newest = c;
+        ASAN_POISON_MEMORY_REGION(c + 1, room);
     }
+    char *start = (char *)(c + 1) + c->used;
+    ASAN_UNPOISON_MEMORY_REGION(start, wanted);
     c->used += bytes;
-    return (char *)(c + 1) + c->used - bytes;
+    return start;
 }
 
 tn_tensor *metadata_numbers(tn_scope *s, metadata_table *table, tn_dtype dtype, tn_ints shape, void **data) {
