@@ -4,7 +4,8 @@
 static char **findings;
 
 void add_seed(bytes input) {
-    enum { CUTS = 16 };
+    enum { CUTS = 16, LONGEST = 2048 }; /* scripts/fuzz cuts off the rest */
+    assert_in_range(input.length, 0, LONGEST);
     for (size_t cut = 1; cut <= CUTS; cut++)
         run_input((bytes){input.data, input.length * cut / CUTS});
 }

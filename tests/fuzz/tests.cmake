@@ -36,7 +36,7 @@ foreach(file IN LISTS harnesses)
   add_test(NAME fuzz/${name} COMMAND replay_${name} ${findings})
 
   if(TENON_SANITIZE MATCHES "fuzzer-no-link")
-    add_executable(fuzz_${name} ${file} fuzz/libfuzzer.c)
+    add_executable(fuzz_${name} ${file} fuzz/libfuzzer.c fuzz/mutate.c)
     target_link_libraries(fuzz_${name} PRIVATE tenon_fuzzing)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     add_dependencies(fuzzers fuzz_${name})

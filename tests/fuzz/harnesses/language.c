@@ -1,4 +1,5 @@
-/* The input is a language model: a config.json if it starts with a brace, and otherwise a GGUF file. */
+/* The input is a language model: a config.json if it starts with a brace, and otherwise a GGUF file's header.
+ */
 #include "fuzz/fuzz.h"
 #include "support/tiny_model.h"
 
@@ -6,7 +7,7 @@
 
 static const tiny_model SMALLEST = {.depth = 1, .vocabulary = 3};
 
-/* The weights beside a config are always the same. */
+/* The weights are always the same. Those after a header are of a byte that is a sound number in any dtype. */
 static const char *put_model(bytes input) {
 #ifdef TENON_HAVE_JANSSON
     static char folder[PATH_MAX];
@@ -16,7 +17,9 @@ static const char *put_model(bytes input) {
         return folder;
     }
 #endif
-    return put_bytes("input.gguf", input);
+    static char weights[8192];
+    bytes parts[] = {input, {memset(weights, 0x3c, sizeof weights), sizeof weights}};
+    return put_parts("input.gguf", parts, LENGTH(parts));
 }
 
 /* Whatever opens must run, as far as its context goes. */
@@ -33,14 +36,18 @@ void fuzz(tn_scope *capped, bytes input) {
     assert_ok();
 }
 
-/* Quantised, so that more of the file is its header. */
 static void add_gguf_seed(tiny_model model) {
     model.depth = SMALLEST.depth;
     model.vocabulary = SMALLEST.vocabulary;
     const char *path = tiny_gguf("seed.gguf", model);
     tn_model_save_gguf(s, path, tn_model_open(s, path, NULL), NULL, SAVE(.quantize = TN_Q4_0));
-    assert_ok();
-    add_seed(content_of(path));
+    tn_file *file = tn_file_open(s, path, NULL);
+    const char *last = tn_file_name(file, tn_file_count(file) - 1);
+    bytes header = content_of(path), rest = header;
+    enum { AFTER_NAME = 32 }; /* the rank, two sizes, the type and the offset */
+    header.length = take_until(&rest, last).length + strlen(last) + AFTER_NAME;
+    assert_non_null(tn_model_open(s, put_model(header), NULL));
+    add_seed(header);
 }
 
 void make_seeds(void) {
