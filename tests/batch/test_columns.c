@@ -124,7 +124,27 @@ TEST(bad_columns_and_options_are_refused) {
     tn_batcher_close(NULL);
 }
 
-RUN_TESTS(CASE(an_epoch_visits_each_sample_once_and_drops_or_keeps_the_short_batch),
+TEST(pad_values_names_the_columns_that_are_trimmed) {
+    tn_tensor *mask = tensor_of(TN_BOOL, TN_SHAPE(2, 3), VALUES(1, 0, 0, 1, 1, 0));
+    tn_list *columns =
+        TN_LIST(s, {"mask", mask}, {"named", tensor_of(TN_I8, TN_SHAPE(2, 3), VALUES(1, 2, 3, 4, 5, 6))},
+                {"unnamed", mask}, {"y", VECTOR(TN_I8, 0, 1)});
+    tn_batcher_options options = {.size = sizeof options,
+                                  .batch_size = 2,
+                                  .mask = "mask",
+                                  .pad_values = TN_LIST(s, {"named", tn_int(s, 0)})};
+    tn_list *batch = tn_batcher_next(s, tn_batcher_from_list(s, columns, &options));
+    assert_tensor(tn_list_get(s, batch, "named"), TN_I8, TN_SHAPE(2, 2), VALUES(1, 2, 4, 5));
+    assert_same(tn_list_get(s, batch, "unnamed"), mask);
+
+    options.pad_values = TN_LIST(s, {"y", tn_int(s, 0)});
+    assert_fails(tn_batcher_from_list(s, columns, &options), TN_ERR_SHAPE, "'y', which is no column as wide");
+    options.pad_values = TN_LIST(s, {"z", tn_int(s, 0)});
+    assert_fails(tn_batcher_from_list(s, columns, &options), TN_ERR_INDEX, "'z', which is no column as wide");
+}
+
+RUN_TESTS(CASE(pad_values_names_the_columns_that_are_trimmed),
+          CASE(an_epoch_visits_each_sample_once_and_drops_or_keeps_the_short_batch),
           CASE(the_default_is_views_of_sixteen_samples),
           CASE(the_order_depends_on_the_seed_and_the_epoch_and_nothing_else),
           CASE(a_batcher_outlives_its_scope_and_a_batch_its_batcher),

@@ -133,7 +133,25 @@ TEST(idx_is_big_endian) {
                  "IDX has no i64");
 }
 
-RUN_TESTS(CASE(every_version_and_byte_order_is_read), CASE(fortran_order_is_honoured),
-          CASE(a_transposed_view_is_written_row_by_row), CASE(every_dtype_and_layout_comes_back),
-          CASE(a_view_larger_than_the_memory_cap_is_saved_in_pieces), CASE(bad_headers_name_their_cause),
-          CASE(idx_is_big_endian))
+TEST(rows_far_apart_are_taken_from_a_mapped_file) {
+    enum { ROWS = 1 << 18, WIDTH = 160, TAKEN = 100 };
+    const char *path = put_npy(1, "{'descr':'|u1','fortran_order':False,'shape':(262144,160)}", BYTES(""));
+    long start = (long)content_of(path).length;
+    /* The rest of the file is holes, which no one has read yet. */
+    FILE *file = fopen(path, "r+b");
+    tn_tensor *rows = tn_arange(s, TN_I64, ROWS - 1, 0, -(ROWS / TAKEN + 1));
+    const number *row = values_of(rows);
+    number *expected = test_memory(TAKEN * WIDTH, sizeof *expected);
+    for (int k = 0; k < TAKEN; k += 9) {
+        assert_int_equal(fseek(file, start + ((long)row[k] + 1) * WIDTH - 1, SEEK_SET), 0);
+        expected[(k + 1) * WIDTH - 1] = fputc(k + 1, file);
+    }
+    assert_int_equal(fclose(file), 0);
+    assert_tensor(tn_take(s, tn_load_tensor(s, path, LOAD(.map = true)), rows, 0), TN_U8,
+                  TN_SHAPE(TAKEN, WIDTH), ((numbers){expected, TAKEN * WIDTH}));
+}
+
+RUN_TESTS(CASE(rows_far_apart_are_taken_from_a_mapped_file), CASE(every_version_and_byte_order_is_read),
+          CASE(fortran_order_is_honoured), CASE(a_transposed_view_is_written_row_by_row),
+          CASE(every_dtype_and_layout_comes_back), CASE(a_view_larger_than_the_memory_cap_is_saved_in_pieces),
+          CASE(bad_headers_name_their_cause), CASE(idx_is_big_endian))

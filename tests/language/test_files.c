@@ -245,6 +245,24 @@ TEST(a_tied_matrix_may_have_the_name_of_the_output) {
     assert_same(logits_of(saved_and_opened(model, NULL)), logits_of(saved_and_opened(usual, NULL)));
 }
 
+TEST(an_output_that_the_config_ties_is_used_only_if_it_differs) {
+    const char *folder = tiny_folder("both", (tiny_model){0}, NULL),
+               *path = temporary_path("both/model.safetensors");
+    tn_model *usual = opened(folder);
+    size_t count = tn_list_count(tn_model_parameters(s, usual));
+    tn_list *weights = tn_load(s, path, NULL);
+    tn_tensor *copy = tn_copy(s, tn_list_get(s, weights, "model.embed_tokens.weight"));
+    tn_list_append(s, weights, "lm_head.weight", copy);
+    tn_save(s, path, weights, NULL);
+    assert_int_equal(tn_list_count(tn_model_parameters(s, opened(folder))), count);
+
+    tn_assign(s, copy, tn_negative(s, copy));
+    tn_save(s, path, weights, NULL);
+    tn_model *untied = opened(folder);
+    assert_int_equal(tn_list_count(tn_model_parameters(s, untied)), count + 1);
+    assert_near(logits_of(untied), tn_negative(s, logits_of(usual)), 1e-5, 1e-5);
+}
+
 TEST(a_text_ends_at_the_ids_of_both_configs) {
     const char *folder = tiny_folder("ends", (tiny_model){0}, "\"eos_token_id\": 7");
     put_text("ends/generation_config.json", "{\"eos_token_id\": [3, 7, 100000, 9]}");
@@ -266,11 +284,13 @@ TEST(a_folder_saved_as_gguf_is_the_same_model_whenever_it_is_quantised) {
     }
 }
 
-#define FOLDER_CASES                                                                                       \
-    CASE(a_config_that_is_damaged_or_not_implemented_is_refused_by_name),                                  \
-        CASE(a_folder_that_lacks_a_file_says_which),                                                       \
-        CASE(a_folder_with_an_adapter_is_not_run_as_its_base_model),                                       \
-        CASE(a_tied_matrix_may_have_the_name_of_the_output), CASE(a_text_ends_at_the_ids_of_both_configs), \
+#define FOLDER_CASES                                                      \
+    CASE(a_config_that_is_damaged_or_not_implemented_is_refused_by_name), \
+        CASE(a_folder_that_lacks_a_file_says_which),                      \
+        CASE(a_folder_with_an_adapter_is_not_run_as_its_base_model),      \
+        CASE(a_tied_matrix_may_have_the_name_of_the_output),              \
+        CASE(an_output_that_the_config_ties_is_used_only_if_it_differs),  \
+        CASE(a_text_ends_at_the_ids_of_both_configs),                     \
         CASE(a_folder_saved_as_gguf_is_the_same_model_whenever_it_is_quantised)
 #else
 TEST(a_folder_names_the_package_that_it_needs) {

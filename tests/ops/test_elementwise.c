@@ -69,8 +69,18 @@ TEST(floor_divide_and_remainder_agree_with_python) {
     assert_same(tn_remainder(s, a, b), VECTOR(TN_F64, 0.09999999999999995, 1, -1, -0.0));
 }
 
-RUN_TESTS(CASE(where_broadcasts_all_three_operands), CASE(where_rows_picks_rows_and_where_picks_columns),
-          CASE(broadcasting_expands_nothing_in_memory),
+TEST(integers_round_exactly_with_halves_to_even) {
+    assert_same(tn_round_to(s, VECTOR(TN_I16, 14, 15, 16, 25, -15, -25, -26), -1),
+                VECTOR(TN_I16, 10, 20, 20, 20, -20, -20, -30));
+    assert_same(tn_round_to(s, VECTOR(TN_I64, 9007199254740993149), -2), VECTOR(TN_I64, 9007199254740993100));
+    assert_same(tn_round_to(s, VECTOR(TN_U64, 5000000000000000000, 5000000000000000001), -19),
+                VECTOR(TN_U64, 0, 10000000000000000000U));
+    assert_same(tn_round_to(s, VECTOR(TN_I64, INT64_MAX), -30), VECTOR(TN_I64, 0));
+    assert_same(tn_round_to(s, VECTOR(TN_I8, 15), 2), VECTOR(TN_I8, 15));
+}
+
+RUN_TESTS(CASE(integers_round_exactly_with_halves_to_even), CASE(where_broadcasts_all_three_operands),
+          CASE(where_rows_picks_rows_and_where_picks_columns), CASE(broadcasting_expands_nothing_in_memory),
           CASE(size_1_broadcasts_against_0_and_empty_operands_are_still_checked),
           CASE(clip_keeps_the_dtype_and_passes_nan_on), CASE(integers_have_no_negative_powers),
           CASE(floor_divide_and_remainder_agree_with_python))

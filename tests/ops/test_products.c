@@ -221,7 +221,22 @@ TEST(vecdot_broadcasts_all_but_its_axis) {
     assert_fails(tn_vecdot(s, a, tn_ones(s, TN_I8, TN_SHAPE(4, 3)), 1), TN_ERR_SHAPE, "broadcast");
 }
 
-RUN_TESTS(CASE(batches_broadcast_in_any_layout),
+TEST(einsum_of_many_operands_is_the_chain_of_products) {
+    tn_tensor *operands[12], *expected = tn_eye(s, TN_I64, 3, 3, 0);
+    for (int i = 0; i < 11; i++) {
+        operands[i] = random_tensor(TN_I64, TN_SHAPE(tn_dim(s, expected, 1), 2 + i % 3), -3, 4);
+        expected = tn_matmul(s, expected, operands[i]);
+    }
+    /* With no arrow, the result has the labels that stand once, in order. */
+    assert_same(tn_einsum(s, "ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl", (tn_tensors){operands, 11}), expected);
+    assert_same(tn_einsum(s, "zb,bc,cd,de,ef,fg,gh,hi,ij,jk,kl", (tn_tensors){operands, 11}),
+                tn_matrix_transpose(s, expected));
+    operands[11] = VECTOR(TN_I64, 2, -5);
+    assert_same(tn_einsum(s, "ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,m->mal", (tn_tensors){operands, 12}),
+                tn_multiply(s, tn_reshape(s, operands[11], TN_SHAPE(2, 1, 1)), expected));
+}
+
+RUN_TESTS(CASE(einsum_of_many_operands_is_the_chain_of_products), CASE(batches_broadcast_in_any_layout),
           CASE(a_batch_with_a_long_inner_axis_is_summed_matrix_by_matrix),
           CASE(broadcast_operands_are_read_in_place),
           CASE(a_vector_is_a_row_on_the_left_and_a_column_on_the_right),

@@ -168,7 +168,15 @@ TEST(bad_samples_are_refused) {
     assert_fails(tn_sparse_sample(s, NULL, a, INDICES(0), 0, 1, NULL), TN_ERR_ARGUMENT, "generator is NULL");
 }
 
-RUN_TESTS(CASE(lines_are_taken_in_the_order_asked_for), CASE(selection_matches_that_of_the_dense_form),
+TEST(a_few_columns_are_found_in_long_rows) {
+    tn_tensor *dense = random_tensor(TN_I32, TN_SHAPE(3, 400), 0, 5), *rows = INDICES(2, 0),
+              *columns = INDICES(399, 7, 0, 7, 200);
+    tn_sparse *part = tn_sparse_submatrix(s, tn_sparse_from_dense(s, dense), TN_BY(rows), TN_BY(columns));
+    assert_same(tn_sparse_to_dense(s, part), tn_take(s, tn_take(s, dense, rows, 0), columns, 1));
+}
+
+RUN_TESTS(CASE(a_few_columns_are_found_in_long_rows), CASE(lines_are_taken_in_the_order_asked_for),
+          CASE(selection_matches_that_of_the_dense_form),
           CASE(compact_puts_leading_lines_first_and_drops_other_empty_ones),
           CASE(empty_blocks_at_the_end_do_not_vanish), CASE(blocks_are_promoted_and_widen_the_indices),
           CASE(a_sample_has_as_many_of_each_lines_entries_as_it_may),

@@ -1,4 +1,6 @@
 /* Tokenizers from tokenizer.json and from folders. tests/python/ compares each step with the peer's. */
+#include "text/patterns.h" /* first, since its parameters would shadow the tests' scope */
+
 #include "text/checks.h"
 
 #ifdef HAVE_EVERY_TOKENIZER
@@ -252,7 +254,41 @@ TEST(a_group_may_repeat_for_longer_than_the_jit_has_stack) {
     assert_same(tn_tokenizer_encode(s, open_json(SPLIT_BY("(p|q)+")), text, NULL), IDS(2, 2));
 }
 
-RUN_TESTS(CASE(byte_level_leaves_the_last_space_of_a_run_to_the_next_word),
+/* A word's last character has an id of its own, so the ids show where the pattern splits. */
+static tn_tokenizer *splitting_by(const char *pattern, const char *alphabet) {
+    char json[2048],
+        *at = json + sprintf(json, "{'model': {'end_of_word_suffix': '$', 'merges': [], 'vocab': {");
+    for (int i = 0; alphabet[i]; i++)
+        at += sprintf(at, "%s'\\u%04x': %d, '\\u%04x$': %d", i ? ", " : "", alphabet[i], 2 * i, alphabet[i],
+                      2 * i + 1);
+    at +=
+        sprintf(at, "}}, 'pre_tokenizer': {'type': 'Split', 'behavior': 'Isolated', 'pattern': {'Regex': '");
+    for (; *pattern; pattern++)
+        at += sprintf(at, "\\u%04x", *pattern);
+    sprintf(at, "'}}}");
+    return open_json(json);
+}
+
+TEST(the_usual_patterns_split_as_pcre2_does) {
+    static const char alphabet[] = "sLlre'12.! \t\r\n";
+    /* In a group, a pattern is no longer one of those that have a scanner. */
+    const char *const patterns[][2] = {{GPT2_PATTERN, "(?:" GPT2_PATTERN ")"},
+                                       {LLAMA3_PATTERN, "(?:" LLAMA3_PATTERN ")"},
+                                       {QWEN2_PATTERN, "(?:" QWEN2_PATTERN ")"}};
+    char text[20000];
+    for (size_t i = 0; i < sizeof text; i++)
+        text[i] = alphabet[random_below(sizeof alphabet - 1)];
+    tn_string whole = {text, sizeof text};
+    for (size_t i = 0; i < LENGTH(patterns); i++) {
+        tn_tokenizer *scanned = splitting_by(patterns[i][0], alphabet);
+        assert_ids(scanned, "re! ll", 6, 9, 19, 20, 4, 5);
+        assert_same(tn_tokenizer_encode(s, scanned, whole, NULL),
+                    tn_tokenizer_encode(s, splitting_by(patterns[i][1], alphabet), whole, NULL));
+    }
+}
+
+RUN_TESTS(CASE(the_usual_patterns_split_as_pcre2_does),
+          CASE(byte_level_leaves_the_last_space_of_a_run_to_the_next_word),
           CASE(ignore_merges_takes_a_whole_word_from_the_vocabulary),
           CASE(wordpiece_takes_the_longest_pieces_or_gives_up_the_whole_word),
           CASE(pairs_are_truncated_wrapped_and_padded),
