@@ -212,6 +212,7 @@ test-python: all python-package
 	tests/project/run_docs.sh python "$(CURDIR)/$(VENV)/python"
 
 test-llama-cpp: all python-package
+	@scripts/require data
 	@scripts/require-python tests/python/requirements-llama-cpp.txt
 	$(VENV)/pytest -rP --show-capture=stdout tests/python/against_llama_cpp.py
 

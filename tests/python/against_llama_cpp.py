@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 import tenon
 from test_language import BUILD, FAMILIES, IDS, logits_of, smollm2_folder, tiny
 
-TEXT = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+TEXT = Path("/usr/share/games/fortunes/literature").read_text()[:4000]
 TOKENS = 512
 
 
