@@ -8,9 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void fail_to(tn_scope *s, const char *action) {
-    tn_fail(s, errno == ENOMEM ? TN_ERR_MEMORY : TN_ERR_IO, "cannot %s the file: %s", action,
-            strerror(errno));
+void fail_for_system(tn_scope *s, const char *action) {
+    tn_fail(s, errno == ENOMEM ? TN_ERR_MEMORY : TN_ERR_IO, "cannot %s: %s", action, strerror(errno));
 }
 
 char *contents_read(tn_scope *s, const char *path, size_t *length) {
@@ -19,7 +18,7 @@ char *contents_read(tn_scope *s, const char *path, size_t *length) {
     os_file_status status = {0};
     os_file file = os_open(path);
     if (file == OS_NO_FILE || !os_status_of_file(file, &status))
-        fail_to(s, "open");
+        fail_for_system(s, "open the file");
     else if (status.kind != OS_REGULAR)
         tn_fail(s, TN_ERR_IO, "not a regular file");
     else if (status.bytes > LONGEST_CONTENTS)
@@ -27,7 +26,7 @@ char *contents_read(tn_scope *s, const char *path, size_t *length) {
                 LONGEST_CONTENTS);
     char *text = scope_scratch(s, (uint64_t)status.bytes + 1, 1);
     int64_t got = text ? os_read_at(file, text, status.bytes, 0) : 0;
-    if (got < 0) fail_to(s, "read");
+    if (got < 0) fail_for_system(s, "read the file");
     if (file != OS_NO_FILE) os_close(file);
     if (!text || got < 0) return NULL;
     text[got] = '\0';

@@ -12,4 +12,7 @@ char *contents_read(tn_scope *s, const char *path, size_t *length);
 /* The bytes of the option `content`, or NULL with the error. */
 const void *contents_given(tn_scope *s, tn_tensor *content);
 
+/* "cannot <action>: <errno's text>" */
+void fail_for_system(tn_scope *s, const char *action);
+
 #endif

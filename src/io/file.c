@@ -1,6 +1,5 @@
 /* Opening a file, and asking what it holds. */
 #include "base/ascii.h"
-#include "base/contents.h"
 #include "io/array.h"
 
 #include <errno.h>

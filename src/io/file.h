@@ -2,6 +2,7 @@
 #ifndef TENON_IO_FILE_H
 #define TENON_IO_FILE_H
 
+#include "base/contents.h"
 #include "base/handle.h"
 #include "base/scope.h"
 #include "io/metadata.h"
@@ -77,9 +78,6 @@ void fail_for_package(tn_scope *s, const char *job, const char *packages);
 
 /* For a sparse file that was asked for dense tensors. */
 void fail_for_sparse(tn_scope *s);
-
-/* "cannot <action>: <errno's text>" */
-void fail_for_system(tn_scope *s, const char *action);
 
 static inline void progress_report(const tn_progress *progress, int64_t done, int64_t total) {
     if (progress->report) progress->report(progress->context, done, total);

@@ -3,7 +3,6 @@
 #include "base/ascii.h"
 #include "io/file.h"
 
-#include <errno.h>
 #include <string.h>
 
 static const file_format *const formats[] = {
@@ -66,8 +65,4 @@ void fail_for_package(tn_scope *s, const char *job, const char *packages) {
 
 void fail_for_sparse(tn_scope *s) {
     tn_fail(s, TN_ERR_FORMAT, "the file holds a sparse matrix; load it as one");
-}
-
-void fail_for_system(tn_scope *s, const char *action) {
-    tn_fail(s, errno == ENOMEM ? TN_ERR_MEMORY : TN_ERR_IO, "cannot %s: %s", action, strerror(errno));
 }

@@ -76,6 +76,12 @@ static void put_tokens(gguf_writer *w) {
     }
 }
 
+static void check_added_tokens(const gguf_writer *w, const added_set *set) {
+    for (size_t i = 0; i < set->count; i++)
+        if (set->tokens[i].single_word || set->tokens[i].strips_left || set->tokens[i].strips_right)
+            refuse(w, "added tokens with single_word, lstrip or rstrip");
+}
+
 static int compare_ranks(const void *a, const void *b) {
     uint32_t x = ((const merge_rule *)a)->rank, y = ((const merge_rule *)b)->rank;
     return (x > y) - (x < y);
@@ -220,6 +226,8 @@ size_t tokenizer_gguf_metadata(tn_scope *s, const tn_tokenizer *tokenizer, int64
     else
         put_sentencepiece(&w);
     put_tokens(&w);
+    for (size_t i = 0; i < COUNT_OF(t->added_sets); i++)
+        check_added_tokens(&w, &t->added_sets[i]);
     put_special_ids(&w);
     if (t->chat_template) put_string(&w, "tokenizer.chat_template", t->chat_template);
     s->device = device;

@@ -44,6 +44,9 @@ TEST(json_is_saved_where_gguf_has_a_name_for_its_rules) {
     t = open_json("{'model': {'vocab': {'a': 0, 'a\\u0000': 1}, 'merges': []}, 'pre_tokenizer': {'type': "
                   "'ByteLevel', 'add_prefix_space': false}}");
     assert_fails(save_with(t), TN_ERR_UNSUPPORTED, "NUL");
+    t = open_json("{'model': {'vocab': {'a': 0}, 'merges': []}, 'pre_tokenizer': {'type': 'ByteLevel', "
+                  "'add_prefix_space': false}, 'added_tokens': [{'id': 1, 'content': 'b', 'rstrip': true}]}");
+    assert_fails(save_with(t), TN_ERR_UNSUPPORTED, "rstrip");
     assert_fails(save_with(open_json(TINY_WORDPIECE)), TN_ERR_UNSUPPORTED, "tokenizer's model");
 #else
     assert_fails(open_json(TINY_BYTE_LEVEL), TN_ERR_UNSUPPORTED, "install");
