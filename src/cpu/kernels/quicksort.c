@@ -15,8 +15,8 @@ enum {
 #define FEWEST_ROWS 1
 #else
 #define HAS_MASKS false
-#define FEWEST_ROWS (128 / VECTOR_BYTES) /* padding the keys costs as much as a smaller network would save \
-                                          */
+/* Padding the keys costs as much as a smaller network would save. */
+#define FEWEST_ROWS (128 / VECTOR_BYTES)
 #endif
 
 #define KEEP_LOOP _Pragma("GCC unroll 1")
