@@ -1,4 +1,5 @@
 /* Making sparse matrices from the caller's indices and values. */
+#include "base/pool.h"
 #include "sparse/lookup.h"
 
 #include <stdlib.h>
@@ -129,6 +130,37 @@ static int by_offset(const void *first, const void *second) {
     return (a->column - a->row > b->column - b->row) - (a->column - a->row < b->column - b->row);
 }
 
+/* Neighbouring rows that all meet the same diagonals. */
+typedef struct {
+    const placed_diagonal *diagonals;
+    int64_t count, row, entry; /* the last two are its first */
+    void *rows, *columns, *picks;
+    bool wide;
+} band;
+
+static ALWAYS_INLINE void fill_rows(band b, int64_t begin, int64_t end, bool wide) {
+    for (int64_t row = b.row + begin, at = b.entry + begin * b.count; row < b.row + end; row++)
+        for (const placed_diagonal *d = b.diagonals; d < b.diagonals + b.count; d++, at++) {
+            int64_t column = d->run.column + (row - d->run.row), pick = d->first + (row - d->run.row);
+            index_set(b.rows, at, row, wide);
+            index_set(b.columns, at, column, wide);
+            index_set(b.picks, at, pick, wide);
+        }
+}
+
+static void fill_band(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const band *b = context;
+    if (b->wide)
+        fill_rows(*b, begin, end, true);
+    else
+        fill_rows(*b, begin, end, false);
+}
+
+static int64_t row_after(const placed_diagonal *d) {
+    return d->run.row + d->run.length;
+}
+
 /* Takes the entries of diagonals, none of them empty, row by row. */
 static tn_sparse *interleaved(tn_scope *s, const int64_t sizes[2], placed_diagonal *d, size_t count,
                               tn_tensor *values) {
@@ -139,22 +171,22 @@ static tn_sparse *interleaved(tn_scope *s, const int64_t sizes[2], placed_diagon
     bool wide = index_needs_wide(sizes[0], sizes[1], entries);
     tn_tensor *rows = index_array_new(s, entries, wide), *columns = index_array_new(s, entries, wide),
               *picks = index_array_new(s, entries, wide);
-    if (!scope_ok(s)) return NULL;
-    /* A row meets the diagonals from `low` up to `high`. Going down, they both start and end from the right.
+    band b = {
+        .rows = index_data(rows), .columns = index_data(columns), .picks = index_data(picks), .wide = wide};
+    /* A row meets the diagonals from `low` up to `high`. Going down, the rightmost start first and end first.
      */
-    size_t low = count, high = count;
-    for (int64_t row = 0, at = 0; at < entries && (row % 1024 || scope_poll(s)); row++) {
-        while (high > low && row == d[high - 1].run.row + d[high - 1].run.length)
+    for (size_t low = count, high = count; b.entry < entries && scope_ok(s);) {
+        while (high > low && row_after(&d[high - 1]) == b.row)
             high--;
-        if (low == high) row = d[low - 1].run.row;
-        while (low && d[low - 1].run.row == row)
+        if (low == high) b.row = d[low - 1].run.row;
+        while (low && d[low - 1].run.row == b.row)
             low--;
-        for (size_t i = low; i < high; i++, at++) {
-            int64_t along = row - d[i].run.row;
-            index_set(rows->data, at, row, wide);
-            index_set(columns->data, at, d[i].run.column + along, wide);
-            index_set(picks->data, at, d[i].first + along, wide);
-        }
+        int64_t height = smaller(row_after(&d[high - 1]), low ? d[low - 1].run.row : sizes[0]) - b.row;
+        b.diagonals = d + low;
+        b.count = (int64_t)(high - low);
+        pool_run_cancellable(s, height, divide_up(POOL_GRAIN, b.count), fill_band, &b);
+        b.row += height;
+        b.entry += height * b.count;
     }
     return sparse_new(s, pattern_new(s, (tn_ints){sizes, 2}, rows, columns, FACTS_COALESCED),
                       count > 1 ? sparse_pick(s, values, picks) : values);

@@ -358,3 +358,16 @@ def test_what_cannot_be_done_is_named(code, exception, words):
     A = sparse.from_coo([2, 0, 2], [3, 1, 0], [1.0, 2.0, 3.0])
     with pytest.raises(exception, match=words):
         exec(code, {"A": A, "np": np, "sparse": sparse, "tenon": tenon})
+
+
+def test_work_that_threads_share_gives_scipys_entries():
+    random, n = np.random.default_rng(0), 40_000
+    offsets = [3, -n // 2, 0, -1]
+    diagonals, picks = [1 + random.random(n) for _ in offsets], random.integers(0, n, n // 2)
+    results = []
+    for module in (sparse, scipy.sparse):
+        a = module.diags_array(diagonals, offsets=offsets, shape=(n, n), format="csr")
+        made = a, a[:, picks], a[picks], a[5::2, 7::3], module.hstack([a, a]), module.vstack([a, a])
+        results.append([a.diagonal(3), *(part for each in made for part in module.find(each))])
+    for ours, theirs in zip(*results, strict=True):
+        assert_array_equal(ours, theirs)
