@@ -17,6 +17,21 @@ static int64_t panel_rows(const matmul_plan *plan, const matmul_piece *slice) {
     return plan->paired ? divide_up(slice->depth, 2) : round_up(slice->depth, slice->b.encoding ? 2 : 1);
 }
 
+/* Where the columns of `from` are contiguous they hold the pairs already, which are transposed as words. */
+static void transpose_pairs(block panel, block from, int64_t rows, int64_t width) {
+    alignas(64) uint16_t columns[MOST_PANEL_BYTES / sizeof(float)][TRANSPOSED_ROWS];
+    if (rows % 2 || from.column_stride % 4 || (uintptr_t)from.data % 4) {
+        copy_kernels()->copy[sizeof(uint16_t)]((block){(char *)columns, sizeof columns[0], sizeof(uint16_t)},
+                                               block_transposed(from), width, rows);
+        for (int64_t j = 0; rows % 2 && j < width; j++)
+            columns[j][rows] = 0;
+        from.data = (char *)columns;
+        from.column_stride = sizeof columns[0];
+    }
+    from.row_stride = sizeof(uint32_t);
+    copy_kernels()->copy[sizeof(uint32_t)](panel, from, divide_up(rows, 2), width);
+}
+
 static void pack_panel(const matmul_plan *plan, const matmul_piece *slice, int64_t column, char *room) {
     const tiles *with = &plan->tiles;
     int64_t width = smaller(with->panel, slice->column + slice->columns - column);
@@ -30,6 +45,11 @@ static void pack_panel(const matmul_plan *plan, const matmul_piece *slice, int64
         int64_t rows = smaller(TRANSPOSED_ROWS, slice->depth - k);
         if (!plan->paired) {
             matrix_read(block_from(panel, k, 0), plan->dtype, &slice->b, slice->k + k, column, rows, width);
+            continue;
+        }
+        if (!slice->b.encoding && slice->b.elements.row_stride == sizeof(uint16_t)) {
+            transpose_pairs(block_from(panel, k / 2, 0), block_from(slice->b.elements, slice->k + k, column),
+                            rows, width);
             continue;
         }
         alignas(64) uint16_t halves[TRANSPOSED_ROWS * (MOST_PANEL_BYTES / sizeof(float))];

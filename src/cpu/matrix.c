@@ -62,6 +62,11 @@ static void convert(block to, tn_dtype dtype, block from, tn_dtype from_dtype, i
         rows = 1;
     }
     bool by_rows = along_rows && columns >= LONG_ROW;
+    if (by_rows && step_casts_directly(from_dtype, dtype)) {
+        for (int64_t row = 0; row < rows; row++)
+            cast_run(block_at(to, row, 0), dtype, block_at(from, row, 0), from_dtype, columns);
+        return;
+    }
     int64_t width =
         smaller(columns, by_rows || rows == 1 ? BUFFER_ELEMENTS : larger(LONG_ROW, BUFFER_ELEMENTS / rows));
     int64_t height = by_rows ? 1 : BUFFER_ELEMENTS / width;
