@@ -47,13 +47,13 @@ metadata_table *metadata_new(tn_scope *s, size_t count) {
     return scope_ok(s) ? table : NULL;
 }
 
-void *metadata_memory(tn_scope *s, metadata_table *table, size_t wanted) {
+void *metadata_memory(tn_scope *s, metadata_table *table, size_t bytes) {
     if (!scope_ok(s)) return NULL;
-    size_t bytes = (size_t)round_up((int64_t)wanted, sizeof(int64_t));
+    size_t padded = (size_t)round_up((int64_t)bytes, sizeof(int64_t));
     chunk *c = table->newest;
-    if (!c || bytes > c->bytes - c->used) {
+    if (!c || padded > c->bytes - c->used) {
         int64_t usual = c ? smaller(2 * (int64_t)c->bytes, LARGEST_CHUNK) : SMALLEST_CHUNK;
-        size_t room = (size_t)larger(usual, (int64_t)bytes);
+        size_t room = (size_t)larger(usual, (int64_t)padded);
         c = memory_allocate(s, sizeof *c + room, 1);
         if (!c) return NULL;
         *c = (chunk){table->newest, 0, room};
@@ -61,8 +61,8 @@ void *metadata_memory(tn_scope *s, metadata_table *table, size_t wanted) {
         ASAN_POISON_MEMORY_REGION(c + 1, room);
     }
     char *start = (char *)(c + 1) + c->used;
-    ASAN_UNPOISON_MEMORY_REGION(start, wanted);
-    c->used += bytes;
+    ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+    c->used += padded;
     return start;
 }
 

@@ -45,7 +45,7 @@ static size_t replace_number(char *data, size_t size, size_t room) {
         "0",    "-1", "33", "256", "2147483648", "4294967296", "9223372036854775807", "18446744073709551616",
         "1e400"};
     bytes old = choose_number(data, size), other = choose_number(data, size);
-    if (!old.data) return LLVMFuzzerMutate((uint8_t *)data, size, room);
+    if (!old.data || !other.data) return LLVMFuzzerMutate((uint8_t *)data, size, room);
     char text[32] = "";
     if (below(2) || other.length >= sizeof text)
         snprintf(text, sizeof text, "%s", edges[below(LENGTH(edges))]);
