@@ -1,4 +1,5 @@
 /* Writing a tokenizer as a GGUF file's metadata. */
+#include "base/arithmetic.h"
 #include "text/gguf.h"
 #include "text/gguf_names.h"
 
