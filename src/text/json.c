@@ -12,35 +12,38 @@ static const char *model_type(settings_reader *r, const json_t *model) {
     return setting(model, "max_input_chars_per_word") ? "WordPiece" : "WordLevel";
 }
 
-static void read_tokens(settings_reader *r, size_t added_count) {
+static void read_tokens(settings_reader *r, json_t *tokens, size_t added_count) {
     enum { SPARE_IDS = 1024 };
-    const listed_token *tokens = r->tables.tokens;
-    size_t count = r->tables.token_count, size = count;
-    for (size_t i = 0; i < count; i++) {
-        if (tokens[i].id < 0 || tokens[i].id >= 2 * (int64_t)count + SPARE_IDS) {
-            tn_fail(r->s, TN_ERR_FORMAT, "'%.*s' has no id that suits a vocabulary of %zu tokens",
-                    QUOTED(tokens[i].text), count);
+    size_t count = json_object_size(tokens), size = count;
+    const char *key;
+    json_t *value;
+    json_object_foreach(tokens, key, value) {
+        json_int_t id = json_is_integer(value) ? json_integer_value(value) : -1;
+        if (id < 0 || id >= 2 * (json_int_t)count + SPARE_IDS) {
+            tn_fail(r->s, TN_ERR_FORMAT, "'%.200s' has no id that suits a vocabulary of %zu tokens", key,
+                    count);
             return;
         }
-        if ((size_t)tokens[i].id >= size) size = (size_t)tokens[i].id + 1;
+        if ((size_t)id >= size) size = (size_t)id + 1;
     }
-    vocabulary *v = &r->t->vocabulary;
-    if (!vocabulary_begin(r->s, v, size + added_count)) return;
-    for (size_t i = 0; i < count; i++) {
-        tn_string text = tokenizer_keep(r->s, r->t, tokens[i].text);
-        token_entry *entry = vocabulary_add(r->s, v, (int32_t)tokens[i].id, text);
+    if (!vocabulary_begin(r->s, &r->t->vocabulary, size + added_count)) return;
+    json_object_foreach(tokens, key, value) {
+        token_entry *entry = vocabulary_add(r->s, &r->t->vocabulary, (int32_t)json_integer_value(value),
+                                            settings_keep(r, tn_string_of(key)));
         if (!entry) return;
-        if (v->has_twins) tn_fail(r->s, TN_ERR_FORMAT, "'%.*s' is a duplicate key of 'vocab'", QUOTED(text));
         entry->in_model = true;
     }
 }
 
-static void read_merges(settings_reader *r) {
-    vocabulary_reserve_merges(r->s, &r->t->vocabulary, r->tables.merge_count);
-    for (size_t i = 0; i < r->tables.merge_count && scope_ok(r->s); i++) {
-        listed_merge merge = r->tables.merges[i];
-        if (merge.right.bytes || !string_starts_with(merge.left, STRING("#version")))
-            bpe_add_merge(r->s, r->t, merge.left, merge.right, i);
+static void read_merges(settings_reader *r, const json_t *merges) {
+    vocabulary_reserve_merges(r->s, &r->t->vocabulary, json_array_size(merges));
+    for (size_t i = 0; i < json_array_size(merges) && scope_ok(r->s); i++) {
+        const json_t *merge = json_array_get(merges, i);
+        bool is_pair = json_array_size(merge) == 2;
+        tn_string left = settings_text(r, is_pair ? json_array_get(merge, 0) : merge, "each merge");
+        tn_string right = is_pair ? settings_text(r, json_array_get(merge, 1), "each merge") : (tn_string){0};
+        if (is_pair || !string_starts_with(left, STRING("#version")))
+            bpe_add_merge(r->s, r->t, left, right, i);
     }
 }
 
@@ -53,7 +56,7 @@ static void read_bpe(settings_reader *r, const json_t *object) {
     model->ignore_merges = setting_flag(r, object, "ignore_merges", false);
     if (model->byte_fallback && (model->prefix.length || model->suffix.length))
         settings_refuse(r, "setting", "byte_fallback with a prefix or a suffix");
-    if (setting_of_type(r, object, "merges", JSON_ARRAY)) read_merges(r);
+    read_merges(r, setting_of_type(r, object, "merges", JSON_ARRAY));
     if (scope_ok(r->s)) bpe_prepare(r->t);
 }
 
@@ -66,7 +69,7 @@ static void read_model(settings_reader *r, const json_t *object, size_t added_co
         model->kind = MODEL_WORDLEVEL;
     else if (strcmp(type, "BPE") != 0)
         settings_refuse(r, "model", type);
-    if (setting_of_type(r, object, "vocab", JSON_OBJECT)) read_tokens(r, added_count);
+    read_tokens(r, setting_of_type(r, object, "vocab", JSON_OBJECT), added_count);
     if (!scope_ok(r->s)) return;
     model->prefix =
         setting_string(r, object, "continuing_subword_prefix", model->kind == MODEL_WORDPIECE ? NULL : "");
@@ -204,7 +207,7 @@ void tokenizer_read_json(tn_scope *s, tn_tokenizer *t, const char *path) {
     json_read_decoder(&r, setting(root, "decoder"));
     read_model(&r, model, json_array_size(added));
     json_read_normaliser(&r, setting(root, "normalizer"));
-    read_added_tokens(&r, added, (int32_t)r.tables.token_count);
+    read_added_tokens(&r, added, (int32_t)json_object_size(setting(model, "vocab")));
     json_read_pre_tokenizer(&r, setting(root, "pre_tokenizer"));
     if (setting(root, "post_processor")) read_post_processor(&r, setting(root, "post_processor"));
     if (setting(root, "truncation")) read_truncation(&r, setting(root, "truncation"));

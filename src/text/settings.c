@@ -7,7 +7,7 @@
 #include "base/model_files.h"
 #include "text/settings.h"
 
-/* A setting or an added token may have a NUL, which C strings cannot. A noncharacter stands in for it. */
+/* Some vocabularies have a token for NUL, which Jansson refuses in a key. A noncharacter stands in for it. */
 #define STAND_IN "\xef\xb7\x90"
 
 static void hide_nuls(settings_reader *r, char *text, size_t length) {
@@ -26,9 +26,7 @@ static void hide_nuls(settings_reader *r, char *text, size_t length) {
 json_t *settings_load(settings_reader *r, const char *path) {
     size_t length;
     char *text = contents_read(r->s, path, &length);
-    if (!text) return NULL;
-    r->tables = json_take_tables(r->s, text, &length);
-    hide_nuls(r, text, length);
+    if (text) hide_nuls(r, text, length);
     return model_json_parse(r->s, text, length);
 }
 
@@ -36,8 +34,7 @@ static bool hides_a_nul(const settings_reader *r, tn_string text) {
     return r->has_nuls && string_find(text, 0, STRING(STAND_IN)) < text.length;
 }
 
-/* A lasting copy of one of the JSON's strings, as the file meant it. */
-static tn_string with_nuls(settings_reader *r, tn_string text) {
+tn_string settings_keep(settings_reader *r, tn_string text) {
     tn_string kept = tokenizer_keep(r->s, r->t, text);
     if (!hides_a_nul(r, kept)) return kept;
     char *out = (char *)kept.bytes;
@@ -56,7 +53,7 @@ tn_string settings_text(settings_reader *r, const json_t *value, const char *wha
         return STRING("");
     }
     tn_string text = {json_string_value(value), json_string_length(value)};
-    return hides_a_nul(r, text) ? with_nuls(r, text) : text;
+    return hides_a_nul(r, text) ? settings_keep(r, text) : text;
 }
 
 json_t *setting(const json_t *object, const char *key) {

@@ -3,22 +3,24 @@
 #define TENON_TEXT_SETTINGS_H
 
 #include "base/json.h"
-#include "text/json_tables.h"
 #include "text/tokenizer.h"
 
 typedef struct {
     tn_scope *s;
     tn_tokenizer *t;
-    json_tables tables;
     bool has_nuls; /* which were hidden from Jansson */
     bool is_fused; /* the decoders so far have joined the tokens into one text */
     bool has_template;
 } settings_reader;
 
-/* A tokenizer.json, but for the tables, which go to the reader. Errors lack the path. */
+/* A tokenizer.json, whose NULs settings_keep can give back. Errors lack the path. */
 json_t *settings_load(settings_reader *r, const char *path);
 
-/* A value that must be a string, with its NULs. `what` names it. It may last no longer than the JSON. */
+/* One of the JSON's strings, as the file meant it, for as long as the tokenizer lasts. */
+tn_string settings_keep(settings_reader *r, tn_string text);
+
+/* The same for a value that must be a string. `what` names it. Without NULs this is no copy, and does not
+ * last. */
 tn_string settings_text(settings_reader *r, const json_t *value, const char *what);
 
 /* NULL if it is left out. */

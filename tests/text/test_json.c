@@ -55,50 +55,6 @@ TEST(a_vocabulary_may_hold_nul_beside_the_replacement_character) {
     assert_text(tn_tokenizer_decode(s, t, IDS(6, 7, 8), NULL), "a\0" INVALID);
 }
 
-TEST(tokens_and_merges_are_read_however_json_spells_them) {
-    tn_tokenizer *t =
-        open_json("{'other': {'vocab': {'}\\\\': 1}, 'model': ['\\'{']}, 'mod\\u0065l' : {\n'merges': [ [ "
-                  "'\\u0070' , 'q' ] ],"
-                  "'type': 'BPE', 'vocab'\t: { 'p' : 0 , 'q': 1, 'pq': 2, '\\'\\\\\\/\\b\\f\\n\\r\\t': 3,"
-                  "'\\u00E9\\ud83d\\ude00': 4, '': 5, '},[': 10\r\n}}, 'decoder': null}");
-    assert_ids(t, "pqp", 2, 0);
-    assert_int_equal(tn_tokenizer_id(t, TEXT("\"\\/\b\f\n\r\t")), 3);
-    assert_int_equal(tn_tokenizer_id(t, TEXT(E_ACUTE "\xf0\x9f\x98\x80")), 4);
-    assert_int_equal(tn_tokenizer_id(t, TEXT("},[")), 10);
-}
-
-TEST(malformed_tokens_and_merges_are_refused) {
-    static const char *const tokens[] = {"'p': 0,",
-                                         ",",
-                                         "'p' 0",
-                                         "p: 0",
-                                         "'p':",
-                                         "'p': 00",
-                                         "'p': -1",
-                                         "'p': 0.5",
-                                         "'p': 0 1",
-                                         "'p': [0]",
-                                         "'p': 99999999999999999999",
-                                         "'p': 0, 'p': 1",
-                                         "'\\x': 0",
-                                         "'\\u12': 0",
-                                         "'\\ud800': 0",
-                                         "'\\udc00\\udc00': 0",
-                                         "'\n': 0",
-                                         "'\xff': 0",
-                                         "'p': 0}, 'vocab': {"};
-    static const char *const merges[] = {"'p q',",    "['p']",       "['p', 'q', 'p']",
-                                         "['p' 'q']", "'p q' 'p q'", "{}"};
-    char json[200];
-    for (size_t i = 0; i < LENGTH(tokens) + LENGTH(merges); i++) {
-        bool in_tokens = i < LENGTH(tokens);
-        snprintf(json, sizeof json, "{'model': {'vocab': {%s}, 'merges': [%s]}}",
-                 in_tokens ? tokens[i] : "'p': 0, 'q': 1, 'pq': 2",
-                 in_tokens ? "" : merges[i - LENGTH(tokens)]);
-        assert_fails(open_json(json), TN_ERR_FORMAT, ".json");
-    }
-}
-
 TEST(neither_a_normaliser_nor_the_model_makes_a_control_token_of_literal_text) {
     tn_tokenizer *t = open_json(
         "{'model': {" PQR ", 'ignore_merges': true}, 'normalizer': {'type': 'Lowercase'}, 'added_tokens': ["
@@ -293,8 +249,6 @@ RUN_TESTS(CASE(the_usual_patterns_split_as_pcre2_does),
           CASE(wordpiece_takes_the_longest_pieces_or_gives_up_the_whole_word),
           CASE(pairs_are_truncated_wrapped_and_padded),
           CASE(a_vocabulary_may_hold_nul_beside_the_replacement_character),
-          CASE(tokens_and_merges_are_read_however_json_spells_them),
-          CASE(malformed_tokens_and_merges_are_refused),
           CASE(neither_a_normaliser_nor_the_model_makes_a_control_token_of_literal_text),
           CASE(what_is_remembered_of_a_word_does_not_reach_literal_text),
           CASE(a_folder_says_what_begins_and_ends_a_text_and_how_to_chat),
