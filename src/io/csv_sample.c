@@ -35,7 +35,8 @@ row_summary table_summarise(const table_rows *rows) {
         row.years += plain && value.f64 == year + 1;
         year = plain && value.f64 >= FIRST_YEAR && value.f64 <= LAST_YEAR ? value.f64 : NAN;
         if (kind == CELL_EMPTY) continue;
-        row.quotes += strchr(cell, '"') != NULL;
+        for (const char *c = cell; (c = strchr(c, '"')); c++)
+            row.quotes++;
         if (!row.end) row.first = column;
         row.end = column + 1;
         row.counts &= plain && value.f64 == (double)(column - row.first);

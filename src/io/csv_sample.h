@@ -10,7 +10,7 @@ typedef struct {
     int64_t values, texts, words; /* how many cells are of each kind; words are texts that could be names */
     int64_t fractions, digits;    /* of its numbers */
     int64_t text_column;          /* the first that has text */
-    int64_t quotes;               /* its cells that have one */
+    int64_t quotes;               /* the quotation marks that are left in its cells */
     int64_t years;                /* its cells that hold the year after their neighbour's */
     uint64_t labels[2];           /* hashes of its first and last texts, with their columns */
     bool counts;                  /* its cells are 0, 1, 2 and so on */
