@@ -6,11 +6,12 @@
 #include "base/scope.h"
 #include "cpu/kernels/keys.h"
 #include "cpu/quicksort.h"
+#include "cpu/radix.h"
 #include "cpu/sort.h"
 
 #include <string.h>
 
-enum { SHORT_ROW = KEY_BLOCK / 2, BATCH_KEYS = 1024 };
+enum { SHORT_ROW = KEY_BLOCK / 2, BATCH_KEYS = 1024, FEWEST_FOR_RADIX = 64 };
 
 typedef struct {
     sorter by;
@@ -25,6 +26,7 @@ typedef struct {
     int64_t capacity; /* the most keys that a batch keeps */
     int64_t *scratch; /* for each worker, `room` numbers */
     int64_t room;
+    bool prefers_radix;
 } argsort_job;
 
 /* One row, or several short ones, with `count` keys each. */
@@ -150,6 +152,18 @@ static void unpack_short_rows(const batch *r) {
             r->indices[row * wanted + i] = (r->items[row * count + i] & mask) - row * count;
 }
 
+/* For keys that differ in 32 bits at most. Their own array is the spare room. */
+static void order_by_radix(const batch *r, int64_t low) {
+    for (int64_t i = 0; i < r->count; i++) {
+        if ((i + 1) % POLL_KEYS == 0 && is_cancelled(r, i)) return;
+        item_set(r->items, i, (item){(uint64_t)(r->keys[i] - low), (uint64_t)i}, false);
+    }
+    const char *sorted = radix_sort(&(radix_array){
+        .s = r->job->by.s, .items = (char *)r->items, .spare = (char *)r->keys, .count = r->count});
+    for (int64_t i = 0; i < r->count; i++)
+        r->indices[i] = (int64_t)item_get(sorted, i, false).payload;
+}
+
 static void order_keys(batch *r) {
     const argsort_job *job = r->job;
     const sorter *by = &job->by;
@@ -158,6 +172,10 @@ static void order_keys(batch *r) {
         job->size > 4 ? by->steps->bounds(by->s, r->keys, total) : (key_bounds){INT32_MIN, INT32_MAX};
     int index_bits = bit_length((uint64_t)total - 1),
         key_bits = bit_length((uint64_t)b.high - (uint64_t)b.low);
+    if (job->prefers_radix && key_bits <= 32 && index_bits <= 32) {
+        if (!is_cancelled(r, count)) order_by_radix(r, b.low);
+        return;
+    }
     r->layout = (item_layout){b.low, (int)larger(key_bits + index_bits - 64, 0), index_bits};
     if (!sorter_along_row(by, total, POOL_GRAIN, pack, r)) return;
     for (int64_t start = 0; start < stride; start++)
@@ -204,7 +222,7 @@ static void find_firsts(void *context, int64_t begin, int64_t end, int worker) {
 static int64_t room_needed(const argsort_job *job) {
     if (job->blocks) return 3 * job->capacity + job->blocks;
     if (job->wanted < job->length) return 2 * job->capacity;
-    return job->size > 4 || job->length > UINT32_MAX ? job->capacity : 0;
+    return job->size > 4 || job->length > UINT32_MAX || job->prefers_radix ? job->capacity : 0;
 }
 
 void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order order) {
@@ -225,6 +243,9 @@ void cpu_argsort(tn_scope *s, tn_tensor *indices, const tn_tensor *x, sort_order
     job.blocks = length / KEY_BLOCK >= job.wanted ? length / KEY_BLOCK : 0;
     job.batch_rows = length < SHORT_ROW ? smaller(BATCH_KEYS / length, rows) : 1;
     job.capacity = job.blocks ? larger(job.blocks, (job.wanted + 1) * KEY_BLOCK) : job.batch_rows * length;
+    /* With two items to a vector, the quicksort needs several threads to match the radix sort. */
+    job.prefers_radix = job.by.steps->lanes <= 2 && job.wanted == length && length >= FEWEST_FOR_RADIX &&
+                        !(job.by.shared && tn_scope_threads(s) >= 4);
     job.room = round_up(room_needed(&job), 16); /* so that workers share no cache line */
     job.scratch = scope_scratch(s, (job.by.shared ? 1 : tn_scope_threads(s)) * job.room, sizeof *job.scratch);
     if (!scope_ok(s)) return;

@@ -1,4 +1,4 @@
-/* A radix sort of items that are a key and a payload, for a sparse matrix's entries. */
+/* A radix sort of keys with payloads: for sparse entries, and for argsort on narrow vectors. */
 #ifndef TENON_CPU_RADIX_H
 #define TENON_CPU_RADIX_H
 

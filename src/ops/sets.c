@@ -5,6 +5,7 @@
 #include <tenon/arrange.h>
 #include <tenon/axis.h>
 #include <tenon/complex.h>
+#include <tenon/create.h>
 #include <tenon/elementwise.h>
 #include <tenon/index.h>
 #include <tenon/sort.h>
@@ -97,18 +98,44 @@ static tn_tensor *ascending_order(tn_scope *s, tn_tensor *flat) {
     return tn_take(s, order, ascending_order(s, tn_take(s, tn_real(s, flat), order, 0)), 0);
 }
 
+typedef struct {
+    int64_t least, count;
+} integer_range;
+
+/* The range of a long tensor of integers, if a table over it would be small; otherwise an empty one. */
+static integer_range small_range(tn_scope *s, tn_tensor *x) {
+    if (!dtype_is_integer(x->dtype) || x->dtype == TN_U64 || x->count < 4096) return (integer_range){0};
+    int64_t least = tn_item_int(s, tn_min(s, x, TN_ALL_AXES, TN_DROP_AXES));
+    uint64_t span = (uint64_t)tn_item_int(s, tn_max(s, x, TN_ALL_AXES, TN_DROP_AXES)) - (uint64_t)least;
+    return (integer_range){least, span < (uint64_t)x->count ? (int64_t)span + 1 : 0};
+}
+
+/* The index of each element of `flat` among its distinct `values`, from a table over their range. */
+static tn_tensor *looked_up(tn_scope *s, tn_tensor *flat, tn_tensor *values, integer_range range) {
+    tn_tensor *least = tn_int(s, range.least);
+    tn_tensor *numbers = tn_arange(s, TN_I64, 0, tn_count(values), 1);
+    tn_tensor *table = tn_scatter_add(s, tn_zeros(s, TN_I64, TN_SHAPE(range.count)),
+                                      tn_subtract(s, tn_astype(s, values, TN_I64), least), numbers, 0);
+    return tn_take(s, table, tn_subtract(s, tn_astype(s, flat, TN_I64), least), 0);
+}
+
 static tn_list *unique(tn_scope *s, const char *name, tn_tensor *x, unsigned parts) {
     op_call call;
     if (!op_begin_complex(&call, s, name, OPERANDS(x))) return NULL;
-    bool needs_order = parts & (WITH_INDICES | WITH_INVERSE) || dtype_is_complex(x->dtype);
+    integer_range range = parts & WITH_INVERSE ? small_range(s, x) : (integer_range){0};
+    bool needs_order =
+        parts & WITH_INDICES || (parts & WITH_INVERSE && !range.count) || dtype_is_complex(x->dtype);
     tn_tensor *flat = flattened(s, x), *order = needs_order ? ascending_order(s, flat) : NULL;
     tn_tensor *sorted = needs_order ? tn_take(s, flat, order, 0) : tn_sort(s, flat, 0, TN_ASCENDING);
     tn_tensor *edges = run_edges(s, sorted), *bounds = tn_list_at(s, tn_nonzero(s, edges), 0);
     tn_tensor *starts = tn_slice(s, bounds, 0, 0, -1, 1);
-    tn_list *found = TN_LIST(s, {"values", tn_take(s, sorted, starts, 0)});
+    tn_tensor *values = tn_take(s, sorted, starts, 0);
+    tn_list *found = TN_LIST(s, {"values", values});
     if (parts & WITH_INDICES) tn_list_append(s, found, "indices", tn_take(s, order, starts, 0));
-    if (parts & WITH_INVERSE)
-        tn_list_append(s, found, "inverse_indices", tn_reshape(s, run_numbers(s, edges, order), tn_shape(x)));
+    if (parts & WITH_INVERSE) {
+        tn_tensor *inverse = range.count ? looked_up(s, flat, values, range) : run_numbers(s, edges, order);
+        tn_list_append(s, found, "inverse_indices", tn_reshape(s, inverse, tn_shape(x)));
+    }
     if (parts & WITH_COUNTS) tn_list_append(s, found, "counts", tn_diff(s, bounds, 0, 1));
     return op_end(&call, found);
 }

@@ -231,6 +231,17 @@ TEST(bincount_counts_a_long_vector_in_pieces) {
     assert_tensor(tn_bincount(s, x, NULL, BINS), TN_I64, TN_SHAPE(BINS), ((numbers){counts, BINS}));
 }
 
+TEST(the_inverse_of_unique_integers_leads_back_to_them) {
+    const tn_dtype dtypes[] = {TN_I8, TN_I32, TN_I64};
+    for (size_t i = 0; i < LENGTH(dtypes); i++) {
+        double most = (const double[]){127, 2000, 1e9}[i];
+        tn_tensor *x = random_tensor(dtypes[i], TN_SHAPE(5000), -most, most);
+        tn_list *found = tn_unique_inverse(s, x);
+        assert_same_bits(tn_list_at(s, found, 0), tn_unique_values(s, x));
+        assert_same_bits(tn_take(s, tn_list_at(s, found, 0), tn_list_at(s, found, 1), 0), x);
+    }
+}
+
 TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     for (tn_dtype dtype = TN_BOOL; dtype <= TN_F64; dtype++) {
         for (int64_t length = 0; length < 40; length += 1 + length / 4) {
@@ -253,7 +264,8 @@ TEST(searchsorted_counts_what_comes_before_in_every_dtype) {
     }
 }
 
-RUN_TESTS(CASE(bincount_counts_a_long_vector_in_pieces), CASE(many_keys_in_a_narrow_range_are_ordered),
+RUN_TESTS(CASE(the_inverse_of_unique_integers_leads_back_to_them),
+          CASE(bincount_counts_a_long_vector_in_pieces), CASE(many_keys_in_a_narrow_range_are_ordered),
           CASE(rows_are_sorted_at_lengths_around_each_network_and_partition),
           CASE(zeros_and_nans_keep_their_bits_and_their_order),
           CASE(quantiles_pick_what_a_stable_sort_puts_at_their_places),

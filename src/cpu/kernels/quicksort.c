@@ -15,7 +15,7 @@ enum {
 #define FEWEST_ROWS 1
 #else
 #define HAS_MASKS false
-/* Padding the keys costs as much as a smaller network would save. */
+/* Between one row and this many, further networks would save less than their code costs. */
 #define FEWEST_ROWS (128 / VECTOR_BYTES)
 #endif
 
@@ -48,10 +48,10 @@ static void unpack(int64_t *indices, const int64_t *items, int64_t begin, int64_
         i64_store_some(indices + at, i64_load_some(items + at, end - at) & mask, end - at);
 }
 
-#define STEPS(name, T)                                                                             \
-    {                                                                                              \
-        sizeof(T), (int64_t)MOST_ROWS *LANES(T), name##_sort_few, name##_sample, name##_partition, \
-            name##_bounds, name##_repeat, name##_encode, name##_decode                             \
+#define STEPS(name, T)                                                                      \
+    {                                                                                       \
+        sizeof(T), LANES(T), LANES(T) * (int64_t)MOST_ROWS, name##_sort_few, name##_sample, \
+            name##_partition, name##_bounds, name##_repeat, name##_encode, name##_decode    \
     }
 
 const struct quicksort_kernels KERNEL_TABLE(quicksort_kernels) = {STEPS(i32, int32_t), STEPS(i64, int64_t),

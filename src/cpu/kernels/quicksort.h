@@ -25,8 +25,9 @@ enum { LOST_ZERO = 1, LOST_NAN = 2 };
 
 /* Kernels that take a scope return early, with any result, once it is cancelled. */
 typedef struct {
-    int64_t size; /* of a key, in bytes */
-    int64_t few;  /* the most keys for `sort_few`; `sample` and `partition` need more */
+    int64_t size;  /* of a key, in bytes */
+    int64_t lanes; /* the keys in a vector */
+    int64_t few;   /* the most keys for `sort_few`; `sample` and `partition` need more */
     void (*sort_few)(void *keys, int64_t count);
     /* Estimates the median. Returns whether the keys may all be equal. */
     bool (*sample)(int64_t *median, const void *keys, int64_t count);

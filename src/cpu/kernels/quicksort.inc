@@ -75,7 +75,7 @@ static void NAME(sort_few)(void *keys, int64_t count) {
             NAME(store)(padded + row * WIDTH, NAME(splat)(K_MAX));
         at = memcpy(padded, keys, (size_t)count * sizeof(K));
     }
-    if (FEWEST_ROWS == 1 && count <= WIDTH)
+    if (count <= WIDTH)
         NAME(sort_rows)(at, count, 1);
     else if (FEWEST_ROWS <= 2 && count <= 2L * WIDTH)
         NAME(sort_rows)(at, count, 2);

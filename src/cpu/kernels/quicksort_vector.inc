@@ -111,13 +111,15 @@ static ALWAYS_INLINE void NAME(zip)(V out[2], V a, V b) {
 static ALWAYS_INLINE void NAME(part)(K **left, K **right, V v, int count, K pivot) {
 #if VECTOR_BYTES == 16
     /* So few lanes cost more to permute than to move one by one. */
+    K *low = *left, *high = *right;
+    int64_t kept = 0;
     UNROLL for (int i = 0; i < WIDTH; i++) {
         if (i >= count) continue;
-        int64_t above = v[i] > pivot;
-        (*left)[0] = (*right)[-1] = v[i];
-        *left += 1 - above;
-        *right -= above;
+        low[kept] = high[kept - i - 1] = v[i];
+        kept += v[i] <= pivot;
     }
+    *left = low + kept;
+    *right = high + kept - count;
 #else
 #ifdef __AVX512F__
     MASK high =
