@@ -55,5 +55,6 @@ void make_seeds(void) {
     add_seed(BYTES("count_nonzero(isnan(a) != signbit(copysign(maximum(b, 1), sign(h))))"));
     add_seed(BYTES("abs(exp(x) * conj(y)) + real(sum(c64(a) / x)) - imag(c128(h))"));
     add_seed(BYTES("f32(f) * f64(g)"));
+    add_seed(BYTES("sum(z,axis=(2,0,1))"));
     add_seed(BYTES("a*1+b*2+h*3+a*4+b*5+h*6+a*7+b*8+h*9+(a*10+b*11+h*12+(a*13+b*14+h*15+a*16))/(i+j+c+w)"));
 }
