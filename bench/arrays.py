@@ -36,8 +36,9 @@ def einsums() -> Iterator[Case]:
 
 
 def statistics() -> Iterator[Case]:
-    for name, x in (("1M", normal(1 << 20)), ("4096 x 255", normal(4096, 255))):
-        medians = lambda x: tenon.median(x, -1), lambda x: np.median(x, -1), lambda x: x.quantile(0.5, -1)
+    # PyTorch's median is the lower of two middle elements, so the lengths are odd.
+    for name, x in (("1M", normal(1_000_003)), ("4096 x 255", normal(4096, 255))):
+        medians = lambda x: tenon.median(x, -1), lambda x: np.median(x, -1), lambda x: x.median(-1)[0]
         yield Case(f"median, {name}", each([x], *medians))
     labels = operand(random.integers(0, 1000, 1 << 20))
     yield Case("bincount, 1M", each([labels], tenon.bincount, np.bincount, torch.bincount))

@@ -58,8 +58,8 @@ def where() -> Iterator[Case]:
 
     a, b, c, m = normal(LARGE), normal(LARGE), normal(LARGE), mask(LARGE)
     contenders = each((m, a, b), *functions) | {"numexpr": through_numexpr("where(m, a, b)", m=m, a=a, b=b)}
-    aside = compiled((m, a, b), lambda *x: torch.where(*x), jax.numpy.where)
-    yield Case("where, 16M", contenders, 2.3, 13 * LARGE, aside=aside)
+    contenders |= compiled((m, a, b), lambda *x: torch.where(*x), jax.numpy.where)
+    yield Case("where, 16M", contenders, 2.3, 13 * LARGE)
     yield Case("fused chain, 16M", fused_chain(a, b, c), 3.5, 16 * LARGE)
 
 

@@ -213,6 +213,28 @@ def indexing(kind: str) -> Iterator[Case]:
     yield Case(f"abs(A), {kind}", each([a], abs, abs), 1, 8 * ENTRIES, read=fingerprint)
 
 
+def assembling() -> Iterator[Case]:
+    a, band = graph("uniform"), [normal(1_000_000 - abs(offset)) for offset in (-1, 0, 1)]
+    yield Case("diagonal of A", each([a], *[lambda a: a.diagonal()] * 2))
+    for name in ("vstack", "hstack"):
+        stacked = each(
+            [a],
+            lambda a, name=name: compressed(getattr(tenon.sparse, name)([a, a])),
+            lambda a, name=name: getattr(scipy.sparse, name)([a, a], "csr"),
+        )
+        yield Case(f"{name} to CSR", stacked, read=fingerprint)
+    theirs = partial(scipy.sparse.diags_array, [x.numpy for x in band], offsets=(-1, 0, 1))
+    yield Case(
+        "three diagonals of 1M to CSR",
+        {
+            "Tenon": lambda: compressed(tenon.sparse.diags([x.tenon for x in band], (-1, 0, 1))),
+            "SciPy": partial(theirs, format="csr"),
+        },
+        aside={"SciPy, as DIA": theirs},
+        read=fingerprint,
+    )
+
+
 def graph_products(kind: str) -> Iterator[Case]:
     a = graph(kind)
     nodes = a.scipy.shape[0]
@@ -245,4 +267,4 @@ def on(kind: str, group: Any) -> Any:
 
 
 GROUPS = [on(kind, group) for group in (arithmetic, conversions, products, indexing) for kind in GRAPHS[:2]]
-GROUPS += [on(kind, graph_products) for kind in GRAPHS]
+GROUPS += [on(kind, graph_products) for kind in GRAPHS] + [assembling]

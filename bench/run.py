@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Tenon reuses freed buffers. So may the peers, or page faults would decide the large cases.
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 if sys.platform == "linux":
     ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
     ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # a thread's own arena would map anything of 64 MiB afresh
 
 # Some machines pin OpenBLAS to an older processor's kernels. Each copy reads this as it is loaded.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -1,7 +1,8 @@
 /*
- * Order: the places of extremes, sorting, quantiles, searching and sets. Every dtype is taken, and every
- * index is i64. Integers and floats are compared exactly. The two zeros are equal, and of equal elements the
- * one at the lower index comes first. A value's gradient goes to the element that was picked.
+ * Order: the indices of extremes, sorting, quantiles, searching and sets. 8-bit floats are refused, and
+ * complex numbers have no order. Every index is i64. Integers and floats are compared exactly. The two zeros
+ * are equal, and of equal elements the one at the lower index comes first. A value's gradient goes to the
+ * element that was picked.
  */
 #ifndef TENON_SORT_H
 #define TENON_SORT_H

@@ -1,8 +1,7 @@
 """Neighbour sampling for tenon.sparse."""
 
 from collections.abc import Mapping
-from copy import copy
-from typing import Any
+from typing import NoReturn
 
 from . import _neighbors, _sparse_matrix
 from ._core import Tensor
@@ -41,14 +40,12 @@ class NeighborSampler:
         edge_ids: bool = False,
     ) -> None:
         data = _named(features, "features"), _named(labels, "labels")
-        self.__setstate__((graph, copy(fanouts), *data, weights, replace, edge_ids))
+        self._sampler = _neighbors.Sampler(
+            _sparse_matrix.unwrap(graph), fanouts, *data, weights, replace, edge_ids
+        )
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._arguments
-
-    def __setstate__(self, arguments: tuple[Any, ...]) -> None:
-        self._sampler = _neighbors.Sampler(_sparse_matrix.unwrap(arguments[0]), *arguments[1:])
-        self._arguments: tuple[Any, ...] = arguments
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a NeighborSampler does not keep its matrix; pickle that, and make the sampler again")
 
     def sample(self, generator: Generator, seeds: TensorLike) -> dict[str, Tensor]:
         """One batch: "output_nodes", "input_nodes", the parts of each block, the features and the labels."""

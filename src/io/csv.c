@@ -147,8 +147,7 @@ static void read_chunk(void *context, text_chunk *chunk) {
     const table *t = context;
     table_rows rows = table_rows_open(t->s, chunk->text, t->layout.dialect);
     int64_t count = 0, gap = 0, width = t->layout.width;
-    /* Among ids that are text, edges_check_comments has looked at them all. */
-    if (t->layout.labelled && !(t->layout.edges && t->cells)) rows.width = width;
+    if (t->layout.labelled) rows.width = width;
     bool plain = may_be_plain(t);
     double exact_below = ldexp(1, tn_dtype_digits(t->dtype));
     while (!*chunk->problem) {

@@ -17,7 +17,7 @@ enum { TABLE_SAMPLE_ROWS = 200 }; /* by which a layout is found */
 typedef struct {
     char separator;
     char comment;      /* the option's, which leaves no doubt */
-    bool trusts_prose; /* a mark before a blank or another mark leaves none either */
+    bool trusts_prose; /* marks before a space leave none either */
 } table_dialect;
 
 /* The rows of some lines, one at a time, without blank lines and comments. May be used on any thread. */

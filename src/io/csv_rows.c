@@ -54,7 +54,9 @@ static bool is_comment(const char *line, table_dialect dialect) {
 
 /* Passes over a comment, and returns whether it has the cells of a row, as "#ff0000,7" may. */
 static bool skip_comment(table_rows *rows) {
-    bool is_prose = rows->dialect.trusts_prose && strchr("#% \t\n", text_skip_blanks(rows->rest.begin)[1]);
+    const char *marks = text_skip_blanks(rows->rest.begin);
+    char after = marks[strspn(marks, "#%")];
+    bool is_prose = rows->dialect.trusts_prose && (after == ' ' || after == '\n');
     if (!rows->width || rows->dialect.comment || is_prose) {
         text_advance(&rows->rest);
         return false;

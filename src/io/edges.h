@@ -15,9 +15,12 @@ table_layout edges_find_layout(tn_scope *s, tn_load_options *options, text_lines
 /* Whether the header calls the layout's first two columns the source and the target. */
 bool edges_names_ends(const table_layout *layout);
 
-/* Overwrites the comments that follow edges with blanks. With no `separator`, only those that follow numbers.
+/*
+ * Overwrites with blanks the comments that follow numbers, as in "1 2 # note". Only a file that begins with
+ * such numbers has them: under a header, among text or with the option `columns`, the mark may belong to a
+ * cell.
  */
-void edges_erase_comments(tn_scope *s, text_lines text, const tn_load_options *options, char separator);
+void edges_erase_comments(tn_scope *s, text_lines text, const tn_load_options *options);
 
 /* Among ids that are text, fails for a comment that may be an edge, as "#news bo" may. */
 void edges_check_comments(tn_scope *s, text_lines text, const table_layout *layout);

@@ -159,17 +159,17 @@ table_layout edges_find_layout(tn_scope *s, tn_load_options *o, text_lines text)
     const char separator = '\t'; /* is tried first, since ids may hold commas */
     bool given = o->separator;
     text_lines lines = table_chosen_lines(text, o);
-    edges_erase_comments(s, lines, o, 0); /* whose words might suggest another separator */
+    edges_erase_comments(s, lines, o); /* whose words might suggest another separator */
     o->separator = table_find_separator(s, o, separator, lines);
     opening start = read_opening(s, lines, o);
-    /* Unlike a table's text, ids have no blanks. */
-    if (start.uncut && !given && start.first.cells == 1) o->separator = ' ';
-    edges_erase_comments(s, lines, o, o->separator);
-    start = read_opening(s, lines, o);
+    if (start.uncut && !given && start.first.cells == 1) { /* unlike a table's text, ids have no blanks */
+        o->separator = ' ';
+        start = read_opening(s, lines, o);
+    }
     if (!o->first_line) o->first_line = line_of_first_edge(s, &start, o);
     table_layout layout = table_find_layout(s, o, separator, text, true);
     if (scope_ok(s) && !o->columns.count) choose_columns(s, o, &layout);
-    layout.edges = layout.dialect.trusts_prose = true;
+    layout.edges = true;
     return layout;
 }
 #endif

@@ -130,48 +130,49 @@ TEST(what_is_wrong_or_in_doubt_is_named) {
     assert_fails(edges(market, LOAD(.undirected = true)), TN_ERR_ARGUMENT, "for edge lists");
 }
 
-TEST(a_comment_may_follow_an_edge) {
+TEST(a_comment_may_follow_an_edge_of_numbers) {
     static const char *const plain[] = {
-        "0 1 # a, b\n3 1\n0 1 #c\n",
-        "0 1# a; \"b\r\n3 1 # c; d\r\n0 1 #\r\n",
+        "# a graph\n0 1 # a, b\n3 1\n0 1 # c\n",
+        "0 1 # a; \"b\r\n3 1 # c; d\r\n0 1 #\r\n",
         "0\t1\t# a\n3\t1\n0\t1 # b\n",
-        "target,source # reversed\n1,0 # a\n1,3, # b\n1,0\n",
-        "target source # reversed\n1 0\n1 3 # a\n1 0\n",
+        "0,1\n3, 1 # a\n0,1\n",
         "0 1 {} # a\n3 1 {'colour': 'a # b'} # c\n0 1 {}\n",
     };
     for (size_t i = 0; i < LENGTH(plain); i++)
         assert_matrix(edges(plain[i], NULL), TN_F64, TN_SHAPE(4, 4), VALUES(0, 3, 0), VALUES(1, 1, 1),
                       VALUES(1, 1, 1));
-    static const char *const weighted[] = {
-        "a a 0.5 # x\n# a note\nb c 2 #y\n",
-        "a,a,0.5 # x\nb,c,2\n",
-        "a\ta\t0.5\nb\tc\t2\t# x\n",
-        "target source #calls\na a 0.5\nc b 2\n",
-        "target,source,# of calls\na,a,0.5\nc,b,2\n",
-    };
-    for (size_t i = 0; i < LENGTH(weighted); i++)
-        assert_renumbered(weighted[i], VALUES(0, 1), VALUES(0, 2), VALUES(0.5, 2));
-    assert_matrix(edges("0,1,#N/A\n1,0,#N/A\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1), VALUES(1, 0),
-                  VALUES(NAN, NAN));
+    assert_renumbered("5 5 0.5 # x\n6 7 2e0 # y\n", VALUES(0, 1), VALUES(0, 2), VALUES(0.5, 2));
     assert_int_equal(tn_sparse_count(edges("0 1 ! a\n1 0\n", LOAD(.comment = '!'))), 2);
+    assert_fails(edges("source,target\n0,1 # a\n", NULL), TN_ERR_FORMAT, "1 # a");
 }
 
-TEST(an_id_keeps_its_mark) {
+TEST(a_cell_keeps_its_mark) {
     static const char *const files[][2] = {{"b #a\nc b\n", "#a"},
                                            {"b C#\nc b\n", "C#"},
                                            {"b,Room #5\nc,b\n", "Room #5"},
+                                           {"source,target\nb,1 2 # 5\nc,b\n", "1 2 # 5"},
                                            {"b,\"a # 5\"\nc,b\n", "a # 5"}};
     for (size_t i = 0; i < LENGTH(files); i++) {
         tn_list *ids = assert_renumbered(files[i][0], VALUES(1, 2), VALUES(0, 1), VALUES(1, 1));
         assert_string_equal(tn_list_categories(ids, 0).strings[0], files[i][1]);
     }
-    const char *unclear = "b,a\nc,b # 5\n";
-    assert_fails(edges(unclear, LOAD(.renumber = true)), TN_ERR_FORMAT,
-                 "line 2: the '#' may start a comment");
-    assert_int_equal(tn_sparse_shape(edges(unclear, LOAD(.renumber = true, .comment = '#'))).values[0], 3);
-    assert_int_equal(
-        tn_sparse_shape(edges(unclear, LOAD(.renumber = true, .comment = '!', .first_line = 1))).values[0],
-        4);
+    static const char *const weighted[] = {
+        "source target colour weight\n0 1 #ff0000 7\n1 0 #00ff00 8\n",
+        "source\ttarget\tlabel\tweight\n0\t1\t# of calls\t7\n1\t0\t# of texts\t8\n",
+        "source,target,label,weight\n0,1,\"x\n1,2 # y\",7\n1,0,z,8\n",
+    };
+    for (size_t i = 0; i < LENGTH(weighted); i++)
+        assert_matrix(edges(weighted[i], NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1), VALUES(1, 0),
+                      VALUES(7, 8));
+    assert_matrix(edges("0,1,#N/A\n1,0,#N/A\n", NULL), TN_F64, TN_SHAPE(2, 2), VALUES(0, 1), VALUES(1, 0),
+                  VALUES(NAN, NAN));
+}
+
+TEST(an_edge_that_starts_with_a_mark_is_never_dropped) {
+    static const char *const files[] = {"source\ttarget\nal\tbo\n##ing\tal\n", "##ing al\nal bo\nbo al\n",
+                                        "#\tal\nal\tbo\nbo\tal\n", "source,target\nal,bo\n# x,cy\n"};
+    for (size_t i = 0; i < LENGTH(files); i++)
+        assert_fails(edges(files[i], LOAD(.renumber = true)), TN_ERR_FORMAT, "may be a comment");
 }
 
 TEST(only_the_format_makes_the_file_sparse_to_every_reader) {
@@ -205,8 +206,9 @@ TEST(a_file_of_many_chunks_keeps_its_order_and_its_line_numbers) {
 RUN_TESTS(CASE(a_graph_without_weights_is_read_in_every_spelling), CASE(weights_are_read_in_every_spelling),
           CASE(options_pick_the_columns_the_size_the_dtype_and_both_directions),
           CASE(renumbering_sorts_integers_by_value_and_keeps_other_ids_as_text),
-          CASE(what_is_wrong_or_in_doubt_is_named), CASE(a_comment_may_follow_an_edge),
-          CASE(an_id_keeps_its_mark), CASE(only_the_format_makes_the_file_sparse_to_every_reader),
+          CASE(what_is_wrong_or_in_doubt_is_named), CASE(a_comment_may_follow_an_edge_of_numbers),
+          CASE(a_cell_keeps_its_mark), CASE(an_edge_that_starts_with_a_mark_is_never_dropped),
+          CASE(only_the_format_makes_the_file_sparse_to_every_reader),
           CASE(a_file_of_many_chunks_keeps_its_order_and_its_line_numbers))
 #else
 TEST(without_libcsv_the_package_is_named) {

@@ -55,10 +55,9 @@ def test_a_column_without_a_name_is_called_by_its_index():
     assert batch["column_1"].tolist() == [0.5, 1.5]
 
 
-def test_a_pickled_sampler_draws_the_same():
-    drawn = sampler(features=X, labels={"y": IDS}, weights=EDGES.data, replace=True, edge_ids=True)
-    batches = [tenon.Batcher(IDS, 64, sampler=one) for one in (drawn, pickle.loads(pickle.dumps(drawn)))]
-    assert as_lists(batches[0]) == as_lists(batches[1])
+def test_pickling_a_sampler_says_what_to_pickle_instead():
+    with pytest.raises(TypeError, match="does not keep its matrix"):
+        pickle.dumps(sampler())
 
 
 def test_seeds_may_come_from_a_list_and_a_transform_gets_the_dict():

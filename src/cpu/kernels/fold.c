@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "cpu/combine.h"
 #include "cpu/kernels/halves.h"
+#include "cpu/kernels/permute.h"
 #include "tensor/convert.h"
 
 #include <math.h>
@@ -122,7 +123,6 @@ static ALWAYS_INLINE void add_widened(f64_vector sums[2], f32_vector v) {
 }
 
 static ALWAYS_INLINE double sum_f16_run(const uint16_t *run, int64_t count) {
-    static const int32_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     f64_vector sums[4] = {{0}};
     int64_t at = 0;
     for (; at + 2L * LANES(float) <= count; at += 2L * LANES(float)) {
@@ -132,7 +132,7 @@ static ALWAYS_INLINE double sum_f16_run(const uint16_t *run, int64_t count) {
     /* The last vector steps back to end with the run, and drops what has been added already. */
     for (; at < count; at += LANES(float)) {
         int64_t start = smaller(at, count - LANES(float));
-        i32_vector is_new = i32_load(lane_numbers) >= (int32_t)(at - start);
+        i32_vector is_new = (i32_vector)lane_numbers() >= (int32_t)(at - start);
         add_widened(sums, (f32_vector)((i32_vector)f32_load_f16(run + start) & is_new));
     }
     return f64_total((sums[0] + sums[1]) + (sums[2] + sums[3]));
