@@ -42,7 +42,7 @@ TEST(an_option_that_cannot_be_honoured_is_an_error) {
     assert_fails(OPEN(NEGATE, .library = "./none.so", .skip_rewrites = true), TN_ERR_UNSUPPORTED,
                  "'skip_rewrites'");
     assert_fails(OPEN(NEGATE, .reserved = {0, 1}), TN_ERR_UNSUPPORTED, "'reserved'");
-    assert_fails(OPEN(NEGATE, .padding = {1}), TN_ERR_UNSUPPORTED, "unknown to Tenon");
+    assert_fails(OPEN(NEGATE, .reserved_ = {1}), TN_ERR_UNSUPPORTED, "unknown to Tenon");
 }
 
 TEST(all_that_is_lacking_is_named_once_unless_no_chosen_output_needs_it) {
