@@ -42,16 +42,15 @@ static ALWAYS_INLINE u32_vector rounded_to_high_half(f32_vector x) {
             y[i] = bf16_from_f32(f32_from_bf16(a[i]) operator f32_from_bf16(b[i]));                         \
     }
 
-#define ARITHMETIC(KERNEL_OF, dtype)                                                  \
-    KERNEL_OF(add, +)                                                                 \
-    KERNEL_OF(subtract, -) KERNEL_OF(multiply, *)                                     \
-        KERNEL_OF(divide, /) static const struct formula_kernels dtype##_formulas = { \
-            .formulas = {[OP_add] = add_##dtype,                                      \
-                         [OP_subtract] = subtract_##dtype,                            \
-                         [OP_multiply] = multiply_##dtype,                            \
-                         [OP_divide] = divide_##dtype}};
+#define EACH_OPERATOR(X) X(add, +) X(subtract, -) X(multiply, *) X(divide, /)
+#define ARITHMETIC_TABLE(dtype)                                                                            \
+    static const struct formula_kernels dtype##_formulas = {.formulas = {[OP_add] = add_##dtype,           \
+                                                                         [OP_subtract] = subtract_##dtype, \
+                                                                         [OP_multiply] = multiply_##dtype, \
+                                                                         [OP_divide] = divide_##dtype}};
 
-ARITHMETIC(BF16_KERNEL, bf16)
+EACH_OPERATOR(BF16_KERNEL)
+ARITHMETIC_TABLE(bf16)
 
 #ifdef HAS_F16_CASTS
 #define F16_KERNEL(name, operator)                                                            \
@@ -68,7 +67,8 @@ ARITHMETIC(BF16_KERNEL, bf16)
         memcpy(y + i, rest, (size_t)(count - i) * sizeof *y);                                 \
     }
 
-ARITHMETIC(F16_KERNEL, f16)
+EACH_OPERATOR(F16_KERNEL)
+ARITHMETIC_TABLE(f16)
 #endif
 
 const struct formula_tables KERNEL_TABLE(float_formulas) = {{
