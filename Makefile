@@ -27,9 +27,9 @@ all:
 
 demo:
 	@scripts/require compiler
-	$(CONFIGURE) release
-	$(BUILD) release --target label_propagation
-	build/release/examples/label_propagation
+	$(CONFIGURE) demo
+	$(BUILD) demo
+	build/demo/examples/label_propagation
 
 install: all
 	cmake --install build/release --prefix "$(PREFIX)"

@@ -5,11 +5,12 @@ import pickle
 
 import numpy as np
 import pytest
-import safetensors.torch
 import scipy.io
-import torch
 
 import tenon
+
+torch = pytest.importorskip("torch")
+safetensors_torch = pytest.importorskip("safetensors.torch")
 
 DTYPES = [np.complex64, np.complex128]
 CIRCULAR = ["sin", "cos", "tan", "asin", "acos", "atan"]
@@ -298,7 +299,7 @@ def test_files(tmp_path):
     tenon.save(tmp_path / "a.npy", z, dtype=tenon.complex64)
     assert_close(np.load(tmp_path / "a.npy"), z.astype(np.complex64), 0)
     tenon.save(tmp_path / "a.safetensors", {"z": z, "x": z.real}, dtype=tenon.complex64)
-    saved = safetensors.torch.load_file(tmp_path / "a.safetensors")
+    saved = safetensors_torch.load_file(tmp_path / "a.safetensors")
     assert_close(saved["z"], z.astype(np.complex64), 0)
     assert_close(saved["x"], z.real, 0)
     for name, dtype in (("b.safetensors", None), ("b.csv", None), ("b.gguf", None), ("b.npy", tenon.float64)):
@@ -322,13 +323,13 @@ def test_matrix_market(tmp_path):
 @pytest.mark.parametrize(("ours", "theirs"), FLOAT8)
 def test_every_8_bit_float_is_read_and_written(ours, theirs, tmp_path):
     codes = torch.arange(256, dtype=torch.uint8).view(theirs)
-    safetensors.torch.save_file({"w": codes}, tmp_path / "a.safetensors")
+    safetensors_torch.save_file({"w": codes}, tmp_path / "a.safetensors")
     w = tenon.load(tmp_path / "a.safetensors")["w"]
     assert w.dtype == tenon.from_dlpack(codes).dtype == ours
     np.testing.assert_array_equal(tenon.eval("f32(w) * 2", w=w[::-1]), codes.float().flip(0) * 2)
     assert tenon.finfo(ours).max == torch.finfo(theirs).max
     tenon.save(tmp_path / "b.safetensors", {"w": w})
-    assert safetensors.torch.load_file(tmp_path / "b.safetensors")["w"].view(torch.uint8).tolist() == [
+    assert safetensors_torch.load_file(tmp_path / "b.safetensors")["w"].view(torch.uint8).tolist() == [
         *range(256)
     ]
     for call in (tenon.exp, tenon.sum, tenon.variable, lambda w: w @ w):

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-import torch
 
 import tenon
 from tenon import fft
+
+torch = pytest.importorskip("torch")
 
 rng = np.random.default_rng(0)
 

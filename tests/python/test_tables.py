@@ -3,12 +3,13 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tenon
+
+pd = pytest.importorskip("pandas")
 
 
 def decoded(table):
