@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from math import ceil
 from statistics import median_low
 from typing import Any, NamedTuple
 
@@ -100,7 +101,7 @@ def time_block(case: Case, run: Run) -> float:
     calls, seconds, warm = 0, 0.0, False
     while seconds < BLOCK_SECONDS or (not warm and seconds < 5 * BLOCK_SECONDS):
         warm = calls > 0
-        calls = max(1, min(10 * calls, int(1.2 * BLOCK_SECONDS * calls / seconds))) if warm else 1
+        calls = min(10 * calls, ceil(1.2 * BLOCK_SECONDS * calls / seconds)) if warm else 1
         start = time.perf_counter()
         for _ in range(calls):
             run()
